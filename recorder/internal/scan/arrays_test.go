@@ -1,0 +1,54 @@
+package scan
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestWordAtATimeEqualsEncodingJSON(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 30_000 {
+		numbers, most := make([]int32, random.IntN(20)), []int32{2, 10, 1000, 10_000_000, 1 << 30}[random.IntN(5)]
+		for i := range numbers {
+			numbers[i] = random.Int32N(most)
+		}
+		text, _ := json.Marshal(numbers)
+		if random.IntN(2) == 0 {
+			const others = "0:/, *+-\xf9\xb1\xca"
+			text[random.IntN(len(text))] = others[random.IntN(len(others))]
+		}
+		var s Scanner
+		var want []int32
+		s.Reset(text)
+		got, err := s.AppendInts(nil), json.Unmarshal(text, &want)
+		if (err == nil) != (s.End() == nil) || (err == nil && !slices.Equal(got, want)) {
+			t.Fatalf("%q gives %v, %v and not %v, %v", text, got, s.End(), want, err)
+		}
+	}
+}
+
+func TestGrowingIntsEqualsAppendInts(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var growing GrowingInts
+	var numbers []string
+	for range 30_000 {
+		numbers = numbers[:len(numbers)-random.IntN(len(numbers)+1)*(random.IntN(8)/7)]
+		for range random.IntN(3) {
+			numbers = append(numbers, []string{"1", "12", " 123", "1234567", "7.0", "null"}[random.IntN(6)])
+		}
+		text := []byte("[" + strings.Join(numbers, ",") + "]        ")
+		if random.IntN(10) == 0 {
+			text[random.IntN(len(text))] = "1,]x"[random.IntN(4)]
+		}
+		var s, plain Scanner
+		s.Reset(text)
+		plain.Reset(text)
+		if got, want := fmt.Sprint(growing.Read(&s), s.End()), fmt.Sprint(plain.AppendInts(nil), plain.End()); got != want {
+			t.Fatalf("%s gives %s and not %s", text, got, want)
+		}
+	}
+}

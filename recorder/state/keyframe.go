@@ -1,0 +1,193 @@
+package state
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+// Keyframe returns the whole state. It shares memory with s, so it is valid until the next Apply.
+func (s *State) Keyframe() *event.Keyframe {
+	pool := &s.Pool
+	k := &event.Keyframe{Totals: new(s.Totals), Free: slices.AppendSeq(make([]int32, 0, pool.queued), pool.Free())}
+	k.FreeIDs = s.identities(k.Free)
+	k.Running, k.Waiting, k.Aside = s.requestStates(s.Running), s.requestStates(s.Waiting), s.requestStates(s.aside())
+	for _, b := range slices.Sorted(maps.Keys(s.held)) {
+		k.Held = append(k.Held, slices.Repeat([]int32{b}, int(s.held[b]))...)
+	}
+	for b, named := range s.references() {
+		b, id := int32(b), pool.IDs[b]
+		idListed := id == 0 || (id > 0 && (pool.isFree(b) || named > s.held[b]))
+		if pool.Refs[b] != named || !idListed {
+			k.Blocks = append(k.Blocks, event.BlockState{Block: b, Refs: pool.Refs[b], ID: id})
+		}
+	}
+	for _, step := range s.InFlight {
+		k.Steps = append(k.Steps, step.StepState)
+	}
+	if s.Last != nil && s.Last.Done {
+		k.Steps = append(k.Steps, s.Last.StepState)
+	}
+	return k
+}
+
+// references counts, for each block, the table entries and held references that name it.
+func (s *State) references() []int32 {
+	named := make([]int32, len(s.Pool.Refs))
+	for _, r := range s.live {
+		for _, table := range r.Tables {
+			for _, b := range table {
+				named[b]++
+			}
+		}
+	}
+	for b, n := range s.held {
+		named[b] += n
+	}
+	if s.Pool.Null >= 0 {
+		named[s.Pool.Null] = 0
+	}
+	return named
+}
+
+// aside returns the live requests that are in neither list, by handle.
+func (s *State) aside() []*Request {
+	if len(s.live) == len(s.Running)+len(s.Waiting) {
+		return nil
+	}
+	rest := maps.Clone(s.live)
+	for _, r := range slices.Concat(s.Running, s.Waiting) {
+		delete(rest, r.Req)
+	}
+	return slices.SortedFunc(maps.Values(rest), func(a, b *Request) int { return a.Req - b.Req })
+}
+
+func (s *State) requestStates(requests []*Request) []event.RequestState {
+	states := make([]event.RequestState, len(requests))
+	for i, r := range requests {
+		states[i] = event.RequestState{Request: r.Request, Progress: r.Progress}
+		if !slices.ContainsFunc(r.Tables, func(table []int32) bool { return len(table) > 0 }) {
+			continue
+		}
+		for _, table := range r.Tables {
+			states[i].Tables = append(states[i].Tables, table)
+			states[i].TableIDs = append(states[i].TableIDs, s.identities(table))
+		}
+	}
+	return states
+}
+
+// identities lists the blocks' identities, without trailing zeros. Unknown ones are left to Keyframe.Blocks.
+func (s *State) identities(blocks []int32) event.IDs {
+	var ids event.IDs
+	for _, b := range blocks {
+		ids = ids.Append(max(s.Pool.IDs[b], 0))
+	}
+	if n := len(ids); n > 0 && ids[n-1].First == 0 {
+		return ids[:n-1]
+	}
+	return ids
+}
+
+func (s *State) restore(k *event.Keyframe) error {
+	s.Pool.clear()
+	err := s.fill(k)
+	if s.Pool.recount(); err != nil {
+		return err
+	}
+	for _, b := range k.Blocks {
+		if err := s.checkBlocks(b.Block); err != nil {
+			return err
+		}
+		s.Pool.set(b.Block, b.Refs, b.ID)
+	}
+	return s.restoreSteps(k.Steps)
+}
+
+// fill restores the requests and the blocks that they and the free queue name. It leaves the pool's counts behind,
+// since a seek waits for it and one count at the end is quicker.
+func (s *State) fill(k *event.Keyframe) (err error) {
+	s.live, s.held, s.listed = map[int]*Request{}, map[int32]int32{}, 0
+	s.Running, s.Waiting, s.InFlight, s.Last, s.Done, s.InGap = nil, nil, nil, nil, nil, false
+	if k.Totals != nil {
+		s.Totals = *k.Totals
+	}
+	if s.Running, err = s.restoreRequests(k.Running, true); err != nil {
+		return err
+	}
+	if s.Waiting, err = s.restoreRequests(k.Waiting, false); err != nil {
+		return err
+	}
+	if _, err = s.restoreRequests(k.Aside, false); err != nil {
+		return err
+	}
+	if err := errors.Join(s.restoreIDs(k.Free, k.FreeIDs), s.checkBlocks(k.Held...)); err != nil {
+		return err
+	}
+	s.Pool.refer(k.Held)
+	s.hold(k.Held, 1)
+	s.Pool.pushBack(k.Free...)
+	return nil
+}
+
+func (s *State) restoreRequests(states []event.RequestState, running bool) ([]*Request, error) {
+	requests := make([]*Request, 0, len(states))
+	for i := range states {
+		from := &states[i]
+		r, err := s.add(&from.Request, from.Progress)
+		if err != nil {
+			return nil, err
+		}
+		if len(from.Tables) > len(r.Tables) {
+			return nil, errors.New("a request has more block tables than the header has groups")
+		}
+		for group, table := range from.Tables {
+			var ids event.IDs
+			if group < len(from.TableIDs) {
+				ids = from.TableIDs[group]
+			}
+			if err := errors.Join(s.restoreIDs(table, ids), s.splice(r, group, 0, 0, table)); err != nil {
+				return nil, err
+			}
+			s.Pool.refer(table)
+		}
+		r.Running = running
+		requests = append(requests, r)
+	}
+	return requests, nil
+}
+
+func (s *State) restoreIDs(blocks []int32, ids event.IDs) error {
+	if err := s.checkBlocks(blocks...); err != nil {
+		return err
+	}
+	if ids.Len() > len(blocks) {
+		return errors.New("a list of identities is longer than its list of blocks")
+	}
+	for i, id := range ids.All() {
+		if id != 0 {
+			s.Pool.IDs[blocks[i]] = id
+		}
+	}
+	return nil
+}
+
+func (s *State) restoreSteps(states []event.StepState) error {
+	for _, from := range states {
+		step := &Step{StepState: from, Seen: true}
+		step.Grants = slices.Clone(from.Grants)
+		for _, g := range step.Grants {
+			if err := checkTokens(g.Req, g.Tokens, g.End, g.End-g.Tokens); err != nil {
+				return err
+			}
+			step.Tokens += g.Tokens
+			step.requests = append(step.requests, s.live[g.Req])
+		}
+		if s.Last = step; !step.Done {
+			s.InFlight = append(s.InFlight, step)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+// Contents counts what a recording would reveal if it were shared, besides sizes, times and settings.
+type Contents struct {
+	Prompts, Outputs, IDs, Cues, Unknown int
+}
+
+// Note counts one event.
+func (c *Contents) Note(e *event.Event) {
+	switch p := e.Payload.(type) {
+	case *event.Request:
+		c.noteRequest(p)
+	case *event.Keyframe:
+		if p.Sync { // any other repeats requests that were counted
+			for _, r := range slices.Concat(p.Running, p.Waiting, p.Aside) {
+				c.noteRequest(&r.Request)
+			}
+		}
+	case *event.Patch:
+		if p.Report != nil {
+			for _, d := range p.Report.Deltas {
+				c.Outputs += min(len(d.Text), 1)
+			}
+		}
+	case *event.Client:
+		if p.Req == 0 {
+			c.IDs++
+		}
+	case *event.Text:
+		c.Outputs++
+	case *event.Cue:
+		c.Cues++
+	case *event.Unknown:
+		c.Unknown++
+	}
+}
+
+func (c *Contents) noteRequest(r *event.Request) {
+	c.Prompts += min(len(r.Prompt)+len(r.Pieces), 1)
+	if r.Name() != (&event.Request{Req: r.Req}).Name() {
+		c.IDs++
+	}
+}
+
+// String lists the contents, to follow "It contains".
+func (c Contents) String() string {
+	count := func(n int, one, many string) string {
+		switch n {
+		case 0:
+			return "no " + many
+		case 1:
+			return "1 " + one
+		}
+		return fmt.Sprintf("%d %s", n, many)
+	}
+	parts := []string{
+		count(c.Prompts, "prompt text", "prompt texts"), count(c.Outputs, "piece of output text", "pieces of output text"),
+		count(c.IDs, "request id", "request ids"), count(c.Cues, "caption", "captions"),
+	}
+	if c.Unknown > 0 {
+		parts = append(parts, count(c.Unknown, "line that kvreel cannot read", "lines that kvreel cannot read"))
+	}
+	return strings.Join(parts, ", ") + ", and the engine's model name and settings"
+}
