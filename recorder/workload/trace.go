@@ -1,0 +1,283 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/input"
+)
+
+// sortedEnough is how many rows past Options.Limit must arrive later before the rest of a file is left unread.
+const sortedEnough = 200_000
+
+// reader holds what is known while a file is read.
+type reader struct {
+	file    *input.File
+	options Options
+	w       *Workload
+
+	format      *format
+	timed       bool // the trace has a time column
+	clock       clock
+	wide        map[string]HashID
+	scratch     []HashID
+	lastWritten *Written
+	hashIDs     int // read so far
+	textBytes   int // of names kept so far
+	blank       int // rows kept by AsWritten whose lengths are 0 or missing
+	raised      int // rows whose lengths were raised to 1
+}
+
+func (rd *reader) readTrace(table *input.Table, f *format) error {
+	w := rd.w
+	if length := table.Header.Get(f.input...); length.IsObject() || strings.HasPrefix(length.JSON(), "[") {
+		return errNotByRows
+	}
+	w.Format, rd.format, rd.timed = f.name, f, table.Header.Has(f.time...)
+	rd.clock = clock{unit: rd.options.TimeUnit, usual: f.unit, rebase: !rd.options.AsWritten}
+	table.Learn(f.time, slices.Concat(f.input, f.output))
+	if table.Preamble > 0 {
+		w.notef("passed over %s above the header", count(table.Preamble, "line"))
+	}
+	if err := rd.readRows(table); err != nil {
+		return err
+	}
+	if len(w.Requests) == 0 {
+		return rd.nothingUsable()
+	}
+	if f.finish != nil {
+		f.finish(rd)
+	}
+	rd.coverPrompts()
+	rd.noteAssumptions()
+	return nil
+}
+
+func (rd *reader) readRows(table *input.Table) error {
+	w, limit := rd.w, rd.options.Limit
+	latest, later := math.Inf(-1), 0 // the last arrival that the limit keeps so far, and the rows since that changed
+	for n, unusable := 0, 0; ; n++ {
+		if n%4096 == 0 && rd.options.Progress != nil {
+			rd.options.Progress(rd.file.Progress())
+		}
+		r, err := rd.nextRequest(table)
+		r.Row = n
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.Is(err, input.ErrTruncated):
+			w.skip(err)
+			return nil
+		case isRowFault(err):
+			w.skip(err)
+			unusable++
+			if err := input.CheckUnusable(unusable, n+1-unusable, w.Skipped[0].First); err != nil {
+				return err
+			}
+		case err != nil:
+			return err
+		case limit > 0 && len(w.Requests) >= limit && r.Arrival >= latest:
+			if later++; later == sortedEnough {
+				w.notef("stopped reading after %s, since the last %d all came after the limit", count(n+1, "row"), later)
+				return nil
+			}
+		default:
+			if err := rd.add(r); err != nil {
+				return err
+			}
+			if latest, later = max(latest, r.Arrival), 0; rd.options.FileOrder && len(w.Requests) == limit {
+				return nil
+			}
+		}
+	}
+}
+
+// isRowFault reports whether err costs one row only.
+func isRowFault(err error) bool {
+	_, inCell := errors.AsType[*input.CellError](err)
+	return errors.Is(err, input.ErrMalformed) || inCell && !errors.Is(err, input.ErrAmbiguous) && !errors.Is(err, input.ErrLimit)
+}
+
+func (rd *reader) add(r Request) error {
+	rd.hashIDs += len(r.HashIDs) + len(r.TokenCounts)/2
+	rd.textBytes += len(r.ID) + len(r.Session)
+	if w := r.Written; w != nil {
+		rd.textBytes += len(w.Turn) + len(w.Parent) + len(w.Type)
+	}
+	if err := checkSize(float64(len(rd.w.Requests)+1), float64(rd.hashIDs), float64(rd.textBytes)); err != nil {
+		return fmt.Errorf("%w; take some with --limit, or cut the file", err)
+	}
+	if n := len(rd.w.Requests); n == cap(rd.w.Requests) && n >= 1<<14 {
+		rd.w.Requests = append(make([]Request, 0, rd.expected(n)), rd.w.Requests...)
+	}
+	rd.w.Requests = append(rd.w.Requests, r)
+	return nil
+}
+
+// expected guesses how many requests there will be from the n so far. The copies that growing bit by bit leaves
+// behind would take several times the memory.
+func (rd *reader) expected(n int) int {
+	most, guess := min(MaxRequests, memory()/memoryShare/bytesPerRequest), 2*float64(n)
+	if read, size := rd.file.Progress(); read < size {
+		guess = float64(n) * max(1.25, min(1.02*float64(size)/float64(read), 16))
+	} else if guess > most/4 {
+		guess = most
+	}
+	if limit := rd.options.Limit; limit > n {
+		guess = min(guess, float64(limit))
+	}
+	return int(max(min(guess, most), 1.05*float64(n)))
+}
+
+func (rd *reader) nextRequest(table *input.Table) (Request, error) {
+	row, err := table.Next()
+	if err != nil {
+		return Request{}, err
+	}
+	r, err := rd.request(row)
+	if err != nil {
+		return r, &input.Error{File: rd.file.Name, Line: row.Line, Err: err}
+	}
+	return r, nil
+}
+
+func (rd *reader) request(row input.Row) (r Request, err error) {
+	f := rd.format
+	if rd.timed {
+		if r.Arrival, err = rd.clock.seconds(row.Get(f.time...)); err != nil {
+			return r, err
+		}
+	}
+	in, out := row.Get(f.input...), row.Get(f.output...)
+	if r.InputLength, err = rd.length(in); err != nil {
+		return r, err
+	}
+	if r.OutputLength, err = rd.length(out); err != nil {
+		return r, err
+	}
+	if r.HashIDs, err = rd.hashes(row.Get(f.hashes...)); err != nil {
+		return r, err
+	}
+	if r.Priority, err = optionalInt(row.Get("priority")); err != nil {
+		return r, err
+	}
+	r.ID, r.Session = row.Get(f.id...).Label(), row.Get(f.session...).Label()
+	if turn, err := optionalInt(row.Get("turn")); err == nil {
+		r.Turn = max(turn, 0) // only ever shown, so an odd one does not cost the row
+	}
+	if f.row != nil {
+		if err := f.row(rd, row, &r); err != nil {
+			return r, err
+		}
+	}
+	switch {
+	case rd.options.AsWritten:
+		if r.Written, err = rd.written(row, in, out); r.InputLength == 0 || r.OutputLength == 0 {
+			rd.blank++
+		}
+	case r.InputLength == 0:
+		err = &input.CellError{Column: in.Name, Problem: errZero}
+	case r.OutputLength == 0:
+		err = &input.CellError{Column: out.Name, Problem: errZero}
+	}
+	return r, err
+}
+
+var errZero = errors.New("is 0, as for a request that failed")
+
+func (rd *reader) written(row input.Row, in, out input.Cell) (*Written, error) {
+	w := Written{
+		NoInput: in.Empty(), NoOutput: out.Empty(),
+		Turn: row.Get("turn").JSON(), Parent: row.Get("parent_chat_id").JSON(), Type: row.Get("type").JSON(),
+	}
+	if cell := row.Get("sampling_u"); !cell.Empty() {
+		u, err := cell.Float()
+		w.SamplingU = &u
+		return new(w), err
+	}
+	if rd.lastWritten == nil || *rd.lastWritten != w { // most traces have none of these columns, and their rows share one
+		rd.lastWritten = new(w)
+	}
+	return rd.lastWritten, nil
+}
+
+func (rd *reader) length(c input.Cell) (int, error) {
+	if rd.options.AsWritten && c.Empty() {
+		return 0, nil
+	}
+	return tokensOf(c)
+}
+
+func tokensOf(c input.Cell) (int, error) {
+	n, err := c.Int()
+	switch {
+	case err != nil:
+		return 0, err
+	case n < 0:
+		return 0, c.Errorf("is negative")
+	case n > MaxTokens:
+		return 0, c.Errorf("is %w of %d tokens", input.ErrLimit, MaxTokens)
+	}
+	return int(n), nil
+}
+
+// optionalInt returns 0 for an empty cell.
+func optionalInt(c input.Cell) (int, error) {
+	if c.Empty() {
+		return 0, nil
+	}
+	n, err := c.Int()
+	return int(n), err
+}
+
+// skip counts a row that cannot be used under its cause.
+func (w *Workload) skip(err error) {
+	cause := "malformed"
+	if cell, ok := errors.AsType[*input.CellError](err); ok {
+		cause = fmt.Sprint(cell.Column, " ", cell.Problem)
+	} else if errors.Is(err, input.ErrTruncated) {
+		cause = "cut short"
+	}
+	i := slices.IndexFunc(w.Skipped, func(s Skipped) bool { return s.Cause == cause })
+	const mostCauses = 50
+	switch {
+	case i >= 0:
+		w.Skipped[i].Count++
+	case len(w.Skipped) < mostCauses:
+		w.Skipped = append(w.Skipped, Skipped{Cause: cause, Count: 1, First: err})
+	default:
+		w.Skipped[mostCauses-1].Cause = "other causes"
+		w.Skipped[mostCauses-1].Count++
+	}
+}
+
+func (rd *reader) nothingUsable() error {
+	if len(rd.w.Skipped) == 0 {
+		return errors.New("this file has no requests")
+	}
+	return fmt.Errorf("%w; no row of this %s file can be used (%d read)",
+		rd.w.Skipped[0].First, rd.w.Format, rd.w.SkippedRows())
+}
+
+func (rd *reader) noteAssumptions() {
+	w := rd.w
+	if rd.raised > 0 {
+		w.notef("raised a length of 0 to 1 in %s, as Frontier does", count(rd.raised, "row"))
+	}
+	if rd.blank > 0 {
+		w.notef("a length is 0 or missing in %s, and counts as 0", count(rd.blank, "row"))
+	}
+	switch w.TimeUnit = rd.clock.unit; {
+	case !rd.timed:
+		w.TimeUnit = ""
+		if rd.options.RequestRate == 0 {
+			w.notef("there is no %s column, so all requests arrive at once; --request-rate spreads them", rd.format.time[0])
+		}
+	case rd.options.TimeUnit == "" && w.TimeUnit == "ms" && rd.clock.fractions:
+		w.notef("some times have fractions; if they are seconds, pass --time-unit s")
+	}
+}
