@@ -1,0 +1,234 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/sim"
+)
+
+// maxGrid is the most combinations in one sweep.
+const maxGrid = 10_000
+
+// Axis is a setting and the values that a sweep tries, as WhatIf.Trial takes them.
+type Axis struct {
+	Setting string   `json:"setting"`
+	Values  []string `json:"values"`
+}
+
+// Sweep is every combination of some settings' values.
+type Sweep struct {
+	Axes []Axis `json:"axes"`
+	SLO  *SLO   `json:"slo"` // nil if there are no limits
+	// Timing names the step-time model of the first row.
+	Timing   string    `json:"timing"`
+	Notes    []string  `json:"notes"`
+	Fidelity *Fidelity `json:"fidelity"`
+	// Rows vary the last axis fastest.
+	Rows []*SweepRow `json:"rows"`
+	// Best has the highest goodput or, with no limits, the lowest mean end-to-end time of those that reject the fewest.
+	// It is nil if no request meets the limits.
+	Best *SweepRow `json:"best"`
+	// Strongest meets the limits at the highest arrival rate. It is nil if that was not searched for, or none does.
+	Strongest *SweepRow `json:"strongest"`
+
+	done, total atomic.Int64
+}
+
+// SweepRow is one combination and its result.
+type SweepRow struct {
+	Settings map[string]string `json:"settings"`
+	// Error says why these settings do not go together. The other fields are then absent.
+	Error string `json:"error,omitempty"`
+	*SweepResult
+
+	trial *Trial
+}
+
+// SweepResult is how one combination fared.
+type SweepResult struct {
+	NumBlocks   int             `json:"num_blocks"`
+	ArrivalRate analysis.Number `json:"arrival_rate"` // requests a second; unknown if they come at once or at steps
+	Figures
+	// Attainment is the share of requests that meet every limit, and Goodput how many of those finish in a second.
+	Attainment analysis.Number `json:"slo_attainment"`
+	Goodput    analysis.Number `json:"goodput_per_s"`
+	// MaxRate is the highest arrival rate at which enough requests meet the limits, or 0 if none was found.
+	// If Unbounded, that still held at the highest rate tried, as it does for a workload that is too small.
+	MaxRate   analysis.Number `json:"max_arrival_rate"`
+	Unbounded bool            `json:"max_arrival_rate_unbounded"`
+}
+
+// Sweep checks every combination, and returns them ready to Run. One that cannot run becomes a row with an
+// Error, but a value that works in no combination is an error.
+func (w *WhatIf) Sweep(axes []Axis, slo *SLO) (*Sweep, error) {
+	size := 1
+	for _, axis := range axes {
+		if size *= len(axis.Values); size > maxGrid || size == 0 {
+			return nil, fmt.Errorf("a sweep has from 1 to %d combinations: give %s fewer values", maxGrid, axis.Setting)
+		}
+	}
+	s := &Sweep{Axes: append([]Axis{}, axes...), SLO: slo, Notes: slices.Clone(w.Notes), Fidelity: w.Fidelity}
+	errs := make([]error, size)
+	for i := range size {
+		row, rest := &SweepRow{Settings: map[string]string{}}, i
+		for _, axis := range slices.Backward(axes) {
+			row.Settings[axis.Setting], rest = axis.Values[rest%len(axis.Values)], rest/len(axis.Values)
+		}
+		if row.trial, errs[i] = w.Trial(row.Settings); errs[i] != nil {
+			row.Error = errs[i].Error()
+		}
+		s.Rows = append(s.Rows, row)
+	}
+	if i := s.hopeless(); i >= 0 {
+		return nil, errs[i]
+	}
+	s.describe(w)
+	return s, nil
+}
+
+// hopeless returns a row with a value that works in no row, or -1.
+func (s *Sweep) hopeless() int {
+	works := map[[2]string]bool{}
+	for _, row := range s.valid() {
+		for name, value := range row.Settings {
+			works[[2]string{name, value}] = true
+		}
+	}
+	return slices.IndexFunc(s.Rows, func(row *SweepRow) bool {
+		for name, value := range row.Settings {
+			if !works[[2]string{name, value}] {
+				return true
+			}
+		}
+		return row.trial == nil && len(row.Settings) == 0
+	})
+}
+
+func (s *Sweep) valid() []*SweepRow {
+	return slices.DeleteFunc(slices.Clone(s.Rows), func(row *SweepRow) bool { return row.trial == nil })
+}
+
+// Config returns the engine of the first combination that works.
+func (s *Sweep) Config() *sim.Config { return s.valid()[0].trial.Config }
+
+func (s *Sweep) describe(w *WhatIf) {
+	first := s.Config()
+	s.Timing = first.Cost.Name
+	if !slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.trial.Config.NumBlocks != first.NumBlocks }) {
+		s.Notes = append(s.Notes, fmt.Sprintf("The pool's size is held fixed at %d blocks unless it is swept; "+
+			"on a real engine, more seats or a larger step leave a little less memory for it.", first.NumBlocks))
+	}
+	if s.SLO != nil && s.SLO.FindRate && w.arrivalRate() == 0 {
+		s.Notes = append(s.Notes, "The requests arrive all at once or at steps, so there is no arrival rate to raise; --request-rate gives a trace one.")
+	}
+}
+
+// Progress returns the requests simulated so far and an estimate of all. Any goroutine may call it.
+func (s *Sweep) Progress() (done, total int64) { return s.done.Load(), s.total.Load() }
+
+// Run simulates the combinations on all cores. The results do not depend on how many there are.
+func (s *Sweep) Run(ctx context.Context) error {
+	rows := s.valid()
+	w := rows[0].trial.whatIf
+	requests := int64(len(w.Workload.Requests))
+	var searches [][]*SweepRow
+	if s.SLO != nil && s.SLO.FindRate && w.arrivalRate() > 0 {
+		searches = sameEngine(rows)
+	}
+	s.total.Store(requests * int64(len(rows)+usualProbes*len(searches)))
+	for _, row := range rows {
+		unknown := analysis.Unknown()
+		row.SweepResult = &SweepResult{NumBlocks: row.trial.Config.NumBlocks, ArrivalRate: unknown, Attainment: unknown, Goodput: unknown, MaxRate: unknown}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, alike := range searches { // first, since they take longest
+		group.Go(func() error { return s.search(ctx, alike, requests) })
+	}
+	for _, row := range rows {
+		group.Go(func() error { return s.measure(ctx, row) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	s.choose(rows)
+	return nil
+}
+
+// sameEngine groups the rows that differ only in their load, and so have the same highest rate.
+func sameEngine(rows []*SweepRow) (groups [][]*SweepRow) {
+	places := map[string]int{}
+	for _, row := range rows {
+		key := fmt.Sprint(row.trial.Config.Config, row.trial.Config.Cost)
+		if _, ok := places[key]; !ok {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], row)
+	}
+	return groups
+}
+
+func (s *Sweep) measure(ctx context.Context, row *SweepRow) error {
+	var count verdicts
+	figures, err := row.trial.run(ctx, nil, nil, func(o sim.Outcome) {
+		if s.done.Add(1); s.SLO != nil {
+			count.add(s.SLO, o)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	row.Figures = *figures
+	if rate := row.trial.whatIf.arrivalRate(); rate > 0 {
+		row.ArrivalRate = analysis.Number(rate * row.trial.load)
+	}
+	if s.SLO != nil {
+		row.Attainment, row.Goodput = quotient(count.met, float64(count.met+count.missed)), quotient(count.met, float64(figures.Duration))
+	}
+	return nil
+}
+
+func (s *Sweep) search(ctx context.Context, alike []*SweepRow, requests int64) error {
+	probes, trial := 0, alike[0].trial
+	load, err := highestLoad(func(load float64) (bool, error) {
+		if probes++; probes <= usualProbes {
+			defer s.done.Add(requests)
+		}
+		return s.SLO.holds(ctx, trial, load)
+	})
+	s.done.Add(requests * int64(max(0, usualProbes-probes)))
+	for _, row := range alike {
+		row.MaxRate, row.Unbounded = analysis.Number(load*trial.whatIf.arrivalRate()), load == mostLoad
+	}
+	return err
+}
+
+// choose settles ties by the mean end-to-end time, and then by the order of the rows.
+func (s *Sweep) choose(rows []*SweepRow) {
+	or := func(n analysis.Number, unknown float64) float64 {
+		if n.Known() {
+			return float64(n)
+		}
+		return unknown
+	}
+	better := func(a, b *SweepRow) int {
+		return cmp.Or(cmp.Compare(or(b.Goodput, 0), or(a.Goodput, 0)), cmp.Compare(a.Rejected, b.Rejected),
+			cmp.Compare(or(a.E2E.Mean, math.Inf(1)), or(b.E2E.Mean, math.Inf(1))))
+	}
+	if best := slices.MinFunc(rows, better); best.Completed > 0 && (s.SLO == nil || best.Goodput > 0) {
+		s.Best = best
+	}
+	strongest := slices.MinFunc(rows, func(a, b *SweepRow) int { return cmp.Or(cmp.Compare(or(b.MaxRate, 0), or(a.MaxRate, 0)), better(a, b)) })
+	if strongest.MaxRate > 0 {
+		s.Strongest = strongest
+	}
+}

@@ -1,0 +1,224 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/input"
+	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/sim/sched"
+	"github.com/kvreel/kvreel/recorder/state"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+// Load is the one setting of a what-if that is not the engine's: a multiple of the arrival rate.
+const Load = "load"
+
+// hardware lists the settings that step times fitted to a recording cannot follow.
+var hardware = []string{"gpu", "model", "tensor_parallel_size", "kv_cache_dtype"}
+
+// WhatIf is a workload, and the engine that it ran on, ready to be run again with other settings.
+// Its methods are safe for concurrent use.
+type WhatIf struct {
+	Workload *workload.Workload `json:"-"`
+	// Notes say where the step times come from and what is held fixed. They belong beside every result.
+	Notes []string `json:"notes"`
+	// Fidelity says how closely the unchanged settings reproduce the recording. It is nil if there is nothing to compare.
+	Fidelity *Fidelity `json:"fidelity"`
+
+	engine sim.Options
+	fitted bool
+
+	mutex   sync.Mutex
+	indexes map[int]*workload.Index // by block size
+}
+
+// WhatIfOptions are optional.
+type WhatIfOptions struct {
+	Workload workload.Options
+	// Engine applies to every trial. If it names hardware or timing, step times come from that and are not fitted.
+	Engine sim.Options
+	// Progress is called often, on the caller's goroutine, so it may cancel the context even where nothing else runs.
+	Progress func(stage string, done, total int64)
+}
+
+func (o *WhatIfOptions) stage(name string) func(done, total int64) {
+	return func(done, total int64) {
+		if o.Progress != nil {
+			o.Progress(name, done, total)
+		}
+	}
+}
+
+// ReadWhatIf prepares a what-if from a recording or a trace, in one pass over it.
+// An engine that cannot be simulated is refused by name, with an error that matches sim.ErrUnsupported.
+func ReadWhatIf(ctx context.Context, f *input.File, o WhatIfOptions) (*WhatIf, error) {
+	return NewWhatIf(ctx, func(options workload.Options) (*workload.Workload, error) { return workload.Read(f, options) }, o)
+}
+
+// NewWhatIf is ReadWhatIf for a workload that load reads with the options that it is given.
+func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workload, error), o WhatIfOptions) (*WhatIf, error) {
+	seen := &witness{}
+	options := o.Workload
+	options.IndexOnly, options.Progress = true, o.stage("reading")
+	options.Watch = func(s *state.State, e *event.Event) error { return cmp.Or(context.Cause(ctx), seen.watch(s, e)) }
+	loaded, err := load(options)
+	if err != nil {
+		return nil, err
+	}
+	w := &WhatIf{Workload: loaded, engine: o.Engine, indexes: map[int]*workload.Index{}}
+	w.notef("Arrival times and output lengths are held fixed: clients that wait for one reply before the next request would react.")
+	switch h := loaded.Header; {
+	case h == nil:
+		w.notef("The workload is not a recording, so nothing here checks the step times.")
+	case h.Source == event.Imported:
+		w.notef("The snapshot form does not say what each step computed, so step times are not fitted to it.")
+	case o.Engine.Timing != nil || o.Engine.Model != nil || firstHardware(o.Engine.Values) != "":
+		w.notef("Hardware or timing was named, so step times are not fitted to the recording.")
+	default:
+		err = w.fit(ctx, seen, &o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *WhatIf) notef(format string, args ...any) {
+	w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
+}
+
+func firstHardware(values map[string]string) string {
+	for _, name := range hardware {
+		if _, ok := values[name]; ok {
+			return name
+		}
+	}
+	return ""
+}
+
+// fit finds the recording's step times, and then runs its own settings with them.
+func (w *WhatIf) fit(ctx context.Context, seen *witness, o *WhatIfOptions) error {
+	h := w.Workload.Header
+	config, err := sim.Configure(w.Workload, sim.Options{})
+	if err != nil {
+		return fmt.Errorf("%s: %w", w.Workload.Name, err)
+	}
+	if err := seen.Match(w.Workload.Name, w.Workload); err != nil {
+		return err
+	}
+	altered := o.Workload.Limit > 0 || o.Workload.RequestRate > 0 || cmp.Or(o.Workload.TimeScale, 1) != 1
+	const fewest = 6 // that Calibrate takes
+	switch {
+	case h.Source == event.Simulated && h.Timing == config.Cost.Name:
+		w.notef("The recording is itself simulated, and its step-time model is used again.")
+	case h.Source == event.Observed && altered:
+		return fmt.Errorf("%s is fitted by its requests' latencies, which other arrivals would not have: vary the %s instead", w.Workload.Name, Load)
+	case max(len(seen.steps.items), len(seen.requests)) < fewest:
+		w.notef("The recording is too short to fit step times to, so they come from presets.")
+	default:
+		c, err := Calibrate(ctx, &seen.Measurements, config, CalibrateOptions{Progress: o.stage("fitting step times")})
+		if err != nil {
+			return err
+		}
+		w.engine.Timing, w.fitted = &c.Profile, true
+		w.notef("Step times are fitted to the recording's %s; batches unlike any in it are extrapolated.", c.Unit)
+	}
+	if h.Source == event.Observed {
+		w.notef("The engine was not seen: settings that the recording lacks are vLLM's defaults, and the pool's size is estimated if it is not given.")
+	}
+	if h.Note != "" {
+		w.notef("Of the recording: %s", h.Note)
+	}
+	if altered {
+		w.notef("The workload was changed as it was read, so it is not compared with the recording.")
+		return nil
+	}
+	unchanged, err := w.trial(sim.Options{Timing: w.engine.Timing}, nil)
+	if err == nil {
+		w.Fidelity, err = seen.compare(ctx, unchanged, o.stage("running the unchanged settings"))
+	}
+	return err
+}
+
+// Knob is a setting that a what-if offers to change.
+type Knob struct {
+	Setting string   `json:"setting"` // its key among a trial's changes
+	Label   string   `json:"label"`
+	Value   string   `json:"value"`             // unchanged
+	Choices []string `json:"choices,omitempty"` // nil for a number
+}
+
+// Knobs returns the usual settings with their unchanged values. Trial takes any other of sim.Settings too.
+func (w *WhatIf) Knobs() ([]Knob, error) {
+	c, err := sim.Configure(w.Workload, w.engine)
+	if err != nil {
+		return nil, err
+	}
+	return []Knob{
+		{"num_blocks", "Pool size, in blocks", strconv.Itoa(c.NumBlocks), nil},
+		{"max_num_seqs", "Requests running at once", strconv.Itoa(c.MaxNumSeqs), nil},
+		{"max_num_batched_tokens", "Tokens in a step", strconv.Itoa(c.MaxNumBatchedTokens), nil},
+		{"long_prefill_token_threshold", "Tokens of one prompt in a step (0: no limit)", strconv.Itoa(c.LongPrefillTokenThreshold), nil},
+		{"enable_prefix_caching", "Prefix caching", strconv.FormatBool(c.EnablePrefixCaching), []string{"true", "false"}},
+		{"scheduling_policy", "Policy", c.Policy, []string{sched.FCFS, sched.Priority}},
+		{Load, "Arrival rate, as a multiple", "1", nil},
+	}, nil
+}
+
+// Trial checks some changes, given as text by the names of Knobs, and returns the run that they make.
+func (w *WhatIf) Trial(changes map[string]string) (*Trial, error) {
+	if name := firstHardware(changes); name != "" && w.fitted {
+		return nil, fmt.Errorf("%s cannot change, since the step times are fitted to the recording's own hardware", name)
+	}
+	return w.trial(w.engine, changes)
+}
+
+func (w *WhatIf) trial(o sim.Options, changes map[string]string) (*Trial, error) {
+	values := map[string]string{}
+	maps.Copy(values, o.Values)
+	maps.Copy(values, changes)
+	load, err := strconv.ParseFloat(cmp.Or(values[Load], "1"), 64)
+	if err != nil || !(load >= 1e-6 && load <= 1e6) {
+		return nil, fmt.Errorf("%s is %.40q: it must be a multiple of the arrival rate, such as 0.5 or 2", Load, values[Load])
+	}
+	delete(values, Load)
+	o.Values = values
+	t := &Trial{whatIf: w, changes: maps.Clone(changes), load: load}
+	if t.Config, err = sim.Configure(w.Workload, o); err != nil {
+		return nil, err
+	}
+	if w.fitted { // the presets that the fit began from say nothing of the real hardware
+		t.Config.Cost.Name = "fitted to " + filepath.Base(w.Workload.Name)
+	}
+	return t, nil
+}
+
+func (w *WhatIf) index(blockSize int) *workload.Index {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.indexes[blockSize] == nil {
+		w.indexes[blockSize] = w.Workload.Index(blockSize)
+	}
+	return w.indexes[blockSize]
+}
+
+// arrivalRate returns the requests a second at a load of 1, or 0 if they all come at once or at steps.
+func (w *WhatIf) arrivalRate() float64 {
+	requests := w.Workload.Requests
+	if span := requests[len(requests)-1].Arrival - requests[0].Arrival; span > 0 {
+		return float64(len(requests)) / span
+	}
+	return 0
+}
+
+func (w *WhatIf) hasPriorities() bool {
+	return slices.ContainsFunc(w.Workload.Requests, func(r workload.Request) bool { return r.Priority != w.Workload.Requests[0].Priority })
+}

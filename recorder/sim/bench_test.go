@@ -1,0 +1,41 @@
+package sim
+
+import (
+	"io"
+	"testing"
+
+	"github.com/kvreel/kvreel/recorder/store"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+// BenchmarkRun is for profiling: the loop alone, and with its recording written. cmd/kvreel has the comparisons.
+func BenchmarkRun(b *testing.B) {
+	for _, load := range []struct{ name, spec string }{
+		{"long-prompts", "gen:system-prompt,requests=12031,system=512,input=11500,output=343,rate=1.13"},
+		{"short-prompts", "gen:system-prompt,requests=5000,rate=10,system=1,input=511,output=512"},
+	} {
+		s := simulation(b, load.spec, workload.Options{}, map[string]string{"num_blocks": "30000", "max_num_seqs": "256"})
+		b.Run(load.name+"/loop", func(b *testing.B) { measure(b, s, nil) })
+		b.Run(load.name+"/recorded", func(b *testing.B) { measure(b, s, &store.Options{Compression: store.Zstd}) })
+	}
+}
+
+func measure(b *testing.B, s *Simulation, record *store.Options) {
+	var summary Summary
+	for b.Loop() {
+		var w *store.Writer
+		var emit Emit
+		var err error
+		if record != nil {
+			if w, err = store.NewWriter(io.Discard, s.Header(), *record); err != nil {
+				b.Fatal(err)
+			}
+			emit = w.Write
+		}
+		if summary, err = s.Run(b.Context(), emit); err != nil || w != nil && w.Close() != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(summary.SeqSteps*b.N)/b.Elapsed().Seconds(), "seq-steps/s")
+	b.ReportMetric(float64(summary.Steps), "steps")
+}

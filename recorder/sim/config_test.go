@@ -1,0 +1,91 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kvreel/kvreel/recorder/sim/timing"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+func settingsOf(text string) map[string]string {
+	values := map[string]string{}
+	for _, pair := range strings.Fields(text) {
+		name, value, _ := strings.Cut(pair, "=")
+		values[name] = value
+	}
+	return values
+}
+
+func TestConfigure(t *testing.T) {
+	const recorded = `{"engine_version":"0.35.0","model":"Qwen/Qwen3-8B","num_blocks":1001,"block_size":16,"max_num_seqs":8,
+		"max_num_batched_tokens":128,"async_scheduling":false,"other":{"gpu":"l4","max_num_scheduled_tokens":128,"scheduler_reserve_full_isl":true}}`
+	for _, c := range []struct {
+		carried, asked string
+		stepped        bool
+		want           string // in the description, the notes or the error
+	}{
+		{want: "vLLM 0.35.0 rules, async, fcfs, 29076 blocks of 16 (estimated), 8192 tokens a step, 1024 seats, max_model_len 131072"},
+		{want: "llama-3.1-8b on h100, from spec sheets with no measurement behind them (the default"},
+		{asked: "rules=0.10 gpu=A100-SXM-80GB", want: "0.10.2 rules, sync, fcfs, 28265 blocks of 16 (estimated), 2048 tokens a step, 256 seats"},
+		{asked: "kv_cache_dtype=fp8", want: "58152 blocks"},
+		{asked: "enable-chunked-prefill=false", want: "131072 tokens a step"},
+		{carried: `{"policy":"priority","colour":"red"}`, stepped: true, want: "sync, priority"},
+		{carried: `{"colour":"red"}`, stepped: true, want: `"colour" is unknown`},
+		{carried: `{"gpu":"RTX4090","model":"meta-llama/Llama-3.1-8B","num_blocks":null}`, want: "rtx4090, from presets fitted to a measured run"},
+		{carried: `{"vllm_version":"0.19.0"}`, want: "vLLM 0.19.0 has no rule set of its own, so the rules of 0.35.0"},
+		{carried: `{"model":"tiny"}`, want: `"tiny", is not a preset`},
+		{carried: recorded, want: "sync, fcfs, 1001 blocks of 16, 128 tokens a step, 8 seats, max_model_len 40960"},
+		{carried: recorded, asked: "block_size=32 max_num_batched_tokens=64", want: "501 blocks of 32, 64 tokens"},
+		{carried: recorded, asked: "gpu=l4", want: "1001 blocks"},
+		{carried: recorded, asked: "gpu=h200", want: "(estimated)"},
+		{carried: recorded, asked: "rules=0.10", want: "whole sequence: false"},
+		{carried: `{"num_blocks":24,"block_size":8}`, stepped: true, asked: "block_size=4", want: "24 blocks of 4"},
+
+		{asked: "model=llama-3.1-70b", want: "leaves no room for a KV cache"},
+		{asked: "gpu=abacus", want: "choose from a10g"},
+		{asked: "rules=old", want: "choose 0.10 or 0.35"},
+		{asked: "max_num_seqs=many", want: `max_num_seqs is "many": it must be a whole number`},
+		{asked: "max_num_seqs=0", want: "it must be from 1"},
+		{asked: "block_size=0", want: "block_size is 0"},
+		{asked: "watermark=NaN", want: "watermark must be"},
+		{asked: "tensor_parallel_size=0", want: "tensor_parallel_size is 0"},
+		{asked: "colour=red", want: `no setting "colour"`},
+		{asked: "enable_chunked_prefill=false max_num_batched_tokens=64", want: "must cover max_model_len"},
+		{asked: "speculative_config={}", want: "speculative decoding (speculative_config is {}) is not simulated"},
+		{carried: `{"kv_connector":"LMCacheConnectorV1"}`, want: "a KV connector (kv_connector is LMCacheConnectorV1) is not simulated"},
+		{carried: `{"groups":[{"kind":"full_attention"},{"kind":"mamba"}]}`, want: "a hybrid model (KV cache groups: full_attention, mamba)"},
+	} {
+		w := &workload.Workload{Stepped: c.stepped}
+		if c.carried != "" {
+			w.Config = []byte(c.carried)
+		}
+		config, err := Configure(w, Options{Values: settingsOf(c.asked)})
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(config.Describe(), config.Notes, " whole sequence: ", config.Rules.ReserveFullISL)
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s with %q:\n got %s\nwant %s", c.carried, c.asked, got, c.want)
+		}
+	}
+}
+
+func TestTimingFileKeepsItsPoolOnlyOnItsHardware(t *testing.T) {
+	base, err := Configure(nil, Options{Values: settingsOf("gpu=l40s")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := base.Profile
+	file.NumBlocks, file.BlockSize, file.CalibratedOn, file.Factors = 2001, 16, "last week", timing.Factors{Step: 1}
+	for asked, want := range map[string]string{
+		"": "2001 blocks of 16,", "gpu=l40s": "2001 blocks of 16,", "block_size=32": "1001 blocks of 32,", "num_blocks=7": "7 blocks",
+		"tensor_parallel_size=2": "(estimated)", "gpu=h100": "on h100, calibrated on last week",
+	} {
+		config, err := Configure(nil, Options{Values: settingsOf(asked), Timing: &file})
+		if err != nil || !strings.Contains(config.Describe(), want) || config.Cost.Step != 1 {
+			t.Errorf("%q: got %s, %v", asked, config.Describe(), err)
+		}
+	}
+}

@@ -1,0 +1,333 @@
+// Package sim fabricates recordings: it feeds requests to vLLM's scheduling rules (sched) on a clock that a step-time
+// model drives (timing). The same input gives the same events on every machine.
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/sim/sched"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+// Emit receives each event after the header. The event and all that it points to are valid only during the call.
+type Emit func(*event.Event) error
+
+// Request is a request on its way to the engine.
+type Request struct {
+	ID        string
+	Arrival   float64 // seconds, or a step if Config.Stepped
+	Abort     *workload.Abort
+	PromptLen int
+	OutputLen int
+	MaxTokens int // if it is above OutputLen, the model stops by itself
+	Priority  int
+	IDs       event.IDs // of all the full blocks of the prompt and the output
+
+	// Prompt and Reply hold the text of each token, where there is text.
+	Prompt, Reply []string
+}
+
+// Outcome is how a request fared. Times are on the recording's clock.
+type Outcome struct {
+	Req                      int // its handle: 1 for the first to arrive
+	Arrival, FirstToken, End float64
+	Generated                int
+	Reason                   string
+	Admitted                 bool
+	Cached                   int // prompt tokens hit at its first admission
+}
+
+// Summary counts what a run has done.
+type Summary struct {
+	Requests, Steps, Preemptions int
+	SeqSteps                     int     // the sum of the steps' batch sizes
+	Seconds                      float64 // simulated
+	// Rejected counts the requests that could never fit, and FirstRejected says why the first could not.
+	Rejected      int
+	FirstRejected string
+}
+
+// job is a request inside the engine.
+type job struct {
+	sched.Request
+	id         string
+	reply      []string
+	arrival    float64
+	firstToken float64
+	abortAt    float64
+}
+
+// Engine is vLLM's engine loop: take in arrivals and aborts, schedule a step, wait for the oldest step's output.
+type Engine struct {
+	Summary Summary
+	// OnFinish, if set, is told of each request as it ends.
+	OnFinish func(Outcome)
+
+	config   *Config
+	sched    *sched.Scheduler
+	emit     Emit
+	phase    phase
+	now      float64
+	step     int // the next to be scheduled
+	inFlight []flight
+	arrivals []Request // in order
+	refill   func()    // if set, is called when arrivals runs out
+	jobs     map[int]*job
+	aborts   []*job // soonest first
+	hasText  bool
+
+	event    event.Event // the memory of what is emitted
+	complete event.Complete
+}
+
+type phase int
+
+const (
+	takingIn phase = iota
+	scheduling
+	completing
+)
+
+type flight struct {
+	step int
+	end  float64
+}
+
+// NewEngine returns an idle engine at time 0. emit may be nil.
+func NewEngine(c *Config, emit Emit) (*Engine, error) {
+	s, err := sched.New(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{config: c, sched: s, emit: emit, jobs: map[int]*job{}}
+	if !c.Stepped {
+		e.step = 1
+	}
+	return e, nil
+}
+
+// Submit sends a request. It arrives no earlier than those sent before it.
+func (e *Engine) Submit(r Request) { e.arrivals = append(e.arrivals, r) }
+
+// Next returns the time of the engine's next move, which is +Inf when it has nothing left to do.
+func (e *Engine) Next() float64 {
+	idle := e.phase == takingIn && e.sched.Live() == 0
+	switch {
+	case e.phase == completing || idle && len(e.inFlight) > 0:
+		return max(e.now, e.inFlight[0].end)
+	case !idle:
+		return e.now
+	case len(e.arrivals) == 0:
+		return math.Inf(1)
+	case e.config.Stepped:
+		quiet := e.config.Cost.Host + e.config.Cost.Seconds(sched.Work{Seqs: 1, Tokens: 1})
+		return e.now + float64(quiet*max(0, e.arrivals[0].Arrival-float64(e.step)))
+	}
+	return max(e.now, e.arrivals[0].Arrival)
+}
+
+// RunUntil makes every move up to and including that time. With +Inf it runs until nothing is left.
+func (e *Engine) RunUntil(seconds float64) error {
+	for next := e.Next(); next <= seconds && !math.IsInf(next, 1); next = e.Next() {
+		if err := e.move(next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// move makes the next move, at the time that Next gave.
+func (e *Engine) move(at float64) (err error) {
+	if e.now = at; at > event.MaxTimeSeconds {
+		return fmt.Errorf("the run passes %g simulated seconds: check the step-time model", event.MaxTimeSeconds)
+	}
+	switch {
+	case e.phase == scheduling:
+		return e.schedule()
+	case e.phase == completing || e.sched.Live() == 0 && len(e.inFlight) > 0:
+		err, e.phase = e.completeOldest(), takingIn
+	default:
+		err, e.phase = e.takeIn(), scheduling
+	}
+	e.now += e.config.Cost.Host / 2
+	return err
+}
+
+func (e *Engine) takeIn() error {
+	clock := e.now
+	if e.config.Stepped {
+		if e.sched.Live() == 0 {
+			e.step = max(e.step, int(e.arrivals[0].Arrival))
+		}
+		clock = float64(e.step)
+	}
+	for len(e.arrivals) > 0 && e.arrivals[0].Arrival <= clock {
+		if err := e.arrive(&e.arrivals[0]); err != nil {
+			return err
+		}
+		if e.arrivals = e.arrivals[1:]; len(e.arrivals) == 0 && e.refill != nil {
+			e.refill()
+		}
+	}
+	for ; len(e.aborts) > 0 && e.aborts[0].abortAt <= clock; e.aborts = e.aborts[1:] {
+		if j := e.aborts[0]; !j.Finished() {
+			if err := e.end(j, event.FinishAbort); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// maxPatience is the most steps for which a scenario's request may block the engine until its abort.
+const maxPatience = 100_000
+
+func (e *Engine) arrive(r *Request) error {
+	if r.PromptLen > event.MaxTokens {
+		return fmt.Errorf("request %s has %d prompt tokens: a recording holds at most %d", r.ID, r.PromptLen, event.MaxTokens)
+	}
+	e.Summary.Requests++
+	j := &job{id: r.ID, reply: r.Reply, arrival: event.Round(r.Arrival), Request: sched.Request{
+		Handle: e.Summary.Requests, PromptLen: r.PromptLen, MaxTokens: max(r.MaxTokens, r.OutputLen), Priority: r.Priority, IDs: r.IDs,
+	}}
+	switch {
+	case r.Abort == nil:
+	case !e.config.Stepped:
+		e.planAbort(j, r.Abort.At)
+	case r.Abort.Step >= e.step:
+		j.Patient = r.Abort.Step-e.step <= maxPatience
+		e.planAbort(j, float64(r.Abort.Step))
+	}
+	if e.config.Stepped {
+		j.arrival = event.Round(e.now)
+	}
+	e.jobs[j.Handle], e.hasText = j, e.hasText || r.Reply != nil
+	passes := e.sched.Add(&j.Request)
+	if j.MaxTokens > r.OutputLen {
+		j.StopAfter(r.OutputLen)
+	}
+	if e.emit != nil {
+		if err := e.send(e.latest(), r.event(j, passes, e.config.BlockSize)); err != nil {
+			return err
+		}
+	}
+	if !e.sched.Fits(&j.Request) {
+		return e.end(j, event.FinishRejected)
+	}
+	return nil
+}
+
+func (r *Request) event(j *job, passes, blockSize int) *event.Request {
+	p := &event.Request{
+		Req: j.Handle, ID: r.ID, Arrival: &j.arrival, PromptLen: r.PromptLen, MaxTokens: j.MaxTokens, Priority: r.Priority,
+		IDs: event.IDs(nil).AppendRange(r.IDs, 0, r.PromptLen/blockSize), Passes: passes, Pieces: r.Prompt,
+	}
+	p.Prompt = strings.Join(r.Prompt, "")
+	return p
+}
+
+func (e *Engine) planAbort(j *job, at float64) {
+	j.abortAt = at
+	i, _ := slices.BinarySearchFunc(e.aborts, j, func(a, b *job) int {
+		return cmp.Or(cmp.Compare(a.abortAt, b.abortAt), cmp.Compare(a.Handle, b.Handle))
+	})
+	e.aborts = slices.Insert(e.aborts, i, j)
+}
+
+func (e *Engine) end(j *job, reason string) error {
+	ops := e.sched.Finish(&j.Request, reason)
+	e.finished(j)
+	return e.send(e.latest(), &event.Change{Ops: ops})
+}
+
+// schedule hands a step to the GPU, which starts on it once the step before is done.
+func (e *Engine) schedule() error {
+	decided, work := e.sched.Schedule()
+	start := e.now
+	if n := len(e.inFlight); n > 0 {
+		start = max(start, e.inFlight[n-1].end)
+	}
+	e.inFlight = append(e.inFlight, flight{e.step, start + e.config.Cost.Seconds(work)})
+	e.step++
+	e.Summary.Steps++
+	e.Summary.SeqSteps += work.Seqs
+	if decided.Stop.Reason == event.StopPreempted {
+		for i := range decided.Ops {
+			if decided.Ops[i].Kind == event.OpPreempt {
+				e.Summary.Preemptions++
+			}
+		}
+	}
+	if e.phase = completing; e.config.AsyncScheduling && len(e.inFlight) == 1 {
+		e.phase = takingIn
+	}
+	return e.send(e.latest(), decided)
+}
+
+func (e *Engine) completeOldest() error {
+	step := e.inFlight[0].step
+	e.inFlight = slices.Delete(e.inFlight, 0, 1)
+	ops, sampled := e.sched.Complete()
+	e.complete.Ops, e.Summary.Seconds = ops, e.now
+	if err := e.send(step, &e.complete); err != nil {
+		return err
+	}
+	for _, r := range sampled {
+		if r.Generated() > 1 && !r.Finished() && !e.hasText {
+			continue
+		}
+		j := e.jobs[r.Handle]
+		if r.Generated() == 1 {
+			j.firstToken = e.now
+		}
+		if r.Finished() {
+			e.finished(j)
+		}
+		if n := r.Generated(); n <= len(j.reply) {
+			if err := e.send(e.latest(), &event.Text{Req: r.Handle, Text: j.reply[n-1]}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Engine) finished(j *job) {
+	delete(e.jobs, j.Handle)
+	if j.Reason() == event.FinishRejected {
+		if e.Summary.Rejected++; e.Summary.Rejected == 1 {
+			e.Summary.FirstRejected = e.whyRejected(j)
+		}
+	}
+	if e.OnFinish != nil {
+		cached, admitted := j.Cached()
+		e.OnFinish(Outcome{j.Handle, j.arrival, j.firstToken, e.now, j.Generated(), j.Reason(), admitted, cached})
+	}
+}
+
+func (e *Engine) whyRejected(j *job) string {
+	if c := e.config; j.PromptLen >= c.MaxModelLen {
+		return fmt.Sprintf("request %s has a prompt of %d tokens, and max_model_len is %d", j.id, j.PromptLen, c.MaxModelLen)
+	}
+	return fmt.Sprintf("request %s needs room for %d tokens, and the whole pool holds %d",
+		j.id, j.PromptLen+j.Generated(), e.config.PoolTokens())
+}
+
+// latest returns the step that events other than a completion carry.
+func (e *Engine) latest() int { return max(e.step-1, 0) }
+
+func (e *Engine) send(step int, p event.Payload) error {
+	if e.emit == nil {
+		return nil
+	}
+	e.event = event.Event{Step: step, Time: event.Round(e.now), Payload: p}
+	return e.emit(&e.event)
+}
+
+// End emits the event that closes a whole recording.
+func (e *Engine) End() error { return e.send(e.latest(), &event.End{Reason: "finished"}) }

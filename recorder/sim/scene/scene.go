@@ -1,0 +1,179 @@
+// Package scene runs small stories through the simulator: scenario files with prompt text and captions, and a
+// playground that takes prompts as they are typed. The tokenizer and the replies are stand-ins.
+package scene
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/sim/timing"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+//go:embed scenes/*.json
+var files embed.FS
+
+// Default names the scene that tells the whole story in brief.
+const Default = "overview"
+
+// tour names the scenes of the guided tour, in order.
+var tour = []string{
+	"paging", "chunked-prefill", "continuous-batching", "prefix-sharing", "eviction", "preemption", "long-prompt", "burst",
+}
+
+// Scene is a story that is ready to run.
+type Scene struct {
+	Name  string
+	Title string
+	About string // one line
+	Tour  int    // its place in the guided tour, from 1; 0 if it has none
+
+	file   file
+	config *sim.Config
+}
+
+// file is a scene as it is written; docs/simulator.md describes it.
+type file struct {
+	Title    string          `json:"title"`
+	About    string          `json:"about"`
+	Config   json.RawMessage `json:"config"`
+	Generate string          `json:"generate"` // in place of Requests
+	Requests []struct {
+		ID          string `json:"id"`
+		ArrivalStep int    `json:"arrival_step"`
+		AbortStep   *int   `json:"abort_step"`
+		Priority    int    `json:"priority"`
+		Prompt      string `json:"prompt"`
+		Reply       string `json:"reply"`
+	} `json:"requests"`
+	Cues []cue `json:"cues"`
+}
+
+// List returns the built-in scenes: the default, and then the tour.
+func List() []*Scene {
+	var scenes []*Scene
+	for _, name := range append([]string{Default}, tour...) {
+		s, err := Find(name)
+		if err != nil {
+			panic(err) // they are part of the program, and a test runs each
+		}
+		scenes = append(scenes, s)
+	}
+	return scenes
+}
+
+// Find returns a built-in scene.
+func Find(name string) (*Scene, error) {
+	text, err := files.ReadFile("scenes/" + name + ".json")
+	if err != nil {
+		return nil, fmt.Errorf("there is no scene %.60q: choose from %s, %s", name, Default, strings.Join(tour, ", "))
+	}
+	s, err := Parse(name, text)
+	if err == nil {
+		s.Tour = 1 + slices.Index(tour, name)
+	}
+	return s, err
+}
+
+// Parse reads a scene file.
+func Parse(name string, text []byte) (*Scene, error) {
+	s := &Scene{Name: name}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&s.file)
+	if err == nil {
+		err = s.prepare()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("scene %s: %w", name, err)
+	}
+	return s, nil
+}
+
+func (s *Scene) prepare() (err error) {
+	f := &s.file
+	if s.Title, s.About = cmp.Or(f.Title, s.Name), f.About; (f.Generate == "") == (len(f.Requests) == 0) {
+		return errors.New(`it needs either "requests" or "generate"`)
+	}
+	seen := map[string]bool{"": true}
+	for i, r := range f.Requests {
+		if seen[r.ID] || r.Prompt == "" {
+			return fmt.Errorf(`requests[%d] needs a "prompt" and an "id" of its own`, i)
+		}
+		if seen[r.ID] = true; r.ArrivalStep < 0 || r.ArrivalStep > workload.MaxSeconds || i > 0 && r.ArrivalStep < f.Requests[i-1].ArrivalStep {
+			return fmt.Errorf("requests[%d]: arrival_step must be from 0 to %.0f, and in order", i, workload.MaxSeconds)
+		}
+	}
+	carrier := &workload.Workload{Name: "config", Config: f.Config, Stepped: f.Generate == ""}
+	if s.config, err = sim.Configure(carrier, sim.Options{}); err == nil && carrier.Stepped {
+		slowDown(s.config)
+	}
+	return err
+}
+
+// slowDown gives steps a pace that the eye can follow. The pause between them gives each arrival, decision and
+// completion a moment of its own, at which a cue can stop.
+func slowDown(c *sim.Config) {
+	c.Cost = timing.Cost{Step: 0.5, Token: 0.04, Host: 0.3, Name: "slowed down for teaching"}
+	c.Profile = timing.Profile{Model: timing.Model{Name: "stand-in"}}
+}
+
+const standInNote = "The tokenizer and the replies are stand-ins; the scheduling rules are vLLM's."
+
+// Header returns the header of the scene's recording.
+func (s *Scene) Header() *event.Header {
+	seed, _ := json.Marshal(s.file) // it was decoded from JSON
+	h := s.config.Header(string(seed))
+	if h.Title = s.Title; s.config.Stepped {
+		h.Note = standInNote
+	}
+	return h
+}
+
+// Run simulates the scene, and emits its events and cues in time order.
+func (s *Scene) Run(emit sim.Emit) error {
+	n, err := newNarrator(s.Header(), s.file.Cues, emit)
+	if err == nil {
+		err = s.simulate(n.hear)
+	}
+	if err != nil {
+		return fmt.Errorf("scene %s: %w", s.Name, err)
+	}
+	return nil
+}
+
+func (s *Scene) simulate(emit sim.Emit) error {
+	if s.file.Generate != "" {
+		w, err := workload.Generate(s.file.Generate, workload.Options{})
+		if err == nil {
+			_, err = (&sim.Simulation{Config: s.config, Workload: w}).Run(context.Background(), emit)
+		}
+		return err
+	}
+	engine, err := sim.NewEngine(s.config, emit)
+	if err != nil {
+		return err
+	}
+	names := newNamer(s.config.BlockSize)
+	for _, written := range s.file.Requests {
+		r := names.request(written.ID, float64(written.ArrivalStep), written.Prompt, written.Reply)
+		if r.Priority = written.Priority; written.AbortStep != nil {
+			r.Abort = &workload.Abort{Step: *written.AbortStep}
+		}
+		engine.Submit(r)
+	}
+	if err := engine.RunUntil(math.Inf(1)); err != nil {
+		return err
+	}
+	return engine.End()
+}

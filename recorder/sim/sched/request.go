@@ -1,0 +1,100 @@
+package sched
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+// Request is one request. The caller fills in the exported fields before Add.
+type Request struct {
+	// The fields that every step reads come first, to share a cache line.
+	tokens   int // the prompt and what has been generated
+	computed int // with what steps in flight are computing
+	pending  int // tokens that steps in flight will sample: vLLM's output placeholders
+	granted  int // in the step being scheduled
+	slots    int // tokens that its table has room for
+	hashAt   int // the length at which its next block is full
+	endAt    int // the length at which it ends
+	status   status
+
+	Handle    int
+	PromptLen int
+	MaxTokens int
+	Priority  int
+	Arrival   float64 // orders requests of one priority; Handle breaks ties
+	// IDs holds the identities of its full blocks, generated ones too. They may be appended to until they are needed.
+	IDs      event.IDs
+	NoLookup bool
+	// Patient leaves the request to wait, as vLLM would, when it outgrows the pool. The caller must then abort it.
+	Patient bool
+
+	table     []int32
+	hashed    int    // leading blocks of table that are in the prefix cache
+	named     int    // identities that events have given so far
+	reason    string // why it ends at endAt
+	cached    int    // prompt tokens hit at its first admission
+	admitted  bool   // at least once
+	preempted bool   // at least once
+}
+
+type status uint8
+
+const (
+	waiting status = iota
+	running
+	finished
+)
+
+// Generated returns the number of tokens that the request has generated.
+func (r *Request) Generated() int { return r.tokens - r.PromptLen }
+
+// Cached returns the prompt tokens that it hit at its first admission, and whether it has been admitted.
+func (r *Request) Cached() (tokens int, admitted bool) { return r.cached, r.admitted }
+
+// Finished reports whether the request has ended, for any reason.
+func (r *Request) Finished() bool { return r.status == finished }
+
+// Reason returns why a finished request ended, as in event.OpFinish.
+func (r *Request) Reason() string { return r.reason }
+
+// StopAfter makes the model's n-th token a stop token, unless the request ends before that. Call it after Add.
+func (r *Request) StopAfter(n int) {
+	if r.PromptLen+n <= r.endAt {
+		r.endAt, r.reason = r.PromptLen+n, event.FinishStop
+	}
+}
+
+func byPriority(a, b *Request) int {
+	return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.Arrival, b.Arrival), cmp.Compare(a.Handle, b.Handle))
+}
+
+// queue is the waiting queue, in serving order. Changes near its head do not move the rest.
+type queue struct {
+	items []*Request
+	head  int
+}
+
+func (q *queue) all() []*Request { return q.items[q.head:] }
+
+func (q *queue) len() int { return len(q.items) - q.head }
+
+func (q *queue) insert(at int, r *Request) {
+	if q.head > 0 && at < q.len()/2 {
+		q.head--
+		copy(q.all(), q.all()[1:at+1])
+		q.all()[at] = r
+		return
+	}
+	if q.head > q.len() {
+		q.items, q.head = slices.Delete(q.items, 0, q.head), 0
+	}
+	q.items = slices.Insert(q.items, q.head+at, r)
+}
+
+func (q *queue) remove(at int) {
+	copy(q.all()[1:], q.all()[:at])
+	q.all()[0] = nil
+	q.head++
+}

@@ -1,0 +1,178 @@
+// Package timing says how long a step takes: a small physical model of a GPU running a transformer, and its presets.
+package timing
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/kvreel/kvreel/recorder/sim/sched"
+)
+
+// Profile is a model on some GPUs, and how far they fall short of their spec sheet. It is what --timing reads.
+type Profile struct {
+	GPU                GPU     `json:"gpu"`
+	Model              Model   `json:"model"`
+	TensorParallelSize int     `json:"tensor_parallel_size"`
+	Factors            Factors `json:"factors"`
+	// NumBlocks and BlockSize give the pool of the calibrated run, if it was known or had to be fitted.
+	NumBlocks int `json:"num_blocks,omitempty"`
+	BlockSize int `json:"block_size,omitempty"`
+	// CalibratedOn names the run that Factors were fitted to. It is empty for the presets.
+	CalibratedOn string `json:"calibrated_on,omitempty"`
+}
+
+// Factors turn spec-sheet times into real ones. The first five multiply a term; the others are seconds.
+type Factors struct {
+	Weights   float64 `json:"weights"`
+	Compute   float64 `json:"compute"`
+	KVRead    float64 `json:"kv_read"`
+	Attention float64 `json:"attention"`
+	Link      float64 `json:"link"`
+	Step      float64 `json:"step_s"`
+	Seq       float64 `json:"seq_s"`  // for each request in the step
+	Host      float64 `json:"host_s"` // between steps, unless async scheduling hides it
+}
+
+// DefaultFactors were fitted to the two measured runs that docs/timing.md describes. Link and Host are guesses.
+var DefaultFactors = Factors{Weights: 1.06, Compute: 1.23, KVRead: 1.27, Attention: 1.6, Link: 1.5, Step: 1e-3, Seq: 10e-6, Host: 1e-3}
+
+// Cost holds the seconds that each part of a step takes.
+type Cost struct {
+	Step    float64 // once
+	Seq     float64 // each request
+	Token   float64 // each token, besides Compute
+	Context float64 // each token of KV read
+	Pair    float64 // each query-key pair of prefill attention
+
+	// Reading the weights overlaps with multiplying by them.
+	Weights float64 // those that every step reads
+	Experts float64 // all the experts, of which a token reads the share Routed
+	Routed  float64
+	Compute float64 // each token
+
+	Host float64 // between steps, while the GPU waits
+	Name string  // in words, for the header
+}
+
+// Seconds returns the time of a step. An empty one takes none.
+func (c *Cost) Seconds(w sched.Work) float64 {
+	if w.Tokens == 0 {
+		return 0
+	}
+	// The conversions keep a compiler from fusing multiply and add, so that every machine gets the same bits.
+	read, compute := c.Weights, float64(c.Compute*float64(w.Tokens))
+	if c.Experts > 0 {
+		read += float64(c.Experts * (1 - power(1-c.Routed, w.Tokens)))
+	}
+	return c.Step + math.Sqrt(float64(read*read)+float64(compute*compute)) +
+		float64(c.Seq*float64(w.Seqs)) + float64(c.Token*float64(w.Tokens)) +
+		float64(c.Context*float64(w.Context)) + float64(c.Pair*float64(w.Pairs))
+}
+
+// power is math.Pow in plain multiplications, whose results do not depend on the machine.
+func power(x float64, n int) float64 {
+	result := 1.0
+	for ; n > 0; n, x = n>>1, x*x {
+		if n&1 == 1 {
+			result *= x
+		}
+	}
+	return result
+}
+
+// Cost works out the parts of a step.
+func (p *Profile) Cost(async bool) Cost {
+	g, m, f, gpus := &p.GPU, &p.Model, &p.Factors, float64(p.TensorParallelSize)
+	bandwidth, flops := g.BandwidthGBs*1e9, g.TFLOPS*g.Sustained*1e12
+	dense, experts := m.parameters()
+	c := Cost{
+		Step:    f.Step,
+		Seq:     f.Seq,
+		Context: f.KVRead * p.kvBytes() / bandwidth,
+		Pair:    f.Attention * 4 * float64(m.Layers*m.Heads*m.HeadDim) / gpus / flops,
+		Weights: f.Weights * (dense + m.embedding()) * m.WeightBytes / gpus / bandwidth,
+		Experts: f.Weights * experts * m.WeightBytes / gpus / bandwidth,
+		Routed:  float64(m.ExpertsPerToken) / float64(max(m.Experts, 1)),
+		Name:    p.String(),
+	}
+	c.Compute = f.Compute * 2 * (dense + float64(experts*c.Routed)) / gpus / flops
+	if gpus > 1 { // two ring all-reduces a layer, of one 16-bit hidden state a token
+		reduces := f.Link * 2 * float64(m.Layers)
+		c.Step += float64(reduces * g.LinkLatencyUs * 1e-6)
+		c.Token = reduces * 2 * (gpus - 1) / gpus * 2 * float64(m.Hidden) / (g.LinkGBs * 1e9)
+	}
+	if !async {
+		c.Host = f.Host
+	}
+	return c
+}
+
+// kvBytes returns one token's KV on one GPU. Heads are copied when there are fewer of them than GPUs.
+func (p *Profile) kvBytes() float64 {
+	m := &p.Model
+	heads := (m.KVHeads + p.TensorParallelSize - 1) / p.TensorParallelSize
+	return 2 * float64(m.Layers*heads*m.HeadDim) * m.KVBytes
+}
+
+// reservedBytes is what activations and the runtime take on each GPU, judged from one run's published pool.
+const reservedBytes = 1.2e9
+
+// EstimateBlocks returns the size of the pool that is left once the weights are loaded.
+func (p *Profile) EstimateBlocks(blockSize int, utilization float64) (int, error) {
+	m := &p.Model
+	dense, experts := m.parameters()
+	embeddings := 2.0
+	if m.TiedEmbeddings {
+		embeddings = 1
+	}
+	weights := (dense + experts + float64(embeddings*m.embedding())) * m.WeightBytes / float64(p.TensorParallelSize)
+	usable := float64(p.GPU.MemoryGiB * (1 << 30) * utilization)
+	blocks := (usable - weights - reservedBytes) / (p.kvBytes() * float64(blockSize))
+	if blocks < 2 {
+		return 0, fmt.Errorf("%s leaves no room for a KV cache (%.1f GB of weights in %.1f GB a GPU): "+
+			"raise --tensor-parallel-size, choose a larger --gpu, or give --num-blocks", p.hardware(), weights/1e9, usable/1e9)
+	}
+	return int(min(blocks, 1<<40)), nil
+}
+
+func (p *Profile) hardware() string {
+	if p.TensorParallelSize > 1 {
+		return fmt.Sprintf("%s on %d x %s", p.Model.Name, p.TensorParallelSize, p.GPU.Name)
+	}
+	return p.Model.Name + " on " + p.GPU.Name
+}
+
+// String names the hardware and says how far its times can be trusted.
+func (p *Profile) String() string {
+	switch {
+	case p.CalibratedOn != "":
+		return p.hardware() + ", calibrated on " + p.CalibratedOn
+	case p.measured():
+		return p.hardware() + ", from presets fitted to a measured run"
+	}
+	return p.hardware() + ", from spec sheets with no measurement behind them"
+}
+
+// Validate refuses a profile that would give no time, or an infinite one.
+func (p *Profile) Validate() error {
+	g, f := &p.GPU, &p.Factors
+	for _, v := range []struct {
+		name          string
+		value, lo, hi float64
+	}{
+		{"tensor_parallel_size", float64(p.TensorParallelSize), 1, 1024},
+		{"gpu.memory_gib", g.MemoryGiB, 0.1, 1e6}, {"gpu.bandwidth_gb_s", g.BandwidthGBs, 1, 1e7},
+		{"gpu.tflops", g.TFLOPS, 0.01, 1e7}, {"gpu.link_gb_s", g.LinkGBs, 0.01, 1e7},
+		{"gpu.sustained", g.Sustained, 0.001, 1}, {"gpu.link_latency_us", g.LinkLatencyUs, 0, 1e6},
+		{"factors.weights", f.Weights, 0, 1e6}, {"factors.compute", f.Compute, 0, 1e6},
+		{"factors.kv_read", f.KVRead, 0, 1e6}, {"factors.attention", f.Attention, 0, 1e6},
+		{"factors.link", f.Link, 0, 1e6}, {"factors.step_s", f.Step, 0, 3600}, {"factors.seq_s", f.Seq, 0, 3600},
+		{"factors.host_s", f.Host, 0, 3600},
+		{"num_blocks", float64(p.NumBlocks), 0, 1 << 30}, {"block_size", float64(p.BlockSize), 0, 1 << 30},
+	} {
+		if !(v.value >= v.lo && v.value <= v.hi) {
+			return fmt.Errorf("%s is %g: it must be from %g to %g", v.name, v.value, v.lo, v.hi)
+		}
+	}
+	return p.Model.validate()
+}

@@ -1,0 +1,124 @@
+package timing
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/kvreel/kvreel/recorder/sim/sched"
+)
+
+func profile(t *testing.T, gpu, model string, gpus int) *Profile {
+	t.Helper()
+	p := &Profile{TensorParallelSize: gpus, Factors: DefaultFactors}
+	p.GPU, _ = FindGPU(gpu)
+	p.Model, _ = FindModel(model)
+	if err := p.Validate(); err != nil {
+		t.Fatal(gpu, model, err)
+	}
+	return p
+}
+
+func TestPresetsHaveTheirPublishedSizes(t *testing.T) {
+	billions := map[string]float64{
+		"llama-3.1-8b": 8.03, "llama-3.1-70b": 70.6, "llama-3.1-405b": 405.9, "llama-3.2-1b": 1.24, "llama-3.2-3b": 3.21,
+		"llama-3.3-70b": 70.6, "mistral-7b": 7.25, "mixtral-8x7b": 46.7, "qwen2.5-0.5b": 0.494, "qwen2.5-7b": 7.62,
+		"qwen2.5-72b": 72.7, "qwen3-0.6b": 0.596, "qwen3-8b": 8.19, "qwen3-14b": 14.8, "qwen3-32b": 32.8, "qwen3-30b-a3b": 30.5,
+	}
+	for i, name := range ModelNames() {
+		m := profile(t, gpus[i%len(gpus)].Name, name, 1).Model
+		dense, experts := m.parameters()
+		total := dense + experts + m.embedding()
+		if !m.TiedEmbeddings {
+			total += m.embedding()
+		}
+		if math.Abs(total/1e9/billions[name]-1) > 0.005 {
+			t.Errorf("%s has %.3f billion parameters, not %g", name, total/1e9, billions[name])
+		}
+	}
+}
+
+func TestPoolOfTheMeasuredRun(t *testing.T) {
+	if blocks, err := profile(t, "rtx4090", "llama-3.1-8b", 1).EstimateBlocks(16, 0.9); err != nil || math.Abs(float64(blocks)/2588-1) > 0.01 {
+		t.Errorf("%d blocks, %v; vLLM had 2588", blocks, err)
+	}
+}
+
+func TestStepTimesFollowThePhysics(t *testing.T) {
+	seconds := func(gpu, model string, gpus int, w sched.Work) float64 {
+		cost := profile(t, gpu, model, gpus).Cost(true)
+		return cost.Seconds(w)
+	}
+	var one, many, prefill sched.Work
+	one.Add(1, 100)
+	for range 256 {
+		many.Add(1, 100)
+	}
+	prefill.Add(8192, 8192)
+	for what, holds := range map[string]bool{
+		"an empty step is free":                 seconds("h100", "qwen3-8b", 1, sched.Work{}) == 0,
+		"no step beats reading the weights":     seconds("h100", "llama-3.1-8b", 1, one) > 15e9/3350e9,
+		"no prefill beats the peak FLOPS":       seconds("h100", "llama-3.1-8b", 1, prefill) > 8192*14e9/989e12,
+		"batching is nearly free":               seconds("h100", "qwen3-8b", 1, many) < 3*seconds("h100", "qwen3-8b", 1, one),
+		"two GPUs help":                         seconds("h100", "qwen3-32b", 2, prefill) < 0.6*seconds("h100", "qwen3-32b", 1, prefill),
+		"over PCIe they help less":              seconds("l40s", "qwen3-32b", 2, prefill) > 0.65*seconds("l40s", "qwen3-32b", 1, prefill),
+		"one token reads few experts":           seconds("h100", "qwen3-30b-a3b", 1, one) < seconds("h100", "qwen3-32b", 1, one)/5,
+		"a full batch reads nearly all of them": seconds("h100", "qwen3-30b-a3b", 1, many) > 58e9/3350e9,
+	} {
+		if !holds {
+			t.Errorf("not so: %s", what)
+		}
+	}
+}
+
+const llamaConfig = `"hidden_size":4096,"intermediate_size":14336,"max_position_embeddings":131072,"num_attention_heads":32,
+	"num_hidden_layers":32,"num_key_value_heads":8,"vocab_size":128256,"torch_dtype":"bfloat16"`
+
+func TestParseModel(t *testing.T) {
+	llama, _ := FindModel("meta-llama/Meta-Llama-3.1-8B-Instruct")
+	quantized := llama
+	quantized.WeightBytes = 0.5
+	for config, want := range map[string]any{
+		`{%s,"sliding_window":null,"head_dim":null}`:                 llama,
+		`{"text_config":{%s},"vision_config":{"hidden_size":1}}`:     llama,
+		`{%s,"sliding_window":4096,"use_sliding_window":false}`:      llama,
+		`{%s,"quantization_config":{"quant_method":"awq","bits":4}}`: quantized,
+		`{%s,"num_local_experts":8,"num_experts_per_tok":2}`:         llama.routed(8, 2),
+		`{%s,"sliding_window":4096}`:                                 "has a sliding window",
+		`{%s,"layer_types":["full_attention","linear_attention"]}`:   "has linear_attention layers",
+		`{%s,"mamba_d_state":16}`:                                    "has Mamba layers",
+		`{%s,"kv_lora_rank":512}`:                                    "latent attention",
+		`{%s,"hidden_size":0}`:                                       "hidden_size is 0 or missing",
+		`[{%s}]`:                                                     "not a Hugging Face config.json",
+	} {
+		got, err := ParseModel(llama.Name, fmt.Appendf(nil, config, llamaConfig))
+		if text, fails := want.(string); fails && !strings.Contains(fmt.Sprint(err), text) || !fails && (err != nil || got != want) {
+			t.Errorf("%s: got %+v, %v", config, got, err)
+		}
+	}
+}
+
+// FuzzFiles requires whatever is accepted to give finite times.
+func FuzzFiles(f *testing.F) {
+	valid := Profile{GPU: gpus[0], Model: models[0], TensorParallelSize: 2, Factors: DefaultFactors}
+	text, _ := valid.Encode()
+	if again, err := Decode(text); err != nil || *again != valid {
+		f.Fatalf("a timing file reads back as %+v, %v", again, err)
+	}
+	f.Add(text)
+	f.Add([]byte("{" + llamaConfig + "}"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		p, err := Decode(text)
+		if err != nil {
+			p = new(valid)
+			if p.Model, err = ParseModel("fuzz", text); err != nil {
+				return
+			}
+		}
+		cost := p.Cost(false)
+		if s := cost.Seconds(sched.Work{Seqs: 2, Tokens: 9, Context: 50, Pairs: 40}); !(s >= 0) || math.IsInf(s, 0) {
+			t.Errorf("%+v gives %g s", p, s)
+		}
+	})
+}
