@@ -1,0 +1,44 @@
+"""The few constructors that differ between the vLLM versions of the lab."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from vllm.v1 import kv_cache_interface as kv
+from vllm.v1.outputs import ModelRunnerOutput
+
+# Since layer configs, a layer names its cache manager, and a step is run and sampled in two calls.
+LAYER_CONFIGS = hasattr(kv, "KVCacheLayerConfig")
+
+
+def layer(block_size: int, window: int = 0) -> Any:
+    """Describes one attention layer's cache: full attention, or a sliding window of that many tokens."""
+    shape = {"block_size": block_size, "num_kv_heads": 1, "head_size": 64, "dtype": torch.float16}
+    if not LAYER_CONFIGS:
+        if window:
+            return kv.SlidingWindowSpec(**shape, use_mla=False, sliding_window=window)
+        return kv.FullAttentionSpec(**shape, use_mla=False)
+    from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager, SlidingWindowManager
+
+    if window:
+        return SlidingWindowManager.layer_config(kv.AttentionSpec(**shape), sliding_window=window)
+    return FullAttentionManager.layer_config(kv.AttentionSpec(**shape))
+
+
+def mamba_layer(block_size: int) -> Any:
+    """Describes a recurrent layer whose states are prefix-cached. 0.10.2 caches none."""
+    from vllm.v1.core.single_type_kv_cache_manager import MambaManager
+
+    spec = kv.MambaSpec(block_size=block_size, shapes=((block_size, 128),), dtypes=(torch.float16,))
+    return MambaManager.layer_config(spec, enable_prefix_caching=True)
+
+
+def group(name: str, cache: Any) -> Any:
+    return kv.KVCacheGroup.from_layers({name: cache}) if LAYER_CONFIGS else kv.KVCacheGroupSpec([name], cache)
+
+
+def model_output(ids: list[str], sampled: list[list[int]]) -> Any:
+    if LAYER_CONFIGS:
+        return ModelRunnerOutput(ids, sampled)
+    return ModelRunnerOutput(ids, {r: i for i, r in enumerate(ids)}, sampled, None, {}, [])

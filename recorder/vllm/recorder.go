@@ -1,0 +1,388 @@
+// Package vllm starts vLLM with the tap, or attaches to one that has it, and writes a recording for each rank.
+package vllm
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/vllm/tap"
+)
+
+const (
+	retryInterval = 100 * time.Millisecond
+	// rankPatience is how long Ready waits for further ranks of a launched server, since they may be on other hosts.
+	rankPatience = time.Minute
+)
+
+// ErrNoTap is what Close returns when no tap was ever heard from.
+var ErrNoTap = errors.New("the tap never appeared, so nothing was recorded")
+
+// Options says what to record, and where.
+type Options struct {
+	// Output is the file, or "-". With several ranks, NAME.EXT becomes NAME.rankN.EXT.
+	Output string
+	Force  bool // replace an existing file
+	Text   bool // record prompts and output, if the engine allows it
+	Title  string
+	// Keep, if set, makes each file a rolling window: at least this long, and at most half as long again.
+	Keep time.Duration
+	// Log, if set, gets news for the user: attaching, gaps, a lost connection. Any goroutine may call it.
+	Log func(string)
+	// OnEvent, if set, sees each event of the tap once it is written. Each rank has its own goroutine.
+	OnEvent func(rank int, e *event.Event)
+}
+
+// Recording is one file that a Recorder writes.
+type Recording struct {
+	Rank   int
+	Path   string
+	Header *event.Header
+}
+
+// Recorder records the ranks of one run. Any goroutine may call its methods.
+type Recorder struct {
+	options Options
+	runID   string
+	ctx     context.Context // done once the taps are to be let go
+	cancel  context.CancelFunc
+	work    sync.WaitGroup
+	process *Process // nil when attached
+	dir     string   // the launched tap's
+	failed  chan struct{}
+	close   func() error
+
+	mu     sync.Mutex
+	epoch  time.Time
+	wanted int // ranks
+	tracks []*track
+	err    error
+}
+
+func newRecorder(o Options, ranks int) (*Recorder, error) {
+	if err := checkOutput(o); err != nil {
+		return nil, err
+	}
+	if o.Log == nil {
+		o.Log = func(string) {}
+	}
+	r := &Recorder{options: o, runID: strings.ToLower(rand.Text()[:12]), wanted: ranks, failed: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.close = sync.OnceValue(r.finish)
+	return r, nil
+}
+
+// Attach records the taps at those addresses. It waits for one that is not there yet, and reconnects to one that goes.
+func Attach(addrs []string, o Options) (*Recorder, error) {
+	for i, addr := range addrs {
+		if err := tap.CheckAddress(addr); err != nil {
+			return nil, err
+		}
+		if slices.Contains(addrs[:i], addr) {
+			return nil, fmt.Errorf("%s is given twice", addr)
+		}
+	}
+	r, err := newRecorder(o, len(addrs))
+	if err != nil {
+		return nil, err
+	}
+	for _, addr := range addrs {
+		r.work.Go(func() { r.follow(addr) })
+	}
+	return r, nil
+}
+
+// Launch starts a command with the tap in its environment, and records each engine that it makes.
+// The first signal to the process detaches the taps, because vLLM may kill its engines before they have sent all.
+func Launch(command []string, stdout, stderr io.Writer, o Options) (*Recorder, *Process, error) {
+	r, err := newRecorder(o, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.dir, err = socketDir(); err != nil {
+		return nil, nil, err
+	}
+	addr := filepath.Join(r.dir, "tap.sock")
+	if err = tap.Install(r.dir); err == nil {
+		// The engine waits for us as it starts, or a script that generates at once would lose its first steps.
+		r.process, err = Start(command, append(tap.Env(r.dir, addr, o.Text), "KVREEL_TAP_WAIT=10"), stdout, stderr)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, os.RemoveAll(r.dir))
+	}
+	r.work.Go(r.discover)
+	r.process.before = func() {
+		detached := make(chan struct{})
+		go func() { r.Detach(); close(detached) }()
+		select {
+		case <-detached:
+		case <-time.After(sweepTime): // a stalled output must not hold the signal back
+		}
+	}
+	return r, r.process, nil
+}
+
+// socketDir makes a private folder whose path is short enough for a socket.
+func socketDir() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil || tap.CheckAddress(filepath.Join(parent, "kvreel-0123456789", "tap.sock")) != nil {
+		parent = "/tmp"
+	}
+	return os.MkdirTemp(parent, "kvreel-")
+}
+
+// discover follows each socket that appears in the launched tap's folder.
+func (r *Recorder) discover() {
+	followed := map[string]bool{}
+	for ok := true; ok; ok = r.pause() {
+		entries, _ := os.ReadDir(r.dir) // if the folder has gone, so has the tap, and Close says so
+		for _, entry := range entries {
+			if name := entry.Name(); strings.HasPrefix(name, "tap.sock") && !followed[name] {
+				followed[name] = true
+				r.work.Go(func() { r.follow(filepath.Join(r.dir, name)) })
+			}
+		}
+	}
+}
+
+// pause waits before another try, and reports whether to make one.
+func (r *Recorder) pause() bool {
+	select {
+	case <-r.ctx.Done():
+		return false
+	case <-time.After(retryInterval):
+		return true
+	}
+}
+
+// follow records the tap at addr, through as many connections as it takes.
+func (r *Recorder) follow(addr string) {
+	var t *track
+	said := ""
+	say := func(news string) {
+		if r.process == nil && news != said && r.ctx.Err() == nil {
+			r.options.Log(news)
+		}
+		said = news
+	}
+	for ok := true; ok; ok = r.pause() {
+		conn, err := tap.Dial(r.ctx, addr, r.options.Text)
+		if err == nil {
+			if t, err = r.trackFor(t, conn, addr); err == nil {
+				err = t.follow(r.ctx, conn)
+			}
+			_ = conn.Close()
+			if err != nil {
+				r.fail(err)
+				return
+			}
+			say(fmt.Sprintf("lost the tap at %s; waiting for it to return", addr))
+		} else if _, unfit := errors.AsType[tap.UnfitError](err); unfit {
+			if r.process == nil {
+				err = fmt.Errorf("%s: %w", addr, err)
+			}
+			r.fail(err)
+			return
+		} else if errors.Is(err, tap.ErrBusy) {
+			say(fmt.Sprintf("waiting for the tap at %s: %v", addr, err))
+		} else if t == nil {
+			say(fmt.Sprintf("waiting for a tap at %s: %v", addr, rootCause(err)))
+		}
+	}
+}
+
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// trackFor returns the track that a connection's events go to: t, unless this is the address's first.
+func (r *Recorder) trackFor(t *track, conn *tap.Conn, addr string) (*track, error) {
+	h := conn.Header
+	if t != nil {
+		if !sameEngine(t.Header, h) {
+			return nil, fmt.Errorf("the engine came back with other settings, which %s cannot hold: record it to another file", t.Path)
+		}
+		r.options.Log("attached again; " + t.Path + " has a gap")
+		return t, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.epoch.IsZero() {
+		r.epoch = conn.Attached
+	}
+	if r.process != nil {
+		r.wanted = max(r.wanted, h.Ranks, len(r.tracks)+1)
+	}
+	h.RunID, h.Epoch, h.Title = r.runID, r.epoch.UTC().Truncate(time.Microsecond), r.options.Title
+	for r.track(h.Rank) != nil { // separate servers each call themselves rank 0
+		h.Rank++
+	}
+	h.Ranks = max(h.Ranks, r.wanted, h.Rank+1)
+	path := r.options.Output
+	if r.wanted > 1 {
+		if path == "-" {
+			return nil, errors.New("each data-parallel rank needs a file of its own: name one with -o")
+		}
+		path = rankPath(path, fmt.Sprint(h.Rank))
+	}
+	t, err := newTrack(Recording{Rank: h.Rank, Path: path, Header: h}, r.epoch, r.options)
+	if err != nil {
+		return nil, err
+	}
+	r.tracks = append(r.tracks, t)
+	slices.SortFunc(r.tracks, func(a, b *track) int { return a.Rank - b.Rank })
+	r.options.Log(fmt.Sprintf("recording vLLM %s (%d blocks of %d tokens) to %s", h.EngineVersion, h.Settings.NumBlocks, h.Settings.BlockSize, path))
+	if r.wanted == 1 && h.Ranks > 1 && h.Rank == 0 {
+		r.options.Log(fmt.Sprintf("this is one of %d ranks; for the next, add --attach %s", h.Ranks, tap.RankAddress(addr, 1)))
+	}
+	if r.options.Text && !conn.Text {
+		r.options.Log("recording no text: the engine needs a tokenizer, and KVREEL_TAP_TEXT=1 in its environment")
+	}
+	return t, nil
+}
+
+// track returns the track of a rank, or nil. The caller holds the lock.
+func (r *Recorder) track(rank int) *track {
+	if i := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Rank == rank }); i >= 0 {
+		return r.tracks[i]
+	}
+	return nil
+}
+
+// fail ends the recording of every rank, and leaves the engine alone.
+func (r *Recorder) fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err == nil {
+		r.err = err
+		close(r.failed)
+		r.cancel()
+	}
+}
+
+// Failed is closed when recording cannot go on, as on a full disk. Close then says why.
+func (r *Recorder) Failed() <-chan struct{} { return r.failed }
+
+// Ready waits until every rank has its first keyframe, from which nothing more is missed, and returns the recordings.
+func (r *Recorder) Ready(ctx context.Context) ([]Recording, error) {
+	var exited <-chan struct{}
+	if r.process != nil {
+		exited = r.process.Exited()
+	}
+	for ended := error(nil); ; {
+		r.mu.Lock()
+		enough := len(r.tracks) >= r.wanted || (r.process != nil && time.Since(r.epoch) > rankPatience)
+		ready := len(r.tracks) > 0 && enough && !slices.ContainsFunc(r.tracks, func(t *track) bool { return !t.began.Load() })
+		err := r.err
+		r.mu.Unlock()
+		switch {
+		case err != nil:
+			return nil, err
+		case ready:
+			return r.Recordings(), nil
+		case ended != nil:
+			return nil, ended
+		}
+		select {
+		case <-ctx.Done():
+			ended = context.Cause(ctx)
+		case <-exited:
+			ended = ErrNoTap
+		case <-r.ctx.Done():
+			ended = ErrNoTap
+		case <-time.After(retryInterval / 5):
+		}
+	}
+}
+
+// Recordings returns the files so far, by rank.
+func (r *Recorder) Recordings() (recordings []Recording) {
+	for _, t := range r.allTracks() {
+		recordings = append(recordings, t.Recording)
+	}
+	return recordings
+}
+
+func (r *Recorder) allTracks() []*track {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.tracks)
+}
+
+// Clock returns a moment from time.Now as a timestamp of the recordings. Call it once the Recorder is ready.
+func (r *Recorder) Clock(t time.Time) float64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return event.Round(t.Sub(r.epoch).Seconds())
+}
+
+// Annotate adds an annotation to a rank's recording, at any time up to Close.
+func (r *Recorder) Annotate(rank int, timestamp float64, p event.Payload) error {
+	r.mu.Lock()
+	t := r.track(rank)
+	r.mu.Unlock()
+	if t == nil {
+		return fmt.Errorf("rank %d is not being recorded", rank)
+	}
+	return t.annotate(timestamp, p)
+}
+
+// Status sums up all ranks.
+type Status struct {
+	Attached                           int // ranks whose tap is connected just now
+	Steps, Requests, Preemptions, Gaps int
+	Running, Waiting                   int
+	UsedBlocks, Blocks                 int
+}
+
+// Status returns how far the recording has come.
+func (r *Recorder) Status() (s Status) {
+	for _, t := range r.allTracks() {
+		t.addStatus(&s)
+	}
+	return s
+}
+
+// Detach takes what the taps have queued, and lets them go. Annotations may still be added.
+func (r *Recorder) Detach() {
+	r.cancel()
+	r.work.Wait()
+}
+
+// Close detaches and finishes the files. It returns the error, if any, that ended the recording early.
+func (r *Recorder) Close() error { return r.close() }
+
+func (r *Recorder) finish() error {
+	reason := "stopped"
+	if r.process != nil {
+		reason = r.process.endReason()
+	}
+	r.Detach()
+	err := r.err
+	if err != nil {
+		reason = "the recorder failed"
+	} else if len(r.tracks) == 0 {
+		err = ErrNoTap
+	}
+	for _, t := range r.tracks {
+		if closeErr := t.close(reason); err == nil {
+			err = closeErr
+		}
+	}
+	if r.dir != "" {
+		_ = os.RemoveAll(r.dir) // a leftover in the temporary folder is not worth failing for
+	}
+	return err
+}

@@ -1,0 +1,250 @@
+package tap
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/state"
+)
+
+// translate returns the events of one call on the scheduler, which it has folded into the state.
+func (s *Stream) translate(m *message, now float64) ([]*event.Event, error) {
+	s.ops = nil
+	e := &event.Event{Step: max(s.step, 0), Time: now}
+	var err error
+	switch m.Kind {
+	case "request":
+		return s.arrive(m, e)
+	case "schedule":
+		err = s.schedule(m, e)
+	case "complete":
+		err = s.complete(m, e)
+	default:
+		err = errors.Join(s.rawOps(m.Ops), s.reorder(m.Front))
+		e.Payload, s.state.Time = &event.Change{Ops: s.ops}, now
+	}
+	return []*event.Event{e}, err
+}
+
+func (s *Stream) arrive(m *message, e *event.Event) ([]*event.Event, error) {
+	raw := m.Request
+	if raw == nil {
+		return nil, errors.New("a request is missing")
+	}
+	if err := s.rawOps(m.Ops); err != nil {
+		return nil, err
+	}
+	if s.live[raw.ID] != nil {
+		return nil, errors.New("a live request's id was used again")
+	}
+	before := s.ops
+	s.ops = nil
+	s.handles++
+	request := s.describe(raw, s.handles)
+	r := &tracked{Request: &state.Request{Request: request}, arrival: raw.Arrival}
+	request.Passes = len(s.state.Waiting) - s.placeOf(r, len(s.state.Waiting))
+	e.Payload = &request
+	if err := s.state.Apply(e); err != nil {
+		return nil, err
+	}
+	r.Request, s.live[raw.ID] = s.state.Request(request.Req), r
+	err := errors.Join(s.setStatus(r, raw.Status), s.reorder(m.Front))
+	change := func(ops []event.Op) []*event.Event {
+		if len(ops) == 0 {
+			return nil
+		}
+		return []*event.Event{{Step: e.Step, Time: e.Time, Payload: &event.Change{Ops: ops}}}
+	}
+	return slices.Concat(change(before), []*event.Event{e}, change(s.ops)), err
+}
+
+func (s *Stream) describe(raw *rawRequest, handle int) event.Request {
+	r := event.Request{
+		Req: handle, ID: raw.ID, PromptLen: raw.PromptLen, MaxTokens: raw.MaxTokens, Priority: raw.Priority,
+		IDs: s.ids.list(raw.Hashes), NoLookup: raw.NoLookup, Prompt: raw.Prompt,
+	}
+	// An arrival that is a year away was not read from a clock.
+	if arrival := raw.Arrival + s.wall; math.Abs(arrival-max(s.state.Time, 0)) < 365*86400 {
+		r.Arrival = new(event.Round(arrival))
+	}
+	return r
+}
+
+// placeOf returns where r joins the waiting queue: in sorted order under the priority policy, and otherwise at fcfs.
+func (s *Stream) placeOf(r *tracked, fcfs int) int {
+	if s.state.Header.Settings.Policy != "priority" {
+		return fcfs
+	}
+	// From the tail, because requests that hold blocks may be at the head whatever their priority.
+	for i, other := range slices.Backward(s.state.Waiting) {
+		if other.Priority < r.Priority || (other.Priority == r.Priority &&
+			cmp.Or(cmp.Compare(s.live[other.ID].arrival, r.arrival), strings.Compare(other.ID, r.ID)) < 0) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+func (s *Stream) schedule(m *message, e *event.Event) error {
+	if err := s.rawOps(m.Ops); err != nil {
+		return err
+	}
+	for _, status := range m.Statuses {
+		if r := s.live[status[0]]; r != nil {
+			if err := s.setStatus(r, status[1]); err != nil {
+				return err
+			}
+		}
+	}
+	if err := s.reorder(m.Front); err != nil {
+		return err
+	}
+	s.step = m.Step + s.stepOffset
+	p := &event.Schedule{Stop: s.stop(m), Lookups: m.Counters[0], Queries: m.Counters[1], Hits: m.Counters[2]}
+	for id, tokens := range m.CountsByID {
+		r, err := s.find(id)
+		if err != nil {
+			return err
+		}
+		p.Grants = append(p.Grants, event.Count{Req: r.Req, Tokens: tokens})
+	}
+	slices.SortFunc(p.Grants, byHandle)
+	e.Step, e.Payload = s.step, p
+	err := s.state.Apply(e)
+	p.Ops = s.ops
+	return err
+}
+
+func byHandle(a, b event.Count) int { return a.Req - b.Req }
+
+// stop names, where the plugin did not, the first request that admission had not passed over.
+func (s *Stream) stop(m *message) event.Stop {
+	if m.Stop == nil || len(s.state.Waiting) == 0 {
+		return event.Stop{}
+	}
+	stop := event.Stop{Reason: m.Stop.Reason, Req: s.state.Waiting[0].Req, Need: m.Stop.Need, Have: m.Stop.Have}
+	if r := s.live[m.Stop.ID]; r != nil {
+		stop.Req = r.Req
+		return stop
+	}
+	seen := map[string]bool{}
+	for _, status := range m.Statuses {
+		seen[status[0]] = true
+	}
+	next := slices.IndexFunc(s.state.Waiting, func(r *state.Request) bool { return !seen[r.ID] })
+	if next < 0 {
+		stop.Reason = event.StopPassedOver
+	} else if stop.Reason != event.StopPassedOver {
+		stop.Req = s.state.Waiting[next].Req
+	}
+	return stop
+}
+
+func (s *Stream) complete(m *message, e *event.Event) error {
+	e.Step = m.Step + s.stepOffset
+	i := slices.IndexFunc(s.state.InFlight, func(step *state.Step) bool { return step.Step == e.Step })
+	if i < 0 {
+		return errors.New("a step completed that was not scheduled")
+	}
+	p := new(event.Complete)
+	for _, g := range s.state.InFlight[i].Grants {
+		r := s.state.Request(g.Req)
+		if r == nil || m.Usual != nil {
+			continue
+		}
+		tokens, listed := m.CountsByID[r.ID]
+		if !listed {
+			tokens = 1
+		}
+		if tokens != r.UsualOutput(g) {
+			p.Tokens = append(p.Tokens, event.Count{Req: g.Req, Tokens: tokens})
+		}
+	}
+	e.Payload = p
+	if err := s.state.Apply(e); err != nil {
+		return err
+	}
+	if m.Usual != nil && *m.Usual != len(s.state.Done.Outputs) {
+		return fmt.Errorf("%d requests had output, and not %d", *m.Usual, len(s.state.Done.Outputs))
+	}
+	err := errors.Join(s.rawOps(m.Ops), s.reorder(m.Front), s.rewind(m.Computed))
+	p.Ops = s.ops
+	return err
+}
+
+// rewind takes back what the engine no longer counts as computed.
+func (s *Stream) rewind(computed []int) error {
+	if len(computed) != len(s.state.Running) {
+		return nil
+	}
+	for i, r := range s.state.Running {
+		if r.Computed != computed[i] {
+			if err := s.op(event.Op{Kind: event.OpRewind, Req: r.Req, Tokens: r.Computed - computed[i]}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// reorder puts those requests at the head of the waiting queue.
+func (s *Stream) reorder(front []string) error {
+	for at, id := range front {
+		r, err := s.find(id)
+		if err != nil {
+			return err
+		}
+		if at < len(s.state.Waiting) && s.state.Waiting[at] != r.Request {
+			if err := s.op(event.Op{Kind: event.OpMove, Req: r.Req, At: at}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Stream) setStatus(r *tracked, status string) error {
+	if reason := blockedReason(status); !r.Running && reason != r.Blocked {
+		return s.op(event.Op{Kind: event.OpBlock, Req: r.Req, Reason: reason})
+	}
+	return nil
+}
+
+func blockedReason(status string) string {
+	switch cause, blocked := strings.CutPrefix(status, "WAITING_FOR_"); {
+	case !blocked:
+		return ""
+	case cause == "FSM" || cause == "STRUCTURED_OUTPUT_GRAMMAR":
+		return event.BlockedGrammar
+	case cause == "REMOTE_KVS":
+		return event.BlockedRemoteKV
+	default:
+		return strings.ToLower(cause)
+	}
+}
+
+func finishReason(status string) string {
+	switch status {
+	case "FINISHED_STOPPED":
+		return event.FinishStop
+	case "FINISHED_LENGTH_CAPPED":
+		return event.FinishLength
+	case "FINISHED_ABORTED":
+		return event.FinishAbort
+	case "FINISHED_IGNORED":
+		return event.FinishRejected
+	}
+	return strings.ToLower(strings.TrimPrefix(status, "FINISHED_"))
+}
+
+func (s *Stream) find(id string) (*tracked, error) {
+	if r := s.live[id]; r != nil {
+		return r, nil
+	}
+	return nil, errors.New("a request that is not live was named")
+}

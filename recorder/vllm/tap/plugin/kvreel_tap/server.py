@@ -1,0 +1,201 @@
+"""The tap's own thread: it serves one recorder at a time, and does all the waiting."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import os
+import select
+import socket
+import threading
+import time
+import uuid
+from typing import Any
+
+import msgspec
+
+from . import engine, say
+from .hooks import Hooks
+from .listen import listen
+from .patch import Method, Patches
+from .tokens import Tokens
+from .watch import Message
+
+PROTOCOL = 1
+ENCODER = msgspec.json.Encoder()
+# Seconds:
+TICK = 0.1  # between sends
+HEARTBEAT = 1.0
+SNAPSHOT_SPACING = 1.0  # so that repeated gaps or connections cannot slow the engine
+GREETING = 5.0  # for a recorder to say what it wants
+FAREWELL = 2.0  # for the last messages to go out
+YIELD = 0.001  # of work, before this thread lets the engine's have the interpreter
+
+
+class Server:
+    def __init__(self, scheduler: Any) -> None:
+        self.scheduler = scheduler
+        self.limit = int(os.environ.get("KVREEL_TAP_BUFFER", 32 << 20))
+        self.wait = float(os.environ.get("KVREEL_TAP_WAIT", 0))
+        self.hello: Message = {"kind": "hello", "protocol": PROTOCOL, "instance": uuid.uuid4().hex}
+        self.hooks: Hooks | None = None
+        self.next_snapshot = 0.0
+        lacks = engine.missing(scheduler)
+        if not lacks:
+            try:
+                self.hello["header"] = engine.header(scheduler)
+            except AttributeError as error:
+                lacks = [str(error)]
+        self.listener, self.address = listen(os.environ["KVREEL_TAP"], engine.rank(scheduler))
+        if lacks:
+            self.hello["text"] = f"vLLM {engine.version()} lacks what the tap needs: {', '.join(lacks)}"
+        else:
+            self.hooks = Hooks(scheduler)
+        self.wake, self.waker = socket.socketpair()
+        self.greeted = threading.Event()
+        self.thread = threading.Thread(target=self.run, name="kvreel-tap", daemon=True)
+
+    def start(self) -> None:
+        say(self.hello.get("text", f"listening on {self.address}"))
+        self.thread.start()
+        atexit.register(self.stop)
+        Patches().wrap(self.scheduler, "shutdown", self.on_shutdown)
+        self.greeted.wait(self.wait)
+
+    def on_shutdown(self, original: Method) -> Method:
+        def shutdown(*args: Any, **kwargs: Any) -> Any:
+            self.stop()
+            return original(*args, **kwargs)
+
+        return shutdown
+
+    def stop(self) -> None:
+        atexit.unregister(self.stop)
+        with contextlib.suppress(OSError, RuntimeError):
+            self.waker.send(b".")
+            self.thread.join(FAREWELL + 1)
+
+    def run(self) -> None:
+        with self.listener, self.wake, self.waker:
+            while self.wake not in readable([self.listener, self.wake], None):
+                try:
+                    with self.listener.accept()[0] as connection:
+                        self.serve(connection)
+                except (OSError, ValueError):  # the recorder has gone, or it was something else
+                    time.sleep(TICK)
+                except Exception as error:
+                    say(f"dropped the recorder: {type(error).__name__}")
+                finally:
+                    if self.hooks is not None:
+                        self.hooks.detach()
+                        self.hooks.queue.clear()
+            if self.listener.family == socket.AF_UNIX:
+                with contextlib.suppress(OSError):
+                    os.unlink(self.address)
+
+    def serve(self, connection: socket.socket) -> None:
+        connection.settimeout(GREETING)
+        with connection.makefile("rb", buffering=0) as lines:
+            wanted = json.loads(lines.readline(1024))
+        tokenizer = engine.tokenizer(self.scheduler)
+        text = bool(wanted.get("text")) and os.environ.get("KVREEL_TAP_TEXT") == "1" and tokenizer is not None
+        connection.sendall(line({**self.hello, "with_text": text, "time": time.monotonic(), "wall": time.time()}))
+        if self.hooks is None or wanted.get("protocol") != PROTOCOL:
+            self.greeted.set()
+            return
+        Session(self, self.hooks, connection, tokenizer if text else None).run()
+
+    def turn_away(self) -> None:
+        with contextlib.suppress(OSError), self.listener.accept()[0] as connection:
+            connection.settimeout(TICK)
+            with contextlib.suppress(socket.timeout):
+                connection.recv(1024)  # closing with data unread would reset the connection
+            connection.sendall(line({"kind": "busy"}))
+
+
+class Session:
+    """One recorder's stream: a snapshot, messages, and after each gap a new snapshot."""
+
+    def __init__(self, server: Server, hooks: Hooks, connection: socket.socket, tokenizer: Any) -> None:
+        self.server, self.hooks, self.connection, self.tokenizer = server, hooks, connection, tokenizer
+        self.tokens: Tokens | None = None
+        self.out = bytearray()
+        self.allowance = 0  # for a snapshot that is still going out
+        self.next_heartbeat = self.next_yield = 0.0
+
+    def run(self) -> None:
+        self.connection.setblocking(False)
+        server, hooks = self.server, self.hooks
+        while True:
+            if hooks.watch is None and not (self.out or hooks.queue) and time.monotonic() >= server.next_snapshot:
+                self.attach()
+                server.greeted.set()
+            self.send()
+            if not self.out:
+                self.allowance = 0
+            if len(self.out) > server.limit + self.allowance:
+                hooks.detach("the recorder fell behind")
+            ready = readable(
+                [self.connection, server.listener, server.wake], TICK, self.connection if self.out else None
+            )
+            asked = self.connection.recv(1024) if self.connection in ready else None
+            if asked == b"":
+                return
+            if server.wake in ready or (asked and b"q" in asked):
+                break
+            if asked and b"s" in asked:
+                hooks.detach("the recorder asked for a snapshot")
+            if server.listener in ready:
+                server.turn_away()
+        hooks.detach()
+        self.send()
+        self.connection.settimeout(FAREWELL)
+        self.connection.sendall(self.out + line({"kind": "bye", "time": time.monotonic()}))
+
+    def attach(self) -> None:
+        settings = self.server.hello["header"]["settings"]
+        size = 0 if settings["enable_prefix_caching"] else settings["block_size"]
+        self.tokens = Tokens(size, self.tokenizer) if size or self.tokenizer is not None else None
+        if snapshot := self.hooks.attach(self.tokens is not None):
+            self.next_yield = 0.0
+            for message in snapshot.messages():
+                self.add(message)
+        self.allowance = len(self.out)
+        self.server.next_snapshot = time.monotonic() + SNAPSHOT_SPACING
+
+    def add(self, message: Message) -> None:
+        if time.monotonic() >= self.next_yield:  # or the engine's thread would wait 5 ms each time that it woke
+            time.sleep(YIELD / 10)
+            self.next_yield = time.monotonic() + YIELD
+        if self.tokens is not None:
+            self.tokens.process(message)
+        self.out += line(message)
+
+    def send(self) -> None:
+        queue = self.hooks.queue
+        messages = [queue.popleft() for _ in range(len(queue))]
+        if self.tokens is None:
+            self.out += ENCODER.encode_lines(messages)
+        else:
+            for message in messages:
+                self.add(message)
+        if not self.out and (now := time.monotonic()) >= self.next_heartbeat:
+            self.out += line({"kind": "clock", "time": now, "wall": time.time()})
+            self.next_heartbeat = now + HEARTBEAT
+        if self.out:
+            with contextlib.suppress(BlockingIOError):
+                del self.out[: self.connection.send(self.out)]
+
+
+def line(message: Message) -> bytes:
+    return bytes(ENCODER.encode(message)) + b"\n"
+
+
+def readable(sockets: list[socket.socket], seconds: float | None, writer: Any = None) -> list[socket.socket]:
+    """Waits until one of the sockets can be read, or writer written. Unlike select, poll takes any descriptor."""
+    poll = select.poll()
+    for s in sockets:
+        poll.register(s, select.POLLIN | (select.POLLOUT if s is writer else 0))
+    events = dict(poll.poll(None if seconds is None else seconds * 1000))
+    return [s for s in sockets if events.get(s.fileno(), 0) & ~select.POLLOUT]
