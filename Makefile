@@ -1,0 +1,53 @@
+# `make run` opens the viewer, `make build` writes bin/kvreel, and `make test` runs the tests.
+.PHONY: build viewer run site test test-vllm test-install lint bench dist clean
+
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+build: viewer
+	CGO_ENABLED=0 go build -trimpath -o bin/kvreel ./cmd/kvreel
+
+viewer:
+	go run ./cmd/buildviewer
+
+run: build
+	bin/kvreel view $(ARGS)
+
+site: build
+	bin/kvreel site -o public
+
+# The browser tests are skipped where there is no Chromium, unless CI is set.
+test: build
+	go test -timeout 30m ./...
+	go -C web/browsertests test -count=1 -timeout 30m ./...
+
+test-vllm: build
+	recorder/vllm/lab/install.sh
+	go test -tags vllm -p 1 -count=1 -timeout 60m -run VLLM ./...
+	go -C web/browsertests test -tags vllm -count=1 -run VLLM ./...
+
+# docs/performance.md has the figures. Run it on an idle machine; it takes about half an hour.
+bench: build
+	recorder/vllm/lab/install.sh
+	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour' -benchtime 5x -timeout 30m ./cmd/kvreel
+	go test -tags vllm -run '^$$' -bench . -benchtime 1x -timeout 30m -p 1 ./recorder/vllm ./recorder/replay ./recorder/analysis
+	go -C web/browsertests test -run '^$$' -bench . -benchtime 3x -timeout 60m
+
+test-install: dist
+	bash .ci/test-install $(VERSION)
+
+dist: viewer
+	bash .ci/dist $(VERSION) $(PLATFORMS)
+
+# .ci/setup installs these linters.
+lint:
+	golangci-lint run --build-tags vllm ./...
+	GOOS=js GOARCH=wasm golangci-lint run ./app/... ./wasm/...
+	cd web/browsertests && golangci-lint run --build-tags vllm ./...
+	ruff check .
+	mypy
+	actionlint
+
+clean:
+	rm -rf bin dist public
+	find web/built -type f ! -name README -delete

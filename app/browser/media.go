@@ -1,0 +1,78 @@
+//go:build js
+
+package browser
+
+import (
+	"errors"
+	"fmt"
+	"syscall/js"
+
+	"github.com/kvreel/kvreel/app/webm"
+)
+
+// SavePNG offers the canvas as a download.
+func (c *Canvas) SavePNG(name string) {
+	var save js.Func
+	save = js.FuncOf(func(_ js.Value, args []js.Value) any {
+		Save(name, args[0])
+		save.Release()
+		return nil
+	})
+	c.Element.Call("toBlob", save, "image/png")
+}
+
+// FilmRate is the frames in a second of a clip.
+const FilmRate = 30
+
+// Film encodes a canvas frame by frame. Unlike recording it in real time, that loses nothing on a slow machine.
+type Film struct {
+	*Canvas
+	Added int // frames
+
+	encoder js.Value
+	release func()
+	frames  []webm.Frame
+}
+
+// NewFilm returns a blank canvas of that size, and its encoder.
+func NewFilm(width, height float64) (*Film, error) {
+	class := global.Get("VideoEncoder")
+	if !class.Truthy() {
+		return nil, errors.New("this browser cannot encode video here: it needs WebCodecs, and a page on https, localhost or disk")
+	}
+	f := &Film{Canvas: NewCanvas(js.Undefined())}
+	f.Resize(width, height, 1)
+	output := js.FuncOf(func(_ js.Value, args []js.Value) any {
+		data := uint8Array.New(args[0].Get("byteLength"))
+		args[0].Call("copyTo", data)
+		f.frames = append(f.frames, webm.Frame{Data: FromJS(data), Key: args[0].Get("type").String() == "key"})
+		return nil
+	})
+	f.encoder, f.release = class.New(map[string]any{"output": output, "error": ignore}), output.Release // Save reports a failure
+	f.encoder.Call("configure", map[string]any{"codec": "vp8", "width": width, "height": height, "bitrate": 5e6, "framerate": FilmRate})
+	return f, nil
+}
+
+// Busy reports whether the encoder should be left to catch up.
+func (f *Film) Busy() bool { return f.encoder.Get("encodeQueueSize").Int() > 2 }
+
+// Add takes what is on the canvas as the next frame, and reports whether the encoder still works.
+func (f *Film) Add() bool {
+	frame := global.Get("VideoFrame").New(f.Element, map[string]any{"timestamp": f.Added * 1e6 / FilmRate, "duration": 1e6 / FilmRate})
+	defer frame.Call("close")
+	options := map[string]any{"keyFrame": f.Added%(2*FilmRate) == 0}
+	f.Added++
+	return Try(func() { f.encoder.Call("encode", frame, options) }) == nil
+}
+
+// Save waits for the last frame, and offers the clip as a download.
+func (f *Film) Save(name string) error {
+	defer f.release()
+	if _, err := Await(f.encoder.Call("flush")); err != nil {
+		return fmt.Errorf("the browser could not encode the clip (%w)", err)
+	}
+	f.encoder.Call("close")
+	file := webm.File(f.frames, int(f.Area.W), int(f.Area.H), FilmRate)
+	Save(name, global.Get("Blob").New([]any{ToJS(file)}, map[string]any{"type": "video/webm"}))
+	return nil
+}

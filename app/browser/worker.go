@@ -1,0 +1,90 @@
+//go:build js
+
+package browser
+
+import (
+	"encoding/json"
+	"syscall/js"
+
+	"github.com/kvreel/kvreel/app/work"
+)
+
+// InWorker reports whether this is the worker and not the page.
+func InWorker() bool { return global.Get("document").IsUndefined() }
+
+// Serve answers the page's calls for ever.
+func Serve(service *work.Service) {
+	receive := js.FuncOf(func(_ js.Value, args []js.Value) any {
+		message := args[0].Get("data")
+		var call work.Call
+		if err := json.Unmarshal([]byte(message.Get("call").String()), &call); err != nil {
+			panic(err) // the page is this same program
+		}
+		call.File = Source{message.Get("file")}
+		go service.Handle(call, func(r work.Reply) {
+			body, data := ToJS(r.Body), ToJS(r.Data)
+			global.Call("postMessage", map[string]any{"id": message.Get("id"), "body": body, "data": data, "error": r.Error, "more": r.More},
+				[]any{body.Get("buffer"), data.Get("buffer")})
+		})
+		return nil
+	})
+	global.Set("onmessage", receive)
+	global.Get("kvreelInbox").Call("forEach", receive)
+	select {}
+}
+
+// Worker is the page's end of the worker.
+type Worker struct {
+	worker  js.Value
+	last    int
+	waiting map[int]func(work.Reply)
+	post    func(func())
+}
+
+// NewWorker takes over the worker that the loader started. Replies are handled inside post.
+func NewWorker(post func(func())) *Worker {
+	w := &Worker{waiting: map[int]func(work.Reply){}, post: post}
+	w.use(global.Get("kvreel").Get("worker"))
+	return w
+}
+
+func (w *Worker) use(worker js.Value) {
+	w.worker = worker
+	Listen(worker, "message", func(e js.Value) { w.post(func() { w.receive(e.Get("data")) }) })
+}
+
+func (w *Worker) receive(message js.Value) {
+	if message.Get("stopped").Truthy() {
+		w.worker.Call("terminate")
+		w.use(global.Get("kvreel").Call("newWorker"))
+		waiting := w.waiting
+		w.waiting = map[int]func(work.Reply){}
+		for _, handle := range waiting {
+			handle(work.Reply{Error: "the browser ran out of memory; cut the recording with `kvreel convert --from --to`"})
+		}
+		return
+	}
+	id := message.Get("id").Int()
+	reply := work.Reply{
+		Body: FromJS(message.Get("body")), Data: FromJS(message.Get("data")), Error: message.Get("error").String(), More: message.Get("more").Bool(),
+	}
+	handle := w.waiting[id]
+	if !reply.More {
+		delete(w.waiting, id)
+	}
+	if handle != nil {
+		handle(reply)
+	}
+}
+
+// Send makes a call. file may be the zero Source.
+func (w *Worker) Send(call work.Call, file Source, handle func(work.Reply)) {
+	text, err := json.Marshal(call)
+	if err != nil {
+		handle(work.Reply{Error: err.Error()})
+		return
+	}
+	w.last++
+	w.waiting[w.last] = handle
+	w.worker.Call("postMessage", map[string]any{"id": w.last, "call": string(text), "file": file.Value})
+}

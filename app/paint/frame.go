@@ -1,0 +1,156 @@
+package paint
+
+import (
+	"github.com/kvreel/kvreel/app/player"
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/state"
+)
+
+// Seconds of the viewer's time, whatever the speed.
+const (
+	FadeSeconds = 0.7 // for which a mark shows
+	GrowSeconds = 0.4 // for a line to reach its block, or a step's tokens to fill their slots
+)
+
+// Frame is all that a picture depends on.
+type Frame struct {
+	*player.Player
+	View    *view.View
+	Palette *Palette
+	Moving  bool // time is running, so that marks fade
+	// What happened up to StoppedAt has had Rested more seconds to grow, because the player stood still there.
+	StoppedAt, Rested float64
+	Calm              bool // the user prefers reduced motion
+}
+
+// MarkWindow returns for how many seconds of the recording a mark shows.
+func MarkWindow(speed float64) float64 { return min(FadeSeconds*speed, 2) }
+
+// strength returns how brightly a mark shows, from 0 to 1. A still picture shows those of its step in full.
+func (f *Frame) strength(m *player.Mark) float64 {
+	age, window := f.Time-m.Time, MarkWindow(f.View.Speed)
+	if f.Moving {
+		if f.Calm {
+			return 0
+		}
+		return clamp(1-age/window, 0, 1)
+	}
+	if last := f.State.Last; last != nil && m.Time >= last.Start && (!last.Done || age <= window) {
+		return 1
+	}
+	return 0
+}
+
+// grown returns how far the animation of something that happened at t has come, from 0 to 1.
+func (f *Frame) grown(t float64) float64 {
+	seconds := (f.Time - t) / f.View.Speed
+	if t <= f.StoppedAt {
+		seconds += f.Rested
+	}
+	if f.Calm {
+		return 1
+	}
+	share := clamp(seconds/GrowSeconds, 0, 1)
+	return share * (2 - share)
+}
+
+func (f *Frame) markColour(kind player.Kind) Colour {
+	p := f.Palette
+	switch kind {
+	case player.Hit:
+		return p.Shared.towards(p.Ink, 0.5)
+	case player.Released:
+		return p.Cached.towards(p.Ink, 0.45)
+	case player.Evicted:
+		return p.Evicted
+	case player.Preempted:
+		return p.Preempted
+	}
+	return p.Used.towards(p.Ink, 0.55)
+}
+
+func (f *Frame) blockColour(b int32) Colour {
+	switch pool := &f.State.Pool; {
+	case pool.Refs[b] > 1:
+		return f.Palette.Shared
+	case pool.Refs[b] == 1:
+		return f.Palette.Used
+	case pool.IDs[b] != 0:
+		return f.Palette.Cached
+	}
+	return f.Palette.Empty
+}
+
+// Name returns what the viewer calls a request, as the analysis's sentences do.
+func Name(r *state.Request) string { return analysis.Name(r.Req, r.ID) }
+
+// Owners returns the live requests whose block tables name b.
+func Owners(s *state.State, b int32) []*state.Request {
+	var owners []*state.Request
+	if int(b) >= len(s.Pool.Refs) || b < 0 || b == s.Pool.Null {
+		return nil
+	}
+	for _, list := range [][]*state.Request{s.Running, s.Waiting} {
+		for _, r := range list {
+			if Position(r, b) >= 0 {
+				owners = append(owners, r)
+			}
+		}
+	}
+	return owners
+}
+
+// Position returns the place of b in one of r's block tables, or -1.
+func Position(r *state.Request, b int32) int {
+	for _, table := range r.Tables {
+		for i, block := range table {
+			if block == b {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// Phase returns what a request is doing: prefill, recompute, decode, preempted or waiting.
+func Phase(s *state.State, r *state.Request) string {
+	if !r.Running && r.Status != "prefilling" {
+		if r.Preemptions > 0 {
+			return "preempted"
+		}
+		return "waiting"
+	}
+	prefill := r.Computed < max(r.PromptLen, r.NumTokens()-1)
+	if last := s.Last; last != nil && !last.Done {
+		for _, g := range last.Grants {
+			if g.Req == r.Req {
+				prefill = !g.Decode
+				break
+			}
+		}
+	}
+	switch {
+	case !prefill:
+		return "decode"
+	case r.Preemptions > 0:
+		return "recompute"
+	}
+	return "prefill"
+}
+
+func (p *Palette) phase(name string) Colour {
+	switch name {
+	case "prefill":
+		return p.Prefill
+	case "decode":
+		return p.Used
+	case "preempted":
+		return p.Preempted
+	case "recompute":
+		return p.Prefill.towards(p.Preempted, 0.5)
+	case "unknown":
+		return p.Line
+	}
+	return p.Waiting
+}

@@ -1,0 +1,127 @@
+// Package shell makes the HTML page around the viewer. The command line and the viewer's own export share it.
+package shell
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+)
+
+//go:embed page.html
+var page string
+
+// Names of the files beside a site's page.
+const (
+	ScriptFile  = "loader.js"
+	StyleFile   = "app.css"
+	WasmFile    = "app.wasm.gz"
+	NoticesFile = "notices.txt"
+	DefaultFile = "events.jsonl" // opened when nothing else is named
+)
+
+// Config tells the page what to open.
+type Config struct {
+	Recordings []Recording `json:"recordings,omitempty"`
+	Gallery    []Exhibit   `json:"gallery,omitempty"`
+	// TourRun is the run id of a DefaultFile that stands for the tour. Any other opens as a plain recording.
+	TourRun string `json:"tour_run,omitempty"`
+	View    string `json:"view,omitempty"`    // parameters that apply when the URL has none
+	Version string `json:"version,omitempty"` // of the assets, so that a cache cannot mix two builds
+}
+
+// Recording is a file to open on arrival.
+type Recording struct {
+	Name string `json:"name"`
+	URL  string `json:"url,omitempty"` // "" in a single file, whose element recording-N holds it
+	Live bool   `json:"live,omitempty"`
+}
+
+// Exhibit is a recording in the gallery.
+type Exhibit struct {
+	Name   string `json:"name"`
+	Title  string `json:"title"`
+	About  string `json:"about"`
+	Source string `json:"source"`
+	URL    string `json:"url"`
+	Tour   bool   `json:"tour,omitempty"`
+}
+
+// Assets are the viewer's parts.
+type Assets struct {
+	Script, Style, Notices string
+	Wasm                   []byte // gzipped
+}
+
+const commonPolicy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data: blob:; worker-src blob:; "
+
+// WritePage writes the index.html of a site. It may fetch from any host, because ?session= may name any.
+func WritePage(w io.Writer, config Config) error {
+	return write(w, config, commonPolicy+"script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self' https: http:",
+		fmt.Sprintf(`<link rel="stylesheet" href="%s?v=%s">`, StyleFile, config.Version),
+		func() error {
+			_, err := fmt.Fprintf(w, `<script src="%s?v=%s" data-wasm="%s?v=%[2]s"></script>`, ScriptFile, config.Version, WasmFile)
+			return err
+		})
+}
+
+// WriteSingleFile writes a page that holds the viewer and one file for each of config.Recordings. It can fetch nothing.
+func WriteSingleFile(w io.Writer, config Config, assets Assets, recordings []io.Reader) error {
+	policy := fmt.Sprintf("%sscript-src %s 'wasm-unsafe-eval'; style-src %s", commonPolicy, digest(assets.Script), digest(assets.Style))
+	return write(w, config, policy, `<style id="site-style">`+assets.Style+"</style>", func() error {
+		parts := append([]io.Reader{strings.NewReader(string(assets.Wasm)), strings.NewReader(assets.Notices)}, recordings...)
+		for i, part := range parts {
+			id := fmt.Sprintf("recording-%d", i-2)
+			if i < 2 {
+				id = [...]string{WasmFile, NoticesFile}[i]
+			}
+			if err := writeData(w, id, part); err != nil {
+				return err
+			}
+		}
+		_, err := io.WriteString(w, "<script>"+assets.Script+"</script>")
+		return err
+	})
+}
+
+func write(w io.Writer, config Config, policy, style string, scripts func() error) error {
+	text, err := json.Marshal(config) // escapes <, so no name can end the element
+	if err != nil {
+		return err
+	}
+	before, after, _ := strings.Cut(page, "{{script}}")
+	if _, err := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{config}}", string(text)).WriteString(w, before); err != nil {
+		return err
+	}
+	if err := scripts(); err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, after)
+	return err
+}
+
+func writeData(w io.Writer, id string, data io.Reader) error {
+	if _, err := fmt.Fprintf(w, `<script type="application/octet-stream" id="%s">`, id); err != nil {
+		return err
+	}
+	encoder := base64.NewEncoder(base64.StdEncoding, w)
+	if _, err := io.Copy(encoder, data); err != nil {
+		return err
+	}
+	if err := encoder.Close(); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "</script>\n")
+	return err
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// Script wraps the loader's source so that it runs at once, and so that it can hand its own text to a worker.
+func Script(source string) string { return "(function kvreelLoader() {\n" + source + "})();\n" }

@@ -1,0 +1,70 @@
+package work
+
+import (
+	"io"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// ExportArgs says what to change in a copy of a recording.
+type ExportArgs struct {
+	Cues   []analysis.Cue // in place of its own
+	Redact bool           // it does not apply to Cues
+}
+
+// Export sends a seekable copy of a recording as Data, and returns what that reveals.
+var Export = define("export", func(j *job, args ExportArgs) (contents store.Contents, err error) {
+	r, err := j.get(0)
+	if err != nil {
+		return contents, err
+	}
+	reader, closeFile, err := r.read()
+	if err != nil {
+		return contents, err
+	}
+	defer closeFile()
+	var redactor store.Redactor
+	if args.Redact {
+		redactor.Redact(&event.Event{Payload: reader.Header})
+	}
+	var copied store.Buffer
+	w, err := store.NewWriter(&copied, reader.Header, store.Options{Compression: store.Zstd, Start: reader.Start})
+	if err != nil {
+		return contents, err
+	}
+	write := func(e *event.Event) error {
+		contents.Note(e)
+		return w.Write(e)
+	}
+	for _, cue := range args.Cues {
+		if err := write(&event.Event{Step: cue.Step, Time: cue.Time, Payload: &cue.Cue}); err != nil {
+			return contents, err
+		}
+	}
+	pacer := pacer{ctx: r.ctx}
+	err = reader.Each(func(e *event.Event) error {
+		if _, isCue := e.Payload.(*event.Cue); !isCue && (!args.Redact || redactor.Redact(e)) {
+			if err := write(e); err != nil {
+				return err
+			}
+		}
+		return pacer.pace()
+	})
+	if err == nil {
+		err = w.Close()
+	}
+	if err == nil {
+		_, err = io.CopyBuffer(dataWriter(j.send), io.NewSectionReader(&copied, 0, copied.Size()), make([]byte, 1<<20))
+	}
+	return contents, err
+})
+
+// dataWriter sends what is written as the Data of replies.
+type dataWriter func(Reply)
+
+func (send dataWriter) Write(p []byte) (int, error) {
+	send(Reply{Data: p, More: true})
+	return len(p), nil
+}

@@ -1,0 +1,205 @@
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/experiment"
+	"github.com/kvreel/kvreel/recorder/input"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+const (
+	progressInterval = 250 * time.Millisecond
+	// WebAssembly's memory ends at 4 GiB with an error that cannot be caught.
+	maxCopyBytes = 1 << 30
+)
+
+// OpenArgs says how to read a call's File.
+type OpenArgs struct {
+	Name string
+	// Copy asks for a seekable copy, for a file that has no index. Its bytes come as the Data of the replies.
+	Copy bool
+}
+
+// Progress is the reply to a call that opens or makes a recording.
+type Progress struct {
+	Done, Total int64        // in any unit; Total is 0 if unknown
+	Events      int          // read so far
+	Index       *store.Index // of the copy so far
+	Cues        []analysis.Cue
+	Warnings    []string
+	// With an error, these tell a file that is not there, and one that may be a trace, from a bad recording.
+	Missing, Foreign bool
+}
+
+// recording is one that is open, or still being read.
+type recording struct {
+	name     string
+	file     File
+	ctx      context.Context
+	cancel   context.CancelFunc
+	analysis *analysis.Analysis
+	progress Progress
+	measure  func() (done, total int64)
+	whatIf   *experiment.WhatIf
+	pacer
+
+	writer *store.Writer // of the copy; nil if the file has an index
+	copied store.Buffer
+	sent   int64
+	index  *store.Index
+}
+
+// Open reads a recording to its end.
+var Open = define("open", func(j *job, args OpenArgs) (Progress, error) {
+	progress, err := j.load(args.Name, func(r *recording) error {
+		reader, closeFile, err := r.read()
+		if err != nil {
+			return err
+		}
+		defer closeFile()
+		if err := j.begin(r, reader.Header, reader.Start, args.Copy, reader.Progress); err != nil {
+			return err
+		}
+		err = reader.Each(func(e *event.Event) error { return j.add(r, e) })
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		r.progress.Warnings = reader.Warnings
+		return err
+	})
+	progress.Missing, progress.Foreign = errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrNotRecording)
+	return progress, err
+})
+
+// load registers the call's first recording, and reports progress while fill makes it.
+func (j *job) load(name string, fill func(*recording) error) (Progress, error) {
+	r := &recording{name: name, file: j.File}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	r.pacer.ctx = r.ctx
+	j.mu.Lock()
+	if j.recordings == nil {
+		j.recordings = map[int]*recording{}
+	}
+	j.recordings[j.Recordings[0]] = r
+	j.mu.Unlock()
+	filled, reported := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(reported)
+		for {
+			select {
+			case <-filled:
+				return
+			case <-time.After(progressInterval):
+				body, _ := json.Marshal(j.report(r)) // it holds only finite numbers
+				j.send(Reply{Body: body, More: true})
+			}
+		}
+	}()
+	err := func() error {
+		defer close(filled)
+		return fill(r)
+	}()
+	<-reported
+	return j.report(r), err
+}
+
+func (j *job) begin(r *recording, h *event.Header, start float64, makeCopy bool, measure func() (done, total int64)) error {
+	return j.locked(func() (err error) {
+		if r.measure = measure; makeCopy {
+			if r.writer, err = store.NewWriter(&r.copied, h, store.Options{Compression: store.Zstd, Start: start}); err != nil {
+				return err
+			}
+		}
+		r.analysis, err = analysis.New(h)
+		return err
+	})
+}
+
+func (j *job) add(r *recording, e *event.Event) error {
+	err := j.locked(func() error {
+		if r.progress.Events++; r.writer != nil {
+			if err := r.writer.Write(e); err != nil {
+				return err
+			}
+			if r.sent > maxCopyBytes {
+				return errors.New("it is too large to hold in a browser; `kvreel convert FILE -o FILE.jsonl.zst` makes a copy that opens in place")
+			}
+		}
+		return r.analysis.Apply(e)
+	})
+	if err != nil {
+		return err
+	}
+	return r.pace()
+}
+
+// report sends the bytes that the copy has gained, and returns the progress that describes them.
+func (j *job) report(r *recording) Progress {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	progress := r.progress
+	if r.measure != nil {
+		progress.Done, progress.Total = r.measure()
+	}
+	if r.analysis == nil {
+		return progress
+	}
+	progress.Cues = r.analysis.Cues()
+	if r.writer == nil {
+		return progress
+	}
+	if index, err := r.writer.Flush(); err == nil && index.Size > r.sent { // a Buffer cannot fail
+		data := make([]byte, index.Size-r.sent)
+		_, _ = r.copied.ReadAt(data, r.sent)
+		j.send(Reply{Data: data, More: true})
+		r.sent, r.index, progress.Index = index.Size, index, index
+	}
+	return progress
+}
+
+// open starts reading the recording's text again, from the copy if there is one.
+func (r *recording) open() (*input.File, func(), error) {
+	var stream io.Reader = io.NewSectionReader(&r.copied, 0, r.sent)
+	closeStream := func() {}
+	if r.writer == nil {
+		opened, err := r.file.Open()
+		if err != nil {
+			return nil, nil, &input.Error{File: r.name, Err: err}
+		}
+		stop := context.AfterFunc(r.ctx, func() { opened.Close() }) // a live stream may be waiting for more
+		stream, closeStream = opened, func() { stop(); opened.Close() }
+	}
+	f, err := input.NewReader(r.name, stream)
+	if err != nil {
+		closeStream()
+		return nil, nil, err
+	}
+	return f, func() { f.Close(); closeStream() }, nil
+}
+
+func (r *recording) read() (*store.Reader, func(), error) {
+	f, closeFile, err := r.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	reader, err := store.NewReader(f)
+	if err != nil {
+		closeFile()
+		return nil, nil, err
+	}
+	return reader, closeFile, nil
+}
+
+func (r *recording) reel() (*store.Reel, error) {
+	if r.index != nil {
+		return store.NewReel(r.name, &r.copied, r.index)
+	}
+	return store.OpenReel(r.name, r.file)
+}

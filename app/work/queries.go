@@ -1,0 +1,157 @@
+package work
+
+import (
+	"bytes"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+// Sizes of answers, chosen for the panels that show them.
+const (
+	histogramBins = 28
+	seriesBuckets = 120
+	logEntries    = 12
+	prefixRows    = 30
+)
+
+// query defines a method that only asks an analysis.
+func query[A, R any](name string, ask func(*analysis.Analysis, A) R) Method[A, R] {
+	return define(name, func(j *job, args A) (result R, err error) {
+		err = j.locked(func() error {
+			r, err := j.find(0)
+			if err == nil {
+				result = ask(r.analysis, args)
+			}
+			return err
+		})
+		return result, err
+	})
+}
+
+// Digest is what the viewer shows when nothing is selected.
+type Digest struct {
+	Summary  analysis.Summary
+	Findings []analysis.Finding
+}
+
+// Plots is what the charts show.
+type Plots struct {
+	Series     analysis.Series
+	Histograms []analysis.Histogram
+}
+
+// BlockAt names a block at a time.
+type BlockAt struct {
+	Block int32
+	Time  float64
+}
+
+// Questions about one recording.
+var (
+	Lanes    = query("lanes", (*analysis.Analysis).Lanes)
+	Request  = query("request", (*analysis.Analysis).Request)
+	Requests = query("requests", (*analysis.Analysis).Requests)
+	PoolUse  = query("pool-use", (*analysis.Analysis).PoolUse)
+	Block    = query("block", blockLife)
+	Log      = query("log", func(a *analysis.Analysis, t float64) analysis.Log { return a.Log(t, logEntries, 1) })
+	Summary  = query("summary", func(a *analysis.Analysis, within analysis.Range) Digest {
+		return Digest{a.Summary(within), a.Findings(within)}
+	})
+	Charts = query("charts", func(a *analysis.Analysis, within analysis.Range) Plots {
+		return Plots{a.Series(within, seriesBuckets), a.Histograms(within, histogramBins)}
+	})
+	CSV = query("csv", func(a *analysis.Analysis, q analysis.TableQuery) string {
+		var text bytes.Buffer
+		_ = a.WriteCSV(&text, q) // a buffer cannot fail
+		return text.String()
+	})
+	// LaneOf returns the row of a request's lane, or 0.
+	LaneOf = query("lane-of", func(a *analysis.Analysis, req int) int {
+		if d := a.Request(req); d != nil {
+			for _, bar := range a.Lanes(analysis.LaneQuery{Range: analysis.Range{From: d.Start - 1e-6, To: d.Start + 1e-3}}).Bars {
+				if bar.Req == req {
+					return bar.Row
+				}
+			}
+		}
+		return 0
+	})
+)
+
+// blockLife, at the very moment when a block is filled, also tells of what it held before: links to an eviction lead there.
+func blockLife(a *analysis.Analysis, at BlockAt) analysis.BlockLife {
+	const instant = 1e-7 // seconds; less than a recording resolves
+	life, before := a.Block(at.Block, at.Time), a.Block(at.Block, at.Time-instant)
+	if len(life.Events) > 0 && before.Past > 0 && life.Events[0].Time > at.Time-instant {
+		life.Events, life.Past = append(before.Events, life.Events...), len(before.Events)+life.Past //nolint:gocritic // the earlier come first
+	}
+	return life
+}
+
+// Prefixes returns what holds the cache at a time.
+var Prefixes = define("prefixes", func(j *job, t float64) (prefixes []analysis.Prefix, err error) {
+	r, err := j.get(0)
+	if err != nil {
+		return nil, err
+	}
+	reel, err := r.reel()
+	if err != nil {
+		return nil, err
+	}
+	cursor, err := reel.NewCursor()
+	if err == nil {
+		err = cursor.SeekTime(t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = j.locked(func() error {
+		if r, err = j.find(0); err == nil {
+			prefixes = r.analysis.Prefixes(cursor.State, prefixRows)
+		}
+		return err
+	})
+	return prefixes, err
+})
+
+// Contrast sets recordings side by side. The ranks of one run have an Imbalance; otherwise the first two are compared.
+type Contrast struct {
+	Comparison *analysis.Comparison
+	Imbalance  *analysis.Imbalance
+	// Offsets holds what to add to a time of the first recording to get the same moment of each: ranks share a clock,
+	// and other recordings meet at their first request.
+	Offsets []float64
+}
+
+// Compare contrasts the call's recordings, of which there are two or more.
+var Compare = define("compare", func(j *job, within analysis.Range) (c Contrast, err error) {
+	err = j.locked(func() error {
+		all := make([]*analysis.Analysis, max(len(j.Recordings), 2))
+		for i := range all {
+			r, err := j.find(i)
+			if err != nil {
+				return err
+			}
+			all[i] = r.analysis
+		}
+		c.Offsets = make([]float64, len(all))
+		if analysis.SameRun(all) {
+			c.Imbalance = new(analysis.Balance(all, within))
+			return nil
+		}
+		for i, a := range all {
+			c.Offsets[i] = firstArrival(a) - firstArrival(all[0])
+		}
+		c.Comparison = new(analysis.Compare(all[0], all[1], analysis.Range{}))
+		return nil
+	})
+	return c, err
+})
+
+func firstArrival(a *analysis.Analysis) float64 {
+	if rows := a.Requests(analysis.TableQuery{Limit: 1}).Rows; len(rows) > 0 {
+		return rows[0].Start
+	}
+	from, _ := a.Extent()
+	return from
+}

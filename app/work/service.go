@@ -1,0 +1,141 @@
+// Package work is what the viewer's Web Worker does: it reads whole recordings, keeps their analyses and answers the
+// page's questions. It has no browser code.
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+// File is a file that the page has passed on.
+type File interface {
+	io.ReaderAt
+	Open() (io.ReadCloser, error)
+}
+
+// Call is a message from the page.
+type Call struct {
+	Method     string          `json:"method"`
+	Recordings []int           `json:"recordings"` // those it is about, by the numbers that the page gave them
+	Args       json.RawMessage `json:"args"`
+	File       File            `json:"-"`
+}
+
+// Reply is a message to the page. A call gets any number with More set, and then one without.
+type Reply struct {
+	Body  []byte // JSON
+	Data  []byte // part of a file
+	Error string
+	More  bool
+}
+
+// Method names a call that takes A and is answered with R.
+type Method[A, R any] struct{ Name string }
+
+// job is a call being answered.
+type job struct {
+	Call
+	*Service
+	send func(Reply)
+}
+
+var methods = map[string]func(*job) (any, error){}
+
+func define[A, R any](name string, run func(*job, A) (R, error)) Method[A, R] {
+	methods[name] = func(j *job) (any, error) {
+		var args A
+		if err := json.Unmarshal(j.Args, &args); err != nil {
+			return nil, err
+		}
+		return run(j, args)
+	}
+	return Method[A, R]{name}
+}
+
+// Service holds the open recordings. The zero value is ready to use.
+type Service struct {
+	mu         sync.Mutex // guards the map and every analysis in it
+	recordings map[int]*recording
+}
+
+// Handle answers a call, which may take long. Calls may overlap.
+func (s *Service) Handle(call Call, send func(Reply)) {
+	var reply Reply
+	defer func() {
+		if thrown := recover(); thrown != nil { // one file must not take the others down
+			reply = Reply{Error: fmt.Sprintf("kvreel failed (%v); please report this, with the file if you can share it", thrown)}
+		}
+		send(reply)
+	}()
+	result, err := methods[call.Method](&job{call, s, send})
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	if reply.Body, err = json.Marshal(result); err != nil {
+		reply.Error = err.Error()
+	}
+}
+
+var errClosed = errors.New("the recording is closed")
+
+// find returns the call's nth recording. The caller holds the lock.
+func (j *job) find(n int) (*recording, error) {
+	if n < len(j.Recordings) {
+		if r := j.recordings[j.Recordings[n]]; r != nil && r.analysis != nil {
+			return r, nil
+		}
+	}
+	return nil, errClosed
+}
+
+// get returns the call's nth recording, which may be a trace and so have no analysis.
+func (j *job) get(n int) (*recording, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if n < len(j.Recordings) && j.recordings[j.Recordings[n]] != nil {
+		return j.recordings[j.Recordings[n]], nil
+	}
+	return nil, errClosed
+}
+
+func (j *job) locked(f func() error) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return f()
+}
+
+// Close forgets a recording, and stops reading it.
+var Close = define("close", func(j *job, _ struct{}) (struct{}, error) {
+	return struct{}{}, j.locked(func() error {
+		for _, id := range j.Recordings {
+			if r := j.recordings[id]; r != nil {
+				r.cancel()
+			}
+			delete(j.recordings, id)
+		}
+		return nil
+	})
+})
+
+// pacer lets a long loop share the worker's one thread with messages and timers.
+type pacer struct {
+	ctx  context.Context
+	next time.Time
+}
+
+func (p *pacer) pace() error {
+	const slice = 80 * time.Millisecond
+	if now := time.Now(); now.After(p.next) {
+		if !p.next.IsZero() {
+			time.Sleep(time.Millisecond)
+		}
+		p.next = now.Add(slice)
+		return p.ctx.Err()
+	}
+	return nil
+}

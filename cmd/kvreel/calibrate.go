@@ -1,0 +1,130 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvreel/kvreel/recorder/experiment"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+func init() { commands = append(commands, newCalibrate) }
+
+type calibrateFlags struct {
+	workloads *workloadFlags
+	engine    *engineFlags
+	output    string
+	fitFirst  int
+	asJSON    bool
+}
+
+func newCalibrate() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "calibrate RUN [-o FILE]",
+		GroupID: groupStudy,
+		Short:   "Fit the simulator's step times to a real run",
+		Long: "Fit the step-time model to a recording, or to a fixture folder whose request_metrics.csv covers some or all\n" +
+			"of its requests. The error is measured on the last third, which that fit leaves out; the file for --timing\n" +
+			"is then fitted to everything. Give the settings that the engine really had, above all --num-blocks.\n\n" + engineHelp(),
+		Example: "  kvreel calibrate events.jsonl.zst --gpu a100 --model qwen3-8b -o timing.json\n" +
+			"  kvreel simulate trace.jsonl --timing timing.json -o run.jsonl.zst",
+		Args: cobra.ExactArgs(1),
+	}
+	f := &calibrateFlags{workloads: addWorkloadFlags(cmd), engine: addEngineFlags(cmd)}
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the timing `file` to write, or - for standard output")
+	cmd.Flags().IntVar(&f.fitFirst, "fit-first", 0, "fit only the first `N` measured requests (a recording's first N steps), and score the rest")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the result as JSON")
+	cobra.CheckErr(cmd.Flags().MarkHidden("request-rate")) // the times were measured under the run's own arrivals
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
+	return cmd
+}
+
+func (f *calibrateFlags) run(cmd *cobra.Command, path string) error {
+	switch {
+	case f.asJSON && f.output == "-":
+		return usagef("--json and -o - both want standard output")
+	case f.fitFirst < 0:
+		return usagef("--fit-first must not be negative")
+	case f.workloads.RequestRate != 0:
+		return usagef("--request-rate would replace the arrivals under which the times were measured")
+	}
+	var measured experiment.Measurements
+	f.workloads.Watch, f.workloads.IndexOnly = measured.Watch, true
+	w, err := f.workloads.load(path)
+	if err != nil {
+		return err
+	}
+	if err := measured.Match(path, w); err != nil {
+		return err
+	}
+	config, err := f.engine.configure(w)
+	if err != nil {
+		return err
+	}
+	var done, total atomic.Int64
+	stop := showProgress("fitting", func() (int64, int64) { return done.Load(), total.Load() })
+	result, err := experiment.Calibrate(cmd.Context(), &measured, config, experiment.CalibrateOptions{
+		FitFirst: f.fitFirst, Progress: func(n, of int64) { done.Store(n); total.Store(of) },
+	})
+	stop()
+	if printWarnings(measured.Warnings); err != nil {
+		return err
+	}
+	out := cmd.OutOrStdout()
+	if f.output == "-" {
+		out = cmd.ErrOrStderr()
+	}
+	if f.output != "" {
+		if err := writeTiming(f.output, result, append(f.engine.inputs, workload.File(path), measured.File)); err != nil {
+			return err
+		}
+	}
+	if f.asJSON {
+		return printJSON(out, result, "")
+	}
+	return printAll(out, func(w io.Writer) { printCalibration(w, result, f.output) })
+}
+
+func writeTiming(path string, c *experiment.Calibration, inputs []string) error {
+	text, err := c.Profile.Encode()
+	if err != nil {
+		return err
+	}
+	file, err := createResult(path, inputs...)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	return commitResult(file, path, func(w io.Writer) error {
+		_, err := w.Write(text)
+		return err
+	})
+}
+
+func printCalibration(out io.Writer, c *experiment.Calibration, path string) {
+	fmt.Fprintf(out, "Fitted to the first %d %s; error on the %d held out:\n\n", c.Fitted, c.Unit, c.HeldOut)
+	fmt.Fprintf(out, "  %-10s %12s %12s %8s %14s\n", "mean", "measured", "simulated", "error", "before the fit")
+	labels := map[string]string{"step": "step", "ttft": "TTFT", "tpot": "TPOT", "e2e": "end to end"}
+	for _, s := range c.Scores {
+		scale, unit := 1.0, "s"
+		if s.Measured < 1 {
+			scale, unit = 1000, "ms"
+		}
+		fmt.Fprintf(out, "  %-10s %9.2f %-2s %9.2f %-2s %+7.1f%% %+13.1f%%\n",
+			labels[s.Name], s.Measured*scale, unit, s.Simulated*scale, unit, 100*s.Error, 100*s.Before)
+	}
+	if fmt.Fprintln(out); c.PoolFitted {
+		fmt.Fprintf(out, "The pool's size was fitted too: %d blocks. Give --num-blocks if you know it.\n", c.Profile.NumBlocks)
+	}
+	switch {
+	case path == "":
+		fmt.Fprintln(out, "Nothing was written: -o FILE makes a file for --timing.")
+	case c.Refitted:
+		fmt.Fprintf(out, "Wrote %s, fitted again to all %d %s, for --timing.\n", printable(path), c.Fitted+c.HeldOut, c.Unit)
+	default:
+		fmt.Fprintf(out, "Wrote %s, for --timing.\n", printable(path))
+	}
+}

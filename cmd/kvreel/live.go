@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvreel/kvreel"
+	"github.com/kvreel/kvreel/web"
+)
+
+// viewFlags are those of a command that can show its recording while making it.
+type viewFlags struct {
+	on, noOpen bool
+	port       int
+}
+
+func addViewFlags(cmd *cobra.Command) *viewFlags {
+	v := new(viewFlags)
+	cmd.Flags().BoolVar(&v.on, "view", false, "show the engine in the browser as it runs")
+	cmd.Flags().IntVar(&v.port, "view-port", 0, "the `port` for --view (default: any that is free)")
+	cmd.Flags().BoolVar(&v.noOpen, "no-open", false, "with --view, print the address and do not open a browser")
+	return v
+}
+
+// serve starts the live viewer if it was asked for. paths returns the files being recorded, in a fixed order, and may
+// be called from any goroutine. Call stop once they are closed.
+func (v *viewFlags) serve(paths func() []string) (stop func(), err error) {
+	if !v.on {
+		return func() {}, nil
+	}
+	viewer, err := web.LoadViewer(kvreel.ViewerSource, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	server, err := web.Serve(viewer, web.ServeOptions{Port: v.port, Paths: paths, Live: true})
+	if err != nil {
+		return nil, fmt.Errorf("--view: %w", err)
+	}
+	fmt.Fprintln(os.Stderr, "Live view:", server.URL)
+	stopped := make(chan struct{})
+	go func() {
+		// The page lists its files as it loads, so wait until the ranks have stopped appearing.
+		for before := 0; !v.noOpen; {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(time.Second):
+			}
+			now := len(paths())
+			if now > 0 && now == before {
+				openBrowser(server.URL)
+				return
+			}
+			before = now
+		}
+	}()
+	return func() {
+		close(stopped)
+		server.Close()
+	}, nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// statusLine keeps one line at the foot of a terminal, under another program's output. Where standard error is no
+// terminal, it prints the line now and then, if it has changed.
+type statusLine struct {
+	terminal bool
+
+	mu      sync.Mutex
+	drawn   bool
+	midLine bool // the other program has not finished its line, which may be a progress bar
+}
+
+func newStatusLine() *statusLine { return &statusLine{terminal: term.IsTerminal(int(os.Stderr.Fd()))} }
+
+// show draws text() until stop is called.
+func (l *statusLine) show(text func() string) (stop func()) {
+	interval := 10 * time.Second
+	if l.terminal {
+		interval = 250 * time.Millisecond
+	}
+	quit, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		for last := ""; ; {
+			select {
+			case <-quit:
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				l.erase()
+				return
+			case <-time.After(interval):
+			}
+			if line := text(); l.terminal {
+				l.draw("kvreel: " + line)
+			} else if line != last {
+				l.say(line)
+				last = line
+			}
+		}
+	}()
+	return func() {
+		close(quit)
+		<-ended
+	}
+}
+
+func (l *statusLine) draw(line string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {
+		line = line[:min(len(line), width-1)] // a line that wrapped could not be erased
+	}
+	if !l.midLine {
+		fmt.Fprint(os.Stderr, "\r\x1b[K", line)
+		l.drawn = true
+	}
+}
+
+func (l *statusLine) erase() {
+	if l.drawn {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+		l.drawn = false
+	}
+}
+
+// say prints a line that stays.
+func (l *statusLine) say(news string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.erase(); l.midLine {
+		fmt.Fprintln(os.Stderr)
+		l.midLine = false
+	}
+	fmt.Fprintln(os.Stderr, "kvreel:", printable(news))
+}
+
+// share returns what the other program should write to in place of file.
+func (l *statusLine) share(file *os.File) io.Writer {
+	if !l.terminal || !term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return sharedTerminal{l, file}
+}
+
+type sharedTerminal struct {
+	line *statusLine
+	file *os.File
+}
+
+func (t sharedTerminal) Write(p []byte) (int, error) {
+	t.line.mu.Lock()
+	defer t.line.mu.Unlock()
+	t.line.erase()
+	t.line.midLine = !bytes.HasSuffix(p, []byte("\n"))
+	return t.file.Write(p)
+}

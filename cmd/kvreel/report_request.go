@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+// reportProvenance goes with any answer that is only part of a report.
+type reportProvenance struct {
+	File    string       `json:"file"`
+	Source  event.Source `json:"source"`
+	Caveats []string     `json:"caveats"`
+}
+
+func (f *reportFile) provenance() reportProvenance {
+	return reportProvenance{f.path, f.Header().Source, f.Caveats()}
+}
+
+type requestReport struct {
+	reportProvenance
+	StartUTC string `json:"start_utc,omitempty"`
+	*analysis.Detail
+}
+
+// explainRequest looks in every file, so that the ranks of a run can be searched at once.
+func explainRequest(files []reportFile, id string) (reportAnswer, error) {
+	const shown = 5
+	var found []*requestReport
+	var names []string
+	matches := 0
+	for _, f := range files {
+		handles := f.Find(id)
+		matches += len(handles)
+		for _, handle := range handles[:min(len(handles), shown-len(found))] {
+			d := f.Request(handle)
+			found = append(found, &requestReport{f.provenance(), f.UTC(d.Start), d})
+			names = append(names, fmt.Sprintf("r-%d (%.60q in %s)", handle, d.ID, f.path))
+		}
+	}
+	switch matches {
+	case 0:
+		return nil, fmt.Errorf("no request has the id %.80q; --csv - lists them all", id)
+	case 1:
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%d requests match %.80q, such as %s: name one", matches, id, strings.Join(names, ", "))
+}
+
+type blockReport struct {
+	reportProvenance
+	analysis.BlockLife
+}
+
+func (c *reportFlags) explainBlock(f reportFile) (reportAnswer, error) {
+	switch blocks := f.Header().Settings.NumBlocks; {
+	case blocks == 0:
+		return nil, fmt.Errorf("%s is %s and does not show the pool", f.path, f.Header().Source)
+	case c.block < 0 || int(c.block) >= blocks:
+		return nil, fmt.Errorf("%s has blocks 0 to %d", f.path, blocks-1)
+	}
+	return &blockReport{f.provenance(), f.Block(c.block, float64(c.at))}, nil
+}
+
+func (r *reportProvenance) printSource(p *reportPage, subject string) {
+	p.line("%s in %s (%s)", subject, r.File, r.Source)
+	for _, caveat := range r.Caveats {
+		p.wrap(2, caveat)
+	}
+}
+
+func (r *requestReport) print(p *reportPage) {
+	r.printSource(p, r.Name)
+	if r.ID != r.Name && r.ID != "" {
+		p.line("  id %s", r.ID)
+	}
+	arrived := strings.TrimSuffix(fmt.Sprintf("%.3f s, %s", r.Start, r.StartUTC), ", ")
+	p.line("  arrived at %s; prompt %s, output %s; priority %d; status %s", arrived, showCount(r.PromptTokens), showCount(r.GeneratedTokens), r.Priority, r.Status)
+	if r.Source != event.Observed {
+		p.line("  engine: TTFT %s, TPOT %s, end to end %s", showSeconds(r.TTFT), showSeconds(r.TPOT), showSeconds(r.E2E))
+	}
+	if c := r.Client; c != nil {
+		p.line("  client: TTFT %s, TPOT %s, end to end %s; its id is %s", showSeconds(c.TTFT), showSeconds(c.TPOT), showSeconds(c.E2E), c.ID)
+		if c.Error != "" {
+			p.wrap(2, "It failed: "+c.Error)
+		}
+	}
+	split := func(what string, s *analysis.Split) {
+		p.heading("Where its %s %s went", showSeconds(s.Seconds), what)
+		var rows [][]string
+		for _, part := range s.Parts {
+			rows = append(rows, []string{showSeconds(part.Seconds), part.Text + " (" + showLink(part.Link) + ")"})
+		}
+		p.table("rl", rows)
+	}
+	if r.ToFirstToken != nil && r.TTFT.Known() {
+		split("to first token", r.ToFirstToken)
+	}
+	if r.End.Known() {
+		split("in all", &r.Life)
+	} else {
+		split("so far", &r.Life)
+	}
+	r.printDetails(p)
+}
+
+func (r *requestReport) printDetails(p *reportPage) {
+	p.heading("Its prompt")
+	var rows [][]string
+	for _, t := range r.Prompt {
+		if t.Class == analysis.ClassEvicted {
+			t.Text += fmt.Sprintf(" (block %d, %s)", *t.Link.Block, showLink(*t.Link))
+		}
+		rows = append(rows, []string{showCount(t.Tokens), t.Text})
+	}
+	p.table("rl", rows)
+	if len(r.Gaps) > 0 {
+		p.heading("Its longest gaps between tokens")
+		rows = nil
+		for _, g := range r.Gaps {
+			rows = append(rows, []string{showSeconds(g.Seconds), g.Text + " (" + showLink(g.Link) + ")"})
+		}
+		p.table("rl", rows)
+	}
+	if len(r.Preempted) > 0 {
+		p.heading("Its preemptions")
+		for _, cost := range r.Preempted {
+			p.wrap(2, showLink(cost.Link)+": "+cost.Text)
+		}
+	}
+	var output strings.Builder
+	for _, piece := range r.Output {
+		output.WriteString(piece.Text)
+	}
+	if r.PromptText != "" || output.Len() > 0 {
+		p.heading("Its text (at most 400 characters of each; --json has all)")
+		p.line("  prompt: %.400s", r.PromptText)
+		p.line("  output: %.400s", output.String())
+	}
+}
+
+func (r *blockReport) print(p *reportPage) {
+	r.printSource(p, fmt.Sprintf("Block %d", r.Block))
+	var rows [][]string
+	for i, e := range r.Events {
+		if rows = append(rows, []string{showLink(e.Link), e.Text}); i == 0 && r.Skipped > 0 {
+			rows = append(rows, []string{"", showCount(r.Skipped) + " more events"})
+		}
+	}
+	if r.More {
+		rows = append(rows, []string{"", "and more; a later --at shows them"})
+	} else if len(rows) == 0 {
+		rows = append(rows, []string{"The recording shows no use of it."})
+	}
+	p.line("")
+	p.table("l", rows)
+}

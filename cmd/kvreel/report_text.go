@@ -1,0 +1,245 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+func showSeconds[T ~float64](n T) string { return analysis.Number(n).Format(analysis.UnitSeconds) }
+
+func showCount[T ~int | ~float64](n T) string { return analysis.Number(n).Format(analysis.UnitCount) }
+
+func showShare(n analysis.Number) string { return n.Format(analysis.UnitShare) }
+
+// showLink gives a link's time in full, so that --at and the viewer land on the same event.
+func showLink(l analysis.Link) string {
+	text := fmt.Sprintf("at %.6f s", l.Time)
+	if l.Step != nil {
+		text += fmt.Sprintf(", step %d", *l.Step)
+	}
+	return text
+}
+
+func (r *recordingReport) print(p *reportPage) {
+	r.printHeader(p, "")
+	r.printFindings(p, "Findings")
+	r.printLatencies(p)
+	r.printCache(p)
+	r.printLoad(p)
+	if len(r.TopRequests) > 0 {
+		r.printRequests(p)
+	}
+}
+
+func (r *recordingReport) printRequests(p *reportPage) {
+	p.heading("Requests with the largest %s (--request NAME explains one)", r.sortedBy)
+	keys := []string{"prompt_tokens", "cached_prompt_tokens", "generated_tokens", "ttft_s", "tpot_s", "e2e_s"}
+	labels := []string{"prompt", "hit", "output", "TTFT", "TPOT", "end to end"}
+	if !slices.Contains(keys, r.sortedBy) && r.sortedBy != "start" {
+		keys, labels = append(keys, r.sortedBy), append(labels, r.sortedBy)
+	}
+	rows := [][]string{slices.Concat([]string{"name", "arrived"}, labels, []string{"TTFT mostly"})}
+	if slices.ContainsFunc(r.TopRequests, func(q analysis.Row) bool { return q.ClientID != "" }) {
+		rows[0] = append(rows[0], "client's id")
+	}
+	for _, q := range r.TopRequests {
+		row := []string{q.Name, fmt.Sprintf("%.3f", q.Start)}
+		for _, key := range keys {
+			if strings.HasSuffix(key, "_s") {
+				row = append(row, showSeconds(q.Figure(key)))
+			} else {
+				row = append(row, showCount(q.Figure(key)))
+			}
+		}
+		rows = append(rows, append(row, cmp.Or(string(q.MainCause), q.Status), q.ClientID))
+	}
+	p.table("lr"+strings.Repeat("r", len(keys))+"l", rows)
+}
+
+func (r *recordingReport) printHeader(p *reportPage, label string) {
+	set := &r.Settings
+	about := []string{string(r.Source), strings.TrimSpace(r.Engine + " " + cmp.Or(r.EngineVersion, r.Rules)), r.Model}
+	p.line("%s%s: %s", label, r.File, strings.Join(slices.DeleteFunc(about, func(s string) bool { return s == "" }), ", "))
+	var limits []string
+	if set.NumBlocks > 0 {
+		limits = append(limits, fmt.Sprintf("%s blocks of %d tokens", showCount(set.NumBlocks), set.BlockSize))
+	}
+	if set.MaxNumSeqs > 0 {
+		limits = append(limits, showCount(set.MaxNumSeqs)+" seats")
+	}
+	if set.MaxNumBatchedTokens > 0 {
+		limits = append(limits, showCount(set.MaxNumBatchedTokens)+" tokens a step")
+	}
+	if len(limits) > 0 {
+		p.line("  %s", strings.Join(limits, ", "))
+	}
+	when := fmt.Sprintf("%s, from %.3f s", showSeconds(r.Duration), r.Range.From)
+	if r.StartUTC != "" {
+		when += " (" + r.StartUTC + ")"
+	}
+	var statuses []string
+	for _, status := range slices.Sorted(maps.Keys(r.Statuses)) {
+		statuses = append(statuses, status+" "+showCount(r.Statuses[status]))
+	}
+	p.line("  %s; steps %s; requests %s", when, showCount(r.Steps), showCount(r.Requests))
+	if len(statuses) > 0 {
+		p.line("  by status: %s", strings.Join(statuses, ", "))
+	}
+	for _, caveat := range r.Caveats {
+		p.wrap(2, caveat)
+	}
+}
+
+func (r *recordingReport) printFindings(p *reportPage, title string) {
+	p.heading("%s", title)
+	if len(r.Findings) == 0 && (r.Source == event.Observed || r.Source == event.Imported) {
+		p.line("  Unknown: findings need causes, which an %s recording does not have.", r.Source)
+	} else if len(r.Findings) == 0 {
+		p.line("  None.")
+	}
+	for i, f := range r.Findings {
+		p.line("  %d. %s (%s, %s)", i+1, f.Title, f.Example.Name, showLink(f.Link))
+		p.wrap(5, f.Evidence)
+		p.wrap(5, f.Advice)
+	}
+}
+
+func (r *recordingReport) printLatencies(p *reportPage) {
+	p.heading("Latency")
+	rows := [][]string{{"", "timed by", "count", "mean", "p50", "p95", "p99", "max"}}
+	add := func(label string, d analysis.Distribution) {
+		if d.Count > 0 {
+			rows = append(rows, []string{
+				label, d.TimedBy, showCount(d.Count),
+				showSeconds(d.Mean), showSeconds(d.P50), showSeconds(d.P95), showSeconds(d.P99), showSeconds(d.Max),
+			})
+		} else {
+			rows = append(rows, []string{label, d.TimedBy, "0", "unknown"})
+		}
+	}
+	add("TTFT", r.TTFT)
+	add("TPOT", r.TPOT)
+	add("ITL", r.ITL)
+	add("end to end", r.E2E)
+	if r.Source != event.Observed {
+		add("queue", r.Queue)
+		add("step", r.Step)
+	}
+	if c := r.Client; c != nil {
+		add("TTFT", c.TTFT)
+		add("TPOT", c.TPOT)
+		add("ITL", c.ITL)
+		add("end to end", c.E2E)
+	}
+	p.table("llr", rows)
+	if c := r.Client; c != nil && c.Failed > 0 {
+		p.line("  %s of the client's %s requests failed.", showCount(c.Failed), showCount(c.Requests))
+	}
+	if len(r.TTFTCauses) > 0 {
+		p.heading("Where the mean TTFT went")
+		rows = nil
+		for _, c := range r.TTFTCauses {
+			rows = append(rows, []string{showSeconds(c.Seconds), showShare(c.Share), c.Label})
+		}
+		p.table("rrl", rows)
+	}
+}
+
+func (r *recordingReport) printCache(p *reportPage) {
+	p.heading("Prefix cache: %s prompt tokens, at first admission", showCount(r.PromptTokens))
+	var rows [][]string
+	for _, c := range r.PromptClasses {
+		rows = append(rows, []string{showCount(c.Tokens), showShare(c.Share), c.Label})
+	}
+	p.table("rrl", rows)
+	p.line("  Hit rate %s; by the engine's own counters %s; with an unlimited cache %s.",
+		showShare(r.HitRate), showShare(r.EngineHitRate), showShare(r.IdealHitRate))
+	if len(r.Prefixes) > 0 && r.Source != event.Imported {
+		p.line("  In the cache at the end of the recording:")
+		for _, prefix := range r.Prefixes {
+			p.line("    %s", prefix.Text)
+		}
+	}
+}
+
+func (r *recordingReport) printLoad(p *reportPage) {
+	p.heading("Load")
+	p.line("  Generated tokens: %s, %s. Completed requests: %s.", showCount(r.GeneratedTokens),
+		r.TokenThroughput.Format(analysis.UnitRate), r.RequestRate.Format(analysis.UnitRate))
+	p.line("  At most: %s running, %s waiting, %s of the pool in use.", showCount(r.PeakRunning), showCount(r.PeakWaiting), showShare(r.PeakUsage))
+	var limits []string
+	for _, l := range r.Limits {
+		limits = append(limits, l.Label+" "+showShare(l.Share))
+	}
+	if len(limits) > 0 {
+		p.line("  Steps in which a limit stopped admission: %s.", strings.Join(limits, ", "))
+	}
+	if r.Preemptions == 0 {
+		p.line("  Preemptions: 0.")
+		return
+	}
+	p.line("  Preemptions: %s; tokens recomputed: %s; time lost: %s.", showCount(r.Preemptions), showCount(r.RecomputedTokens), showSeconds(r.PreemptionLoss))
+	for _, cost := range r.WorstPreemptions {
+		p.wrap(4, showLink(cost.Link)+": "+cost.Text)
+	}
+}
+
+func (r *comparisonReport) print(p *reportPage) {
+	r.A.printHeader(p, "A  ")
+	r.B.printHeader(p, "B  ")
+	p.heading("What differs")
+	rows := [][]string{{"", "", "A", "B"}}
+	for _, d := range r.Differences {
+		rows = append(rows, []string{d.Group, d.Name, d.A, d.B})
+	}
+	if len(r.Differences) == 0 {
+		rows = [][]string{{"Nothing in version, settings or workload."}}
+	}
+	p.table("l", rows)
+	for _, caveat := range r.Caveats {
+		p.wrap(2, caveat)
+	}
+	shifts := func(title string, all []analysis.Shift) {
+		p.heading("%s", title)
+		rows := [][]string{{"", "A", "B", "change"}}
+		for _, s := range all {
+			rows = append(rows, []string{s.Label, s.A.Format(s.Unit), s.B.Format(s.Unit), s.Text, s.Verdict})
+		}
+		p.table("lrrrl", rows)
+	}
+	shifts("Figures", r.Figures)
+	shifts("The slowest requests, by cause", append([]analysis.Shift{r.Slowest}, r.SlowestCauses...))
+	r.A.printFindings(p, "Findings in A")
+	r.B.printFindings(p, "Findings in B")
+}
+
+func (r *ranksReport) print(p *reportPage) {
+	rows := [][]string{{""}}
+	for _, rank := range r.Ranks {
+		rank.printHeader(p, fmt.Sprintf("Rank %d  ", rank.Rank))
+		rows[0] = append(rows[0], fmt.Sprintf("rank %d", rank.Rank))
+	}
+	rows[0] = append(rows[0], "max / mean")
+	for _, f := range r.Imbalance.Figures {
+		row := []string{f.Label}
+		for _, v := range f.Values {
+			row = append(row, v.Format(f.Unit))
+		}
+		if f.Ratio.Known() {
+			row = append(row, fmt.Sprintf("%.2f", f.Ratio))
+		}
+		rows = append(rows, row)
+	}
+	p.heading("Imbalance")
+	p.table("lr", rows)
+	p.wrap(2, r.Imbalance.Text)
+	for _, rank := range r.Ranks {
+		rank.printFindings(p, fmt.Sprintf("Findings in rank %d", rank.Rank))
+	}
+}

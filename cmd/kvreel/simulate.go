@@ -1,0 +1,123 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/store"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+func init() { commands = append(commands, newSimulate) }
+
+func newSimulate() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "simulate WORKLOAD -o FILE",
+		GroupID: groupMake,
+		Short:   "Run a workload through vLLM's scheduling rules, with no GPU",
+		Long: "Make the recording that vLLM would: the same decisions, block for block, with modelled step times.\n\n" +
+			engineHelp() + "\n" + workloadHelp(),
+		Example: "  kvreel simulate gen:chat -o chat.jsonl.zst\n" +
+			"  kvreel simulate trace.jsonl --gpu a100 --model qwen3-32b --tensor-parallel-size 2 -o run.jsonl.zst",
+		Args: cobra.ExactArgs(1),
+	}
+	out, workloads, engine := addRecordingFlags(cmd, ""), addWorkloadFlags(cmd), addEngineFlags(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print a summary as JSON")
+	cobra.CheckErr(cmd.MarkFlagRequired("output"))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *asJSON && out.path == "-" {
+			return usagef("--json and -o - both want standard output")
+		}
+		if err := out.validate(); err != nil {
+			return err
+		}
+		workloads.IndexOnly = true
+		w, err := workloads.load(args[0])
+		if err != nil {
+			return err
+		}
+		config, err := engine.configure(w)
+		if err != nil {
+			return err
+		}
+		var finished atomic.Int64
+		simulation := sim.Simulation{Config: config, Workload: w, OnFinish: func(sim.Outcome) { finished.Add(1) }}
+		var summary sim.Summary
+		stop := showProgress("simulating", func() (int64, int64) { return finished.Load(), int64(len(w.Requests)) })
+		err = out.write(simulation.Header(), append(engine.inputs, workload.File(args[0])), func(emit sim.Emit) (err error) {
+			summary, err = simulation.Run(cmd.Context(), emit)
+			return err
+		})
+		if stop(); err != nil {
+			return err
+		}
+		return printSimulated(cmd, out.path, summary, *asJSON)
+	}
+	return cmd
+}
+
+func printSimulated(cmd *cobra.Command, path string, s sim.Summary, asJSON bool) error {
+	if s.Rejected > 0 {
+		printWarnings([]string{fmt.Sprintf("%d of %d requests can never fit, and were rejected; the first: %s "+
+			"(see --num-blocks and --max-model-len)", s.Rejected, s.Requests, s.FirstRejected)})
+	}
+	if asJSON {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{
+			"file": path, "source": event.Simulated, "requests": s.Requests, "steps": s.Steps,
+			"preemptions": s.Preemptions, "rejected": s.Rejected, "simulated_s": event.Round(s.Seconds),
+		})
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %d requests, %d steps, %d preemptions, %.1f simulated seconds\n",
+		printable(path), s.Requests, s.Steps, s.Preemptions, s.Seconds)
+	return nil
+}
+
+// recordingFlags say where and how to write a fabricated recording.
+type recordingFlags struct {
+	path, format string
+	force        bool
+}
+
+func addRecordingFlags(cmd *cobra.Command, defaultPath string) *recordingFlags {
+	f := &recordingFlags{}
+	cmd.Flags().StringVarP(&f.path, "output", "o", defaultPath, "the `file` to write (.zst and .gz compress), or - for standard output")
+	cmd.Flags().StringVar(&f.format, "format", "events", "`form` of the recording: events, or snapshots (a whole pool in every step)")
+	cmd.Flags().BoolVar(&f.force, "force", false, forceHelp)
+	return f
+}
+
+func (f *recordingFlags) validate() error {
+	if f.format != "events" && f.format != "snapshots" {
+		return usagef("--format is %q: it must be events or snapshots", f.format)
+	}
+	return nil
+}
+
+// write stores what run emits. A failure leaves the old file.
+func (f *recordingFlags) write(h *event.Header, inputs []string, run func(sim.Emit) error) error {
+	file, err := output.Create(f.path, inputs...)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	if err := spareRecorded(f.path, h, f.force); err != nil {
+		return err
+	}
+	w, err := store.NewWriter(file, h, store.Options{Compression: store.CompressionFor(f.path), Snapshots: f.format == "snapshots"})
+	if err != nil {
+		return err
+	}
+	if err := run(w.Write); err != nil {
+		return err
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	return file.Commit()
+}

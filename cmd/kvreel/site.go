@@ -1,0 +1,97 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kvreel/kvreel"
+	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/recorder/store"
+	"github.com/kvreel/kvreel/web"
+)
+
+func init() { commands = append(commands, newSite) }
+
+func newSite() *cobra.Command {
+	export := web.Export{Watch: watchExport}
+	var out string
+	var single bool
+	cmd := &cobra.Command{
+		Use:     "site [FILE...] -o DIR",
+		GroupID: groupRead,
+		Short:   "Export the viewer as a static site, or as one HTML file",
+		Long: "Write the viewer and the recordings as static files, which work from any path of any web server, such as\n" +
+			"GitHub Pages. With no file, write the public site: the tour, the playground and the gallery.",
+		Example: "  kvreel site events.jsonl -o public\n  kvreel site talk.jsonl --single-file --view mode=stage -o talk.html",
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			if out == "-" && !single {
+				return usagef("a site is a folder: name one with -o, or give --single-file")
+			}
+			if export.Viewer, err = web.LoadViewer(kvreel.ViewerSource, os.Stderr); err != nil {
+				return err
+			}
+			if export.Paths = args; single {
+				return writeSingleFile(&export, out)
+			}
+			kept, err := export.WriteSite(out)
+			if kept {
+				fmt.Fprintf(os.Stderr, "%s already has an events.jsonl. It was kept, and the site opens on it.\n", printable(out))
+			}
+			if err == nil {
+				fmt.Fprintf(os.Stderr, "Wrote the site to %s.\n", printable(out))
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVarP(&out, "output", "o", "", "the `folder` to write, or with --single-file the .html file")
+	cmd.Flags().BoolVar(&single, "single-file", false, "write one HTML file that works from disk with no network")
+	cmd.Flags().StringVar(&export.View, "view", "", "the viewer's URL `parameters` to start with, such as mode=stage&theme=light")
+	cobra.CheckErr(cmd.MarkFlagRequired("output"))
+	return cmd
+}
+
+// watchExport shows progress, and says what is about to be shared.
+func watchExport(path string, r *store.Reader) func(store.Contents, error) {
+	stop := showProgress("packing "+path, r.Progress)
+	return func(contents store.Contents, err error) {
+		stop()
+		if printWarnings(r.Warnings); err != nil {
+			return
+		}
+		fmt.Fprintf(os.Stderr, "%s contains %s.\n", printable(path), contents)
+		if contents.Prompts+contents.Outputs+contents.IDs > 0 {
+			fmt.Fprintln(os.Stderr, "To leave out text and ids, run `kvreel convert --redact` first.")
+		}
+	}
+}
+
+func writeSingleFile(export *web.Export, path string) error {
+	if info, err := os.Stat(path); (err == nil && info.IsDir()) || strings.HasSuffix(path, "/") {
+		if err := os.MkdirAll(path, 0o777); err != nil {
+			return err
+		}
+		path = filepath.Join(path, "index.html")
+	}
+	file, err := output.Create(path, export.Paths...)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	buffered := bufio.NewWriterSize(file, 1<<16)
+	if err := export.WriteSingleFile(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	if err := file.Commit(); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Wrote %s.\n", printable(path))
+	return nil
+}

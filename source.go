@@ -1,0 +1,12 @@
+// Package kvreel embeds the viewer's source, so that a binary from a plain `go install` can compile its own viewer.
+package kvreel
+
+import "embed"
+
+// ViewerSource holds all that the WebAssembly build reads, laid out as in the module.
+//
+//go:embed LICENSE go.mod go.sum wasm app
+//go:embed recorder/analysis recorder/event recorder/experiment recorder/input recorder/internal
+//go:embed recorder/sim/*.go recorder/sim/scene recorder/sim/sched recorder/sim/timing
+//go:embed recorder/state recorder/store recorder/workload/*.go recorder/workload/py
+var ViewerSource embed.FS

@@ -1,0 +1,152 @@
+package browsertests
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp/kb"
+)
+
+const axeVersion = "4.14.1"
+
+// axe returns axe-core's script, which it fetches once into the user's cache.
+func axe(t *testing.T) string {
+	dir := filepath.Join(must(os.UserCacheDir()), "kvreel", "axe-core-"+axeVersion)
+	script := filepath.Join(dir, "node_modules", "axe-core", "axe.min.js")
+	if _, err := os.Stat(script); err != nil {
+		out, err := exec.Command(program(t, "npm"), "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "axe-core@"+axeVersion).CombinedOutput()
+		if err != nil {
+			t.Fatalf("installing axe-core: %v\n%s", err, out)
+		}
+	}
+	return string(must(os.ReadFile(script)))
+}
+
+func TestAccessibility(t *testing.T) {
+	script := axe(t)
+	for _, theme := range []string{"dark", "light"} {
+		t.Run(theme, func(t *testing.T) {
+			b := newTab(t)
+			b.prefer("prefers-color-scheme", theme, "prefers-reduced-motion", "reduce")
+			b.inject(script)
+			audit := func(what string) {
+				t.Helper()
+				for _, fault := range eval[[]string](b, `axe.run({preload: false}).then((r) => r.violations.filter((v) => ["serious", "critical"].includes(v.impact)).
+					map((v) => v.id + ": " + v.nodes.slice(0, 3).map((n) => n.target + " " + n.failureSummary).join("; ")))`) {
+					t.Errorf("%s: %s", what, fault)
+				}
+			}
+			b.visit(site(t, "public"))
+			for _, stop := range []struct{ link, selector, text string }{
+				{"", "#caption", "LLM server"},
+				{"#mode=tour&scene=preemption&t=10.5", "#caption", "Preemption"},
+				{"#mode=playground", "h1", "Playground"},
+				{"#scene=burst&t=14", "#findings", "worst case"},
+				{"#scene=burst&t=14&req=235&tab=table", "#table-count", "of 600"},
+				{"#scene=burst&t=14&block=900&tab=charts", ".charts", "first token"},
+				{"#scene=burst&t=14&tab=cues", "#cues", "Remove"},
+			} {
+				b.link(stop.link)
+				b.shows(stop.selector, stop.text)
+				audit(stop.link)
+			}
+			for _, dialog := range [][2]string{{"^Open$", "Gallery"}, {"^Share$", "PNG"}, {"Help", "pause"}, {"^What if", "Simulate"}} {
+				b.click(dialog[0])
+				b.shows("dialog[open]", dialog[1])
+				audit(dialog[0])
+				b.press(kb.Escape)
+				b.shows("dialog[open]", `^\(absent\)$`)
+			}
+			b.click("^What if")
+			b.click("^Simulate$")
+			b.shows("#comparison", "Figures")
+			audit("compare")
+		})
+	}
+}
+
+func TestByKeyboardAlone(t *testing.T) {
+	b := open(t, site(t, "small", made(t, "demo.jsonl", "demo"))+"#step=8")
+	b.shows("#summary", "Requests")
+	tabTo := func(pattern string) {
+		t.Helper()
+		for range 60 {
+			if b.press("\t"); regexp.MustCompile(pattern).MatchString(eval[string](b, `document.activeElement.ariaLabel ?? document.activeElement.innerText`)) {
+				return
+			}
+		}
+		t.Fatalf("Tab never reaches /%s/", pattern)
+	}
+	tabTo("^23 blocks: 3 in use, 2 shared, 0 cached and idle, 18 empty")
+	b.press(kb.ArrowRight + kb.ArrowRight)
+	b.shows("#detail", `(?s)^Block 1\b.*shared by 2`)
+	tabTo(`^B\s+prefill`)
+	b.press(kb.Enter)
+	b.shows("#status", "16 hit")
+}
+
+func TestOnAPhone(t *testing.T) {
+	b := newTab(t)
+	b.resize(390, 844)
+	b.visit(site(t, "public"))
+	for _, stop := range [][2]string{
+		{"#mode=playground", "#totals"}, {"#scene=vllm&t=5&req=20", "#ttft"}, {"#scene=vllm&t=5&tab=table", "#table td"}, {"#scene=vllm&t=5&mode=stage", "#caption"},
+	} {
+		b.link(stop[0])
+		b.find(stop[1], ".", 0, 0)
+		if width := eval[int](b, "document.documentElement.scrollWidth"); width > 390 {
+			t.Errorf("%s is %d pixels wide", stop[0], width)
+		}
+		b.snap("phone-" + regexp.MustCompile(`\W+`).ReplaceAllString(stop[0][1:], "-"))
+	}
+}
+
+// Firefox has no driver here, so a page beside the site watches it in a frame and reports what it sees.
+func TestFirefox(t *testing.T) {
+	firefox := program(t, "firefox-esr", "firefox")
+	site(t, "public")
+	write(t, "watch.html", []byte(`<!doctype html><iframe src="public/#scene=overview&speed=2&loop=1" width="1300" height="800"></iframe><script>
+		setInterval(() => {
+			const page = frames[0].document, canvas = page.querySelector(".pool canvas");
+			const lit = canvas?.width ? canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some((v, i, all) =>
+				i % 4 === 0 && v === 0xe2 && all[i + 1] === 0xbc) : false;
+			fetch("/seen", {method: "POST", body: "shared on canvas: " + lit + "\n" + page.body?.innerText});
+		}, 200)</script>`))
+	seen := make(chan string, 1)
+	mux := http.NewServeMux()
+	mux.Handle("/", http.FileServer(http.Dir(scratch)))
+	mux.HandleFunc("/seen", func(_ http.ResponseWriter, r *http.Request) {
+		text, _ := io.ReadAll(r.Body) // a cut report just does not match
+		select {
+		case seen <- string(text):
+		default:
+		}
+	})
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	profile := must(os.MkdirTemp(scratch, "firefox"))
+	check(t, os.WriteFile(filepath.Join(profile, "user.js"), []byte(`user_pref("network.dns.disabled", true);
+		user_pref("network.captive-portal-service.enabled", false); user_pref("network.connectivity-service.enabled", false);
+		user_pref("network.proxy.type", 0); user_pref("datareporting.policy.dataSubmissionEnabled", false); user_pref("ui.systemUsesDarkTheme", 1);`), 0o666))
+	cmd := exec.Command(firefox, "--headless", "--no-remote", "--profile", profile, server.URL+"/watch.html")
+	cmd.Env = append(os.Environ(), "HOME="+profile)
+	check(t, cmd.Start())
+	defer func() { _, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait() }()
+	last := "nothing"
+	for _, want := range []string{`(?s)canvas: false.*step [1-7] of 20`, `(?s)canvas: true.*step (8|9|1\d) of 20.*shared 2.*Requests\s+2`} {
+		for deadline := time.After(patience); !regexp.MustCompile(want).MatchString(last); {
+			select {
+			case last = <-seen:
+			case <-deadline:
+				t.Fatalf("Firefox shows %s", last)
+			}
+		}
+	}
+}

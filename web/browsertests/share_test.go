@@ -1,0 +1,164 @@
+package browsertests
+
+import (
+	"bytes"
+	"fmt"
+	"image/png"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+// openOffline opens a file from disk with the network off. The test fails if the page asks for anything.
+func openOffline(t *testing.T, path string) *tab {
+	b := newTab(t)
+	must(chromedp.Call(b.ctx, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{
+		MatchedNetworkConditions: []*network.Conditions{{Offline: true}},
+	}))
+	t.Cleanup(func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if len(b.requests) > 0 {
+			t.Errorf("the single file asked for %v", b.requests)
+		}
+	})
+	b.visit("file://" + path)
+	return b
+}
+
+func (b *tab) addCue(title string) {
+	b.t.Helper()
+	b.press("c")
+	b.fill("[name=cue-title]", title)
+	b.fill("[name=cue-caption]", "About "+title+kb.Enter)
+	b.shows("#caption", "About "+title)
+}
+
+func TestCuesAreSavedWithACopy(t *testing.T) {
+	file := thrashing(t)
+	original := must(os.ReadFile(file))
+	b := open(t, site(t, "public"))
+	b.pick(file)
+	b.shows("#summary", `Requests\s+240`)
+	for i, title := range []string{"early", "wrong", "late"} {
+		b.link(fmt.Sprintf("#step=%d&req=%d&zoom=%d&tab=cues", 400*(i+1), 5+i, i+1))
+		b.shows("#step", fmt.Sprintf("^step %s ", []string{"400", "800", "1,200"}[i]))
+		b.addCue(title)
+	}
+	b.snap("cues")
+	b.clickAt(b.find(".cue:nth-of-type(3) button", "Remove", 0.5, 0.5))
+	b.shows("#cues", `early About early\s+Edit\s+Use this view\s+Remove\s+\S+\s+late`)
+	b.click("^Edit$")
+	b.fill("[name=cue-title]", "first"+kb.Enter)
+	eval[bool](b, "(confirm = (text) => !(asked = text), true)")
+	b.pick(made(t, "demo.jsonl", "demo")) // which must ask first, and is told no
+	b.until(func() string {
+		return unless(strings.Contains(eval[string](b, `globalThis.asked ?? ""`), "not been saved"), "it did not ask")
+	})
+	b.click("Save a copy with these cues")
+	b.shows("#notice", "2 captions")
+	saved := b.download("chat-copy.jsonl.zst")
+	kvreel(t, "check", saved)
+	want := []cue{{"first", "About early", "tab=cues"}, {"late", "About late", "zoom=3&tab=cues"}}
+	if got := cuesOf(t, kvreel(t, "convert", saved, "-o", "-")); fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("the copy has cues %v, not %v", got, want)
+	}
+	if !bytes.Equal(original, must(os.ReadFile(file))) {
+		t.Error("the original has changed")
+	}
+
+	b.click("^Share$")
+	b.snap("share")
+	b.click("one HTML file")
+	b.shows("#notice", `chat\.html\. It contains no prompt texts, no pieces of output text, 240 request ids, 2 captions`)
+	talk := openOffline(t, b.download("chat.html"))
+	talk.shows("#caption", "2 cues|first")
+	talk.link("#mode=stage&t=0")
+	talk.find(".theatre", "", 0, 0)
+	talk.press(kb.PageDown)
+	talk.shows("#caption", `first\s+About early`)
+	talk.snap("stage-large")
+}
+
+func TestSingleFile(t *testing.T) {
+	b := openOffline(t, made(t, "demo.html", "site", "--single-file", made(t, "demo.jsonl", "demo")))
+	b.shows("#step", "^step 2 ")
+	b.link("#step=8&req=2")
+	b.shows("#prompt", "hit, filled by A")
+
+	b.click("^Share$") // it can make another, without its text
+	b.click("Strip text and ids")
+	b.click("one HTML file")
+	b.shows("#notice", "no prompt texts, no pieces of output text, no request ids")
+	bare := openOffline(t, b.download("demo.html"))
+	bare.link("#step=8&req=2")
+	bare.shows("#prompt", "hit, filled by r-1")
+	bare.shows("#text", `^\(absent\)$`)
+}
+
+func TestEmbedInASandbox(t *testing.T) {
+	demo := made(t, "demo.jsonl", "demo")
+	site(t, "small", demo)
+	made(t, "demo.html", "site", "--single-file", demo)
+	for name, source := range map[string]string{"site": "/cors/small/", "single file": "demo.html"} {
+		t.Run(name, func(t *testing.T) {
+			write(t, "blog.html", []byte(`<!doctype html><link rel="icon" href="data:,"><iframe sandbox="allow-scripts" width="900" height="500" src="`+
+				source+`#embed=1&panels=timeline,pool&autoplay=1&loop=1&speed=10"></iframe>`))
+			b := newTab(t)
+			// The frame has an origin of its own, so it has to tell its parent what it shows.
+			b.inject(`if (top === self) { seen = []; onmessage = (e) => seen.push(e.data) } else setInterval(() => top.postMessage(
+				origin + " " + [...document.querySelectorAll("section")].map((e) => e.id) + " " + document.getElementById("step")?.innerText, "*"), 30)`)
+			b.visit(host() + "/some/project/blog.html")
+			b.until(func() string {
+				seen := strings.Join(eval[[]string](b, "seen"), "\n")
+				return unless(regexp.MustCompile(`(?s)null timeline,pool step 1\d of 20.*null timeline,pool step \d of 20`).MatchString(seen), "it does not loop:\n"+seen[max(len(seen)-300, 0):])
+			})
+			b.snap("embed")
+		})
+	}
+}
+
+func TestPictureAndClip(t *testing.T) {
+	b := open(t, site(t, "public")+"#scene=overview&step=8&from=7.5&to=9.5")
+	b.paints("lanes", "used", 0.3, 1)
+	b.click("^Share$")
+	b.click("Save as PNG")
+	path := b.download("overview.png")
+	picture := must(png.Decode(must(os.Open(path))))
+	shared := 0
+	for y := range picture.Bounds().Dy() {
+		for x := range picture.Bounds().Dx() {
+			if r, g, b, _ := picture.At(x, y).RGBA(); r>>8 == 0xe2 && g>>8 == 0xbc && b>>8 == 0xff {
+				shared++
+			}
+		}
+	}
+	if picture.Bounds().Dx() != 2560 || shared < 5000 {
+		t.Errorf("the picture is %v, with %d pixels of shared blocks", picture.Bounds(), shared)
+	}
+
+	b.click("Record a clip")
+	write(t, "clip.webm", must(os.ReadFile(b.download("overview.webm"))))
+	write(t, "cinema.html", []byte(`<!doctype html><link rel="icon" href="data:,"><video src="clip.webm" muted></video>`))
+	b.visit(host() + "/some/project/cinema.html")
+	clip := eval[struct{ Width, Pictures, Seconds float64 }](b, `(async () => {
+		const video = document.querySelector("video"), canvas = new OffscreenCanvas(320, 180).getContext("2d"), pictures = new Set();
+		const look = () => {
+			canvas.drawImage(video, 0, 0, 320, 180);
+			pictures.add(canvas.getImageData(0, 0, 320, 180).data.reduce((sum, v) => sum + v) >> 12);
+			video.requestVideoFrameCallback(look);
+		};
+		video.requestVideoFrameCallback(look);
+		await video.play();
+		await new Promise((resolve, reject) => Object.assign(video, {onended: resolve, onerror: reject}));
+		return {Width: video.videoWidth, Pictures: pictures.size, Seconds: video.currentTime};
+	})()`)
+	if clip.Width != 1280 || clip.Pictures < 2 || clip.Seconds < 1.95 || clip.Seconds > 2.1 {
+		t.Errorf("the clip decodes as %+v", clip)
+	}
+}

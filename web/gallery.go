@@ -1,0 +1,59 @@
+package web
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/sim/scene"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+//go:embed gallery/vllm.jsonl.zst
+var realRecording []byte
+
+// files makes each file of a site, by its path, when it is first wanted.
+type files map[string]func() ([]byte, error)
+
+func fixed[T string | []byte](content T) func() ([]byte, error) {
+	return func() ([]byte, error) { return []byte(content), nil }
+}
+
+// addGallery simulates the scenes, and lists them with the one real recording. With asDefault, the site opens on the tour.
+func addGallery(site files, config *shell.Config, asDefault bool) {
+	for _, s := range scene.List() {
+		url := "gallery/" + s.Name + ".jsonl.zst"
+		site[url] = sync.OnceValues(func() ([]byte, error) { return runScene(s, store.Zstd) })
+		config.Gallery = append(config.Gallery, shell.Exhibit{
+			Name: s.Name, Title: s.Title, About: s.About, Source: string(event.Simulated), URL: url, Tour: s.Tour > 0,
+		})
+		if asDefault && s.Name == scene.Default {
+			site[shell.DefaultFile] = func() ([]byte, error) { return runScene(s, store.Plain) }
+			config.TourRun = s.Header().RunID
+		}
+	}
+	const url = "gallery/vllm.jsonl.zst"
+	site[url] = fixed(realRecording)
+	config.Gallery = append(config.Gallery, shell.Exhibit{
+		Name: "vllm", Title: "The real vLLM scheduler", Source: string(event.Recorded), URL: url,
+		About: "Hits, evictions and preemptions in a real vllm serve, with a stand-in model and no GPU.",
+	})
+}
+
+func runScene(s *scene.Scene, compression store.Compression) ([]byte, error) {
+	var file store.Buffer
+	w, err := store.NewWriter(&file, s.Header(), store.Options{Compression: compression})
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.Run(w.Write), w.Close()); err != nil {
+		return nil, err
+	}
+	var whole bytes.Buffer
+	_, err = io.Copy(&whole, io.NewSectionReader(&file, 0, file.Size()))
+	return whole.Bytes(), err
+}
