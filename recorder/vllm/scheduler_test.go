@@ -33,6 +33,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{name: "fcfs", wants: "hit preempt:for finish:abort finish:length stop:no_blocks stop:token_budget stop:max_num_seqs"},
+	{name: "roomy", settings: settings{"num_blocks": 200}, wants: "hit finish:abort stop:token_budget stop:max_num_seqs"},
 	{name: "priority", settings: settings{"policy": "priority"}, wants: "hit preempt:for"},
 	{name: "no_caching", settings: settings{"enable_prefix_caching": false}, wants: "identify preempt"},
 	{name: "no_chunking", settings: settings{"enable_chunked_prefill": false, "max_num_batched_tokens": 96}, wants: "preempt"},
@@ -107,24 +108,10 @@ func TestVLLMScheduler(t *testing.T) {
 			}
 			alone := lab.Drive(t, version, paths...)
 			addr := useTap(t, "KVREEL_TAP_WAIT=300", "NOGPU_WITNESS="+filepath.Join(dir, "witness"))
-			recorded := make(chan error, 1)
-			go func() {
-				// If it ends early, the schedulers that are left must not each wait for a recorder.
-				for recorded <- recordEach(t.Context(), addr, paths); t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
-					if conn, err := tap.Dial(t.Context(), addr, false); err == nil {
-						_ = conn.Close()
-					}
-				}
-			}()
-			tapped := lab.Drive(t, version, paths...)
-			for i := range tapped {
-				if tapped[i].Log == "" {
-					t.Fatalf("%s: %s", paths[i], tapped[i].Error)
-				}
-			}
-			if err := <-recorded; err != nil {
-				t.Fatal(err)
-			}
+			tapped := driveTapped(t, version, addr, paths, ".zst")
+			t.Setenv("NOGPU_WITNESS", "")
+			withoutRoom(t, filepath.Dir(addr))
+			driveTapped(t, version, addr, paths, ".plain.zst")
 			for i, s := range chosen {
 				t.Run(strings.TrimSuffix(filepath.Base(paths[i]), ".case.json"), func(t *testing.T) {
 					compareLogs(t, alone[i], tapped[i])
@@ -140,9 +127,75 @@ func TestVLLMScheduler(t *testing.T) {
 						t.Errorf("%d gaps and %+v, want none and %+v", sum.seen["gap"], sum.Totals, tapped[i])
 					}
 					compareIdentities(t, paths[i]+".zst")
+					compareEvents(t, paths[i]+".zst", paths[i]+".plain.zst")
 				})
 			}
 		})
+	}
+}
+
+// driveTapped runs the cases, and records each beside its file, with that suffix.
+func driveTapped(t *testing.T, version, addr string, paths []string, suffix string) []lab.Outcome {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	recorded := make(chan error, 1)
+	go func() {
+		err := recordEach(ctx, addr, paths, suffix)
+		// If it ends early, the schedulers that are left must not each wait for a recorder.
+		for recorded <- err; err != nil && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+			if conn, err := tap.Dial(ctx, addr, false); err == nil {
+				_ = conn.Close()
+			}
+		}
+	}()
+	outcomes := lab.Drive(t, version, paths...)
+	for i := range outcomes {
+		if outcomes[i].Log == "" {
+			t.Fatalf("%s: %s", paths[i], outcomes[i].Error)
+		}
+	}
+	if err := <-recorded; err != nil {
+		t.Fatal(err)
+	}
+	return outcomes
+}
+
+// withoutRoom edits an installed tap so that it takes none of room.py's shortcuts.
+func withoutRoom(t *testing.T, dir string) {
+	t.Helper()
+	const made = "Room(scheduler, self.size)"
+	path := filepath.Join(dir, "kvreel_tap", "watch.py")
+	source, err := os.ReadFile(path)
+	if err != nil || !bytes.Contains(source, []byte(made)) {
+		t.Fatalf("%s has no %s: %v", path, made, err)
+	}
+	if err := os.WriteFile(path, bytes.Replace(source, []byte(made), []byte("None"), 1), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// compareEvents expects two recordings to have the same steps, op for op.
+func compareEvents(t *testing.T, got, want string) {
+	t.Helper()
+	steps := func(path string) (lines []string) {
+		fold(t, path, func(e *event.Event, _ *state.State) {
+			switch e.Payload.(type) {
+			case *event.Schedule, *event.Complete, *event.Change:
+				line, err := (&event.Event{Step: e.Step, Payload: e.Payload}).AppendLine(nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				lines = append(lines, string(line))
+			}
+		})
+		return append(lines, "the end")
+	}
+	a, b := steps(got), steps(want)
+	for i := range min(len(a), len(b)) {
+		if a[i] != b[i] {
+			t.Fatalf("with shortcuts:\n%s\nwithout:\n%s", a[i], b[i])
+		}
 	}
 }
 
@@ -171,7 +224,7 @@ func installTap(t testing.TB, addr string) (string, []string) {
 }
 
 // recordEach records one scheduler after another, each beside its case file.
-func recordEach(ctx context.Context, addr string, cases []string) error {
+func recordEach(ctx context.Context, addr string, cases []string, suffix string) error {
 	for len(cases) > 0 && ctx.Err() == nil {
 		conn, err := tap.Dial(ctx, addr, false)
 		if err != nil {
@@ -187,7 +240,7 @@ func recordEach(ctx context.Context, addr string, cases []string) error {
 		if err != nil {
 			return err
 		}
-		for _, err := range []error{stream.Follow(ctx, conn), writer.Close(), os.WriteFile(cases[0]+".zst", file.Bytes(), 0o666)} {
+		for _, err := range []error{stream.Follow(ctx, conn), writer.Close(), os.WriteFile(cases[0]+suffix, file.Bytes(), 0o666)} {
 			if err != nil {
 				return err
 			}

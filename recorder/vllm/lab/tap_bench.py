@@ -75,11 +75,14 @@ def record(address: str, go: Any, synced: Any) -> None:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
         connection.sendall(b'{"protocol":1}\n')
+        unknown_steps = 0  # the tap is started late, so it has not seen the step that was in flight then
         for line in connection.makefile("rb"):
             if line.startswith(b'{"kind":"snapshot"'):
                 synced.set()
             elif line.startswith(b'{"kind":"gap"'):
                 raise SystemExit(f"the tap gave up: {line!r}")
+            elif b'"step":0,' in line and (unknown_steps := unknown_steps + 1) > 1:
+                raise SystemExit("the tap has lost count of the steps")
 
 
 class Recorder:
@@ -115,6 +118,8 @@ def take_turns(mode: str, address: str, overlap: bool, pipe: Any) -> None:
     clock = time.pthread_getcpuclockid(start_tap(engine, address).thread.ident) if mode != "none" else None
     if mode == "attached":
         recorder.attach()
+    if hasattr(os, "sched_setaffinity"):  # cores differ in speed, so all engines use one; the tap's thread is free
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     spent = 0.0
     while pipe.recv():
         seconds = sum(engine.step() for _ in range(STEPS_A_TURN))

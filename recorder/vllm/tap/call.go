@@ -91,7 +91,11 @@ func (s *Stream) placeOf(r *tracked, fcfs int) int {
 }
 
 func (s *Stream) schedule(m *message, e *event.Event) error {
-	if err := s.rawOps(m.Ops); err != nil {
+	ops, err := s.withGrowth(m)
+	if err == nil {
+		err = s.rawOps(ops)
+	}
+	if err != nil {
 		return err
 	}
 	for _, status := range m.Statuses {
@@ -115,7 +119,7 @@ func (s *Stream) schedule(m *message, e *event.Event) error {
 	}
 	slices.SortFunc(p.Grants, byHandle)
 	e.Step, e.Payload = s.step, p
-	err := s.state.Apply(e)
+	err = s.state.Apply(e)
 	p.Ops = s.ops
 	return err
 }

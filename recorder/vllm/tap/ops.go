@@ -71,6 +71,10 @@ func (s *Stream) requestOp(raw *rawOp, r *tracked) error {
 		hit := min(raw.Tokens+r.hit, raw.At)
 		r.hit = 0
 		return s.op(event.Op{Kind: event.OpAdmit, Req: r.Req, Tokens: hit, Loaded: raw.At - hit})
+	case "enter":
+		return s.enter(raw, r)
+	case "leave":
+		return s.leave(raw, r)
 	case "preempt":
 		op := event.Op{Kind: event.OpPreempt, Req: r.Req, At: s.placeOf(r, 0)}
 		if served := s.live[raw.For]; served != nil {

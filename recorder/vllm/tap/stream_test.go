@@ -93,6 +93,8 @@ func TestLosingTrackIsAGapAndNoGuess(t *testing.T) {
 		"unknown block":   `{"kind":"change","counts":[3,0,0],"ops":[{"op":"alloc","blocks":[9]}]}`,
 		"unknown request": `{"kind":"schedule","step":1,"counts":[3,0,0],"counts_by_id":{"x":2}}`,
 		"unknown step":    `{"kind":"complete","step":7,"counts":[3,0,0]}`,
+		"unknown grower":  `{"kind":"schedule","step":1,"counts":[3,0,0],"grown":["x"],"gained":[[[1]]]}`,
+		"nothing gained":  `{"kind":"schedule","step":1,"counts":[3,0,0],"grown":["x"],"gained":[[]]}`,
 		"not JSON":        `{"kind":`,
 	} {
 		events, asked := follow(t, 100, emptyPool+bad+"\n"+serveOne(1, 1, 1)+emptyPool+serveOne(2, 1, 1))

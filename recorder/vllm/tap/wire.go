@@ -38,6 +38,10 @@ type message struct {
 	Computed   []int          `json:"computed"` // now and then, for each running request
 	Texts      [][2]string    `json:"texts"`
 	Request    *rawRequest    `json:"request"`
+	// In a step with room for all, Grown names the running requests that got blocks, and Gained has those for each
+	// group. They take the place of alloc ops.
+	Grown  []string    `json:"grown"`
+	Gained [][][]int32 `json:"gained"`
 
 	// A snapshot is some "blocks", "running" and "waiting" messages, closed by a "snapshot" message.
 	Blocks *rawBlocks `json:"blocks"`
@@ -54,9 +58,9 @@ type rawOp struct {
 	// At is an index in a table or in the request's hashes; for admit, its computed tokens; for insert, the block
 	// that follows in the free queue.
 	At     int       `json:"at"`
-	Tokens int       `json:"tokens"` // admit, load: hit in the prefix cache
+	Tokens int       `json:"tokens"` // admit, enter, load: hit in the prefix cache
 	Whole  bool      `json:"whole"`  // release: the request's table is gone
-	Front  []int32   `json:"front"`  // release: the blocks that went to the head of the free queue
+	Front  []int32   `json:"front"`  // release, leave: the blocks that went to the head of the free queue
 	Refs   []int32   `json:"refs"`   // release: each block's references afterwards, where the pool may not have seen all
 	Tables [][]int32 `json:"tables"`
 	For    string    `json:"for"`

@@ -1,7 +1,8 @@
 """kvreel's tap: a vLLM general plugin that reports what the scheduler and the block pool do, and changes nothing.
 
-server.py talks to the recorder, on a thread of its own. hooks.py and pool.py watch the engine's thread, snapshot.py
-takes the first look, and engine.py knows where vLLM keeps its settings. The messages are declared in wire.go.
+server.py talks to the recorder, on a thread of its own. On the engine's thread, hooks.py hands each call to watch.py,
+which makes its message from what pool.py and admission.py saw. snapshot.py takes the first look, and engine.py knows
+where vLLM keeps its settings. The messages are declared in wire.go.
 """
 
 from __future__ import annotations

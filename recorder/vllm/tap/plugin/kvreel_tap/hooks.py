@@ -13,12 +13,16 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from .patch import Method, Patches
 from .snapshot import Snapshot
 from .watch import Message, Watch
 
 MAX_QUEUED = 20_000  # messages that may wait for the server's thread
 MAX_IN_FLIGHT = 64
+
+encode: Callable[[Message], bytes] = msgspec.json.Encoder().encode
 
 
 class Hooks:
@@ -29,7 +33,7 @@ class Hooks:
         self.steps = 0
         self.in_flight: collections.deque[tuple[int, float, Any]] = collections.deque(maxlen=MAX_IN_FLIGHT)
         self.watch: Watch | None = None
-        self.queue: collections.deque[Message] = collections.deque()
+        self.queue: collections.deque[Message | bytes] = collections.deque()
         patches = Patches()
         patches.wrap(scheduler, "schedule", lambda m: self.around(m, self.scheduled, Watch.before_schedule))
         patches.wrap(scheduler, "update_from_output", lambda m: self.around(m, self.completed))
@@ -40,28 +44,26 @@ class Hooks:
     def attach(self, tokens: bool) -> Snapshot | None:
         """Starts the messages, and returns the state that they follow from; None if that failed."""
         with self.lock:
-            self.watch = watch = Watch(self.scheduler, self.fail, tokens)
             try:
+                self.watch = watch = Watch(self.scheduler, self.fail, tokens)
                 watch.install()
                 return Snapshot(watch, self.steps, self.in_flight)
             except Exception as error:
-                self.fail(error)
+                self.detach()
+                self.queue.append(gap(failure(error)))
                 return None
 
-    def detach(self, gap: str = "") -> None:
+    def detach(self, reason: str = "") -> None:
         """Stops the messages. With a reason, the last of them is a gap."""
         with self.lock:
             watch, self.watch = self.watch, None
             if watch is not None:
                 watch.remove()
-                if gap:
-                    self.queue.append({"kind": "gap", "time": time.monotonic(), "text": gap})
+                if reason:
+                    self.queue.append(gap(reason))
 
     def fail(self, error: Exception) -> None:
-        """Names the place and not the error's text, which could quote a request."""
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        what = f"no attribute {name}" if (name := getattr(error, "name", None)) else type(error).__name__
-        self.detach(f"the tap failed on this vLLM: {what} in {place.name}, line {place.lineno}")
+        self.detach(failure(error))
 
     def around(self, original: Method, report: Callable[..., Message | None], before: Method | None = None) -> Method:
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -83,7 +85,8 @@ class Hooks:
                     message = report(start, args[0] if args else next(iter(kwargs.values()), None), result)
                     if message and self.watch is not None:
                         message["time"] = start
-                        self.queue.append(message)
+                        # Encoding is cheapest now, while the message is in the processor's cache.
+                        self.queue.append(message if self.watch.tokens else encode(message))
                         if len(self.queue) > MAX_QUEUED:
                             self.detach("the tap fell behind the engine")
                 except Exception as error:
@@ -103,9 +106,11 @@ class Hooks:
 
     def completed(self, _: float, output: Any, results: Any) -> Message | None:
         step = 0
-        while self.in_flight and not step:  # steps complete in order, so any that is passed over never will
-            number, _, scheduled = self.in_flight.popleft()
-            step = number if scheduled is output else 0
+        for number, _, scheduled in self.in_flight:
+            if scheduled is output:
+                step = number
+        while self.in_flight and self.in_flight[0][0] <= step:  # steps complete in order, so an earlier one never will
+            self.in_flight.popleft()
         if self.watch is None:
             return None
         message = self.watch.completed(step, output, results)
@@ -119,3 +124,14 @@ class Hooks:
 
     def changed(self, *_: Any) -> Message | None:
         return self.watch.message("change") if self.watch is not None and self.watch.ops else None
+
+
+def gap(reason: str) -> Message:
+    return {"kind": "gap", "time": time.monotonic(), "text": reason}
+
+
+def failure(error: Exception) -> str:
+    """Names the place and not the error's text, which could quote a request."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    what = f"no attribute {name}" if (name := getattr(error, "name", None)) else type(error).__name__
+    return f"the tap failed on this vLLM: {what} in {place.name}, line {place.lineno}"

@@ -21,10 +21,10 @@ PLAIN_MANAGERS = ("FullAttentionManager", "SlidingWindowManager", "ChunkedLocalA
 
 
 class PoolWatch:
-    def __init__(self, scheduler: Any, patches: Patches, log: Callable[[Any], None], fail: Callable[[Exception], None]):
+    def __init__(self, scheduler: Any, log: Callable[[Any], None], fail: Callable[[Exception], None]):
         self.scheduler, self.log, self.fail = scheduler, log, fail
         manager = scheduler.kv_cache_manager
-        self.pool = pool = manager.block_pool
+        self.pool = manager.block_pool
         self.groups = groups = manager.coordinator.single_type_managers
         self.group_numbers = {id(group): number for number, group in enumerate(groups)}
         size = engine.identity_size(scheduler)
@@ -35,7 +35,11 @@ class PoolWatch:
         self.unsure: dict[str, None] = {}  # requests whose tables are to be sent whole, in order
         self.admitting = ""  # the waiting request that is being given blocks
         self.prepended: list[int] = []
-        patches.wrap(pool, "get_new_blocks", self.on_alloc)
+        self.leaving: tuple[str, list[Any]] | None = None  # a request being freed, and its table backwards; if brief
+
+    def install(self, patches: Patches) -> None:
+        """Leaves allocations to admission.py."""
+        pool = self.pool
         if self.pins:  # otherwise only during admission, since 0.10.2 calls it for every request in every step
             patches.wrap(pool, "touch", self.on_touch)
         patches.wrap(pool, "cache_full_blocks", self.on_cache)
@@ -118,8 +122,6 @@ class PoolWatch:
             *args: Any,
             **kwargs: Any,
         ) -> Any:
-            if num_cached_blocks == num_full_blocks:
-                return None  # as vLLM would; 0.10.2 comes here for every request in every step
             at = num_cached_blocks
             result = original(request, blocks, at, num_full_blocks, block_size, kv_cache_group_id, *args, **kwargs)
             try:
@@ -131,7 +133,20 @@ class PoolWatch:
                 self.fail(error)
             return result
 
-        return cache_full_blocks
+        # 0.10.2 comes here for every request in every step, so its wrapper gathers no arguments and returns early.
+        def if_any_are_full(
+            request: Any,
+            blocks: Any,
+            num_cached_blocks: int,
+            num_full_blocks: int,
+            block_size: int,
+            kv_cache_group_id: int,
+        ) -> None:
+            if num_cached_blocks != num_full_blocks:
+                cache_full_blocks(request, blocks, num_cached_blocks, num_full_blocks, block_size, kv_cache_group_id)
+
+        fixed = tuple(inspect.signature(original).parameters) == engine.CACHE_PARAMETERS
+        return if_any_are_full if fixed else cache_full_blocks
 
     def on_release(self, original: Method) -> Method:
         first = next(iter(inspect.signature(original).parameters))
@@ -141,7 +156,9 @@ class PoolWatch:
             self.prepended = []
             result = original(blocks, *args[1:], **kwargs)
             try:
-                if blocks:
+                if self.leaving and blocks == self.leaving[1]:  # the same objects, so none is looked at
+                    self.log({"op": "leave", "id": self.leaving[0], "front": self.prepended})
+                elif blocks:
                     self.log_release(self.owned({"op": "release", "front": self.prepended}), blocks)
             except Exception as error:
                 self.fail(error)

@@ -13,19 +13,16 @@ import time
 import uuid
 from typing import Any
 
-import msgspec
-
 from . import engine, say
-from .hooks import Hooks
+from .hooks import Hooks, encode
 from .listen import listen
 from .patch import Method, Patches
 from .tokens import Tokens
 from .watch import Message
 
 PROTOCOL = 1
-ENCODER = msgspec.json.Encoder()
 # Seconds:
-TICK = 0.1  # between sends
+TICK = 0.25  # between sends; waking ten times a second would cost 0.4% more of a step
 HEARTBEAT = 1.0
 SNAPSHOT_SPACING = 1.0  # so that repeated gaps or connections cannot slow the engine
 GREETING = 5.0  # for a recorder to say what it wants
@@ -174,11 +171,10 @@ class Session:
 
     def send(self) -> None:
         queue = self.hooks.queue
-        messages = [queue.popleft() for _ in range(len(queue))]
-        if self.tokens is None:
-            self.out += ENCODER.encode_lines(messages)
-        else:
-            for message in messages:
+        for _ in range(len(queue)):
+            if isinstance(message := queue.popleft(), bytes):
+                self.out += message + b"\n"
+            else:
                 self.add(message)
         if not self.out and (now := time.monotonic()) >= self.next_heartbeat:
             self.out += line({"kind": "clock", "time": now, "wall": time.time()})
@@ -189,7 +185,7 @@ class Session:
 
 
 def line(message: Message) -> bytes:
-    return bytes(ENCODER.encode(message)) + b"\n"
+    return encode(message) + b"\n"
 
 
 def readable(sockets: list[socket.socket], seconds: float | None, writer: Any = None) -> list[socket.socket]:

@@ -6,6 +6,7 @@ afterwards: here in slices, or in the recorder.
 
 from __future__ import annotations
 
+import ctypes
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,6 +14,17 @@ from typing import Any
 from .watch import Message, Watch
 
 SLICE = 1024  # blocks to handle at a time: few enough to stay in the processor's cache
+UNTRACK = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyObject_GC_UnTrack", ctypes.pythonapi))
+
+
+def uncollected(items: list[Any]) -> list[Any]:
+    """Hides a list that is in no cycle from the cycle collector, whose visit to every item would add half to the pause.
+
+    It is still freed with its last reference.
+    """
+    if type(items) is list:  # the call is unsafe on some other types
+        UNTRACK(items)
+    return items
 
 
 class Snapshot:
@@ -26,7 +38,7 @@ class Snapshot:
             part = blocks[at : at + SLICE]
             hashes = [b._block_hash for b in part] if behind_property else [b.block_hash for b in part]
             refs = [b.ref_cnt for b in part] if watch.pool.pins else []  # otherwise the tables account for all
-            self.slices.append(([b.next_free_block for b in part], hashes, refs))
+            self.slices.append((uncollected([b.next_free_block for b in part]), uncollected(hashes), refs))
         self.head = watch.free_queue.fake_free_list_head.next_free_block.block_id
         self.running = [self.copy(watch, request) for request in scheduler.running]
         self.waiting = [self.copy(watch, request) for queue in watch.queues for request in queue]
@@ -35,9 +47,10 @@ class Snapshot:
     @staticmethod
     def copy(watch: Watch, request: Any) -> Message:
         state = watch.describe(request)
+        uncollected(state["hashes"])
         state["computed"], state["generated"] = request.num_computed_tokens, request.num_output_tokens
         state["preemptions"] = getattr(request, "num_preemptions", 0)
-        state["tables"] = [list(group.req_to_blocks.get(request.request_id, ())) for group in watch.pool.groups]
+        state["tables"] = [uncollected([*g.req_to_blocks.get(request.request_id, ())]) for g in watch.pool.groups]
         return state
 
     def messages(self) -> Iterator[Message]:

@@ -12,8 +12,10 @@ from collections.abc import Callable
 from typing import Any
 
 from . import engine
+from .admission import Admission
 from .patch import Method, Patches, caller_with
-from .pool import Op, PoolWatch
+from .pool import PoolWatch
+from .room import Room, add_growth
 
 Message = dict[str, Any]
 
@@ -39,25 +41,25 @@ class Watch:
         generates = engine.find(scheduler, "vllm_config.model_config.runner_type") == "generate"
         self.predictable = generates and not self.rewinds and type(scheduler).__name__ in engine.STOCK_SCHEDULERS
         self.wary = WARY_STEPS  # completions to go before outputs can be taken to be the usual ones again
-        self.patches, self.admission_patches = Patches(), Patches()
-        # What the current call to schedule has done:
+        self.patches = Patches()
+        self.pool = PoolWatch(scheduler, self.ops.append, fail)
+        self.room = Room(scheduler, self.size) if self.predictable and self.pool.brief and not self.pool.pins else None
+        self.admission = Admission(self.pool, self.ops, self.room)
+        # Of the current call to schedule:
         self.counters = (0, 0, 0)
         self.victims: list[str] = []
-        self.considered: dict[str, Any] = {}
-        self.admitted: list[tuple[Any, Op]] = []
-        self.refusal: Message | None = None
-        self.need = 0
 
     def install(self) -> None:
-        self.pool = PoolWatch(self.scheduler, self.patches, self.ops.append, self.fail)
+        self.pool.install(self.patches)
+        self.admission.watch_allocations()
         self.patches.wrap(self.scheduler, "_free_request", self.on_finish)
         for name in ("free", "pop_blocks_for_free"):
             self.patches.wrap(self.manager, name, self.on_free)
         for queue in self.queues:
-            self.patches.wrap(queue, "peek_request", self.on_peek)
+            self.patches.wrap(queue, "peek_request", self.admission.on_peek)
 
     def remove(self) -> None:
-        self.admission_patches.remove()
+        self.admission.remove()
         self.patches.remove()
         self.ops.clear()
 
@@ -106,50 +108,28 @@ class Watch:
         return (stats.requests, stats.queries, stats.hits) if stats else (0, 0, 0)
 
     def before_schedule(self) -> None:
-        self.counters = self.read_counters()
-        self.victims, self.considered, self.admitted, self.refusal = [], {}, [], None
+        self.counters, self.victims = self.read_counters(), []
+        self.admission.begin()
 
     def scheduled(self, output: Any) -> Message:
-        self.admission_patches.remove()
-        running, granted = self.scheduler.running, output.num_scheduled_tokens
-        grants = {}
-        for request, op in self.admitted:
-            if tokens := granted.get(op["id"]):
-                op["op"], op["at"], grants[op["id"]] = "admit", request.num_computed_tokens - tokens, tokens
-        passed = len(self.considered) - len(grants)
-        if (
-            output.total_num_scheduled_tokens - sum(grants.values()) != len(granted) - len(grants)
-            or 1 in grants.values()
-        ):
+        running, granted, considered = self.scheduler.running, output.num_scheduled_tokens, self.admission.considered
+        grants = self.admission.end(granted)
+        passed, carried_on = len(considered) - len(grants), len(granted) - len(grants)
+        if output.total_num_scheduled_tokens - sum(grants.values()) != carried_on or 1 in grants.values():
             grants = {id_: tokens for id_, tokens in granted.items() if tokens != 1}
         message = self.message("schedule", passed if passed > 1 else 0)
         message["counts_by_id"] = grants
+        if self.admission.roomy:
+            add_growth(message, output, carried_on)
         if len(granted) != len(running) or self.victims:
             grants.update({r.request_id: 0 for r in running if r.request_id not in granted})
             grants.update({id_: granted[id_] for id_ in self.victims if id_ in granted})
-        if self.considered:
-            message["statuses"] = [(id_, request.status._name_) for id_, request in self.considered.items()]
+        if considered:
+            message["statuses"] = [(id_, request.status._name_) for id_, request in considered.items()]
             message["counters"] = [now - before for now, before in zip(self.read_counters(), self.counters)]
         if message["counts"][2]:
-            message["stop"] = self.refusal or self.stop(output)
+            message["stop"] = self.admission.stop(output, bool(self.victims))
         return message
-
-    def stop(self, output: Any) -> Message:
-        s = self.scheduler
-        if self.victims:
-            return {"reason": "preempted"}
-        if getattr(s, "pause_state", 0):  # an IntEnum, whose zero is "unpaused"
-            return {"reason": "paused"}
-        if output.total_num_scheduled_tokens >= s.max_num_scheduled_tokens:
-            return {"reason": "token_budget"}
-        if len(s.running) >= getattr(s, "max_num_active_reqs", s.max_num_running_reqs):
-            return {"reason": "max_num_seqs"}
-        # Newer versions stop, and do not pass over, when what is left of the budget is no use to the next request.
-        if self.considered and hasattr(s, "deferred_waiting"):
-            last = next(reversed(self.considered.values()))
-            if last.status._name_ != "RUNNING" and last not in s.deferred_waiting:
-                return {"reason": "token_budget", "id": last.request_id}
-        return {"reason": "passed_over"}
 
     def completed(self, step: int, output: Any, results: Any) -> Message:
         message = self.message("complete")
@@ -189,10 +169,14 @@ class Watch:
     def on_free(self, original: Method) -> Method:
         def free(request: Any, *args: Any, **kwargs: Any) -> Any:
             try:
-                self.pool.settle()
+                if self.pool.unsure:
+                    self.pool.settle()
+                if self.room is not None and (table := self.room.tables.get(request.request_id)):
+                    self.pool.leaving = (request.request_id, table[::-1])
             except Exception as error:
                 self.fail(error)
             result = original(request, *args, **kwargs)
+            self.pool.leaving = None
             try:
                 if result is not None:  # the blocks, which the scheduler will free once no step in flight uses them
                     self.ops.append({"op": "hold", "id": request.request_id})
@@ -206,53 +190,3 @@ class Watch:
             return result
 
         return free
-
-    def on_peek(self, original: Method) -> Method:
-        """Admission starts with a look at the queue, after the running requests have had their blocks."""
-
-        def peek_request(*args: Any, **kwargs: Any) -> Any:
-            request = original(*args, **kwargs)
-            try:
-                self.considered[request.request_id] = request
-                if not self.admission_patches.applied:
-                    self.admission_patches.wrap(self.manager, "allocate_slots", self.on_allocate)
-                    self.admission_patches.wrap(self.manager.coordinator, "get_num_blocks_to_allocate", self.on_count)
-                    if not self.pool.pins:
-                        self.admission_patches.wrap(self.pool.pool, "touch", self.pool.on_touch)
-            except Exception as error:
-                self.fail(error)
-            return request
-
-        return peek_request
-
-    def on_count(self, original: Method) -> Method:
-        def get_num_blocks_to_allocate(*args: Any, **kwargs: Any) -> Any:
-            self.need = original(*args, **kwargs)
-            return self.need
-
-        return get_num_blocks_to_allocate
-
-    def on_allocate(self, original: Method) -> Method:
-        def allocate_slots(request: Any, *args: Any, **kwargs: Any) -> Any:
-            self.pool.admitting, first = request.request_id, len(self.ops)
-            blocks = original(request, *args, **kwargs)
-            try:
-                if request.status._name_ == "RUNNING":
-                    pass  # a scheduler that looks at its queue first
-                elif blocks is None:
-                    watermark = getattr(self.manager, "watermark_blocks", 0) if self.scheduler.running else 0
-                    need, have = self.need + watermark, self.free_queue.num_free_blocks
-                    self.refusal = {"reason": "no_blocks", "id": request.request_id, "need": need, "have": have}
-                else:
-                    hit = kwargs.get("num_new_computed_tokens", args[1] if len(args) > 1 else 0)
-                    # It is a "load" until the step turns out to have granted it tokens.
-                    op = {"op": "load", "id": request.request_id, "tokens": hit}
-                    self.ops.insert(first, op)
-                    if self.pool.windowed:  # its tables may begin with null blocks
-                        self.pool.unsure[request.request_id] = None
-                    self.admitted.append((request, op))
-            except Exception as error:
-                self.fail(error)
-            return blocks
-
-        return allocate_slots
