@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -69,9 +70,10 @@ func runCheck(out io.Writer, path string, asJSON bool, rerun rerunFlags) error {
 		return err
 	}
 	stop := showProgress("checking "+path, r.Progress)
-	audit := store.NewAudit()
+	audit, strays := store.NewAudit(), strayTypes{}
 	result.Simulation, err = rerun.each(path, r, func(e *event.Event) error {
 		audit.Note(e, r.Line())
+		strays.note(e, r.Line())
 		if _, ok := e.Payload.(*event.Client); ok && result.Source == event.Observed {
 			result.Requests++ // the engine's side of it was not seen
 		}
@@ -82,8 +84,9 @@ func runCheck(out io.Writer, path string, asJSON bool, rerun rerunFlags) error {
 	}
 	stop()
 	result.Steps, result.Requests = checker.State.Totals.Steps, max(result.Requests, checker.State.Totals.Requests)
-	result.OK, result.Warnings = err == nil && result.NumFaults == 0 && agrees(result.Simulation), append([]string{}, r.Warnings...)
-	printWarnings(r.Warnings)
+	result.OK = err == nil && result.NumFaults == 0 && agrees(result.Simulation)
+	result.Warnings = append(strays.warnings(path), r.Warnings...)
+	printWarnings(result.Warnings)
 	if err != nil {
 		result.Error = err.Error()
 	}
@@ -96,6 +99,28 @@ func runCheck(out io.Writer, path string, asJSON bool, rerun rerunFlags) error {
 		return exitStatus(1)
 	}
 	return err
+}
+
+// strayTypes counts the lines whose type is unknown and has no prefix, and so may be misspelt.
+type strayTypes struct {
+	count, firstLine int
+	first            string
+}
+
+func (s *strayTypes) note(e *event.Event, line int) {
+	if u, ok := e.Payload.(*event.Unknown); ok && !strings.Contains(u.Name, ".") {
+		if s.count++; s.count == 1 {
+			s.first, s.firstLine = u.Name, line
+		}
+	}
+}
+
+func (s *strayTypes) warnings(path string) []string {
+	if s.count == 0 {
+		return []string{}
+	}
+	return []string{fmt.Sprintf("%s:%d: the type %.40q is unknown (lines skipped for an unknown type: %d); "+
+		"check its spelling, update kvreel, or give a type of your own a prefix, as in mine.power", path, s.firstLine, s.first, s.count)}
 }
 
 func checkIndex(path string, audit *store.Audit) error {
