@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -209,13 +208,13 @@ func (c *Checker) applyKeyframe(e *event.Event, k *event.Keyframe) error {
 
 func keyframeParts(k *event.Keyframe) map[string][]byte {
 	parts := map[string][]byte{}
-	for name, value := range map[string]any{
-		"totals":   k.Totals,
-		"requests": []any{k.Running, k.Waiting, k.Aside},
-		"blocks":   []any{k.Free, k.FreeIDs, k.Held, k.Blocks},
-		"steps":    event.Keyframe{Steps: k.Steps},
+	for name, part := range map[string]*event.Keyframe{
+		"totals":   {Totals: k.Totals},
+		"requests": {Running: k.Running, Waiting: k.Waiting, Aside: k.Aside},
+		"blocks":   {Free: k.Free, FreeIDs: k.FreeIDs, Held: k.Held, Blocks: k.Blocks},
+		"steps":    {Steps: k.Steps},
 	} {
-		parts[name], _ = json.Marshal(value) // a state holds only finite numbers
+		parts[name], _ = (&event.Event{Payload: part}).AppendLine(nil) // a state holds only finite numbers
 	}
 	return parts
 }
