@@ -71,8 +71,10 @@ func newSink(w io.Writer, compression Compression) (s *sink, err error) {
 		s.codec = gzip.NewWriter(&s.file)
 	case Zstd:
 		// A frame is about as long as this window, so a larger one would only cost readers memory.
-		// The default level makes files a fifth smaller, but then takes as long as simulating them.
-		s.codec, err = zstd.NewWriter(&s.file, zstd.WithWindowSize(2<<20), zstd.WithEncoderLevel(zstd.SpeedFastest))
+		// The default level takes twice as long to save 4%. This one would store lists of scattered blocks raw, as they
+		// have few matches, and so make files a fifth larger, unless told to code their digits.
+		s.codec, err = zstd.NewWriter(&s.file, zstd.WithWindowSize(2<<20), zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithAllLitEntropyCompression(true))
 	default:
 		err = fmt.Errorf("unknown compression %q", compression)
 	}

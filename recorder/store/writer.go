@@ -14,8 +14,8 @@ import (
 // A seek replays up to one frame, so frames are bounded by work: a unit for each byte, and for each block or running
 // request that an event touches. They are also kept several times their keyframe's size, which bounds its share.
 const (
-	minFrameWork        = 1 << 19
-	frameWorkByKeyframe = 4
+	minFrameWork        = 3 << 17
+	frameWorkByKeyframe = 2.5
 	flushInterval       = 500 * time.Millisecond
 )
 
@@ -163,7 +163,7 @@ func (w *Writer) writeKeyframe(e *event.Event, sync bool) error {
 	}
 	err := w.writeLine(e)
 	if w.work = 0; w.options.frameWork == 0 {
-		w.workGoal = max(minFrameWork, frameWorkByKeyframe*len(w.line))
+		w.workGoal = max(minFrameWork, int(frameWorkByKeyframe*float64(len(w.line))))
 	}
 	return err
 }
