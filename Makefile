@@ -26,7 +26,7 @@ test-vllm: build
 	go test -tags vllm -p 1 -count=1 -timeout 60m -run VLLM ./...
 	go -C web/browsertests test -tags vllm -count=1 -run VLLM ./...
 
-# docs/performance.md has the figures. Run it on an idle machine; it takes about half an hour.
+# docs/internals/performance.md has the figures. Run it on an idle machine; it takes about half an hour.
 bench: build
 	recorder/vllm/lab/install.sh
 	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour' -benchtime 5x -timeout 30m ./cmd/kvreel

@@ -33,7 +33,7 @@ const (
 // Panels lists the workbench's panels.
 var Panels = []string{"timeline", "pool", "scheduler", "detail", "requests", "log"}
 
-// View is the viewer's state. docs/viewer.md lists its URL parameters.
+// View is the viewer's state. docs/guides/viewer.md lists its URL parameters.
 type View struct {
 	Mode  string
 	Scene string // the gallery's recording that is open, if it is one

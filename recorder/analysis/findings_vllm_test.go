@@ -102,7 +102,7 @@ func predict(t *testing.T, path string, p provocation, changes map[string]string
 }
 
 // TestVLLMFindings provokes each finding on a real server and follows its advice. With -v it prints the table in
-// docs/analysis.md. The stand-in model's steps are long, so that a busy machine cannot undo an improvement.
+// docs/reference/analysis.md. The stand-in model's steps are long, so that a busy machine cannot undo an improvement.
 func TestVLLMFindings(t *testing.T) {
 	e := newEngines(t)
 	if a, _ := e.run(healthy(), baseSettings); len(a.Findings(analysis.Range{})) > 0 {

@@ -1,5 +1,5 @@
 // Package event holds the types of a kvreel recording and turns them into lines and back.
-// It is the Go API that kvreel offers to other programs; docs/format.md specifies the lines.
+// It is the Go API that kvreel offers to other programs; docs/reference/format.md specifies the lines.
 //
 // A request is named by its handle, a positive integer that is never reused in a file. Zero means "no request".
 // Times are seconds from the header's epoch.

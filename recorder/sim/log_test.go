@@ -17,7 +17,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 
-// logLine is one step as the lab's drive.py logs it; docs/testing-vllm.md gives the fields.
+// logLine is one step as the lab's drive.py logs it; docs/internals/testing-vllm.md gives the fields.
 type logLine struct {
 	Step                                  int
 	Arrived, Aborted, Preempted, Finished []string

@@ -8,7 +8,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-// Fault is one way in which a recording contradicts itself. docs/format.md lists the rules.
+// Fault is one way in which a recording contradicts itself. docs/reference/format.md lists the rules.
 type Fault struct {
 	Line   int    `json:"line"`
 	Step   int    `json:"step"`

@@ -56,7 +56,7 @@ func TestVersion1AlwaysOpens(t *testing.T) {
 }
 
 func TestFormatPage(t *testing.T) {
-	page, err := os.ReadFile("../../docs/format.md")
+	page, err := os.ReadFile("../../docs/reference/format.md")
 	must(t, err)
 	example := regexp.MustCompile("(?s)```jsonl\n(.*?)```").FindSubmatch(page)[1]
 	end := sound(t, example)
@@ -70,7 +70,7 @@ func TestFormatPage(t *testing.T) {
 			source, _ := os.ReadFile(folder + "/" + entry.Name())
 			for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(source, -1) {
 				if word := bytes.Join(match[1:], nil); !regexp.MustCompile("[`\"]" + string(word) + "[`\"]").Match(page) {
-					t.Errorf("docs/format.md does not mention %q, from %s", word, entry.Name())
+					t.Errorf("docs/reference/format.md does not mention %q, from %s", word, entry.Name())
 				}
 			}
 		}

@@ -65,7 +65,7 @@ func medians(b *testing.B, run func() map[string]float64) {
 	}
 }
 
-// hours returns "the hour" of docs/performance.md, or that many in a row.
+// hours returns "the hour" of docs/internals/performance.md, or that many in a row.
 func hours(b *testing.B, n int) string {
 	workload := fmt.Sprintf("gen:chat,sessions=%d,turns=4,system=512,input=4400,output=340,rate=0.85,think=30", 3008*n)
 	if trace, err := exec.Command("zstd", "-dc", filepath.Join(root, "../shared/workloads/traces/mooncake_conversation.jsonl.zst")).Output(); err == nil {

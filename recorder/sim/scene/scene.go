@@ -42,7 +42,7 @@ type Scene struct {
 	config *sim.Config
 }
 
-// file is a scene as it is written; docs/simulator.md describes it.
+// file is a scene as it is written; docs/reference/simulator.md describes it.
 type file struct {
 	Title    string          `json:"title"`
 	About    string          `json:"about"`

@@ -33,7 +33,7 @@ type Factors struct {
 	Host      float64 `json:"host_s"` // between steps, unless async scheduling hides it
 }
 
-// DefaultFactors were fitted to the two measured runs that docs/timing.md describes. Link and Host are guesses.
+// DefaultFactors were fitted to the two measured runs that docs/reference/timing.md describes. Link and Host are guesses.
 var DefaultFactors = Factors{Weights: 1.06, Compute: 1.23, KVRead: 1.27, Attention: 1.6, Link: 1.5, Step: 1e-3, Seq: 10e-6, Host: 1e-3}
 
 // Cost holds the seconds that each part of a step takes.

@@ -3,7 +3,7 @@
     python.sh VERSION drive.py [--out FOLDER] X.case.json ...   # writes X.log.jsonl (.gz when over 200 KB)
     python.sh VERSION drive.py --bench X.case.json              # timing only
 
-One line of JSON on standard output sums up each case. docs/testing-vllm.md gives the formats.
+One line of JSON on standard output sums up each case. docs/internals/testing-vllm.md gives the formats.
 """
 
 from __future__ import annotations

@@ -1,5 +1,5 @@
 // Package lab runs real vLLM servers and schedulers with no GPU, for tests that carry the build tag vllm.
-// install.sh puts the engines in place; a test fails when its engine is missing. See docs/testing-vllm.md.
+// install.sh puts the engines in place; a test fails when its engine is missing. See docs/internals/testing-vllm.md.
 package lab
 
 import (

@@ -87,7 +87,7 @@ func TestEqualIDsGiveEqualTokens(t *testing.T) {
 	for i := range p {
 		p[i] = m.Append(nil, w, &w.Requests[i])
 	}
-	// From CPython, by the rule in docs/replay.md.
+	// From CPython, by the rule in docs/reference/replay.md.
 	if want := []int32{30142, 17652, 14190, 29940}; !slices.Equal(p[0][:4], want) {
 		t.Errorf("block 7 is %v, want %v", p[0][:4], want)
 	}
