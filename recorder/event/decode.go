@@ -78,7 +78,7 @@ func (d *Decoder) payload(name []byte) Payload {
 	case "complete":
 		return d.scanComplete()
 	case "change":
-		return &Change{Ops: d.scanComplete().Ops}
+		return d.scanChange()
 	case "request":
 		return d.scanRequest()
 	case "keyframe":
@@ -196,6 +196,21 @@ func (d *Decoder) scanComplete() *Complete {
 			p.Ops = d.ops()
 		case "tokens":
 			p.Tokens = d.counts()
+		default:
+			s.Skip()
+		}
+	}
+	return p
+}
+
+func (d *Decoder) scanChange() *Change {
+	s, p := &d.s, new(Change)
+	for ok := s.Object(); ok; ok = s.NextField() {
+		switch string(s.Key()) {
+		case "ops":
+			p.Ops = d.ops()
+		case "pause":
+			p.Pause = Pause(d.word())
 		default:
 			s.Skip()
 		}

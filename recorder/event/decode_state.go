@@ -135,6 +135,8 @@ func (d *Decoder) scanKeyframe() *Keyframe {
 			k.Steps = list(s, MaxInFlight, d.stepState)
 		case "totals":
 			k.Totals = generic[Totals](d)
+		case "paused":
+			k.Paused = Pause(d.word())
 		default:
 			s.Skip()
 		}

@@ -22,7 +22,7 @@ func (k *Keyframe) appendJSON(dst []byte) (_ []byte, err error) {
 	dst = idsField(dst, `"free_ids":`, k.FreeIDs)
 	dst = blocksField(dst, `"held":`, k.Held)
 	dst = listField(dst, `"blocks":`, k.Blocks, (*BlockState).appendTo)
-	tail, err := appendValue(nil, &Keyframe{Steps: k.Steps, Totals: k.Totals})
+	tail, err := appendValue(nil, &Keyframe{Steps: k.Steps, Totals: k.Totals, Paused: k.Paused})
 	if err != nil {
 		return dst, err
 	}

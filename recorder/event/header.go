@@ -44,7 +44,16 @@ type Header struct {
 	Timing     string   `json:"timing,omitempty"` // simulated: the step-time model, in words
 	VocabSize  int      `json:"vocab_size,omitempty"`
 	SpecialIDs []int    `json:"special_ids,omitempty"`
+	// Tap is the revision of kvreel's tap in the engine that was recorded. The first left it out; see GuessesCauses.
+	Tap int `json:"tap,omitempty"`
 }
+
+// GuessesCauses reports whether the first revision of the tap for vLLM made the recording. In such a recording:
+//   - a request that ended on a stop string has FinishAbort, like one whose client went away;
+//   - StopTokenBudget on a step with budget to spare, StopNoBlocks with a Need that no request could have, and
+//     StopPassedOver may stand for causes that this tap did not know;
+//   - no pause is marked, and a preemption by a cache reset has no Reason.
+func (h *Header) GuessesCauses() bool { return h.Source == Recorded && h.Engine == "vllm" && h.Tap < 2 }
 
 // Settings are the engine's, under vLLM's names. Zero means unknown or off.
 type Settings struct {

@@ -19,6 +19,7 @@ type Keyframe struct {
 	Steps []StepState `json:"steps,omitempty"`
 	// Totals count from the start of the recording. If nil, they carry on from the events before.
 	Totals *Totals `json:"totals,omitempty"`
+	Paused Pause   `json:"paused,omitempty"`
 }
 
 // RequestState is a live request in a keyframe.

@@ -55,7 +55,19 @@ type Complete struct {
 // Change is something that happened between steps, such as an abort or a cache reset.
 type Change struct {
 	Ops []Op `json:"ops,omitempty"`
+	// Pause, if set, starts, alters or ends a pause. It applies after the ops.
+	Pause Pause `json:"pause,omitempty"`
 }
+
+// Pause says what an engine that was told to pause holds back. A pause may have no step in it.
+type Pause string
+
+// The kinds of pause. A state or a keyframe that is not paused has "", never PauseOver.
+const (
+	PauseAll  Pause = "all"  // no request is granted tokens
+	PauseNew  Pause = "new"  // running requests go on, and none is admitted
+	PauseOver Pause = "over" // the engine resumes
+)
 
 // Gap says that events were lost from here on. The next event that changes state is a Keyframe with Sync set.
 type Gap struct {
@@ -86,6 +98,20 @@ const (
 	StopNoBlocks    StopReason = "no_blocks"
 	StopPreempted   StopReason = "preempted"   // a step that preempts admits nobody
 	StopPassedOver  StopReason = "passed_over" // those still waiting were blocked or skipped
+
+	StopPaused StopReason = "paused"
+	// StopPrefillInterval means that the step was one of those in which prefill_schedule_interval allows no prefill.
+	StopPrefillInterval StopReason = "prefill_schedule_interval"
+	// StopMicrobatch means that the step used up the pipeline's micro-batch limit, which is less than the token budget.
+	StopMicrobatch StopReason = "pp_microbatch"
+	// StopMambaState means that Req would reuse a Mamba state that was cached in this step, and is not computed yet.
+	StopMambaState StopReason = "mamba_state"
+	// StopEncoderBudget means that Req's media did not fit the step's encoder budget or the encoder cache.
+	StopEncoderBudget StopReason = "encoder_budget"
+	// StopMaxLoRAs is StopPassedOver where every waiting request is blocked by BlockedLoRA.
+	StopMaxLoRAs StopReason = "max_loras"
+	// StopUnknown means that the recorder did not see why. A reader must not guess.
+	StopUnknown StopReason = "unknown"
 )
 
 // Op is one decision about blocks or queues. Each OpKind says which fields it uses.
@@ -137,9 +163,11 @@ const (
 const (
 	// OpAdmit moves Req to the end of the running list, with Tokens hit locally and Loaded by a KV connector.
 	OpAdmit OpKind = "admit"
-	// OpPreempt moves Req to place At of the waiting queue, with nothing computed, to make room For a request.
+	// OpPreempt moves Req to place At of the waiting queue, with nothing computed, to make room For a request,
+	// or else for a Reason such as PreemptReset.
 	OpPreempt OpKind = "preempt"
-	// OpFinish removes Req, for Reason.
+	// OpFinish removes Req, for Reason. The last Tokens that it generated came after a stop string: the engine computed
+	// them, but the client and the engine's metrics never got them.
 	OpFinish OpKind = "finish"
 	// OpBlock says that Req cannot be admitted, for Reason; with no Reason, that it can again.
 	// A running Req moves to place At of the waiting queue and keeps what it has computed.
@@ -152,7 +180,7 @@ const (
 	OpIdentify OpKind = "identify"
 )
 
-// Reasons for OpFinish and OpBlock that readers know about. Engines may give others.
+// Reasons for OpFinish, OpBlock and OpPreempt that readers know about. Engines may give others.
 const (
 	FinishStop     = "stop"
 	FinishLength   = "length"
@@ -161,7 +189,11 @@ const (
 
 	BlockedGrammar  = "grammar"
 	BlockedRemoteKV = "remote_kv"
-	BlockedLoRA     = "lora"
+	BlockedLoRA     = "lora" // its adapter would be one more than max_loras
+	// BlockedEncoder is StopEncoderBudget in an engine that goes on to the next request.
+	BlockedEncoder = "encoder_budget"
+
+	PreemptReset = "reset" // the prefix cache was reset, which preempts every running request however empty the pool is
 )
 
 // Place says where blocks join the free queue. They keep their order among themselves.

@@ -212,7 +212,7 @@ func keyframeParts(k *event.Keyframe) map[string][]byte {
 		"totals":   {Totals: k.Totals},
 		"requests": {Running: k.Running, Waiting: k.Waiting, Aside: k.Aside},
 		"blocks":   {Free: k.Free, FreeIDs: k.FreeIDs, Held: k.Held, Blocks: k.Blocks},
-		"steps":    {Steps: k.Steps},
+		"steps":    {Steps: k.Steps, Paused: k.Paused},
 	} {
 		parts[name], _ = (&event.Event{Payload: part}).AppendLine(nil) // a state holds only finite numbers
 	}

@@ -12,7 +12,7 @@ import (
 func (s *State) Keyframe() *event.Keyframe {
 	pool := &s.Pool
 	k := &event.Keyframe{Totals: new(s.Totals), Free: slices.AppendSeq(make([]int32, 0, pool.queued), pool.Free())}
-	k.FreeIDs = s.identities(k.Free)
+	k.FreeIDs, k.Paused = s.identities(k.Free), s.Paused
 	k.Running, k.Waiting, k.Aside = s.requestStates(s.Running), s.requestStates(s.Waiting), s.requestStates(s.aside())
 	for _, b := range slices.Sorted(maps.Keys(s.held)) {
 		k.Held = append(k.Held, slices.Repeat([]int32{b}, int(s.held[b]))...)
@@ -111,6 +111,7 @@ func (s *State) restore(k *event.Keyframe) error {
 func (s *State) fill(k *event.Keyframe) (err error) {
 	s.live, s.held, s.listed = map[int]*Request{}, map[int32]int32{}, 0
 	s.Running, s.Waiting, s.InFlight, s.Last, s.Done, s.InGap = nil, nil, nil, nil, nil, false
+	s.Paused = k.Paused
 	if k.Totals != nil {
 		s.Totals = *k.Totals
 	}

@@ -25,6 +25,8 @@ type State struct {
 	Done   *Step
 	Totals event.Totals
 	InGap  bool // events were lost and no keyframe has followed, so the rest is stale
+	// Paused is event.PauseAll or event.PauseNew during a pause, and otherwise empty.
+	Paused event.Pause
 
 	// OnOp, if set, is called just before each op takes effect, once it is known to be valid. r is the op's request
 	// or nil, and blocks are those it acts on, in table order, also where the op leaves them implied.
@@ -98,7 +100,7 @@ func (s *State) Apply(e *event.Event) error {
 		return s.complete(e, p)
 	case *event.Change:
 		s.Time = max(s.Time, e.Time)
-		return s.applyOps(p.Ops)
+		return s.change(p)
 	case *event.Request:
 		err = s.arrive(e, p)
 	case *event.Keyframe:
@@ -115,6 +117,16 @@ func (s *State) Apply(e *event.Event) error {
 		return nil
 	}
 	s.Time = max(s.Time, e.Time)
+	return err
+}
+
+func (s *State) change(p *event.Change) error {
+	err := s.applyOps(p.Ops)
+	if p.Pause == event.PauseOver {
+		s.Paused = ""
+	} else if p.Pause != "" {
+		s.Paused = p.Pause
+	}
 	return err
 }
 
