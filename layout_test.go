@@ -54,6 +54,9 @@ func folderOf(importPath string) (folder string, own bool) {
 func within(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
 
 func layerOf(folder string) int {
+	if folder == "internal/outfile" { // cmd, web and recorder all write files, so it is outside recorder/
+		folder = "recorder/store"
+	}
 	return slices.IndexFunc(layers, func(layer string) bool { return within(folder, "recorder/"+layer) })
 }
 
@@ -65,9 +68,11 @@ func TestImportOrder(t *testing.T) {
 		for _, imported := range p.Imports {
 			switch other, own := folderOf(imported); {
 			case !own:
+			case other == "recorder/output" && folder != "internal/outfile":
+				t.Errorf("%s imports recorder/output: write files through internal/outfile, which compresses and guards them", folder)
 			case other == "." && !within(folder, "cmd"):
 				t.Errorf("%s imports the root package, which only cmd may", folder)
-			case within(folder, "recorder") && (layerOf(other) < 0 || layerOf(other) > layerOf(folder)):
+			case layerOf(folder) >= 0 && (layerOf(other) < 0 || layerOf(other) > layerOf(folder)):
 				t.Errorf("%s imports %s, which does not come before it", folder, other)
 			}
 		}

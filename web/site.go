@@ -10,10 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/output"
 	"github.com/kvreel/kvreel/recorder/sim/scene"
 	"github.com/kvreel/kvreel/recorder/store"
 )
@@ -65,18 +66,24 @@ func (x *Export) WriteSite(dir string) (keptDefault bool, err error) {
 		}
 	}
 	// Nothing is replaced until all has been written, so a bad recording leaves the old site whole.
-	var written []*output.File
+	var written []*outfile.File
 	defer func() {
 		for _, f := range written {
 			f.Abort()
 		}
 	}()
 	write := func(name string, fill func(io.Writer) error) error {
+		// The recordings in the site's own subfolders are copies, which the next export replaces.
+		isCopy := strings.HasSuffix(name, ".jsonl.zst")
 		name = filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 			return err
 		}
-		f, err := output.Create(name, x.Paths...)
+		options := outfile.Options{Inputs: x.Paths, Compressed: true}
+		if isCopy {
+			options.Force = new(true)
+		}
+		f, err := outfile.Create(name, options)
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/app/shell"
-	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/internal/outfile"
 )
 
 var (
@@ -69,11 +69,11 @@ func BuildViewer(source fs.FS, dir string, log io.Writer) error {
 		return err
 	}
 	for name, data := range files {
-		if err := output.WriteFile(filepath.Join(dir, name), data); err != nil {
+		if err := outfile.WriteFile(filepath.Join(dir, name), data, outfile.Options{Compressed: true}); err != nil {
 			return err
 		}
 	}
-	return output.WriteFile(filepath.Join(dir, digestFile), []byte(digest))
+	return outfile.WriteFile(filepath.Join(dir, digestFile), []byte(digest), outfile.Options{})
 }
 
 func isCurrent(viewer fs.FS, digest string) bool {

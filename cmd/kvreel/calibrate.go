@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -93,15 +94,7 @@ func writeTiming(path string, c *experiment.Calibration, inputs []string) error 
 	if err != nil {
 		return err
 	}
-	file, err := createResult(path, inputs...)
-	if err != nil {
-		return err
-	}
-	defer file.Abort()
-	return commitResult(file, path, func(w io.Writer) error {
-		_, err := w.Write(text)
-		return err
-	})
+	return outfile.WriteFile(path, text, outfile.Options{Inputs: inputs})
 }
 
 func printCalibration(out io.Writer, c *experiment.Calibration, path string) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/analysis/perfetto"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/output"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
@@ -65,14 +65,15 @@ func (c *convertFlags) run(path string) error {
 		return err
 	}
 	defer r.Close()
-	file, err := output.Create(c.output, path)
+	options := outfile.Options{Inputs: []string{path}, Force: &c.force}
+	if c.format != "perfetto" {
+		options.Run = r.Header
+	}
+	file, err := outfile.Create(c.output, options)
 	if err != nil {
 		return err
 	}
 	defer file.Abort()
-	if err := spareRecorded(c.output, r.Header, c.force); err != nil {
-		return err
-	}
 	var redactor store.Redactor
 	if c.redact {
 		redactor.Redact(&event.Event{Payload: r.Header})
@@ -110,13 +111,13 @@ func (c *convertFlags) run(path string) error {
 	return file.Commit()
 }
 
-func (c *convertFlags) newSink(file *output.File, r *store.Reader) (eventSink, error) {
+func (c *convertFlags) newSink(file *outfile.File, r *store.Reader) (eventSink, error) {
 	if c.format == "perfetto" {
-		return perfetto.NewWriter(file, r.Header, store.CompressionFor(c.output))
+		return perfetto.NewWriter(file, r.Header, store.Plain) // the file compresses
 	}
-	options := store.Options{Compression: store.CompressionFor(c.output), Snapshots: c.format == "snapshots"}
+	options := store.Options{Snapshots: c.format == "snapshots"}
 	options.Start = max(r.Start, float64(c.from))
-	return store.NewWriter(file, r.Header, options)
+	return file.Recording(r.Header, options)
 }
 
 // moment is a flag that holds seconds on a recording's clock.

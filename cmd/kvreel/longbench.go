@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/input"
-	"github.com/kvreel/kvreel/recorder/output"
 	"github.com/kvreel/kvreel/recorder/replay"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 	"github.com/kvreel/kvreel/recorder/workload"
@@ -151,9 +151,9 @@ func (c *longbenchCommand) run(args []string) error {
 	defer stopView()
 	ctx, stop := untilInterrupted(c.cmd.Context())
 	defer stop()
-	var csv *output.File
+	var csv *outfile.File
 	if c.csv != "" {
-		if csv, err = createResult(c.csv, path); err != nil {
+		if csv, err = outfile.Create(c.csv, outfile.Options{Inputs: []string{path}}); err != nil {
 			return err
 		}
 		defer csv.Abort()
@@ -212,7 +212,7 @@ func (c *longbenchCommand) schedule() (err error) {
 	return nil
 }
 
-func (c *longbenchCommand) send(ctx context.Context, session *replay.Session, csv *output.File) error {
+func (c *longbenchCommand) send(ctx context.Context, session *replay.Session, csv *outfile.File) error {
 	run, err := session.Bench(ctx, &c.bench)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/workload"
 	"github.com/kvreel/kvreel/recorder/workload/profile"
 )
@@ -147,7 +147,7 @@ func (c *profileCommand) readStudy(args []string) (*profile.Study, error) {
 
 // write commits neither file until both are written. A cohort on standard output takes the JSON's place there.
 func (c *profileCommand) write(p *profile.Profile, trace string) error {
-	var files []*output.File
+	var files []*outfile.File
 	defer func() {
 		for _, f := range files {
 			f.Abort()
@@ -160,7 +160,7 @@ func (c *profileCommand) write(p *profile.Profile, trace string) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return nil, err
 		}
-		f, err := createResult(path, trace, c.study)
+		f, err := outfile.Create(path, outfile.Options{Inputs: []string{trace, c.study}})
 		if err == nil {
 			files = append(files, f)
 		}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/output"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
@@ -113,10 +113,10 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := c.validate(cmd, paths); err != nil {
 		return err
 	}
-	var csv *output.File
+	var csv *outfile.File
 	if c.csv != "" {
 		var err error
-		if csv, err = createResult(c.csv, paths...); err != nil {
+		if csv, err = outfile.Create(c.csv, outfile.Options{Inputs: paths}); err != nil {
 			return err
 		}
 		defer csv.Abort()
@@ -137,8 +137,10 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 		if cmd.Flags().Changed("sort") {
 			query.Sort, query.Descending = c.sort, true
 		}
-		write := func(w io.Writer) error { return files[0].WriteCSV(w, query) }
-		if err := commitResult(csv, c.csv, write); err != nil || c.csv == "-" {
+		if err := files[0].WriteCSV(csv, query); err != nil {
+			return err
+		}
+		if err := csv.Commit(); err != nil || c.csv == "-" {
 			return err
 		}
 	}

@@ -9,46 +9,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"unicode/utf8"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/output"
-	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// createResult starts an output that is no recording, such as a table. It never takes the place of a real engine's run.
-func createResult(path string, inputs ...string) (*output.File, error) {
-	file, err := output.Create(path, inputs...)
-	if err == nil && spareRecorded(path, &event.Header{}, false) != nil {
-		file.Abort()
-		return nil, fmt.Errorf("%s holds a recorded run, which cannot be made again: name another output", path)
-	}
-	return file, err
-}
-
-// commitResult has write fill the file, compressed as the extension of its path asks, and commits it.
-func commitResult(file *output.File, path string, write func(io.Writer) error) (err error) {
-	var compressor io.WriteCloser
-	switch store.CompressionFor(path) {
-	case store.Plain:
-		err = write(file)
-	case store.Gzip:
-		compressor = gzip.NewWriter(file)
-	case store.Zstd:
-		compressor, err = zstd.NewWriter(file)
-	}
-	if err == nil && compressor != nil {
-		if err = write(compressor); err == nil {
-			err = compressor.Close()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return file.Commit()
-}
+const forceHelp = "replace the output even if it is a real engine's recording"
 
 // namesSameFile reports whether two paths lead to one file, which need not exist yet.
 func namesSameFile(a, b string) bool {

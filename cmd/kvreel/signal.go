@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/internal/outfile"
 )
 
 // stopsItself lists the commands that take a signal as a request to finish in good order.
@@ -28,7 +28,7 @@ func cleanUpOnSignal(cmd *cobra.Command) {
 	}
 	go func() {
 		s := <-signals
-		output.DropPending()
+		outfile.DropPending()
 		// A shell stops its loop only if the program dies of the signal itself, which Windows cannot do.
 		signal.Reset(s)
 		if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(s) == nil {

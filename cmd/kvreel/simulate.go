@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/output"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
@@ -101,15 +101,12 @@ func (f *recordingFlags) validate() error {
 
 // write stores what run emits. A failure leaves the old file.
 func (f *recordingFlags) write(h *event.Header, inputs []string, run func(sim.Emit) error) error {
-	file, err := output.Create(f.path, inputs...)
+	file, err := outfile.Create(f.path, outfile.Options{Inputs: inputs, Force: &f.force})
 	if err != nil {
 		return err
 	}
 	defer file.Abort()
-	if err := spareRecorded(f.path, h, f.force); err != nil {
-		return err
-	}
-	w, err := store.NewWriter(file, h, store.Options{Compression: store.CompressionFor(f.path), Snapshots: f.format == "snapshots"})
+	w, err := file.Recording(h, store.Options{Snapshots: f.format == "snapshots"})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel"
-	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/web"
 )
@@ -20,7 +19,7 @@ func init() { commands = append(commands, newSite) }
 func newSite() *cobra.Command {
 	export := web.Export{Watch: watchExport}
 	var out string
-	var single bool
+	var single, force bool
 	cmd := &cobra.Command{
 		Use:     "site [FILE...] -o DIR",
 		GroupID: groupRead,
@@ -32,11 +31,14 @@ func newSite() *cobra.Command {
 			if out == "-" && !single {
 				return usagef("a site is a folder: name one with -o, or give --single-file")
 			}
+			export.Paths = args
+			if single {
+				return writeSingleFile(&export, out, force)
+			} else if force {
+				return usagef("--force goes with --single-file")
+			}
 			if export.Viewer, err = web.LoadViewer(kvreel.ViewerSource, os.Stderr); err != nil {
 				return err
-			}
-			if export.Paths = args; single {
-				return writeSingleFile(&export, out)
 			}
 			kept, err := export.WriteSite(out)
 			if kept {
@@ -51,6 +53,7 @@ func newSite() *cobra.Command {
 	cmd.Flags().StringVarP(&out, "output", "o", "", "the `folder` to write, or with --single-file the .html file")
 	cmd.Flags().BoolVar(&single, "single-file", false, "write one HTML file that works from disk with no network")
 	cmd.Flags().StringVar(&export.View, "view", "", "the viewer's URL `parameters` to start with, such as mode=stage&theme=light")
+	cmd.Flags().BoolVar(&force, "force", false, "with --single-file, "+forceHelp)
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
 }
@@ -70,23 +73,22 @@ func watchExport(path string, r *store.Reader) func(store.Contents, error) {
 	}
 }
 
-func writeSingleFile(export *web.Export, path string) error {
+func writeSingleFile(export *web.Export, path string, force bool) error {
 	if info, err := os.Stat(path); (err == nil && info.IsDir()) || strings.HasSuffix(path, "/") {
 		if err := os.MkdirAll(path, 0o777); err != nil {
 			return err
 		}
 		path = filepath.Join(path, "index.html")
 	}
-	file, err := output.Create(path, export.Paths...)
+	file, err := outfile.Create(path, outfile.Options{Inputs: export.Paths, Force: &force})
 	if err != nil {
 		return err
 	}
 	defer file.Abort()
-	buffered := bufio.NewWriterSize(file, 1<<16)
-	if err := export.WriteSingleFile(buffered); err != nil {
+	if export.Viewer, err = web.LoadViewer(kvreel.ViewerSource, os.Stderr); err != nil {
 		return err
 	}
-	if err := buffered.Flush(); err != nil {
+	if err := export.WriteSingleFile(file); err != nil {
 		return err
 	}
 	if err := file.Commit(); err != nil {

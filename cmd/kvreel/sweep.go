@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -137,7 +138,7 @@ func (c *sweepCommand) run(name string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	file, err := createResult(c.output, append(c.engine.inputs, workload.File(name))...)
+	file, err := outfile.Create(c.output, outfile.Options{Inputs: append(c.engine.inputs, workload.File(name))})
 	if err != nil {
 		return err
 	}
@@ -153,7 +154,10 @@ func (c *sweepCommand) run(name string) error {
 	if stop(); err != nil {
 		return err
 	}
-	return commitResult(file, c.output, func(w io.Writer) error { return c.render(w, sweep) })
+	if err := c.render(file, sweep); err != nil {
+		return err
+	}
+	return file.Commit()
 }
 
 func (c *sweepCommand) prepare(name string) (*experiment.WhatIf, error) {

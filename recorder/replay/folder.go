@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/workload/py"
 )
 
@@ -32,7 +32,7 @@ func (f Folder) Prepare() (recording string, err error) {
 		return "", err
 	}
 	for _, name := range []string{metricsFile, summaryFile} {
-		probe, err := output.Create(filepath.Join(f.Dir, name), f.Input)
+		probe, err := outfile.Create(filepath.Join(f.Dir, name), outfile.Options{Inputs: []string{f.Input}})
 		if err != nil {
 			return "", err
 		}
@@ -55,13 +55,13 @@ func (f Folder) Prepare() (recording string, err error) {
 // Fail writes the summary of a replay that measured nothing, and returns cause.
 func (f Folder) Fail(cause error) error {
 	summary := py.Dumps(py.Object{{Key: "status", Value: "fail"}, {Key: "error", Value: cause.Error()}}, py.Style{Indent: 2})
-	return errors.Join(cause, output.WriteFile(filepath.Join(f.Dir, summaryFile), append(summary, '\n')))
+	return errors.Join(cause, outfile.WriteFile(filepath.Join(f.Dir, summaryFile), append(summary, '\n'), outfile.Options{}))
 }
 
 // Write writes a run's results. It returns the summary even if that fails.
 func (f Folder) Write(run *TraceRun, call Invocation) (summary []byte, err error) {
 	path := filepath.Join(f.Dir, metricsFile)
-	file, err := output.Create(path)
+	file, err := outfile.Create(path, outfile.Options{})
 	if err == nil {
 		defer file.Abort()
 		if err = run.writeCSV(file); err == nil {
@@ -69,5 +69,5 @@ func (f Folder) Write(run *TraceRun, call Invocation) (summary []byte, err error
 		}
 	}
 	summary = run.summary(call, path, errors.Join(run.Err(), err))
-	return summary, errors.Join(err, output.WriteFile(filepath.Join(f.Dir, summaryFile), summary))
+	return summary, errors.Join(err, outfile.WriteFile(filepath.Join(f.Dir, summaryFile), summary, outfile.Options{}))
 }

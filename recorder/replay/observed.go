@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/output"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 )
@@ -18,7 +18,7 @@ const metricsInterval = 500 * time.Millisecond
 // observed records what a client can see: its own requests, and the server's metrics.
 type observed struct {
 	path   string
-	file   *output.File
+	file   *outfile.File
 	writer *store.Writer
 	epoch  time.Time
 	server *client.Client // nil if it has no metrics
@@ -43,10 +43,10 @@ func (s *Session) observe(ctx context.Context, blockSize int) (*observed, error)
 		header.Engine, header.EngineVersion = "vllm", s.client.Version(ctx)
 	}
 	var err error
-	if o.file, err = output.CreateLive(o.path, s.Force); err != nil {
+	if o.file, err = outfile.Create(o.path, outfile.Options{Live: true, Force: &s.Force}); err != nil {
 		return nil, err
 	}
-	if o.writer, err = store.NewWriter(o.file, header, store.Options{Compression: store.CompressionFor(o.path), Live: true}); err != nil {
+	if o.writer, err = o.file.Recording(header, store.Options{Live: true}); err != nil {
 		o.file.Abort()
 		return nil, err
 	}

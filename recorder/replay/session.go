@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/vllm"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 	"github.com/kvreel/kvreel/recorder/workload/prompt"
@@ -100,7 +100,7 @@ func (s *Session) checkRecording() error {
 	} else if err == nil && !s.Force {
 		return fmt.Errorf("%s: %w: name another output, or give --force to replace it", s.Recording, fs.ErrExist)
 	}
-	probe, err := output.Create(s.Recording)
+	probe, err := outfile.Create(s.Recording, outfile.Options{Force: &s.Force})
 	if err == nil {
 		probe.Abort()
 	}

@@ -16,8 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/output"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
@@ -31,7 +31,7 @@ type track struct {
 	began, attached atomic.Bool
 
 	mu         sync.Mutex
-	file       *output.File
+	file       *outfile.File
 	writer     *store.Writer
 	epoch      time.Time
 	start, end float64 // of what the file holds
@@ -47,12 +47,12 @@ func newTrack(recording Recording, epoch time.Time, o Options) (t *track, err er
 	return t, err
 }
 
-func (t *track) create(path string, force bool, start float64) (*output.File, *store.Writer, error) {
-	file, err := output.CreateLive(path, force)
+func (t *track) create(path string, force bool, start float64) (*outfile.File, *store.Writer, error) {
+	file, err := outfile.Create(path, outfile.Options{Live: true, Force: &force})
 	if err != nil {
 		return nil, nil, err
 	}
-	writer, err := store.NewWriter(file, t.Header, store.Options{Compression: store.CompressionFor(t.Path), Live: true, Start: start})
+	writer, err := file.Recording(t.Header, store.Options{Live: true, Start: start})
 	if err == nil {
 		if _, err = writer.Flush(); err != nil {
 			_ = writer.Close() // only to stop its timer
@@ -124,7 +124,8 @@ func (t *track) trim(from float64) error {
 		return err
 	}
 	from = event.Round(from)
-	spare := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"."+t.Header.RunID)
+	// The spare ends in the recording's extension, which picks its compression.
+	spare := filepath.Join(filepath.Dir(path), "."+t.Header.RunID+"."+filepath.Base(t.Path)+".tmp"+filepath.Ext(t.Path))
 	file, writer, err := t.create(spare, false, from)
 	if err != nil {
 		return err
@@ -231,7 +232,7 @@ func checkOutput(o Options) error {
 			return fmt.Errorf("%s: %w: name another output, or give --force to replace it", dir+entry.Name(), fs.ErrExist)
 		}
 	}
-	probe, err := output.Create(o.Output)
+	probe, err := outfile.Create(o.Output, outfile.Options{Force: &o.Force})
 	if err == nil {
 		probe.Abort()
 	}

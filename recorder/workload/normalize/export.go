@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kvreel/kvreel/recorder/output"
+	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/workload/internal/provenance"
 	"github.com/kvreel/kvreel/recorder/workload/py"
 )
@@ -18,7 +18,7 @@ import (
 // sink is an output file and its digest.
 type sink struct {
 	*bufio.Writer
-	file   *output.File
+	file   *outfile.File
 	path   string
 	digest hash.Hash
 }
@@ -26,7 +26,7 @@ type sink struct {
 func (j *Job) create(folder, name string) (*sink, error) {
 	s := &sink{path: filepath.Join(j.OutputRoot, folder, name), digest: sha256.New()}
 	var err error
-	if s.file, err = output.Create(s.path, j.PublicCSV, j.PrivateJSONL); err != nil {
+	if s.file, err = outfile.Create(s.path, outfile.Options{Inputs: []string{j.PublicCSV, j.PrivateJSONL}}); err != nil {
 		return nil, err
 	}
 	s.Writer = bufio.NewWriterSize(io.MultiWriter(s.file, s.digest), 256<<10)
