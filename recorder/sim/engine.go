@@ -39,7 +39,8 @@ type Outcome struct {
 	Generated                int
 	Reason                   string
 	Admitted                 bool
-	Cached                   int // prompt tokens hit at its first admission
+	Cached                   int     // prompt tokens hit at its first admission
+	WorstGap                 float64 // the longest time between two of its tokens; 0 if it had fewer
 }
 
 // Summary counts what a run has done.
@@ -67,6 +68,8 @@ type Engine struct {
 	Summary Summary
 	// OnFinish, if set, is told of each request as it ends.
 	OnFinish func(Outcome)
+	// OnPreempt, if set, is told the time of each preemption.
+	OnPreempt func(seconds float64)
 
 	config   *Config
 	sched    *sched.Scheduler
@@ -80,10 +83,15 @@ type Engine struct {
 	jobs     map[int]*job
 	aborts   []*job // soonest first
 	hasText  bool
+	// paces is indexed by handle less 1. Every token updates it, so it is kept out of the map of jobs.
+	paces []pace
 
 	event    event.Event // the memory of what is emitted
 	complete event.Complete
 }
+
+// pace times a request's tokens. Until the first, lastToken is +Inf, so that no gap is counted.
+type pace struct{ lastToken, worstGap float64 }
 
 type phase int
 
@@ -192,6 +200,7 @@ func (e *Engine) arrive(r *Request) error {
 		return fmt.Errorf("request %s has %d prompt tokens: a recording holds at most %d", r.ID, r.PromptLen, event.MaxTokens)
 	}
 	e.Summary.Requests++
+	e.paces = append(e.paces, pace{lastToken: math.Inf(1)})
 	j := &job{id: r.ID, reply: r.Reply, arrival: event.Round(r.Arrival), Request: sched.Request{
 		Handle: e.Summary.Requests, PromptLen: r.PromptLen, MaxTokens: max(r.MaxTokens, r.OutputLen), Priority: r.Priority, IDs: r.IDs,
 	}}
@@ -260,6 +269,9 @@ func (e *Engine) schedule() error {
 		for i := range decided.Ops {
 			if decided.Ops[i].Kind == event.OpPreempt {
 				e.Summary.Preemptions++
+				if e.OnPreempt != nil {
+					e.OnPreempt(e.now)
+				}
 			}
 		}
 	}
@@ -278,6 +290,11 @@ func (e *Engine) completeOldest() error {
 		return err
 	}
 	for _, r := range sampled {
+		p := &e.paces[r.Handle-1]
+		if gap := e.now - p.lastToken; gap > p.worstGap {
+			p.worstGap = gap
+		}
+		p.lastToken = e.now
 		if r.Generated() > 1 && !r.Finished() && !e.hasText {
 			continue
 		}
@@ -306,7 +323,7 @@ func (e *Engine) finished(j *job) {
 	}
 	if e.OnFinish != nil {
 		cached, admitted := j.Cached()
-		e.OnFinish(Outcome{j.Handle, j.arrival, j.firstToken, e.now, j.Generated(), j.Reason(), admitted, cached})
+		e.OnFinish(Outcome{j.Handle, j.arrival, j.firstToken, e.now, j.Generated(), j.Reason(), admitted, cached, e.paces[j.Handle-1].worstGap})
 	}
 }
 

@@ -23,6 +23,8 @@ type Simulation struct {
 	TimeScale float64
 	// OnFinish, if set, is told of each request as it ends. Outcome.Req is 1 + its place in the workload.
 	OnFinish func(Outcome)
+	// OnPreempt, if set, is told the time of each preemption.
+	OnPreempt func(seconds float64)
 }
 
 // Header returns the header of the simulation's recording.
@@ -52,7 +54,7 @@ func (s *Simulation) Run(ctx context.Context, emit Emit) (Summary, error) {
 	if index == nil {
 		index = s.Workload.Index(s.Config.BlockSize)
 	}
-	e.OnFinish = s.OnFinish
+	e.OnFinish, e.OnPreempt = s.OnFinish, s.OnPreempt
 	e.refill = func() {
 		const batch = 64
 		for end := min(next+batch, len(index.Requests)); next < end; next++ {
