@@ -1,0 +1,106 @@
+// Package figure defines every figure that kvreel gives about requests: the latencies, the hit rate, the rates and the
+// percentiles. Each command, and the viewer, describes its requests as Requests and takes its figures from here.
+// docs/reference/figures.md says the same for users.
+//
+// Times are in seconds. A figure that is unknown is NaN.
+package figure
+
+import "math"
+
+// Ending is how a request ended.
+type Ending uint8
+
+// The endings. Only a Completed request has an end-to-end time, and counts in the request rate.
+const (
+	Unfinished Ending = iota // it was still live when the recording stopped
+	Completed
+	Aborted   // its client gave up
+	Rejected  // it could never fit
+	Failed    // an error or a timeout
+	Clipped   // max_model_len cut its output short
+	EndUnseen // it ended while the recorder was not looking
+)
+
+// EndingOf returns the ending of a request that finished for one of vLLM's reasons, or another engine's own.
+func EndingOf(reason string) Ending {
+	switch reason {
+	case "abort":
+		return Aborted
+	case "rejected":
+		return Rejected
+	case "error":
+		return Failed
+	}
+	return Completed
+}
+
+// Limits are the lengths, in tokens, at which a request's output stops. Zero means that a limit is unknown.
+type Limits struct{ MaxTokens, MaxModelLen int }
+
+// Request is what the figures need to know of one request. Times that are unknown, or have not come, are NaN.
+type Request struct {
+	// Arrival is when the engine's front end received it or, by a client's clock, when it was sent.
+	Arrival, FirstToken, LastToken, End float64
+	Ending                              Ending
+	PromptTokens, GeneratedTokens       int
+	// CachedTokens is how much of the prompt was hit at the first admission, or -1 if that is unknown or never came.
+	CachedTokens int
+}
+
+// Arrived returns a request of which only the arrival and the prompt's length are known.
+func Arrived(at float64, promptTokens int) Request {
+	nan := math.NaN()
+	return Request{Arrival: at, FirstToken: nan, LastToken: nan, End: nan, PromptTokens: promptTokens, CachedTokens: -1}
+}
+
+// Finish ends the request, whose tokens have all been counted.
+func (r *Request) Finish(at float64, reason string, limits Limits) {
+	r.End, r.Ending = at, EndingOf(reason)
+	full := limits.MaxModelLen > 0 && r.PromptTokens+r.GeneratedTokens >= limits.MaxModelLen
+	if reason == "length" && full && r.GeneratedTokens < limits.MaxTokens {
+		r.Ending = Clipped
+	}
+}
+
+// TTFT is the time from arrival to the first token. A request that was given up later still has one, since leaving it
+// out would hide the slow. A rejected request has none: what it generated before it outgrew the pool served nobody.
+func (r Request) TTFT() float64 {
+	if r.Ending == Rejected {
+		return math.NaN()
+	}
+	return r.FirstToken - r.Arrival
+}
+
+// TPOT is the time from the first token to the last, over the number of tokens after the first.
+func (r Request) TPOT() float64 {
+	if (r.Ending != Completed && r.Ending != Clipped) || r.GeneratedTokens < 2 {
+		return math.NaN()
+	}
+	return (r.LastToken - r.FirstToken) / float64(r.GeneratedTokens-1)
+}
+
+// E2E is the time from arrival to the end.
+func (r Request) E2E() float64 {
+	if r.Ending != Completed {
+		return math.NaN()
+	}
+	return r.End - r.Arrival
+}
+
+// ITL is the time between two outputs of a request. Tokens that came together are one output, as vLLM counts them.
+func ITL(earlier, later float64) float64 {
+	if later <= earlier {
+		return math.NaN()
+	}
+	return later - earlier
+}
+
+// CachedByClient returns a request's CachedTokens from what its stream reported, which is -1 for nothing. vLLM 0.10.2
+// leaves the count out when it is zero, so silence means zero if the server has reported a count for any request. The
+// count comes at the end of a stream, so the silence of one that did not get there means nothing.
+func CachedByClient(reported int, ending Ending, serverReports bool) int {
+	if reported < 0 && serverReports && ending == Completed {
+		return 0
+	}
+	return reported
+}
