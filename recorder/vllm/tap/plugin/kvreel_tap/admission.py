@@ -84,6 +84,7 @@ class Admission:
                 else:
                     self.watch_allocations()
                     self.step_patches.wrap(self.manager, "allocate_slots", self.on_allocate)
+                    self.step_patches.wrap(self.manager, "can_fit_full_sequence", self.on_can_fit)
                     self.step_patches.wrap(self.manager.coordinator, "get_num_blocks_to_allocate", self.on_count)
                     if not self.pool.pins:
                         self.step_patches.wrap(self.pool.pool, "touch", self.pool.on_touch)
@@ -100,6 +101,25 @@ class Admission:
 
         return get_num_blocks_to_allocate
 
+    def refuse(self, request: Any) -> None:
+        watermark = getattr(self.manager, "watermark_blocks", 0) if self.scheduler.running else 0
+        need, have = self.need + watermark, self.pool.pool.free_block_queue.num_free_blocks
+        self.refusal = {"reason": "no_blocks", "id": request.request_id, "need": need, "have": have}
+
+    def on_can_fit(self, original: Method) -> Method:
+        """0.19 and 0.20 ask this before allocate_slots, and stop admitting if the answer is no."""
+
+        def can_fit_full_sequence(request: Any, *args: Any, **kwargs: Any) -> Any:
+            fits = original(request, *args, **kwargs)
+            try:
+                if not fits:
+                    self.refuse(request)
+            except Exception as error:
+                self.fail(error)
+            return fits
+
+        return can_fit_full_sequence
+
     def on_allocate(self, original: Method) -> Method:
         def allocate_slots(request: Any, *args: Any, **kwargs: Any) -> Any:
             self.pool.admitting, first = request.request_id, len(self.ops)
@@ -108,9 +128,7 @@ class Admission:
                 if request.status._name_ == "RUNNING":
                     pass  # a scheduler that looks at its queue first
                 elif blocks is None:
-                    watermark = getattr(self.manager, "watermark_blocks", 0) if self.scheduler.running else 0
-                    need, have = self.need + watermark, self.pool.pool.free_block_queue.num_free_blocks
-                    self.refusal = {"reason": "no_blocks", "id": request.request_id, "need": need, "have": have}
+                    self.refuse(request)
                 else:
                     hit = kwargs.get("num_new_computed_tokens", args[1] if len(args) > 1 else 0)
                     # It is a "load" until the step turns out to have granted it tokens.
