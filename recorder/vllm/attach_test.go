@@ -31,7 +31,11 @@ func TestVLLMAttach(t *testing.T) {
 			addr, env := installTap(t, freePortPair(t))
 			witness := filepath.Join(dir, "witness")
 			env = append(env, "NOGPU_WITNESS="+witness, "NOGPU_SLIDING_WINDOW=48", "KVREEL_TAP_TEXT=1")
-			server := lab.Start(t, version, env, "--data-parallel-size", "2", "--api-server-count", "1", "--disable-log-stats",
+			config := filepath.Join(dir, "config.yaml") // so that the size is nowhere on the command line
+			if err := os.WriteFile(config, []byte("data-parallel-size: 2\n"), 0o666); err != nil {
+				t.Fatal(err)
+			}
+			server := lab.Start(t, version, env, "--config", config, "--api-server-count", "1", "--disable-log-stats",
 				"--speculative-config", `{"method":"ngram","num_speculative_tokens":2,"prompt_lookup_max":3}`)
 			attach := func(name string, text bool) *vllm.Recorder {
 				r, err := vllm.Attach([]string{addr, tap.RankAddress(addr, 1)}, vllm.Options{Output: filepath.Join(dir, name+".jsonl"), Text: text})

@@ -38,6 +38,8 @@ type Conn struct {
 	Text bool
 	// Attached is the moment of the tap's greeting, which is before all its events.
 	Attached time.Time
+	// LocalRanks is how many of the header's ranks the engine's command starts on its host; 0 if the tap does not say.
+	LocalRanks int
 
 	hello *message
 	conn  net.Conn
@@ -94,7 +96,7 @@ func (c *Conn) greet(text bool) error {
 	case err != nil || m.Kind != "hello" || m.Header == nil:
 		return unfit("what answers is not kvreel's tap: give the address that is in KVREEL_TAP, and not vLLM's HTTP port")
 	}
-	c.hello, c.Header, c.Text = m, m.Header, m.WithText
+	c.hello, c.Header, c.Text, c.LocalRanks = m, m.Header, m.WithText, m.LocalRanks
 	c.Header.Version, c.Header.Source, c.Header.Engine = event.Version, event.Recorded, "vllm"
 	if err := c.Header.Validate(); err != nil {
 		return unfit("the engine cannot be recorded: %w", err)

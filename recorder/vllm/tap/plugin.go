@@ -40,7 +40,7 @@ func Install(dir string) error {
 }
 
 // Env returns the variables ("NAME=value") that make vLLM load the plugin from dir and listen on addr.
-// They extend this process's own PYTHONPATH and VLLM_PLUGINS. With text, the tap gives text to a recorder that asks.
+// They extend this process's own values of those that are lists. With text, the tap gives text to a recorder that asks.
 func Env(dir, addr string, text bool) []string {
 	if path := os.Getenv("PYTHONPATH"); path != "" {
 		dir += string(os.PathListSeparator) + path
@@ -53,7 +53,21 @@ func Env(dir, addr string, text bool) []string {
 	if text {
 		env = append(env, "KVREEL_TAP_TEXT=1")
 	}
-	return env
+	return append(env, rayVariable())
+}
+
+// rayVariable has vLLM copy the tap's variables to engines that run as Ray's actors, which inherit nothing.
+func rayVariable() string {
+	const variable = "VLLM_RAY_EXTRA_ENV_VARS_TO_COPY"
+	names := strings.FieldsFunc(os.Getenv(variable), func(r rune) bool { return r == ',' || r == ' ' })
+	for _, name := range []string{
+		"PYTHONPATH", "KVREEL_TAP", "KVREEL_TAP_TEXT", "KVREEL_TAP_BUFFER", "KVREEL_TAP_WAIT", "KVREEL_TAP_NOTE", "KVREEL_TAP_RANKS",
+	} {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return variable + "=" + strings.Join(names, ",")
 }
 
 // maxSocketPath is the shortest limit of the systems that vLLM runs on, less room for a rank.

@@ -25,6 +25,8 @@ type message struct {
 	Header   *event.Header `json:"header"`
 	WithText bool          `json:"with_text"`
 
+	LocalRanks int `json:"local_ranks"` // hello
+
 	Step   int     `json:"step"` // counted by the plugin, from 1; 0 for a completion whose step it does not know
 	Ops    []rawOp `json:"ops"`
 	Counts [3]int  `json:"counts"` // free blocks, running requests and waiting ones, after the call

@@ -12,6 +12,8 @@ import os
 import sys
 from typing import Any
 
+from .ranks import pass_sizes_to_engines
+
 
 def say(text: str) -> None:
     print(f"kvreel tap: {text}", file=sys.stderr, flush=True)
@@ -29,6 +31,7 @@ def register() -> None:
     original = Scheduler.__init__
     if getattr(original, "kvreel_tap", False):
         return
+    pass_sizes_to_engines()
 
     @functools.wraps(original)
     def init(scheduler: Any, *args: Any, **kwargs: Any) -> None:

@@ -9,6 +9,8 @@ import re
 import sys
 from typing import Any
 
+from . import ranks
+
 CALLS = ("schedule", "update_from_output", "add_request", "finish_requests", "reset_prefix_cache")
 CACHE_PARAMETERS = ("request", "blocks", "num_cached_blocks", "num_full_blocks", "block_size", "kv_cache_group_id")
 REQUIRED = {
@@ -64,18 +66,6 @@ def version() -> str:
     return str(getattr(sys.modules.get("vllm"), "__version__", ""))
 
 
-def rank(scheduler: Any) -> int:
-    parallel = find(scheduler, "vllm_config.parallel_config")
-    return int(getattr(parallel, "data_parallel_index", getattr(parallel, "data_parallel_rank", 0)))
-
-
-def ranks(scheduler: Any) -> int:
-    """A dense model's engines are told that they are alone, so the command line may know better."""
-    given = re.search(r" (?:--data[-_]parallel[-_]size|-dp)[ =](\d+)", " ".join(sys.argv))
-    configured: int = scheduler.vllm_config.parallel_config.data_parallel_size
-    return max(configured, rank(scheduler) + 1, int(given[1]) if given else 1)
-
-
 def identity_size(scheduler: Any) -> int:
     """Returns the tokens that one of a request's block hashes covers."""
     manager = scheduler.kv_cache_manager
@@ -94,8 +84,8 @@ def header(scheduler: Any) -> dict[str, Any]:
         "engine_version": version(),
         "model": re.sub(r"(?<=://)[^/]*@|\?.*", "", str(model.model)),  # a URL may carry credentials
         "note": os.environ.get("KVREEL_TAP_NOTE", ""),
-        "rank": rank(scheduler),
-        "ranks": ranks(scheduler),
+        "rank": ranks.rank(scheduler),
+        "ranks": ranks.sizes(scheduler)[0],
         "settings": settings(scheduler),
         "groups": [describe_group(group) for group in manager.coordinator.single_type_managers],
         "null_block": manager.block_pool.null_block.block_id,

@@ -13,7 +13,7 @@ import time
 import uuid
 from typing import Any
 
-from . import engine, say
+from . import engine, ranks, say
 from .hooks import Hooks, encode
 from .listen import listen
 from .patch import Method, Patches
@@ -42,9 +42,10 @@ class Server:
         if not lacks:
             try:
                 self.hello["header"] = engine.header(scheduler)
+                self.hello["local_ranks"] = ranks.sizes(scheduler)[1]
             except AttributeError as error:
                 lacks = [str(error)]
-        self.listener, self.address = listen(os.environ["KVREEL_TAP"], engine.rank(scheduler))
+        self.listener, self.address = listen(os.environ["KVREEL_TAP"], ranks.rank(scheduler))
         if lacks:
             self.hello["text"] = f"vLLM {engine.version()} lacks what the tap needs: {', '.join(lacks)}"
         else:
