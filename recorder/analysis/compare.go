@@ -7,6 +7,10 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
 // Figure is one number of a recording.
@@ -19,37 +23,29 @@ type Figure struct {
 	Value  Number `json:"value"`
 }
 
-// The keys of the figures that findings name.
-const (
-	keyMeanTTFT    = "ttft_mean_s"
-	keyShortTTFT   = "ttft_short_mean_s"
-	keyPreemptions = "preemptions"
-	keyHitRate     = "hit_rate"
-)
-
-// figures lists what comparisons show. A short prompt has at most `short` tokens to compute.
-func (a *Analysis) figures(s *Summary, within Range, short int32) []Figure {
-	var shortTTFT sample
-	for _, r := range a.within(within) {
-		if r.work() <= short {
-			shortTTFT.add(r.ttft())
+// figuresOf lists what comparisons show. A short prompt has at most `short` tokens to compute.
+func figuresOf(h *history.History, s *Summary, within history.Range, short int32) []Figure {
+	var shortTTFT query.Sample
+	for _, r := range h.Within(within) {
+		if r.TokensToCompute() <= short {
+			shortTTFT.Add(r.TTFT())
 		}
 	}
 	duration := func(key, label string, value Number) Figure { return Figure{key, label, UnitSeconds, -1, value} }
 	return []Figure{
-		duration(keyMeanTTFT, "TTFT, mean", s.TTFT.Mean),
+		duration(query.KeyMeanTTFT, "TTFT, mean", s.TTFT.Mean),
 		duration("ttft_p50_s", "TTFT, p50", s.TTFT.P50),
 		duration("ttft_p95_s", "TTFT, p95", s.TTFT.P95),
 		duration("ttft_p99_s", "TTFT, p99", s.TTFT.P99),
-		duration(keyShortTTFT, "TTFT of short prompts, mean", shortTTFT.mean()),
+		duration(query.KeyShortTTFT, "TTFT of short prompts, mean", Number(shortTTFT.Mean())),
 		duration("tpot_mean_s", "TPOT, mean", s.TPOT.Mean),
 		duration("tpot_p99_s", "TPOT, p99", s.TPOT.P99),
 		duration("itl_p99_s", "ITL, p99", s.ITL.P99),
 		duration("e2e_mean_s", "End to end, mean", s.E2E.Mean),
 		duration("e2e_p99_s", "End to end, p99", s.E2E.P99),
 		{"generated_tokens_per_s", "Generated tokens", UnitRate, 1, s.TokenThroughput},
-		{keyHitRate, "Hit rate", UnitShare, 1, s.HitRate},
-		{keyPreemptions, "Preemptions", UnitCount, -1, s.Preemptions},
+		{query.KeyHitRate, "Hit rate", UnitShare, 1, s.HitRate},
+		{query.KeyPreemptions, "Preemptions", UnitCount, -1, s.Preemptions},
 		{"recomputed_tokens", "Recomputed tokens", UnitCount, -1, s.RecomputedTokens},
 		{"completed", "Requests completed", UnitCount, 1, Number(s.Completed)},
 		{"steps", "Steps", UnitCount, 0, s.Steps},
@@ -106,9 +102,9 @@ func shift(f Figure, b Number) Shift {
 	case f.Value == 0:
 		s.Text = sign + Number(size).Format(f.Unit)
 	case b >= 3*f.Value:
-		s.Text = threeDigits(float64(b/f.Value)) + " times"
+		s.Text = digits.ThreeDigits(float64(b/f.Value)) + " times"
 	default:
-		s.Text = sign + percent(size/float64(f.Value))
+		s.Text = sign + digits.Percent(size/float64(f.Value))
 	}
 	if f.Better != 0 && math.Abs(by) >= 0.02*float64(f.Value) {
 		if s.Verdict = "worse"; (by > 0) == (f.Better > 0) {
@@ -120,27 +116,27 @@ func shift(f Figure, b Number) Shift {
 
 // Compare returns how b differs from a, in the same range of each one's clock.
 func Compare(a, b *Analysis, within Range) Comparison {
-	x, y := a.Summary(within), b.Summary(within)
+	x, y, asked := a.Summary(within), b.Summary(within), history.Range(within)
 	c := Comparison{Differences: []Difference{}, Caveats: []string{}, SlowestCauses: []Shift{}}
-	c.differ(a.facts(&x, within), b.facts(&y, within), a.header.Source == b.header.Source)
+	c.differ(factsOf(a.history, &x, asked), factsOf(b.history, &y, asked), a.history.Header.Source == b.history.Header.Source)
 	if x.TTFT.TimedBy != y.TTFT.TimedBy {
 		c.Caveats = append(c.Caveats, fmt.Sprintf("The %s timed A and the %s timed B. A client's times include the network and the API server.", x.TTFT.TimedBy, y.TTFT.TimedBy))
 	}
 	if slices.ContainsFunc(c.Differences, func(d Difference) bool { return d.Group == "workload" }) {
 		c.Caveats = append(c.Caveats, "The workloads differ, so not every change is the engine's.")
 	}
-	later := b.figures(&y, within, a.shortPrompt())
-	for i, f := range a.figures(&x, within, a.shortPrompt()) {
+	later := figuresOf(b.history, &y, asked, query.ShortPrompt(a.history))
+	for i, f := range figuresOf(a.history, &x, asked, query.ShortPrompt(a.history)) {
 		if f.Value.Known() || later[i].Value.Known() {
 			c.Figures = append(c.Figures, shift(f, later[i].Value))
 		}
 	}
-	early, earlyTotal := a.slowest(within)
-	late, lateTotal := b.slowest(within)
-	c.Slowest = shift(Figure{"ttft_slowest_mean_s", "TTFT of the slowest 5%, mean", UnitSeconds, -1, earlyTotal}, lateTotal)
+	early, earlyTotal := query.Slowest(a.history, asked)
+	late, lateTotal := query.Slowest(b.history, asked)
+	c.Slowest = shift(Figure{"ttft_slowest_mean_s", "TTFT of the slowest 5%, mean", UnitSeconds, -1, Number(earlyTotal)}, Number(lateTotal))
 	for _, cause := range causeOrder {
 		if early[cause] > 0 || late[cause] > 0 {
-			s := shift(Figure{string(causes[cause].public), causes[cause].label, UnitSeconds, -1, early[cause]}, late[cause])
+			s := shift(Figure{string(causes[cause].public), causes[cause].label, UnitSeconds, -1, Number(early[cause])}, Number(late[cause]))
 			if by := s.B - s.A; by >= 5e-7 {
 				s.Text = "+" + by.Format(UnitSeconds)
 			} else if by <= -5e-7 {
@@ -150,27 +146,6 @@ func Compare(a, b *Analysis, within Range) Comparison {
 		}
 	}
 	return c
-}
-
-// slowest returns the mean TTFT of the slowest 5% of requests, by cause and in all.
-func (a *Analysis) slowest(within Range) (byCause [numCauses]Number, total Number) {
-	var ids []ref
-	for id, r := range a.within(within) {
-		if r.ttft().Known() {
-			ids = append(ids, id)
-		}
-	}
-	slices.SortStableFunc(ids, func(x, y ref) int { return cmp.Compare(a.request(y).ttft(), a.request(x).ttft()) })
-	for c, s := range a.meanTTFT(ids[:(len(ids)+19)/20]) {
-		byCause[c], total = Number(s), total+Number(s)
-		if len(ids) == 0 || (s == 0 && !a.hasCauses()) {
-			byCause[c] = Unknown()
-		}
-	}
-	if len(ids) == 0 {
-		total = Unknown()
-	}
-	return byCause, total
 }
 
 // fact is something that two recordings may differ in. Those with a size are the same within 2%.
@@ -207,17 +182,17 @@ func (c *Comparison) differ(a, b []fact, sameSource bool) {
 // maxOther bounds how many of a header's further settings are compared.
 const maxOther = 200
 
-func (a *Analysis) facts(s *Summary, within Range) []fact {
-	h, set := a.header, &a.header.Settings
+func factsOf(h *history.History, s *Summary, within history.Range) []fact {
+	header, set := h.Header, &h.Header.Settings
 	var facts []fact
 	add := func(group, name, value string) { facts = append(facts, fact{group: group, name: name, value: value}) }
-	add("engine", "source", string(h.Source))
-	add("engine", "engine", h.Engine)
-	add("engine", "version", cmp.Or(h.EngineVersion, h.Rules))
-	add("engine", "model", h.Model)
+	add("engine", "source", string(header.Source))
+	add("engine", "engine", header.Engine)
+	add("engine", "version", cmp.Or(header.EngineVersion, header.Rules))
+	add("engine", "model", header.Model)
 	limit := func(name string, n int) {
 		if n > 0 {
-			add("settings", name, count(n))
+			add("settings", name, digits.Count(n))
 		}
 	}
 	limit("block_size", set.BlockSize)
@@ -225,31 +200,31 @@ func (a *Analysis) facts(s *Summary, within Range) []fact {
 	limit("max_num_seqs", set.MaxNumSeqs)
 	limit("max_num_batched_tokens", set.MaxNumBatchedTokens)
 	limit("max_model_len", set.MaxModelLen)
-	if a.hasCauses() { // other sources leave these out, which does not mean off
-		limit("cache_groups", len(h.Groups))
+	if h.HasCauses() { // other sources leave these out, which does not mean off
+		limit("cache_groups", len(header.Groups))
 		limit("tensor_parallel_size", max(set.TensorParallelSize, 1))
 		limit("pipeline_parallel_size", max(set.PipelineParallelSize, 1))
 		add("settings", "enable_prefix_caching", strconv.FormatBool(set.EnablePrefixCaching))
 		add("settings", "enable_chunked_prefill", strconv.FormatBool(set.EnableChunkedPrefill))
-		add("settings", "long_prefill_token_threshold", count(set.LongPrefillTokenThreshold))
+		add("settings", "long_prefill_token_threshold", digits.Count(set.LongPrefillTokenThreshold))
 		add("settings", "policy", set.Policy)
 		add("settings", "async_scheduling", strconv.FormatBool(set.AsyncScheduling))
 		add("settings", "watermark", Number(set.Watermark).plain())
-		add("settings", "num_speculative_tokens", count(set.NumSpeculativeTokens))
+		add("settings", "num_speculative_tokens", digits.Count(set.NumSpeculativeTokens))
 		add("settings", "kv_connector", cmp.Or(set.KVConnector, "none"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(set.Other))[:min(len(set.Other), maxOther)] {
 		facts = append(facts, fact{group: "settings", name: name, value: fmt.Sprint(set.Other[name]), optional: true})
 	}
 	prompts, first, last := 0, math.Inf(1), math.Inf(-1)
-	for _, r := range a.within(within) {
-		prompts, first, last = prompts+int(r.promptLen), min(first, r.start()), max(last, r.start())
+	for _, r := range h.Within(within) {
+		prompts, first, last = prompts+int(r.PromptLen), min(first, r.Start()), max(last, r.Start())
 	}
-	add("workload", "requests", count(s.Requests))
-	add("workload", "prompt tokens", count(prompts))
-	add("workload", "generated tokens", count(s.GeneratedTokens))
+	add("workload", "requests", digits.Count(s.Requests))
+	add("workload", "prompt tokens", digits.Count(prompts))
+	add("workload", "generated tokens", digits.Count(s.GeneratedTokens))
 	if s.Requests > 0 {
-		facts = append(facts, fact{group: "workload", name: "first to last arrival", value: seconds(last - first), size: last - first})
+		facts = append(facts, fact{group: "workload", name: "first to last arrival", value: digits.Seconds(last - first), size: last - first})
 	}
 	return facts
 }

@@ -1,10 +1,12 @@
 package analysis
 
+import "github.com/kvreel/kvreel/recorder/analysis/internal/query"
+
 // Describe returns the distribution of durations that were not read from a recording, by the same rules.
 func Describe(seconds []float64, timedBy string) Distribution {
-	var s sample
+	var s query.Sample
 	for _, v := range seconds {
-		s.add(Number(v))
+		s.Add(float64(v))
 	}
-	return s.distribution(timedBy)
+	return distributionOf(&s, timedBy)
 }

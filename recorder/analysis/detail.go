@@ -3,11 +3,13 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
 // Detail is all that is known of one request.
@@ -71,150 +73,97 @@ const maxGaps = 3
 
 // Request returns the detail of the request with that handle, or nil if there is none.
 func (a *Analysis) Request(handle int) *Detail {
-	id := a.handles.get(handle)
+	h := a.history
+	id := h.Handles.Get(handle)
 	if id == 0 {
 		return nil
 	}
-	a.settleClients()
-	r := a.request(id)
+	a.folder.SettleClients()
+	r := h.Request(id)
 	d := &Detail{
-		Row: a.row(id), Life: a.split(id, r.start(), a.endOf(r)),
-		Gaps: a.longestGaps(id), Prompt: a.promptOf(id), Preempted: []Preemption{},
+		Row: rowOf(h, id), Life: splitOf(h, id, r.Start(), h.EndOf(r)),
+		Gaps: longestGaps(h, id), Prompt: promptOf(h, id), Preempted: []Preemption{},
 	}
-	if !math.IsNaN(r.arrival) && !math.IsNaN(r.firstToken) {
-		d.ToFirstToken = new(a.split(id, r.start(), r.firstToken))
-	} else if r.live() && r.generated == 0 && !math.IsNaN(r.arrival) {
+	if !math.IsNaN(r.Arrival) && !math.IsNaN(r.FirstToken) {
+		d.ToFirstToken = new(splitOf(h, id, r.Start(), r.FirstToken))
+	} else if r.Live() && r.Generated == 0 && !math.IsNaN(r.Arrival) {
 		d.ToFirstToken = new(d.Life)
 	}
-	for _, i := range r.preemptions {
-		d.Preempted = append(d.Preempted, a.costOf(&a.preemptions[i]))
+	for _, i := range r.Preemptions {
+		d.Preempted = append(d.Preempted, costOf(h, &h.Preemptions[i]))
 	}
-	if c := r.client; c != nil {
-		ttft, tpot, e2e := c.latencies()
-		d.Client = &ClientTimes{c.id, c.label, c.sent, Number(c.sent - c.due), ttft, tpot, e2e, known(c.cached), c.failure}
-		if a.clientsCached && c.failure == "" {
-			d.Client.Cached = Number(max(c.cached, 0))
+	if c := r.Client; c != nil {
+		ttft, tpot, e2e := c.Latencies()
+		d.Client = &ClientTimes{c.ID, c.Label, c.Sent, Number(c.Sent - c.Due), Number(ttft), Number(tpot), Number(e2e), known(c.Cached), c.Failure}
+		if h.ClientsCached && c.Failure == "" {
+			d.Client.Cached = Number(max(c.Cached, 0))
 		}
 	}
-	if t := r.text; t != nil {
-		d.PromptText, d.PromptPieces, d.Output = t.prompt, t.pieces, slices.Clone(t.output)
+	if t := r.Text; t != nil {
+		d.PromptText, d.PromptPieces = t.Prompt, t.Pieces
+		for _, piece := range t.Output {
+			d.Output = append(d.Output, Output(piece))
+		}
 	}
 	return d
 }
 
-// Find returns the handles of the requests that an id names: the client's id, the engine's, a name such as "r-12" or
-// a handle, in that order. Failing those, it returns all whose ids contain it.
-func (a *Analysis) Find(id string) []int {
-	var byClient, byEngine, containing []int
-	for _, r := range a.within(Range{}) {
-		switch {
-		case r.client != nil && r.client.id == id:
-			byClient = append(byClient, r.handle)
-		case r.id == id || Name(r.handle, r.id) == id:
-			byEngine = append(byEngine, r.handle)
-		case r.matches(strings.ToLower(id)):
-			containing = append(containing, r.handle)
-		}
-	}
-	if exact := slices.Concat(byClient, byEngine); len(exact) > 0 {
-		return exact
-	}
-	if handle, err := strconv.Atoi(strings.TrimPrefix(id, "r-")); err == nil && a.handles.get(handle) != 0 {
-		return []int{handle}
-	}
-	return containing
-}
-
-func (a *Analysis) lossOf(p *preemption) float64 {
-	if math.IsNaN(p.ended) {
-		return a.now - p.time
-	}
-	return p.ended - p.time
-}
-
-func (a *Analysis) costOf(p *preemption) Preemption {
+func costOf(h *history.History, p *history.Preemption) Preemption {
 	cost := Preemption{
-		Link: a.link(p.time, p.victim), Victim: *a.party(p.victim), For: a.party(p.served),
-		Discarded: known(p.discarded), Recomputed: known(p.recomputed), Freed: known(p.freed),
-		Waited: Number(p.resumed - p.time), Lost: Number(a.lossOf(p)),
+		Link: linkAt(h, p.Time, p.Victim), Victim: *partyOf(h, p.Victim), For: partyOf(h, p.Served),
+		Discarded: known(p.Discarded), Recomputed: known(p.Recomputed), Freed: known(p.Freed),
+		Waited: Number(p.Resumed - p.Time), Lost: Number(h.LossOf(p)),
 	}
-	cost.Text = a.describePreemption(p) + "; " + seconds(a.lossOf(p)) + " lost"
-	if math.IsNaN(p.ended) {
+	cost.Text = wording.Preemption(h, p) + "; " + digits.Seconds(h.LossOf(p)) + " lost"
+	if math.IsNaN(p.Ended) {
 		cost.Text += " so far"
 	}
-	if p.recomputed >= 0 {
-		cost.Text += fmt.Sprintf(", %s recomputed, %s freed", plural(p.recomputed, "token"), plural(p.freed, "block"))
+	if p.Recomputed >= 0 {
+		cost.Text += fmt.Sprintf(", %s recomputed, %s freed", digits.Plural(p.Recomputed, "token"), digits.Plural(p.Freed, "block"))
 	}
 	return cost
 }
 
 // Preemptions returns the preemptions in a range that lost the most time, at most limit of them, worst first.
 func (a *Analysis) Preemptions(within Range, limit int) []Preemption {
-	var worst []*preemption
-	for i := range a.preemptions {
-		if within.has(a.preemptions[i].time) {
-			worst = append(worst, &a.preemptions[i])
+	h := a.history
+	var worst []*history.Preemption
+	for i := range h.Preemptions {
+		if history.Range(within).Has(h.Preemptions[i].Time) {
+			worst = append(worst, &h.Preemptions[i])
 		}
 	}
-	slices.SortStableFunc(worst, func(x, y *preemption) int { return cmp.Compare(a.lossOf(y), a.lossOf(x)) })
+	slices.SortStableFunc(worst, func(x, y *history.Preemption) int { return cmp.Compare(h.LossOf(y), h.LossOf(x)) })
 	costs := []Preemption{}
 	for _, p := range worst[:min(len(worst), max(limit, 0))] {
-		costs = append(costs, a.costOf(p))
+		costs = append(costs, costOf(h, p))
 	}
 	return costs
 }
 
-// outputTimes yields each time at which r had output.
-func (a *Analysis) outputTimes(r *request) iter.Seq[float64] {
-	if a.observed() && r.client != nil {
-		return r.client.tokenTimes
-	}
-	return func(yield func(float64) bool) {
-		for _, run := range r.tokens {
-			for i := range run.count {
-				if !yield(a.steps.at(run.first + i*run.stride).end) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (c *client) tokenTimes(yield func(float64) bool) {
-	t := c.firstToken
-	if math.IsNaN(t) || !yield(t) {
-		return
-	}
-	for _, gap := range c.gaps {
-		if t = min(t+float64(gap), c.lastToken); !yield(t) {
-			return
-		}
-	}
-}
-
-func (a *Analysis) longestGaps(id ref) []Gap {
-	r := a.request(id)
-	var longest []Range
+func longestGaps(h *history.History, id history.Ref) []Gap {
+	r := h.Request(id)
+	var longest []history.Range
 	previous := math.NaN()
-	for t := range a.outputTimes(r) {
+	for t := range query.OutputTimes(h, r) {
 		// Longer by a microsecond, so that rounding does not decide among equal steps.
-		at := firstWhere(len(longest), func(i int) bool { return t-previous > longest[i].To-longest[i].From+1e-7 })
-		if t > previous && at < maxGaps && (!r.lostTokens || a.spentBy(r, previous, t).byCause[unknown] == 0) {
-			longest = slices.Insert(longest, at, Range{previous, t})
+		at := history.FirstWhere(len(longest), func(i int) bool { return t-previous > longest[i].To-longest[i].From+1e-7 })
+		if t > previous && at < maxGaps && (!r.LostTokens || query.SpentBy(h, r, previous, t).ByCause[history.Unknown] == 0) {
+			longest = slices.Insert(longest, at, history.Range{From: previous, To: t})
 			longest = longest[:min(len(longest), maxGaps)]
 		}
 		previous = t
 	}
 	gaps := []Gap{}
 	for _, g := range longest {
-		gaps = append(gaps, a.explainGap(id, g))
+		gaps = append(gaps, explainGap(h, id, g))
 	}
 	return gaps
 }
 
-func (a *Analysis) explainGap(id ref, g Range) Gap {
-	gap := Gap{Split: a.split(id, g.From, g.To), Text: "cause unknown", Link: a.link(g.From, id)}
-	if len(gap.Parts) == 0 || a.observed() {
+func explainGap(h *history.History, id history.Ref, g history.Range) Gap {
+	gap := Gap{Split: splitOf(h, id, g.From, g.To), Text: "cause unknown", Link: linkAt(h, g.From, id)}
+	if len(gap.Parts) == 0 || h.Observed() {
 		return gap
 	}
 	main := &gap.Parts[0]
@@ -224,32 +173,36 @@ func (a *Analysis) explainGap(id ref, g Range) Gap {
 		}
 	}
 	if main.Cause == CauseDecode {
-		a.blameStep(main, id, g)
+		blameStep(h, main, id, g)
 	}
 	gap.Text, gap.Link = main.Text, main.Link
 	return gap
 }
 
 // blameStep names the longest step of a gap in which the request was decoding, and the prefill that it carried.
-func (a *Analysis) blameStep(p *Part, id ref, g Range) {
+func blameStep(h *history.History, p *Part, id history.Ref, g history.Range) {
 	worst, longest := int32(-1), 0.0
-	for i := a.stepAt(g.To); i >= 0 && !(a.steps.at(i).end <= g.From); i-- {
-		if busy := a.busy(i); a.steps.at(i).end <= g.To && busy > longest {
+	for i := h.StepAt(g.To); i >= 0 && !(h.Steps.At(i).End <= g.From); i-- {
+		if busy := h.Busy(i); h.Steps.At(i).End <= g.To && busy > longest {
 			worst, longest = i, busy
 		}
 	}
 	if worst < 0 {
 		return
 	}
-	s := a.steps.at(worst)
-	p.Link = a.linkStep(s.start, worst, id)
+	s := h.Steps.At(worst)
+	p.Link = linkStep(h, s.Start, worst, id)
 	switch {
 	case 2*longest < p.Seconds:
 		p.Text = "decode, mostly outside any step"
-	case s.top != 0 && s.top != id:
-		p.Text = fmt.Sprintf("decode, in a step that also prefilled %s of %s", plural(s.topTokens, "token"), a.name(s.top))
-		p.Parties = []Party{*a.party(s.top)}
+	case s.Top != 0 && s.Top != id:
+		p.Text = fmt.Sprintf("decode, in a step that also prefilled %s of %s", digits.Plural(s.TopTokens, "token"), wording.Name(h, s.Top))
+		p.Parties = []Party{*partyOf(h, s.Top)}
 	default:
-		p.Text = "decode, in a step of " + plural(s.tokens, "token")
+		p.Text = "decode, in a step of " + digits.Plural(s.Tokens, "token")
 	}
 }
+
+// Find returns the handles of the requests that an id names: the client's id, the engine's, a name such as "r-12" or
+// a handle, in that order. Failing those, it returns all whose ids contain it.
+func (a *Analysis) Find(id string) []int { return query.Find(a.history, id) }

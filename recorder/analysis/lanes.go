@@ -2,53 +2,11 @@ package analysis
 
 import (
 	"math"
-	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 )
-
-// rowPacker gives each request the lowest row that is free from its start. A row never changes afterwards.
-type rowPacker struct {
-	rows [][]ref // each in time order
-	// freeFrom is a tree of minima over the time from which each row is free. Its leaves are its second half.
-	freeFrom []float64
-}
-
-func (p *rowPacker) place(id ref, start float64) int32 {
-	row := len(p.rows)
-	if leaves := len(p.freeFrom) / 2; leaves > 0 && p.freeFrom[1] <= start {
-		for row = 1; row < leaves; {
-			if row *= 2; p.freeFrom[row] > start {
-				row++
-			}
-		}
-		row -= leaves
-	} else if p.rows = append(p.rows, nil); row == leaves {
-		p.grow()
-	}
-	p.rows[row] = append(p.rows[row], id)
-	p.free(int32(row), math.Inf(1))
-	return int32(row)
-}
-
-func (p *rowPacker) grow() {
-	old := p.freeFrom[len(p.freeFrom)/2:]
-	p.freeFrom = slices.Repeat([]float64{math.Inf(1)}, max(2, 4*len(old)))
-	for row, t := range old {
-		p.free(int32(row), t)
-	}
-}
-
-func (p *rowPacker) free(row int32, from float64) {
-	i := len(p.freeFrom)/2 + int(row)
-	for p.freeFrom[i] = from; i > 1; i /= 2 {
-		p.freeFrom[i/2] = min(p.freeFrom[i], p.freeFrom[i^1])
-	}
-}
-
-// overlapping returns the requests of a row that are alive at some time from `from` to `to`.
-func (a *Analysis) overlapping(row []ref, from, to float64) []ref {
-	row = row[firstWhere(len(row), func(i int) bool { return a.endOf(a.request(row[i])) >= from }):]
-	return row[:firstWhere(len(row), func(i int) bool { return a.request(row[i]).start() > to })]
-}
 
 // Phase is what a lane shows a request to be doing.
 type Phase uint8
@@ -68,17 +26,17 @@ func (p Phase) String() string {
 	return [...]string{"unknown", "waiting", "prefill", "decode", "preempted", "recompute"}[p]
 }
 
-func (c cause) phase() Phase {
+func phaseOf(c history.Cause) Phase {
 	switch c {
-	case unknown:
+	case history.Unknown:
 		return PhaseUnknown
-	case prefill:
+	case history.Prefill:
 		return PhasePrefill
-	case decode:
+	case history.Decode:
 		return PhaseDecode
-	case preempted:
+	case history.Preempted:
 		return PhasePreempted
-	case recompute:
+	case history.Recompute:
 		return PhaseRecompute
 	}
 	return PhaseWaiting
@@ -123,14 +81,14 @@ type Segment struct {
 
 // Lanes returns the requests that overlap a range.
 func (a *Analysis) Lanes(q LaneQuery) Lanes {
-	if q.whole() {
-		q.Range = a.clip(q.Range)
+	if within := history.Range(q.Range); within.Whole() {
+		q.Range = Range(a.history.Clip(within))
 	}
 	lanes := Lanes{Bars: []Bar{}}
-	var rows [][]ref
+	var rows [][]history.Ref
 	first, total := max(q.FirstRow, 0), 0
-	for i, row := range a.rows.rows {
-		if row = a.overlapping(row, q.From, q.To); len(row) > 0 {
+	for i, row := range a.history.Rows.Rows {
+		if row = a.history.Overlapping(row, q.From, q.To); len(row) > 0 {
 			lanes.Rows = i + 1
 		}
 		if i >= first && (q.Rows <= 0 || i-first < q.Rows) {
@@ -142,64 +100,44 @@ func (a *Analysis) Lanes(q LaneQuery) Lanes {
 		if pixel, limit = (q.To-q.From)/float64(q.Width), q.MaxBars; limit <= 0 {
 			limit = 4000
 		}
-		for shortest = pixel; total > limit && shortest < q.To-q.From && a.countBars(rows, shortest) > limit; {
+		for shortest = pixel; total > limit && shortest < q.To-q.From && query.CountBars(a.history, rows, shortest) > limit; {
 			shortest *= 1.5
 		}
 	}
 	for i, row := range rows {
 		for len(row) > 0 && len(lanes.Bars) < limit {
-			n := a.nextBar(row, shortest)
-			lanes.Bars = append(lanes.Bars, a.bar(first+i, row[:n], pixel))
+			n := query.NextBar(a.history, row, shortest)
+			lanes.Bars = append(lanes.Bars, barOf(a.history, first+i, row[:n], pixel))
 			row = row[n:]
 		}
 	}
 	return lanes
 }
 
-// nextBar returns how many of the row's first requests go in one bar: those that end within `shortest` of its start.
-func (a *Analysis) nextBar(row []ref, shortest float64) int {
-	limit := a.request(row[0]).start() + shortest
-	n := 1
-	for n < len(row) && a.endOf(a.request(row[n])) < limit {
-		n++
-	}
-	return n
-}
-
-func (a *Analysis) countBars(rows [][]ref, shortest float64) int {
-	n := 0
-	for _, row := range rows {
-		for ; len(row) > 0; n++ {
-			row = row[a.nextBar(row, shortest):]
-		}
-	}
-	return n
-}
-
-func (a *Analysis) bar(row int, ids []ref, pixel float64) Bar {
-	first, last := a.request(ids[0]), a.request(ids[len(ids)-1])
-	bar := Bar{Row: row, Req: first.handle, Start: first.start(), Live: last.live()}
+func barOf(h *history.History, row int, ids []history.Ref, pixel float64) Bar {
+	first, last := h.Request(ids[0]), h.Request(ids[len(ids)-1])
+	bar := Bar{Row: row, Req: first.Handle, Start: first.Start(), Live: last.Live()}
 	if len(ids) == 1 {
-		bar.Name = a.name(ids[0])
-		for s, end := range a.segmentsOf(first) {
-			bar.extend(Segment{end, s.cause.phase()}, pixel)
+		bar.Name = wording.Name(h, ids[0])
+		for s, end := range h.SegmentsOf(first) {
+			bar.extend(Segment{end, phaseOf(s.Cause)}, pixel)
 		}
 		return bar
 	}
 	var spent [numPhases]float64
 	var sum, longest float64
 	for _, id := range ids {
-		r := a.request(id)
-		for s, end := range a.segmentsOf(r) {
-			spent[s.cause.phase()] += end - s.start
+		r := h.Request(id)
+		for s, end := range h.SegmentsOf(r) {
+			spent[phaseOf(s.Cause)] += end - s.Start
 		}
-		length := a.endOf(r) - r.start()
+		length := h.EndOf(r) - r.Start()
 		if sum += length; length > longest {
-			bar.Req, longest = r.handle, length
+			bar.Req, longest = r.Handle, length
 		}
 	}
 	bar.Merged = len(ids)
-	at, end := bar.Start, a.endOf(last)
+	at, end := bar.Start, h.EndOf(last)
 	for phase, s := range spent {
 		if s > 0 {
 			at += (end - bar.Start) * s / sum

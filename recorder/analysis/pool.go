@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -34,14 +36,15 @@ func AgeSeconds(level uint8) float64 {
 
 // PoolUse returns the age and reuse of every block at time t.
 func (a *Analysis) PoolUse(t float64) PoolUse {
-	use := a.journal.useAt(t)
-	p := PoolUse{Time: t, Age: make([]uint8, len(use.filled)), Reuse: slices.Clone(use.hits)}
+	h := a.history
+	use := h.Journal.UseAt(t)
+	p := PoolUse{Time: t, Age: make([]uint8, len(use.Filled)), Reuse: slices.Clone(use.Hits)}
 	levels := map[int32]uint8{-1: NoValue}
-	for b, filled := range use.filled {
+	for b, filled := range use.Filled {
 		level, ok := levels[filled]
 		if !ok {
-			if level = NoValue; a.journal.action(filled).kind == actFill {
-				level = uint8(min(math.Round(levelsPerDoubling*math.Log2(1+(t-a.journal.entries.at(filled).time)/ageUnit)), NoValue-1))
+			if level = NoValue; h.Journal.Action(filled).Kind == history.ActFill {
+				level = uint8(min(math.Round(levelsPerDoubling*math.Log2(1+(t-h.Journal.Entries.At(filled).Time)/ageUnit)), NoValue-1))
 			}
 			levels[filled] = level
 		}
@@ -67,26 +70,27 @@ type Prefix struct {
 // Prefixes returns what holds the prefix cache in a state of this recording, or in the latest if s is nil. It returns
 // at most limit: first those that have been hit, by the blocks that they have saved, and then the largest.
 func (a *Analysis) Prefixes(s *state.State, limit int) []Prefix {
-	s = cmp.Or(s, a.state)
+	h := a.history
+	s = cmp.Or(s, h.State)
 	type key struct {
-		filler ref
+		filler history.Ref
 		hits   uint8
 	}
-	use := a.journal.useAt(s.Time)
+	use := h.Journal.UseAt(s.Time)
 	place := map[key]int{}
 	all := []Prefix{}
-	for b, identity := range s.Pool.IDs[:min(len(s.Pool.IDs), len(use.filled))] {
+	for b, identity := range s.Pool.IDs[:min(len(s.Pool.IDs), len(use.Filled))] {
 		if identity == 0 {
 			continue
 		}
-		k := key{hits: use.hits[b]}
-		if use.filled[b] >= 0 {
-			k.filler = a.journal.entries.at(use.filled[b]).req
+		k := key{hits: use.Hits[b]}
+		if use.Filled[b] >= 0 {
+			k.filler = h.Journal.Entries.At(use.Filled[b]).Req
 		}
 		i, ok := place[k]
 		if !ok {
 			i, place[k] = len(all), len(all)
-			all = append(all, Prefix{Filler: a.party(k.filler), Hits: int(k.hits), Link: a.link(s.Time, k.filler)})
+			all = append(all, Prefix{Filler: partyOf(h, k.filler), Hits: int(k.hits), Link: linkAt(h, s.Time, k.filler)})
 			all[i].Link.Block = new(int32(b))
 		}
 		if all[i].Blocks++; s.Pool.Refs[b] == 0 {
@@ -98,23 +102,23 @@ func (a *Analysis) Prefixes(s *state.State, limit int) []Prefix {
 	})
 	all = all[:min(len(all), max(limit, 0))]
 	for i := range all {
-		all[i].Share, all[i].Text = ratio(all[i].Blocks, s.Pool.Hashed), a.describePrefix(&all[i])
+		all[i].Share, all[i].Text = ratio(all[i].Blocks, s.Pool.Hashed), describePrefix(h, &all[i])
 	}
 	return all
 }
 
-func (a *Analysis) describePrefix(p *Prefix) string {
-	filler, hits := "an unknown request", "hit "+plural(p.Hits, "time")
+func describePrefix(h *history.History, p *Prefix) string {
+	filler, hits := "an unknown request", "hit "+digits.Plural(p.Hits, "time")
 	if p.Filler != nil {
 		filler = p.Filler.Name
 	}
 	switch {
-	case !a.hasCauses():
+	case !h.HasCauses():
 		hits = "hits unknown"
-	case p.Hits == maxHits:
+	case p.Hits == history.MaxHits:
 		hits += " or more"
 	case p.Hits == 0:
 		hits = "not hit yet"
 	}
-	return fmt.Sprintf("%s filled by %s, %s, %s idle", plural(p.Blocks, "block"), filler, hits, count(p.Idle))
+	return fmt.Sprintf("%s filled by %s, %s, %s idle", digits.Plural(p.Blocks, "block"), filler, hits, digits.Count(p.Idle))
 }

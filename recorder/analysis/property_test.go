@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/state"
@@ -125,7 +126,7 @@ func queryAll(t tester, a *Analysis) {
 // checkSplit also compares split with its fast twin.
 func checkSplit(t tester, a *Analysis, handle int, split Split) {
 	t.Helper()
-	fast := a.spentBy(a.byHandle(handle), split.From, split.From+split.Seconds).byCause
+	fast := query.SpentBy(a.history, a.history.ByHandle(handle), split.From, split.From+split.Seconds).ByCause
 	sum := 0.0
 	for _, part := range split.Parts {
 		sum += part.Seconds
@@ -197,7 +198,7 @@ func TestWholeRecordingsAreExplainedInFull(t *testing.T) {
 				}
 			}
 		}
-		s, totals := a.Summary(Range{}), a.state.Totals
+		s, totals := a.Summary(Range{}), a.history.State.Totals
 		got := [...]int{int(s.Steps), s.Requests, int(s.Preemptions), s.PromptTokens, int(s.CachedPromptTokens), s.GeneratedTokens}
 		if want := [...]int{totals.Steps, totals.Requests, totals.Preemptions, totals.PromptTokens, totals.CachedPromptTokens, totals.GeneratedTokens}; got != want {
 			t.Fatalf("the summary has %v, and the state %v", got, want)

@@ -3,16 +3,19 @@ package analysis
 import (
 	"fmt"
 	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 )
 
 // SameRun reports whether the recordings are different ranks of one run.
 func SameRun(all []*Analysis) bool {
 	seen := map[int]bool{}
 	for _, a := range all {
-		if h := a.header; h.RunID == "" || h.RunID != all[0].header.RunID || seen[h.Rank] {
+		if header := a.history.Header; header.RunID == "" || header.RunID != all[0].history.Header.RunID || seen[header.Rank] {
 			return false
 		}
-		seen[a.header.Rank] = true
+		seen[a.history.Header.Rank] = true
 	}
 	return len(all) > 1
 }
@@ -41,25 +44,25 @@ func Balance(ranks []*Analysis, within Range) Imbalance {
 		{Key: "prompt_tokens", Label: "Prompt tokens", Unit: UnitCount},
 		{Key: "generated_tokens", Label: "Generated tokens", Unit: UnitCount},
 		{Key: "busy_s", Label: "Time in steps", Unit: UnitSeconds},
-		{Key: keyHitRate, Label: "Hit rate", Unit: UnitShare},
-		{Key: keyPreemptions, Label: "Preemptions", Unit: UnitCount},
+		{Key: query.KeyHitRate, Label: "Hit rate", Unit: UnitShare},
+		{Key: query.KeyPreemptions, Label: "Preemptions", Unit: UnitCount},
 		{Key: "peak_waiting", Label: "Most waiting", Unit: UnitCount},
 		{Key: "peak_pool_usage", Label: "Most of the pool in use", Unit: UnitShare},
-		{Key: keyMeanTTFT, Label: "TTFT, mean", Unit: UnitSeconds},
+		{Key: query.KeyMeanTTFT, Label: "TTFT, mean", Unit: UnitSeconds},
 		{Key: "ttft_p99_s", Label: "TTFT, p99", Unit: UnitSeconds},
 	}}
 	for _, a := range ranks {
 		s := a.Summary(within)
 		var tokens, busy Number
-		for i, to := a.stepsWithin(within); i < to; i++ {
-			if tokens += Number(a.steps.at(i).tokens); a.busy(i) > 0 {
-				busy += Number(a.busy(i))
+		for i, to := a.history.StepsWithin(history.Range(within)); i < to; i++ {
+			if tokens += Number(a.history.Steps.At(i).Tokens); a.history.Busy(i) > 0 {
+				busy += Number(a.history.Busy(i))
 			}
 		}
-		if a.observed() {
+		if a.history.Observed() {
 			tokens, busy = Unknown(), Unknown()
 		}
-		m.Ranks = append(m.Ranks, a.header.Rank)
+		m.Ranks = append(m.Ranks, a.history.Header.Rank)
 		for i, v := range []Number{
 			tokens, Number(s.Requests), Number(s.PromptTokens), Number(s.GeneratedTokens), busy,
 			s.HitRate, s.Preemptions, s.PeakWaiting, s.PeakUsage, s.TTFT.Mean, s.TTFT.P99,
@@ -83,7 +86,7 @@ func Balance(ranks []*Analysis, within Range) Imbalance {
 	} else {
 		m.Text = "The recordings show no tokens computed."
 	}
-	if total := ranks[0].header.Ranks; total > len(ranks) {
+	if total := ranks[0].history.Header.Ranks; total > len(ranks) {
 		m.Text += fmt.Sprintf(" These are %d of the run's %d ranks.", len(ranks), total)
 	}
 	return m

@@ -3,6 +3,10 @@ package analysis
 import (
 	"math"
 	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 )
 
 // Series is figures over time, in equal buckets.
@@ -26,7 +30,7 @@ type Line struct {
 
 // bucketer spreads a range over buckets.
 type bucketer struct {
-	Range
+	history.Range
 	n int
 }
 
@@ -47,19 +51,20 @@ func (b bucketer) raise(values []Number, t float64, v Number) {
 
 // Series returns figures over a range, in that many buckets.
 func (a *Analysis) Series(within Range, buckets int) Series {
-	b := bucketer{a.clip(within), min(max(buckets, 1), 10000)}
-	s := Series{Range: b.Range, StartUTC: a.UTC(b.From), Width: b.width(), Lines: []Line{}}
+	h := a.history
+	b := bucketer{h.Clip(history.Range(within)), min(max(buckets, 1), 10000)}
+	s := Series{Range: Range(b.Range), StartUTC: wording.UTC(h, b.From), Width: b.width(), Lines: []Line{}}
 	if s.Width == 0 {
 		return s
 	}
-	lines := a.requestLines(b)
-	if a.observed() {
-		lines = append(lines, a.observedLines(b)...)
+	lines := requestLines(h, b)
+	if h.Observed() {
+		lines = append(lines, observedLines(h, b)...)
 	} else {
-		lines = append(lines, a.stepLines(b)...)
+		lines = append(lines, stepLines(h, b)...)
 	}
 	for _, line := range lines {
-		for _, gap := range a.gaps {
+		for _, gap := range h.Gaps {
 			for i := b.of(gap.From); i <= b.of(gap.To) && gap.To > b.From && gap.From < b.To && line.Chart != chartTTFT; i++ {
 				line.Values[i] = Unknown()
 			}
@@ -77,18 +82,18 @@ const (
 	chartRequests   = "Requests"
 )
 
-func (a *Analysis) requestLines(b bucketer) []Line {
-	ttfts := make([]sample, b.n)
+func requestLines(h *history.History, b bucketer) []Line {
+	ttfts := make([]query.Sample, b.n)
 	median, worst, arrivals := b.unknowns(), b.unknowns(), make([]Number, b.n)
-	for _, r := range a.within(b.Range) {
-		ttfts[b.of(r.start())].add(r.ttft())
-		if !math.IsNaN(r.arrival) {
-			arrivals[b.of(r.start())] += Number(1 / b.width())
+	for _, r := range h.Within(b.Range) {
+		ttfts[b.of(r.Start())].Add(r.TTFT())
+		if !math.IsNaN(r.Arrival) {
+			arrivals[b.of(r.Start())] += Number(1 / b.width())
 		}
 	}
 	for i := range ttfts {
-		sorted := ttfts[i].sorted()
-		median[i], worst[i] = quantile(sorted, 0.5), quantile(sorted, 1)
+		sorted := ttfts[i].Sorted()
+		median[i], worst[i] = Number(query.Quantile(sorted, 0.5)), Number(query.Quantile(sorted, 1))
 	}
 	return []Line{
 		{"ttft_p50_s", chartTTFT, "median", UnitSeconds, median},
@@ -97,26 +102,26 @@ func (a *Analysis) requestLines(b bucketer) []Line {
 	}
 }
 
-func (a *Analysis) stepLines(b bucketer) []Line {
+func stepLines(h *history.History, b bucketer) []Line {
 	zeros := func() []Number { return make([]Number, b.n) }
 	generated, computed, running, waiting, usage := zeros(), zeros(), zeros(), zeros(), zeros()
 	mean, steps, longest := zeros(), zeros(), b.unknowns()
-	from, to := a.stepsWithin(b.Range)
+	from, to := h.StepsWithin(b.Range)
 	for i := max(from-2, 0); i < to; i++ { // steps from just before the range may end in it
-		s, end := a.steps.at(i), a.steps.at(i).end
+		s, end := h.Steps.At(i), h.Steps.At(i).End
 		switch {
-		case b.has(end):
-			generated[b.of(end)] += Number(float64(s.outputs) / b.width())
-			computed[b.of(end)] += Number(float64(s.tokens) / b.width())
+		case b.Has(end):
+			generated[b.of(end)] += Number(float64(s.Outputs) / b.width())
+			computed[b.of(end)] += Number(float64(s.Tokens) / b.width())
 		case end < b.From:
 			continue
 		case math.IsNaN(end):
-			end = s.start
+			end = s.Start
 		}
-		for at := b.of(s.start); at <= b.of(end); at++ {
-			running[at], waiting[at] = max(running[at], Number(s.running)), max(waiting[at], Number(s.waiting))
-			usage[at] = max(usage[at], ratio(int(s.used), a.state.Pool.Capacity()))
-			if busy := Number(a.busy(i)); busy.Known() && s.tokens > 0 {
+		for at := b.of(s.Start); at <= b.of(end); at++ {
+			running[at], waiting[at] = max(running[at], Number(s.Running)), max(waiting[at], Number(s.Waiting))
+			usage[at] = max(usage[at], ratio(int(s.Used), h.State.Pool.Capacity()))
+			if busy := Number(h.Busy(i)); busy.Known() && s.Tokens > 0 {
 				if mean[at], steps[at] = mean[at]+busy, steps[at]+1; !(longest[at] >= busy) {
 					longest[at] = busy
 				}
@@ -141,39 +146,39 @@ func loadLines(generated, running, waiting, usage []Number) []Line {
 	}
 }
 
-func (a *Analysis) observedLines(b bucketer) []Line {
+func observedLines(h *history.History, b bucketer) []Line {
 	generated := make([]Number, b.n)
-	for _, c := range a.clients {
-		if c.end < b.From || c.sent > b.To {
+	for _, c := range h.Clients {
+		if c.End < b.From || c.Sent > b.To {
 			continue
 		}
-		for t := range c.tokenTimes {
-			if b.has(t) {
+		for t := range c.TokenTimes {
+			if b.Has(t) {
 				generated[b.of(t)] += Number(1 / b.width())
 			}
 		}
 	}
-	return loadLines(generated, a.gauge(b, metricRunning), a.gauge(b, metricWaiting), a.gauge(b, metricUsage))
+	return loadLines(generated, gaugeOf(h, b, history.MetricRunning), gaugeOf(h, b, history.MetricWaiting), gaugeOf(h, b, history.MetricUsage))
 }
 
 // staleAfter is how many seconds a reading of a gauge stands for, if no other follows sooner.
 const staleAfter = 2
 
-func (a *Analysis) gauge(b bucketer, name string) []Number {
-	values, m := b.unknowns(), a.metrics[name]
+func gaugeOf(h *history.History, b bucketer, name string) []Number {
+	values, m := b.unknowns(), h.Metrics[name]
 	if m == nil {
 		return values
 	}
-	for i, t := range m.times {
-		if b.has(t) {
-			b.raise(values, t, Number(m.values[i]))
+	for i, t := range m.Times {
+		if b.Has(t) {
+			b.raise(values, t, Number(m.Values[i]))
 		}
 	}
 	for i := range values {
 		start := b.From + float64(i)*b.width()
-		latest := firstWhere(len(m.times), func(j int) bool { return m.times[j] > start }) - 1
-		if !values[i].Known() && latest >= 0 && start-m.times[latest] <= staleAfter {
-			values[i] = Number(m.values[latest])
+		latest := history.FirstWhere(len(m.Times), func(j int) bool { return m.Times[j] > start }) - 1
+		if !values[i].Known() && latest >= 0 && start-m.Times[latest] <= staleAfter {
+			values[i] = Number(m.Values[latest])
 		}
 	}
 	return values

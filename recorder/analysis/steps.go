@@ -1,6 +1,10 @@
 package analysis
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+)
 
 // Step is one engine step in figures.
 type Step struct {
@@ -20,17 +24,18 @@ type Step struct {
 
 // Steps yields the steps that were scheduled in a range, in order.
 func (a *Analysis) Steps(within Range) iter.Seq[Step] {
+	h := a.history
 	return func(yield func(Step) bool) {
-		for i, to := a.stepsWithin(within); i < to; i++ {
-			s := a.steps.at(i)
+		for i, to := h.StepsWithin(history.Range(within)); i < to; i++ {
+			s := h.Steps.At(i)
 			step := Step{
-				Number: int(s.number), Scheduled: s.start, End: Number(s.end), Seconds: Number(a.busy(i)), Tokens: int(s.tokens),
-				Prefill: a.party(s.top), Running: int(s.running), Waiting: int(s.waiting), Used: int(s.used), Cached: int(s.cached),
+				Number: int(s.Number), Scheduled: s.Start, End: Number(s.End), Seconds: Number(h.Busy(i)), Tokens: int(s.Tokens),
+				Prefill: partyOf(h, s.Top), Running: int(s.Running), Waiting: int(s.Waiting), Used: int(s.Used), Cached: int(s.Cached),
 			}
-			if s.stop != unknown {
-				step.Stop = causes[s.stop].public
+			if s.Stop != history.Unknown {
+				step.Stop = causes[s.Stop].public
 			}
-			if s.seen && !yield(step) {
+			if s.Seen && !yield(step) {
 				return
 			}
 		}

@@ -11,7 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
 // These tests follow small recordings whose answers can be worked out on paper.
@@ -263,11 +265,11 @@ func TestObservedRecordingLeavesTheEngineUnknown(t *testing.T) {
 		s := newStory(t, func(h *event.Header) {
 			h.Source, h.Groups, h.Settings = event.Observed, nil, event.Settings{BlockSize: 4}
 		})
-		s.at(0, &event.Metrics{Values: map[string]float64{metricPreemptions: 10, metricWaiting: 0}})
+		s.at(0, &event.Metrics{Values: map[string]float64{history.MetricPreemptions: 10, history.MetricWaiting: 0}})
 		s.at(3, &event.Client{ID: "second", Sent: 1, TokenTimes: []float64{2, 2, 3}, End: 3, PromptLen: 9, Generated: 3, IDs: ids(1, 2), Cached: cached})
 		s.at(5, &event.Client{ID: "first", Sent: 0, TokenTimes: []float64{3, 5}, End: 5, PromptLen: 5, Generated: 2, IDs: ids(1, 1)})
 		s.at(5, &event.Client{ID: "failed", Sent: 4, End: 5, PromptLen: 5, Error: "refused"})
-		s.at(5, &event.Metrics{Values: map[string]float64{metricPreemptions: 12, metricWaiting: 7}})
+		s.at(5, &event.Metrics{Values: map[string]float64{history.MetricPreemptions: 12, history.MetricWaiting: 7}})
 		checkSums(t, s.Analysis)
 		return s
 	}
@@ -293,7 +295,7 @@ func TestObservedRecordingLeavesTheEngineUnknown(t *testing.T) {
 func TestAFurtherSettingThatOnlyOneSourceGivesIsNoDifference(t *testing.T) {
 	of := func(source event.Source, other map[string]any) *Analysis {
 		a := simulate(t, "gen:bursts,bursts=1,size=2", nil)
-		a.header.Source, a.header.Settings.Other = source, other
+		a.history.Header.Source, a.history.Header.Settings.Other = source, other
 		return a
 	}
 	recorded := of(event.Recorded, map[string]any{"hash_algo": "sha256", "seats": 4})
@@ -325,7 +327,7 @@ func TestCompareAndBalance(t *testing.T) {
 	}
 
 	busy, idle := crowded(t).Analysis, newStory(t, nil).Analysis
-	busy.header.RunID, idle.header.RunID, idle.header.Rank, idle.header.Ranks = "run", "run", 1, 4
+	busy.history.Header.RunID, idle.history.Header.RunID, idle.history.Header.Rank, idle.history.Header.Ranks = "run", "run", 1, 4
 	if !SameRun([]*Analysis{busy, idle}) || SameRun([]*Analysis{busy, busy}) || SameRun([]*Analysis{few, idle}) {
 		t.Error("SameRun is wrong")
 	}
@@ -353,14 +355,14 @@ func TestLanesStayBoundedWhenZoomedOut(t *testing.T) {
 // A long journal has checkpoints, and reading from one must equal reading from the start.
 func TestCheckpointsChangeNoAnswer(t *testing.T) {
 	a := simulate(t, "gen:documents,requests=300,documents=6,length=4000,output=4,rate=5", map[string]string{"num_blocks": "1000", "max_model_len": "8000"})
-	checkpoints := a.journal.checkpoints
+	checkpoints := a.history.Journal.Checkpoints
 	if _, end := a.Extent(); len(checkpoints) < 2 {
 		t.Fatalf("%d checkpoints in %v s", len(checkpoints), end)
 	}
 	for at := 1.0; at < 60; at += 7 {
-		a.journal.checkpoints = checkpoints
+		a.history.Journal.Checkpoints = checkpoints
 		use, life := a.PoolUse(at), a.Block(500, at)
-		if a.journal.checkpoints = nil; !cmp.Equal(use, a.PoolUse(at)) || !cmp.Equal(life, a.Block(500, at)) {
+		if a.history.Journal.Checkpoints = nil; !cmp.Equal(use, a.PoolUse(at)) || !cmp.Equal(life, a.Block(500, at)) {
 			t.Errorf("the answers at %v differ", at)
 		}
 	}
@@ -368,8 +370,8 @@ func TestCheckpointsChangeNoAnswer(t *testing.T) {
 
 func TestFormat(t *testing.T) {
 	for want, got := range map[string]string{
-		"unknown": Unknown().Format(UnitSeconds), "0 s": seconds(0), "999 µs": seconds(0.000999), "1.00 ms": seconds(0.0009996), "1.00 s": seconds(0.9999),
-		"-41.8 ms": seconds(-0.04181), "12,345 s": seconds(12345), "-123,456": count(-123456), "7.5%": percent(0.075), "2.50/s": Number(2.5).Format(UnitRate),
+		"unknown": Unknown().Format(UnitSeconds), "0 s": digits.Seconds(0), "999 µs": digits.Seconds(0.000999), "1.00 ms": digits.Seconds(0.0009996), "1.00 s": digits.Seconds(0.9999),
+		"-41.8 ms": digits.Seconds(-0.04181), "12,345 s": digits.Seconds(12345), "-123,456": digits.Count(-123456), "7.5%": digits.Percent(0.075), "2.50/s": Number(2.5).Format(UnitRate),
 		"req-12": Name(13, "12"), "r-13": Name(13, "cmpl-0123456789abcdef-0"),
 	} {
 		if got != want {

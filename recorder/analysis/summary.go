@@ -1,8 +1,9 @@
 package analysis
 
 import (
-	"fmt"
-
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
@@ -92,127 +93,53 @@ type LimitShare struct {
 	Share Number `json:"share"`
 }
 
-type timings struct{ ttft, tpot, itl, e2e, queue, step sample }
-
-func (a *Analysis) timedBy() string {
-	if a.observed() {
+func timedBy(h *history.History) string {
+	if h.Observed() {
 		return ByClient
 	}
 	return ByEngine
 }
 
-// stepsWithin returns the indices, from and up to, of the steps scheduled in a range.
-func (a *Analysis) stepsWithin(within Range) (from, to int32) {
-	if within.whole() {
-		return 0, a.steps.len
-	}
-	return a.steps.search(func(s *step) bool { return s.start >= within.From }), a.stepAt(within.To) + 1
-}
-
-func (a *Analysis) timings(within Range) *timings {
-	if a.observed() {
-		return a.clientTimings(within)
-	}
-	t := new(timings)
-	for _, r := range a.within(within) {
-		t.addRequest(a.latencies(r))
-		t.queue.add(a.queueTime(r))
-	}
-	from, to := a.stepsWithin(within)
-	for i := from; i < to; i++ {
-		if a.steps.at(i).tokens > 0 { // an engine runs one empty step after its last request
-			t.step.add(Number(a.busy(i)))
-		}
-	}
-	for i := range a.tokenGaps.len {
-		if g := a.tokenGaps.at(i); from <= g.step && g.step < to {
-			t.itl.addMany(Number(event.Round(float64(g.seconds))), int(g.count))
-		}
-	}
-	return t
-}
-
-func (t *timings) addRequest(ttft, tpot, e2e Number) {
-	t.ttft.add(ttft)
-	t.tpot.add(tpot)
-	t.e2e.add(e2e)
-}
-
-func (a *Analysis) clientTimings(within Range) *timings {
-	t := new(timings)
-	for _, c := range a.clients {
-		if !within.has(c.sent) {
-			continue
-		}
-		t.addRequest(c.latencies())
-		for _, gap := range c.gaps {
-			if gap > 0 { // vLLM times outputs, and tokens that came together are one
-				t.itl.add(Number(event.Round(float64(gap))))
-			}
-		}
-	}
-	return t
-}
-
 // Summary returns the figures of a range.
 func (a *Analysis) Summary(within Range) Summary {
-	a.settleClients()
-	span, t, by := a.clip(within), a.timings(within), a.timedBy()
+	h, asked := a.history, history.Range(within)
+	a.folder.SettleClients()
+	span, t, by := h.Clip(asked), query.TimingsOf(h, asked), timedBy(h)
 	s := Summary{
-		Source: a.header.Source, Caveats: a.Caveats(), Range: span, StartUTC: a.UTC(span.From),
+		Source: h.Header.Source, Caveats: wording.Caveats(h), Range: Range(span), StartUTC: wording.UTC(h, span.From),
 		Duration: Number(span.To - span.From), Statuses: map[string]int{}, Limits: []LimitShare{},
-		TTFT: t.ttft.distribution(by), TPOT: t.tpot.distribution(by), ITL: t.itl.distribution(by),
-		E2E: t.e2e.distribution(by), Queue: t.queue.distribution(by), Step: t.step.distribution(by),
+		TTFT: distributionOf(&t.TTFT, by), TPOT: distributionOf(&t.TPOT, by), ITL: distributionOf(&t.ITL, by),
+		E2E: distributionOf(&t.E2E, by), Queue: distributionOf(&t.Queue, by), Step: distributionOf(&t.Step, by),
 		PoolTokens: Unknown(),
 	}
-	var timed []ref
-	for id, r := range a.within(within) {
+	var timed []history.Ref
+	for id, r := range h.Within(asked) {
 		s.Requests++
-		s.Statuses[a.status(r)]++
-		if a.completed(r) {
+		s.Statuses[query.Status(h, r)]++
+		if h.Completed(r) {
 			s.Completed++
-		} else if r.live() {
+		} else if r.Live() {
 			s.Unfinished++
 		}
-		if r.ttft().Known() {
+		if query.Known(r.TTFT()) {
 			timed = append(timed, id)
 		}
 	}
-	s.TTFTCauses = causeShares(a.meanTTFT(timed))
-	a.summarizePrompts(&s, within)
-	if a.observed() {
-		a.summarizeMetrics(&s, within)
+	s.TTFTCauses = causeShares(query.MeanTTFT(h, timed))
+	summarizePrompts(h, &s, asked)
+	if h.Observed() {
+		summarizeMetrics(h, &s, asked)
 	} else {
-		a.summarizeSteps(&s, within)
-		a.summarizePreemptions(&s, within)
-		s.Client = a.summarizeClients(within)
+		summarizeSteps(h, &s, asked)
+		summarizePreemptions(h, &s, asked)
+		s.Client = summarizeClients(h, asked)
 	}
-	active := Number(a.activeWithin(span))
+	active := Number(query.ActiveWithin(h, span))
 	s.RequestRate, s.TokenThroughput = ratio(Number(s.Completed), active), ratio(Number(s.GeneratedTokens), active)
 	return s
 }
 
-// activeWithin returns the seconds of a range that lie between the recording's first arrival and its last finish.
-func (a *Analysis) activeWithin(span Range) float64 {
-	first, last := span.To, span.From
-	for _, r := range a.within(Range{}) {
-		first, last = min(first, r.start()), max(last, a.endOf(r))
-	}
-	return max(0, min(last, span.To)-max(first, span.From))
-}
-
-// meanTTFT returns the mean time to first token of some requests, by cause.
-func (a *Analysis) meanTTFT(ids []ref) (mean [numCauses]float64) {
-	for _, id := range ids {
-		r := a.request(id)
-		for c, s := range a.spentBy(r, r.start(), r.firstToken).byCause {
-			mean[c] += s / float64(len(ids))
-		}
-	}
-	return mean
-}
-
-func causeShares(mean [numCauses]float64) []CauseShare {
+func causeShares(mean [history.NumCauses]float64) []CauseShare {
 	total := 0.0
 	for _, s := range mean {
 		total += s
@@ -226,21 +153,21 @@ func causeShares(mean [numCauses]float64) []CauseShare {
 	return shares
 }
 
-func (a *Analysis) summarizePrompts(s *Summary, within Range) {
+func summarizePrompts(h *history.History, s *Summary, within history.Range) {
 	var byClass [len(classOrder)]int
 	var ideal Number
 	told := false
-	for _, r := range a.within(within) {
-		if r.counted {
-			s.PromptTokens += int(r.promptLen)
-			ideal, told = ideal+known(r.ideal), told || r.hit >= 0
-			for _, p := range r.pieces {
-				byClass[p.fate.class()] += int(p.tokens)
+	for _, r := range h.Within(within) {
+		if r.Counted {
+			s.PromptTokens += int(r.PromptLen)
+			ideal, told = ideal+known(r.Ideal), told || r.Hit >= 0
+			for _, p := range r.Pieces {
+				byClass[classOf(p.Fate)] += int(p.Tokens)
 			}
 		}
 	}
-	s.CachedPromptTokens, s.LoadedPromptTokens = Number(byClass[fateHit.class()]), Number(byClass[fateLoaded.class()])
-	if !a.hasCauses() {
+	s.CachedPromptTokens, s.LoadedPromptTokens = Number(byClass[classOf(history.FateHit)]), Number(byClass[classOf(history.FateLoaded)])
+	if !h.HasCauses() {
 		if s.LoadedPromptTokens = Unknown(); !told {
 			s.CachedPromptTokens = Unknown()
 		}
@@ -254,105 +181,86 @@ func (a *Analysis) summarizePrompts(s *Summary, within Range) {
 	}
 }
 
-func (a *Analysis) summarizeSteps(s *Summary, within Range) {
-	var stops [numCauses]int
+func summarizeSteps(h *history.History, s *Summary, within history.Range) {
+	var stops [history.NumCauses]int
 	var steps int
-	var peak step
-	from, to := a.stepsWithin(within)
+	var peak history.Step
+	from, to := h.StepsWithin(within)
 	for i := from; i < to; i++ {
-		st := a.steps.at(i)
-		if s.GeneratedTokens += int(st.outputs); st.seen {
+		st := h.Steps.At(i)
+		if s.GeneratedTokens += int(st.Outputs); st.Seen {
 			steps++
-			stops[st.stop]++
+			stops[st.Stop]++
 		}
-		peak.running, peak.waiting, peak.used = max(peak.running, st.running), max(peak.waiting, st.waiting), max(peak.used, st.used)
+		peak.Running, peak.Waiting, peak.Used = max(peak.Running, st.Running), max(peak.Waiting, st.Waiting), max(peak.Used, st.Used)
 	}
-	capacity := a.state.Pool.Capacity()
-	s.Steps, s.PeakRunning, s.PeakWaiting = Number(steps), Number(peak.running), Number(peak.waiting)
-	if s.PeakUsage = ratio(int(peak.used), capacity); len(a.header.Groups) == 1 {
-		s.PoolTokens = Number(capacity) * Number(a.header.Groups[0].BlockSize)
+	capacity := h.State.Pool.Capacity()
+	s.Steps, s.PeakRunning, s.PeakWaiting = Number(steps), Number(peak.Running), Number(peak.Waiting)
+	if s.PeakUsage = ratio(int(peak.Used), capacity); len(h.Header.Groups) == 1 {
+		s.PoolTokens = Number(capacity) * Number(h.Header.Groups[0].BlockSize)
 	}
-	if a.hasCauses() && steps > 0 {
-		for _, c := range []cause{tokenBudget, noSeat, noBlocks} {
+	if h.HasCauses() && steps > 0 {
+		for _, c := range []history.Cause{history.TokenBudget, history.NoSeat, history.NoBlocks} {
 			s.Limits = append(s.Limits, LimitShare{causes[c].public, causes[c].label, stops[c], ratio(stops[c], steps)})
 		}
 	}
-	var early, late counterSample
-	for _, c := range a.counters {
-		if !within.whole() && c.time < within.From {
+	var early, late history.CounterSample
+	for _, c := range h.Counters {
+		if !within.Whole() && c.Time < within.From {
 			early, late = c, c
-		} else if within.has(c.time) {
+		} else if within.Has(c.Time) {
 			late = c
 		}
 	}
-	s.EngineHitRate = ratio(late.hits-early.hits, late.queries-early.queries)
+	s.EngineHitRate = ratio(late.Hits-early.Hits, late.Queries-early.Queries)
 }
 
-func (a *Analysis) summarizePreemptions(s *Summary, within Range) {
-	for i := range a.preemptions {
-		if p := &a.preemptions[i]; within.has(p.time) {
+func summarizePreemptions(h *history.History, s *Summary, within history.Range) {
+	for i := range h.Preemptions {
+		if p := &h.Preemptions[i]; within.Has(p.Time) {
 			s.Preemptions++
-			s.RecomputedTokens += known(p.recomputed)
-			s.PreemptionLoss += Number(a.lossOf(p))
+			s.RecomputedTokens += known(p.Recomputed)
+			s.PreemptionLoss += Number(h.LossOf(p))
 		}
 	}
 }
 
-func (a *Analysis) summarizeMetrics(s *Summary, within Range) {
+func summarizeMetrics(h *history.History, s *Summary, within history.Range) {
 	s.Steps, s.RecomputedTokens, s.PreemptionLoss = Unknown(), Unknown(), Unknown()
-	s.Preemptions = Number(a.increase(metricPreemptions, within))
-	s.EngineHitRate = ratio(a.increase(metricHits, within), a.increase(metricQueries, within))
+	s.Preemptions = Number(query.Increase(h, history.MetricPreemptions, within))
+	s.EngineHitRate = ratio(query.Increase(h, history.MetricHits, within), query.Increase(h, history.MetricQueries, within))
 	peak := func(name string) Number {
 		highest := Unknown()
-		if m := a.metrics[name]; m != nil {
-			for i, v := range m.values {
-				if within.has(m.times[i]) && (!highest.Known() || Number(v) > highest) {
+		if m := h.Metrics[name]; m != nil {
+			for i, v := range m.Values {
+				if within.Has(m.Times[i]) && (!highest.Known() || Number(v) > highest) {
 					highest = Number(v)
 				}
 			}
 		}
 		return highest
 	}
-	s.PeakRunning, s.PeakWaiting, s.PeakUsage = peak(metricRunning), peak(metricWaiting), peak(metricUsage)
-	for _, r := range a.within(within) {
-		s.GeneratedTokens += int(r.generated)
+	s.PeakRunning, s.PeakWaiting, s.PeakUsage = peak(history.MetricRunning), peak(history.MetricWaiting), peak(history.MetricUsage)
+	for _, r := range h.Within(within) {
+		s.GeneratedTokens += int(r.Generated)
 	}
 }
 
-func (a *Analysis) summarizeClients(within Range) *ClientSummary {
-	if len(a.clients) == 0 {
+func summarizeClients(h *history.History, within history.Range) *ClientSummary {
+	if len(h.Clients) == 0 {
 		return nil
 	}
-	t := a.clientTimings(within)
+	t := query.ClientTimings(h, within)
 	s := &ClientSummary{
-		TTFT: t.ttft.distribution(ByClient), TPOT: t.tpot.distribution(ByClient),
-		ITL: t.itl.distribution(ByClient), E2E: t.e2e.distribution(ByClient),
+		TTFT: distributionOf(&t.TTFT, ByClient), TPOT: distributionOf(&t.TPOT, ByClient),
+		ITL: distributionOf(&t.ITL, ByClient), E2E: distributionOf(&t.E2E, ByClient),
 	}
-	for _, c := range a.clients {
-		if within.has(c.sent) {
-			if s.Requests++; c.failure != "" {
+	for _, c := range h.Clients {
+		if within.Has(c.Sent) {
+			if s.Requests++; c.Failure != "" {
 				s.Failed++
 			}
 		}
 	}
 	return s
-}
-
-// Caveats says what the recording cannot show.
-func (a *Analysis) Caveats() []string {
-	caveats := []string{}
-	add := func(applies bool, text string) {
-		if applies {
-			caveats = append(caveats, text)
-		}
-	}
-	h := a.header
-	add(h.Note != "", h.Note)
-	add(h.Source == event.Simulated && h.Timing != "", "Step times come from a model: "+h.Timing)
-	add(a.observed(), "Only the client and the server's metrics were seen, so the causes of waits and misses are unknown.")
-	add(h.Source == event.Imported, "The file holds snapshots and no decisions, so the causes of waits and misses are unknown.")
-	add(a.midRun && a.hasCauses(), "The recording began after the engine did. Prompts that are new to it may have been cached and evicted earlier.")
-	add(len(a.gaps) > 0, fmt.Sprintf("The recording has %s. What happened there is not counted.", plural(len(a.gaps), "gap")))
-	add(a.blind == forgotten, "The recorder forgot old prefixes. Prompts that are new to it since may have been seen earlier.")
-	return caveats
 }

@@ -5,13 +5,15 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"iter"
 	"math"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/internal/safe"
 )
 
@@ -45,93 +47,30 @@ type Row struct {
 	MainCause Cause `json:"main_cause,omitempty"`
 }
 
-// within yields the requests that arrived in a range, in the order in which the recording has them.
-func (a *Analysis) within(within Range) iter.Seq2[ref, *request] {
-	return func(yield func(ref, *request) bool) {
-		for id := ref(1); id < ref(a.requests.len); id++ {
-			if r := a.request(id); within.has(r.start()) && !yield(id, r) {
-				return
-			}
-		}
-	}
-}
-
-func (r *request) ttft() Number { return Number(r.firstToken - r.arrival) }
-
-// latencies returns TTFT, TPOT and the time from end to end, as vLLM defines them.
-func (a *Analysis) latencies(r *request) (ttft, tpot, e2e Number) {
-	ttft, tpot, e2e = r.ttft(), Unknown(), Unknown()
-	if a.completed(r) {
-		if e2e = Number(r.end - r.arrival); r.generated > 1 {
-			tpot = Number((r.lastToken - r.firstToken) / float64(r.generated-1))
-		}
-	}
-	return ttft, tpot, e2e
-}
-
-func (c *client) latencies() (ttft, tpot, e2e Number) {
-	ttft, tpot, e2e = Number(c.firstToken-c.sent), Unknown(), Unknown()
-	if c.failure == "" {
-		if e2e = Number(c.end - c.sent); c.generated > 1 {
-			tpot = Number((c.lastToken - c.firstToken) / float64(c.generated-1))
-		}
-	}
-	return ttft, tpot, e2e
-}
-
-func (a *Analysis) queueTime(r *request) Number {
-	if !r.counted || a.observed() {
-		return Unknown()
-	}
-	return Number(r.admitted - r.arrival)
-}
-
-func (r *request) tokensOf(f fate) int {
-	n := 0
-	for _, p := range r.pieces {
-		if p.fate == f {
-			n += int(p.tokens)
-		}
-	}
-	return n
-}
-
-func (a *Analysis) status(r *request) string {
-	switch {
-	case !r.live():
-		return cmp.Or(a.words[r.reason], "unknown")
-	case a.state.InGap:
-		return "unknown"
-	case r.phase == queued:
-		return "waiting"
-	case r.phase == preempted:
-		return "preempted"
-	}
-	return "running"
-}
-
-func (a *Analysis) row(id ref) Row {
-	r, none := a.request(id), Unknown()
+func rowOf(h *history.History, id history.Ref) Row {
+	r, none := h.Request(id), Unknown()
 	row := Row{
-		Req: r.handle, Name: a.name(id), ID: r.id, Status: a.status(r), Priority: int(r.priority),
-		Start: r.start(), End: Number(r.end), PromptTokens: int(r.promptLen), GeneratedTokens: int(r.generated),
-		CachedTokens: known(r.hit), LoadedTokens: none, EvictedTokens: none, IdealTokens: known(r.ideal),
-		Preemptions: Number(len(r.preemptions)), Queue: a.queueTime(r), WorstGap: none,
+		Req: r.Handle, Name: wording.Name(h, id), ID: r.ID, Status: query.Status(h, r), Priority: int(r.Priority),
+		Start: r.Start(), End: Number(r.End), PromptTokens: int(r.PromptLen), GeneratedTokens: int(r.Generated),
+		CachedTokens: known(r.Hit), LoadedTokens: none, EvictedTokens: none, IdealTokens: known(r.Ideal),
+		Preemptions: Number(len(r.Preemptions)), Queue: Number(query.QueueTime(h, r)), WorstGap: none,
 	}
-	if r.client != nil {
-		row.ClientID, row.Label = r.client.id, r.client.label
+	if r.Client != nil {
+		row.ClientID, row.Label = r.Client.ID, r.Client.Label
 	}
-	if a.observed() {
+	if h.Observed() {
 		row.Preemptions = none
 	}
-	if r.counted && a.hasCauses() {
-		row.LoadedTokens, row.EvictedTokens = Number(r.loaded), Number(r.tokensOf(fateEvicted))
+	if r.Counted && h.HasCauses() {
+		row.LoadedTokens, row.EvictedTokens = Number(r.Loaded), Number(r.TokensOf(history.FateEvicted))
 	}
-	if r.worstGap > 0 {
-		row.WorstGap = Number(event.Round(float64(r.worstGap)))
+	if r.WorstGap > 0 {
+		row.WorstGap = Number(event.Round(float64(r.WorstGap)))
 	}
-	if row.TTFT, row.TPOT, row.E2E = a.latencies(r); row.TTFT.Known() {
-		spent := a.spentBy(r, r.start(), r.firstToken).byCause
+	ttft, tpot, e2e := query.Latencies(h, r)
+	row.TTFT, row.TPOT, row.E2E = Number(ttft), Number(tpot), Number(e2e)
+	if row.TTFT.Known() {
+		spent := query.SpentBy(h, r, r.Start(), r.FirstToken).ByCause
 		row.MainCause = causes[slices.Index(spent[:], slices.Max(spent[:]))].public
 	}
 	return row
@@ -198,32 +137,28 @@ func (a *Analysis) Requests(q TableQuery) Table {
 	ids, total := a.pick(q)
 	table := Table{Total: total, Rows: make([]Row, len(ids))}
 	for i, id := range ids {
-		table.Rows[i] = a.row(id)
+		table.Rows[i] = rowOf(a.history, id)
 	}
 	return table
 }
 
-func (r *request) matches(lower string) bool {
-	has := func(s string) bool { return strings.Contains(strings.ToLower(s), lower) }
-	return has(r.id) || has(Name(r.handle, r.id)) || (r.client != nil && (has(r.client.id) || has(r.client.label)))
-}
-
-func (a *Analysis) pick(q TableQuery) (page []ref, total int) {
-	a.settleClients()
+func (a *Analysis) pick(q TableQuery) (page []history.Ref, total int) {
+	a.folder.SettleClients()
+	h := a.history
 	type keyed struct {
 		key float64
-		id  ref
+		id  history.Ref
 	}
 	var picked []keyed
 	var row Row
 	column, search := slices.Index(SortKeys(), q.Sort), strings.ToLower(strings.TrimSpace(q.Search))
-	for id, r := range a.within(q.Range) {
-		if search != "" && !r.matches(search) {
+	for id, r := range h.Within(history.Range(q.Range)) {
+		if search != "" && !query.Matches(r, search) {
 			continue
 		}
-		key := r.start()
+		key := r.Start()
 		if column >= 0 {
-			row = a.row(id)
+			row = rowOf(h, id)
 			key = float64(columns[column].of(&row))
 		}
 		if math.IsNaN(key) {
@@ -247,6 +182,7 @@ func (a *Analysis) pick(q TableQuery) (page []ref, total int) {
 // WriteCSV writes the requests that a query picks: each Row, the client's timings, and the time to first token by
 // cause. An unknown figure is an empty cell.
 func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
+	h := a.history
 	out := csv.NewWriter(w)
 	record := slices.Concat([]string{"id", "client_id", "label", "status", "start_utc"}, SortKeys(),
 		[]string{"client_ttft_s", "client_tpot_s", "client_e2e_s"})
@@ -258,18 +194,18 @@ func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
 	}
 	ids, _ := a.pick(q)
 	for _, id := range ids {
-		r, row := a.request(id), a.row(id)
-		record = append(record[:0], safe.Cell(row.ID), safe.Cell(row.ClientID), safe.Cell(row.Label), safe.Cell(row.Status), a.UTC(row.Start))
+		r, row := h.Request(id), rowOf(h, id)
+		record = append(record[:0], safe.Cell(row.ID), safe.Cell(row.ClientID), safe.Cell(row.Label), safe.Cell(row.Status), wording.UTC(h, row.Start))
 		for _, c := range columns {
 			record = append(record, c.of(&row).plain())
 		}
-		if r.client == nil {
+		if r.Client == nil {
 			record = append(record, "", "", "")
 		} else {
-			ttft, tpot, e2e := r.client.latencies()
-			record = append(record, ttft.plain(), tpot.plain(), e2e.plain())
+			ttft, tpot, e2e := r.Client.Latencies()
+			record = append(record, digits.Plain(ttft), digits.Plain(tpot), digits.Plain(e2e))
 		}
-		if err := out.Write(a.appendCauses(record, r)); err != nil {
+		if err := out.Write(appendCauses(h, record, r)); err != nil {
 			return err
 		}
 	}
@@ -277,25 +213,17 @@ func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
 	return out.Error()
 }
 
-func (a *Analysis) appendCauses(record []string, r *request) []string {
-	if !r.ttft().Known() {
-		return append(record, make([]string, numCauses)...)
+func appendCauses(h *history.History, record []string, r *history.Request) []string {
+	if !query.Known(r.TTFT()) {
+		return append(record, make([]string, history.NumCauses)...)
 	}
-	spent := a.spentBy(r, r.start(), r.firstToken).byCause
+	spent := query.SpentBy(h, r, r.Start(), r.FirstToken).ByCause
 	for _, c := range causeOrder {
-		if spent[c] == 0 && spent[unknown] > 0 {
+		if spent[c] == 0 && spent[history.Unknown] > 0 {
 			record = append(record, "") // it may be in the unknown part
 		} else {
 			record = append(record, Number(spent[c]).plain())
 		}
 	}
 	return record
-}
-
-// UTC returns the wall-clock time of t to the millisecond, or "" if the recording has no wall clock.
-func (a *Analysis) UTC(t float64) string {
-	if a.header.Epoch.IsZero() || math.Abs(t) > 9e9 {
-		return ""
-	}
-	return a.header.Epoch.Add(time.Duration(t * 1e9)).UTC().Format("2006-01-02T15:04:05.000Z")
 }

@@ -1,0 +1,106 @@
+// Package fold turns the events of a recording into the records of a history.History, in one pass.
+package fold
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+// Folder writes a History. Its own fields are what it must remember from one event to the next.
+type Folder struct {
+	*history.History
+
+	started     bool // an event has changed the state
+	inFlight    []flight
+	churn       []churnSample
+	clientsSeen int // how many clients the last call of SettleClients covered
+
+	// Requests whose latest segment lasts only until the next step is scheduled.
+	fresh, starved []history.Ref
+	head           history.Ref
+	// What the event being applied has done so far.
+	admitted []history.Ref
+	freed    map[history.Ref]int32
+}
+
+// New returns a Folder for a recording that has this header.
+func New(header *event.Header) (*Folder, error) {
+	h, err := history.New(header)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{History: h, freed: map[history.Ref]int32{}}
+	h.State.OnOp = f.onOp
+	return f, nil
+}
+
+// Apply folds in the next event. It keeps no reference to the event's memory.
+func (f *Folder) Apply(e *event.Event) error {
+	if e.IsAnnotation() {
+		f.annotate(e)
+		return nil
+	}
+	switch p := e.Payload.(type) {
+	case *event.Header:
+		return f.State.Apply(e)
+	case *event.Keyframe:
+		if f.started && !p.Sync && !f.State.InGap && f.Header.Source != event.Imported {
+			return nil // it repeats what the events before it add up to
+		}
+	}
+	f.advance(e.Time)
+	err := f.change(e)
+	if f.started = true; f.Identities.Full {
+		return fmt.Errorf("the recording has more than %d block identities, or they are not numbered in order: "+
+			"cut it with convert --from and --to", history.MaxPages*history.PageLen)
+	}
+	return err
+}
+
+func (f *Folder) change(e *event.Event) error {
+	switch p := e.Payload.(type) {
+	case *event.Schedule:
+		return f.schedule(e, p)
+	case *event.Complete:
+		return f.complete(e, p)
+	case *event.Change:
+		return f.applyOps(e, p.Ops)
+	case *event.Keyframe:
+		return f.synchronize(e, p)
+	case *event.Patch:
+		return f.patch(e, p)
+	case *event.Gap:
+		f.gap(p)
+	case *event.Request:
+		if err := f.State.Apply(e); err != nil {
+			return err
+		}
+		f.arrive(p)
+		return nil
+	}
+	return f.State.Apply(e)
+}
+
+func (f *Folder) advance(t float64) { f.First, f.Now = min(f.First, t), max(f.Now, t) }
+
+func (f *Folder) annotate(e *event.Event) {
+	switch p := e.Payload.(type) {
+	case *event.Text:
+		if id := f.Handles.Get(p.Req); id != 0 {
+			f.Request(id).AddOutput(e.Time, p.Text)
+		}
+	case *event.Cue:
+		cue := history.Cue{Time: e.Time, Step: e.Step, Cue: *p}
+		at := history.FirstWhere(len(f.Cues), func(i int) bool { return f.Cues[i].Time > cue.Time })
+		f.Cues = slices.Insert(f.Cues, at, cue)
+	case *event.Client:
+		f.addClient(p)
+	case *event.Metrics:
+		f.addMetrics(e.Time, p)
+	case *event.Forget:
+		f.Blind = max(f.Blind, history.Forgotten)
+	}
+}

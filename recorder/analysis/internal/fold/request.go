@@ -1,0 +1,55 @@
+package fold
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+// newRequest adds a request whose life is known from start, with that cause.
+func (f *Folder) newRequest(p *event.Request, start float64, c history.Cause) (history.Ref, *history.Request) {
+	nan := math.NaN()
+	id := history.Ref(f.Requests.Add(history.Request{
+		Handle: p.Req, ID: p.ID, PromptLen: history.Narrow(p.PromptLen), Priority: history.Narrow(p.Priority), Hit: -1, Ideal: -1,
+		Segments: append(make([]history.Segment, 0, 4), history.Segment{Start: start, Cause: c}), Phase: history.Queued,
+		Arrival: nan, FirstToken: nan, LastToken: nan, End: nan, Admitted: start,
+	}))
+	r := f.Request(id)
+	if p.Prompt != "" || len(p.Pieces) > 0 {
+		r.Text = &history.Text{Prompt: p.Prompt, Pieces: slices.Clone(p.Pieces)}
+	}
+	f.First = min(f.First, start)
+	f.Handles.Set(p.Req, id)
+	r.Row = f.Rows.Place(id, start)
+	return id, r
+}
+
+func (f *Folder) arrive(p *event.Request) {
+	start, first := f.Now, history.Before
+	if p.Arrival != nil {
+		start = min(start, *p.Arrival)
+	}
+	if p.Unseen {
+		first = history.Unknown
+	}
+	id, r := f.newRequest(p, start, first)
+	if r.Partial = p.Unseen; p.Arrival != nil || !p.Unseen {
+		r.Arrival = start
+	}
+	if f.HasCauses() {
+		f.fresh = append(f.fresh, id)
+	} else if !p.Unseen {
+		r.SetPhase(f.Now, history.Queued)
+	}
+	f.note(history.Note{Kind: history.NoteArrive, Req: id})
+}
+
+func (f *Folder) finish(id history.Ref, reason string) {
+	r := f.Request(id)
+	r.End, r.Reason = f.Now, f.Intern(reason)
+	f.Rows.Free(r.Row, f.Now)
+	f.endLoss(r, f.Now)
+	f.note(history.Note{Kind: history.NoteFinish, Req: id})
+}

@@ -1,0 +1,24 @@
+package history
+
+type NoteKind uint8
+
+const (
+	NoteArrive NoteKind = iota
+	NoteAdmit
+	NoteResume
+	NoteBlocked
+	NoteEvict
+	NotePreempt
+	NoteFinish
+	NoteReset
+	NoteGap
+)
+
+// Note is an entry of the event log.
+type Note struct {
+	Time  float64
+	Step  int32 // index
+	Req   Ref
+	Count int32 // tokens, blocks, a word or the index of a preemption, by kind
+	Kind  NoteKind
+}

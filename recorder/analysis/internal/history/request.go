@@ -1,0 +1,190 @@
+package history
+
+import (
+	"iter"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+func (r *Request) TokensToCompute() int32 { return r.PromptLen - max(r.Hit, 0) - r.Loaded }
+
+func (r *Request) UsualPhase() Cause {
+	if r.Generated > 0 {
+		return Decode
+	}
+	return Prefill
+}
+
+// Ref is a request's index in Analysis.requests. Zero means none, or one that is not known.
+type Ref int32
+
+// Segment is a stretch of a request's life. It lasts until the next one starts.
+type Segment struct {
+	Start float64
+	Other Ref // the request responsible
+	Word  Word
+	Cause Cause
+}
+
+// TokenRun is count steps, stride apart from first, that each gave the request output.
+type TokenRun struct{ First, Stride, Count int32 }
+
+// Request is all that is kept of one request. Times that are unknown, or have not come yet, are NaN.
+type Request struct {
+	Handle   int
+	ID       string
+	Segments []Segment // never empty
+	Tokens   []TokenRun
+	Pieces   []Piece // the prompt's classes; nil until its first admission
+	Text     *Text
+	Client   *Client
+
+	Arrival, FirstToken, LastToken, End float64
+	Admitted                            float64 // first; its start if the recording does not show that
+	WorstGap                            float32
+
+	Row, Priority        int32
+	PromptLen, Generated int32
+	Hit, Loaded, Ideal   int32 // tokens, at its first admission; hit and ideal are -1 if unknown
+	Closest              Ref   // the latest earlier request with which it shares most
+	Parted               int32 // how many tokens it shares with closest
+	Chunks               int32 // steps of prefill
+	AdmittedStep         int32 // of its latest admission
+	HighWater            int32 // the most tokens it had computed when preempted
+	Preemptions          []int32
+
+	Reason     Word
+	Phase      Cause // queued, preempted, prefill, recompute or decode; segments may show something more exact
+	Counted    bool  // its first admission is in the recording
+	Partial    bool  // part of its life is not in the recording
+	LostTokens bool  // it generated tokens at times that are not in the recording
+	LostEnd    bool  // it ended in a gap
+}
+
+// Output is a piece of generated text.
+type Output struct {
+	Time float64
+	Text string
+}
+
+// Text is a request's text, in a recording that has it.
+type Text struct {
+	Prompt string
+	Pieces []string
+	Output []Output
+}
+
+func (h *History) Request(id Ref) *Request { return h.Requests.At(int32(id)) }
+
+func (h *History) ByHandle(handle int) *Request { return h.Request(h.Handles.Get(handle)) }
+
+func (r *Request) Start() float64 { return r.Segments[0].Start }
+
+func (r *Request) Live() bool { return math.IsNaN(r.End) }
+
+func (r *Request) Current() Cause { return r.Segments[len(r.Segments)-1].Cause }
+
+// EndOf returns when r ended, or the latest time if it is live.
+func (h *History) EndOf(r *Request) float64 {
+	if r.Live() {
+		return h.Now
+	}
+	return r.End
+}
+
+// Enter starts a segment. One of no length is dropped and equal neighbours are joined, so that a cause can be ended
+// and begun again at every step without using memory.
+func (r *Request) Enter(s Segment) {
+	if n := len(r.Segments); n > 0 && r.Segments[n-1].Start >= s.Start {
+		s.Start = r.Segments[n-1].Start
+		r.Segments = r.Segments[:n-1]
+	}
+	if n := len(r.Segments); n > 0 {
+		if last := r.Segments[n-1]; last.Cause == s.Cause && last.Other == s.Other && last.Word == s.Word {
+			return
+		}
+	}
+	r.Segments = append(r.Segments, s)
+}
+
+func (r *Request) SetPhase(t float64, phase Cause) {
+	r.Phase = phase
+	r.Enter(Segment{Start: t, Cause: phase})
+}
+
+func (r *Request) AddOutput(t float64, piece string) {
+	if r.Text == nil {
+		r.Text = new(Text)
+	}
+	r.Text.Output = append(r.Text.Output, Output{Time: t, Text: piece})
+}
+
+// Completed reports whether r ran to its end, so that its total latency means something.
+func (h *History) Completed(r *Request) bool {
+	reason := h.Words[r.Reason]
+	return !r.Live() && !r.LostEnd && reason != event.FinishAbort && reason != event.FinishRejected && reason != FinishError
+}
+
+const FinishError = "error"
+
+// Name returns what sentences call a request: its id if that is short, or else "r-" and its handle.
+// An id that is a bare number would read as a count, so it gets "req-" before it.
+func Name(handle int, id string) string {
+	switch {
+	case id == "" || utf8.RuneCountInString(id) > 16:
+		return "r-" + strconv.Itoa(handle)
+	case strings.Trim(id, "0123456789") == "":
+		return "req-" + id
+	}
+	return id
+}
+
+func Narrow(n int) int32 { return int32(max(math.MinInt32, min(n, math.MaxInt32))) }
+
+// SegmentsOf yields r's segments, each with its end.
+func (h *History) SegmentsOf(r *Request) iter.Seq2[Segment, float64] {
+	return h.SegmentsWithin(r, r.Start(), h.EndOf(r))
+}
+
+// SegmentsWithin yields r's segments, cut to a stretch of its life.
+func (h *History) SegmentsWithin(r *Request, from, to float64) iter.Seq2[Segment, float64] {
+	return func(yield func(Segment, float64) bool) {
+		first := max(0, FirstWhere(len(r.Segments), func(i int) bool { return r.Segments[i].Start > from })-1)
+		for i := first; i < len(r.Segments) && (i == first || r.Segments[i].Start < to); i++ {
+			s, end := r.Segments[i], to
+			if s.Start = max(s.Start, from); i+1 < len(r.Segments) {
+				end = min(end, r.Segments[i+1].Start)
+			}
+			if !yield(s, end) {
+				return
+			}
+		}
+	}
+}
+
+// Within yields the requests that arrived in a range, in the order in which the recording has them.
+func (h *History) Within(within Range) iter.Seq2[Ref, *Request] {
+	return func(yield func(Ref, *Request) bool) {
+		for id := Ref(1); id < Ref(h.Requests.Len); id++ {
+			if r := h.Request(id); within.Has(r.Start()) && !yield(id, r) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Request) TTFT() float64 { return r.FirstToken - r.Arrival }
+
+func (r *Request) TokensOf(f Fate) int {
+	n := 0
+	for _, p := range r.Pieces {
+		if p.Fate == f {
+			n += int(p.Tokens)
+		}
+	}
+	return n
+}

@@ -1,0 +1,56 @@
+package history
+
+import "math"
+
+// Step is one engine step. It has no pointers, so the collector skips the millions of them.
+type Step struct {
+	Start, End       float64 // end is NaN until it completes
+	Number           int32
+	Tokens, Outputs  int32
+	Top              Ref // the request with the largest prefill grant
+	TopTokens        int32
+	Running, Waiting int32
+	Used, Cached     int32 // blocks with a reference, and with only an identity
+	Stop             Cause
+	Seen             bool // false if only its completion is in the recording
+}
+
+// TokenGap says that count requests had output from a step, seconds after their previous output.
+type TokenGap struct {
+	Step, Count int32
+	Seconds     float32
+}
+
+// CounterSample holds the engine's own prefix-cache counters from a time on.
+type CounterSample struct {
+	Time          float64
+	Queries, Hits int
+}
+
+// StepAt returns the index of the latest step scheduled at or before t, or -1.
+func (h *History) StepAt(t float64) int32 {
+	return h.Steps.Search(func(s *Step) bool { return s.Start > t }) - 1
+}
+
+// Busy returns the seconds that the step at index had the model to itself, or NaN if that is unknown. Under async
+// scheduling a step is scheduled while the one before it runs, and that overlap is left out.
+func (h *History) Busy(index int32) float64 {
+	s := h.Steps.At(index)
+	if !s.Seen {
+		return math.NaN()
+	}
+	if index > 0 {
+		if previous := h.Steps.At(index - 1).End; previous > s.Start && previous <= s.End {
+			return s.End - previous
+		}
+	}
+	return s.End - s.Start
+}
+
+// StepsWithin returns the indices, from and up to, of the steps scheduled in a range.
+func (h *History) StepsWithin(within Range) (from, to int32) {
+	if within.Whole() {
+		return 0, h.Steps.Len
+	}
+	return h.Steps.Search(func(s *Step) bool { return s.Start >= within.From }), h.StepAt(within.To) + 1
+}

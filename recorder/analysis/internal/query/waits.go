@@ -1,0 +1,117 @@
+package query
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+)
+
+// Slowest returns the mean TTFT of the slowest 5% of requests, by cause and in all.
+func Slowest(h *history.History, within history.Range) (byCause [history.NumCauses]float64, total float64) {
+	var ids []history.Ref
+	for id, r := range h.Within(within) {
+		if Known(r.TTFT()) {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortStableFunc(ids, func(x, y history.Ref) int { return cmp.Compare(h.Request(y).TTFT(), h.Request(x).TTFT()) })
+	for c, s := range MeanTTFT(h, ids[:(len(ids)+19)/20]) {
+		byCause[c], total = float64(s), total+float64(s)
+		if len(ids) == 0 || (s == 0 && !h.HasCauses()) {
+			byCause[c] = math.NaN()
+		}
+	}
+	if len(ids) == 0 {
+		total = math.NaN()
+	}
+	return byCause, total
+}
+
+// Stretches is like segmentsWithin, with time in the queue replaced by the stalls of that time.
+func Stretches(h *history.History, r *history.Request, from, to float64) iter.Seq2[history.Segment, float64] {
+	return func(yield func(history.Segment, float64) bool) {
+		for s, end := range h.SegmentsWithin(r, from, to) {
+			if s.Cause != history.Queued {
+				if !yield(s, end) {
+					return
+				}
+				continue
+			}
+			for i, at := h.StallAt(s.Start), s.Start; at < end; i++ {
+				piece, until := history.Segment{Start: at, Cause: history.Queued}, end
+				if i >= 0 && (h.Stalls.At(i).Cause != history.Unknown || h.Stalls.At(i).Word != 0) {
+					st := h.Stalls.At(i)
+					piece = history.Segment{Start: at, Other: st.Other, Word: st.Word, Cause: st.Cause}
+				}
+				if i+1 < h.Stalls.Len {
+					until = min(end, h.Stalls.At(i+1).Start)
+				}
+				if at = until; !yield(piece, until) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// spent is seconds by cause.
+type spent struct {
+	ByCause [history.NumCauses]float64
+	Long    float64 // the part of tokenBudget that went to one long prompt
+}
+
+// SpentBy is the fast twin of split: the same seconds, without walking every stall of a long wait.
+func SpentBy(h *history.History, r *history.Request, from, to float64) spent {
+	var sum spent
+	for s, end := range h.SegmentsWithin(r, from, to) {
+		if s.Cause != history.Queued {
+			sum.ByCause[s.Cause] += end - s.Start
+			if s.Cause == history.TokenBudget && s.Other != 0 && h.Request(s.Other).PromptLen > int32(h.Header.Settings.MaxNumBatchedTokens) {
+				sum.Long += end - s.Start
+			}
+			continue
+		}
+		early, late, rest := h.ClockAt(s.Start), h.ClockAt(end), end-s.Start
+		for c := history.TokenBudget; c <= history.Behind; c++ {
+			sum.ByCause[c] += late.ByCause[c] - early.ByCause[c]
+			rest -= late.ByCause[c] - early.ByCause[c]
+		}
+		if sum.Long += late.Long - early.Long; rest > 1e-9 { // less is rounding
+			sum.ByCause[history.Unknown] += rest
+		}
+	}
+	return sum
+}
+
+// Holders weighs the requests that were running at `from`: by their length, or else by how long they stayed.
+func Holders(h *history.History, from, to float64, byLength bool) map[history.Ref]float64 {
+	weights := map[history.Ref]float64{}
+	for _, row := range h.Rows.Rows {
+		for _, id := range h.Overlapping(row, from, from) {
+			r := h.Request(id)
+			for s := range h.SegmentsWithin(r, from, from) {
+				if running := s.Cause == history.Prefill || s.Cause == history.Decode || s.Cause == history.Recompute || s.Cause == history.TokenBudget; !running || r.End <= from {
+					continue
+				}
+				if weights[id] = min(to, h.EndOf(r)) - from; byLength {
+					weights[id] = float64(r.PromptLen) + float64(r.Generated)
+				}
+			}
+		}
+	}
+	return weights
+}
+
+// MeanTTFT returns the mean time to first token of some requests, by cause.
+func MeanTTFT(h *history.History, ids []history.Ref) (mean [history.NumCauses]float64) {
+	for _, id := range ids {
+		r := h.Request(id)
+		for c, s := range SpentBy(h, r, r.Start(), r.FirstToken).ByCause {
+			mean[c] += s / float64(len(ids))
+		}
+	}
+	return mean
+}

@@ -1,0 +1,69 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+)
+
+func Note(h *history.History, n *history.Note) string {
+	r, name := h.Request(n.Req), Name(h, n.Req)
+	switch n.Kind {
+	case history.NoteArrive:
+		return fmt.Sprintf("%s arrives with %s", name, digits.Plural(r.PromptLen, "prompt token"))
+	case history.NoteAdmit:
+		return name + " is admitted" + describeReuse(r)
+	case history.NoteResume:
+		if n.Count < 0 {
+			return name + " resumes"
+		}
+		return fmt.Sprintf("%s resumes, with %s still cached", name, digits.Plural(n.Count, "token"))
+	case history.NoteBlocked:
+		return name + " is " + Blocked(h.Words[n.Count])
+	case history.NoteEvict:
+		if n.Req == 0 {
+			return digits.Plural(n.Count, "cached block") + " evicted"
+		}
+		return fmt.Sprintf("%s evicted for %s", digits.Plural(n.Count, "cached block"), name)
+	case history.NotePreempt:
+		return Preemption(h, &h.Preemptions[n.Count])
+	case history.NoteFinish:
+		if r.LostEnd {
+			return name + " ended during the gap"
+		}
+		return fmt.Sprintf("%s finishes after %s (%s)", name, digits.Plural(r.Generated, "token"), cmp.Or(h.Words[r.Reason], "reason unknown"))
+	case history.NoteReset:
+		return "the prefix cache is reset, dropping " + digits.Plural(n.Count, "block")
+	}
+	if reason := h.Words[n.Count]; reason != "" {
+		return "events are lost from here (" + reason + ")"
+	}
+	return "events are lost from here"
+}
+
+func describeReuse(r *history.Request) string {
+	switch {
+	case r.Hit < 0:
+		return ""
+	case r.Loaded > 0:
+		return fmt.Sprintf(": %s of %s hit, %s loaded", digits.Count(r.Hit), digits.Plural(r.PromptLen, "token"), digits.Count(r.Loaded))
+	case r.Hit == 0:
+		return " with no cache hit"
+	}
+	return fmt.Sprintf(": %s of %s hit", digits.Count(r.Hit), digits.Plural(r.PromptLen, "token"))
+}
+
+func Preemption(h *history.History, p *history.Preemption) string {
+	text := Name(h, p.Victim) + " is preempted"
+	if p.Served == p.Victim {
+		text += ", having no block to grow into"
+	} else if p.Served != 0 {
+		text += " to make room for " + Name(h, p.Served)
+	}
+	if p.Discarded >= 0 {
+		text += ", and gives up " + digits.Plural(p.Discarded, "computed token")
+	}
+	return text
+}
