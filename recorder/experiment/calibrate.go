@@ -192,6 +192,7 @@ var starts = [][numParameters]float64{
 	{kvRead: 0.4, poolSize: -0.1},
 	{perStep: 1.2, poolSize: 0.1},
 	{perSeq: 1.2, link: 0.6},
+	{poolSize: -0.3}, // the newest releases default to all of the memory, and a run may have had much less
 }
 
 // fitRequests fits the first n measured requests.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/internal/room"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
@@ -25,6 +26,7 @@ type Config struct {
 	// Notes say what was assumed or ignored.
 	Notes []string
 
+	release     release.Version
 	utilization float64
 	kvDtype     string
 	gpuNamed    bool // by the caller, the workload or a timing file
@@ -51,11 +53,8 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	if err := c.chooseHardware(v, o); err != nil {
 		return nil, err
 	}
-	if c.Rules, err = findRules(v.text("rules")); err != nil {
+	if err := c.chooseRelease(v); err != nil {
 		return nil, err
-	}
-	if version := v.text("rules"); version != "" && version != "latest" && !strings.HasPrefix(strings.TrimPrefix(version, "v")+".", c.Rules.Name+".") {
-		c.notef("vLLM %.40s has no rule set of its own, so the rules of %s are followed", version, c.Rules.Version)
 	}
 	c.setDefaults()
 	if err := c.set(v); err != nil {
@@ -110,50 +109,19 @@ func (c *Config) chooseHardware(v values, o Options) error {
 	return nil
 }
 
-// findRules takes a rule set's name or any vLLM version. "" is the newest.
-func findRules(version string) (sched.Rules, error) {
-	var major, minor int
-	switch _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &major, &minor); {
-	case version == "" || version == "latest":
-	case err != nil:
-		return sched.Rules{}, fmt.Errorf("there are no rules %.40q: choose %s or %s", version, sched.Rules010.Name, sched.Rules035.Name)
-	case major == 0 && minor <= 11:
-		return sched.Rules010, nil
-	}
-	return sched.Rules035, nil
-}
-
-// setDefaults follows `vllm serve` on that GPU. A scenario is synchronous unless it says otherwise.
-func (c *Config) setDefaults() {
-	newest, gpu := c.Rules.Name != sched.Rules010.Name, &c.Profile.GPU
-	c.BlockSize, c.MaxModelLen, c.Policy = 16, min(c.Profile.Model.MaxLen, event.MaxTokens), sched.FCFS
-	c.EnablePrefixCaching, c.EnableChunkedPrefill, c.AsyncScheduling = true, true, newest && !c.Stepped
-	c.MaxNumBatchedTokens, c.MaxNumSeqs, c.utilization = 2048, 256, 0.9
-	if gpu.MemoryGiB >= 70 && !strings.HasPrefix(gpu.Name, "a100") {
-		c.MaxNumBatchedTokens, c.MaxNumSeqs = 8192, 1024
-	}
-	if newest {
-		if c.utilization = 0.92; gpu.MemoryGiB >= 160 {
-			c.MaxNumBatchedTokens = 16384
-		}
-	}
-}
-
 // derive fills in the defaults that depend on other settings.
 func (c *Config) derive(v values) error {
 	p := &c.Profile
-	if _, given := v["max_num_batched_tokens"]; !given && !c.EnableChunkedPrefill {
-		c.MaxNumBatchedTokens = max(c.MaxNumBatchedTokens, c.MaxModelLen)
-	}
-	if _, given := v["max_num_seqs"]; !given {
-		c.MaxNumSeqs = max(1, min(c.MaxNumSeqs, c.MaxNumBatchedTokens))
-	}
+	c.fitBatchDefaults(v)
 	switch dtype := strings.ToLower(c.kvDtype); {
 	case strings.HasPrefix(dtype, "fp8"):
 		p.Model.KVBytes = 1
 	case dtype == "bfloat16" || dtype == "float16":
 		p.Model.KVBytes = 2
-	case dtype != "" && dtype != "auto":
+	case dtype == "" || dtype == "auto":
+	case v["kv_cache_dtype"].carried:
+		c.notef("the workload's kv_cache_dtype, %.40q, is unknown, so the model's own is assumed", c.kvDtype)
+	default:
 		return fmt.Errorf("kv_cache_dtype is %.40q: it must be auto, bfloat16, float16 or fp8", c.kvDtype)
 	}
 	if !(c.utilization > 0 && c.utilization <= 1) {
@@ -165,7 +133,7 @@ func (c *Config) derive(v values) error {
 	if _, given := v["num_blocks"]; given || c.BlockSize < 1 {
 		return nil
 	}
-	blocks, err := p.EstimateBlocks(c.BlockSize, c.utilization)
+	blocks, err := p.EstimateBlocks(c.BlockSize, c.release.UsableShare(c.utilization, p.GPU.Name, p.GPU.MemoryGiB))
 	c.NumBlocks, c.PoolEstimated = min(blocks, event.MaxBlocks), true
 	return err
 }
@@ -199,7 +167,13 @@ func (c *Config) Header(seed string) *event.Header {
 	if c.Profile.GPU.Name != "" {
 		other["gpu"] = c.Profile.GPU.Name
 	}
-	if c.Rules.Name != sched.Rules010.Name || c.Rules.ReserveFullISL {
+	if c.kvDtype != "" && c.kvDtype != "auto" {
+		other["kv_cache_dtype"] = c.kvDtype
+	}
+	if c.PoolEstimated && c.utilization > 0 {
+		other["gpu_memory_utilization"] = c.utilization
+	}
+	if v, _ := release.Nearest(c.Rules.Version); v.Has("scheduler_reserve_full_isl") || c.Rules.ReserveFullISL {
 		other["scheduler_reserve_full_isl"] = c.Rules.ReserveFullISL
 	}
 	if c.AdaptiveThreshold {

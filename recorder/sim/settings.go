@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -30,13 +29,13 @@ func Settings() []Setting { return new(Config).settings() }
 
 func (c *Config) settings() []Setting {
 	list := []Setting{
-		{Name: "rules", Help: "follow this vLLM `version`'s scheduler: 0.10 or 0.35 (default 0.35)"},
+		{Name: "rules", Help: "follow this vLLM `version`'s scheduler and defaults, from 0.10.2 to 0.35 (default: the workload's, or 0.35)"},
 		{Name: "gpu", Help: "GPU `preset` (default h100)"},
 		{Name: "model", Help: "model `preset`, or the path of a Hugging Face config.json (default llama-3.1-8b)"},
 		{Name: "tensor_parallel_size", Help: "`GPUs` that share the model (default 1)", field: &c.Profile.TensorParallelSize},
 		{Name: "num_blocks", Help: "`blocks` in the pool, with the null block (default: what fits the GPU)", field: &c.NumBlocks},
 		{Name: "block_size", Help: "`tokens` in a block (default 16)", field: &c.BlockSize},
-		{Name: "gpu_memory_utilization", Help: "`share` of GPU memory from which the pool is estimated (default 0.92; 0.9 under rules 0.10)", field: &c.utilization},
+		{Name: "gpu_memory_utilization", Help: "`share` of GPU memory from which the pool is estimated (default: the release's, which is 1 from 0.34)", field: &c.utilization},
 		{Name: "kv_cache_dtype", Help: "`type` of the KV cache: auto or fp8", field: &c.kvDtype},
 		{Name: "max_num_seqs", Help: "most `requests` running at once (default: vLLM's for the GPU)", field: &c.MaxNumSeqs},
 		{Name: "max_num_batched_tokens", Help: "most `tokens` in a step (default: vLLM's for the GPU)", field: &c.MaxNumBatchedTokens},
@@ -46,8 +45,8 @@ func (c *Config) settings() []Setting {
 		{Name: "long_prefill_token_threshold", Help: "most `tokens` of one request in a step (default: no limit)", field: &c.LongPrefillTokenThreshold},
 		{Name: "long_prefill_token_threshold_adaptive", Help: "raise that limit to an equal share of the step", field: &c.AdaptiveThreshold},
 		{Name: "scheduling_policy", Help: "`policy`: fcfs or priority (default fcfs)", field: &c.Policy},
-		{Name: "async_scheduling", Help: "schedule a step while the one before runs (default true under rules 0.35, but not for a scenario)", field: &c.AsyncScheduling},
-		{Name: "scheduler_reserve_full_isl", Help: "admit a request only if all of it would fit (default true under rules 0.35)", field: &c.Rules.ReserveFullISL},
+		{Name: "async_scheduling", Help: "schedule a step while the one before runs (default true from 0.14, but not for a scenario)", field: &c.AsyncScheduling},
+		{Name: "scheduler_reserve_full_isl", Help: "admit a request only if all of it would fit (default true from 0.19)", field: &c.Rules.ReserveFullISL},
 		{Name: "watermark", Help: "`share` of the pool that admission leaves free", field: &c.Watermark},
 		{Name: "max_num_active_seqs", Help: "a lower limit on running `requests`", field: &c.MaxNumActiveSeqs},
 		{Name: "max_num_scheduled_tokens", Help: "a lower limit on a step's `tokens`", field: &c.MaxNumScheduledTokens},
@@ -147,11 +146,7 @@ func (c *Config) reconcile(carried, asked values, o Options) {
 			delete(carried, lower)
 		}
 	}
-	if rules, _ := findRules(asked.text("rules")); rules.Name == sched.Rules010.Name && carried.text("rules") != "" {
-		for _, newer := range []string{"scheduler_reserve_full_isl", "watermark", "long_prefill_token_threshold_adaptive"} {
-			delete(carried, newer)
-		}
-	}
+	c.leaveBehind(carried, asked)
 }
 
 // reconcilePool keeps a known pool's size in tokens, unless the memory that it came from has changed.
@@ -181,7 +176,7 @@ func changesMemory(was, asked values) bool {
 	return differ(gpu(was), gpu(asked)) || differ(model(was), model(asked)) ||
 		gpu(was) != "" && differ(was.text("tensor_parallel_size"), asked.text("tensor_parallel_size")) ||
 		differ(cmp.Or(was.text("kv_cache_dtype"), "auto"), asked.text("kv_cache_dtype")) ||
-		asked.text("gpu_memory_utilization") != ""
+		asked.text("gpu_memory_utilization") != "" && asked.text("gpu_memory_utilization") != was.text("gpu_memory_utilization")
 }
 
 // carry takes the settings of a scenario, a recording or a fixture's engine.json.

@@ -61,6 +61,22 @@ func (v Version) BatchDefaults(gpuName string, memoryGiB float64) (tokens, seqs 
 	return 2048, 256
 }
 
+// FitBudget returns what the server makes of its default max_num_batched_tokens, given its other settings.
+func (v Version) FitBudget(tokens, maxNumSeqs, maxModelLen int, chunkedPrefill bool) int {
+	switch {
+	case !v.AtLeast(V(11, 1)) && chunkedPrefill:
+		return tokens
+	case !v.AtLeast(V(11, 1)):
+		return maxModelLen
+	case !chunkedPrefill:
+		tokens = max(tokens, maxModelLen)
+	}
+	if maxNumSeqs <= tokens/maxModelLen {
+		return maxNumSeqs * maxModelLen
+	}
+	return tokens
+}
+
 // measuresMemory is the first release that sizes its pool from the memory that is really free after warm-up.
 var measuresMemory = V(34, 0)
 

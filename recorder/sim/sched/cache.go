@@ -100,9 +100,11 @@ func (s *Scheduler) free(r *Request) {
 	if len(r.table) == 0 {
 		return
 	}
-	s.pool.release(r.table, s.Rules.UnhashedToHead)
+	unhashedToHead := s.Rules.UnhashedToHead && (s.EnablePrefixCaching || !s.Rules.TailWithoutCaching)
+	s.pool.release(r.table, unhashedToHead)
 	r.table, r.slots = nil, 0
-	if op := s.op(event.OpRelease, r); s.Rules.UnhashedToHead {
+	op := s.op(event.OpRelease, r)
+	if unhashedToHead {
 		op.To = event.ToSplit
 	}
 }

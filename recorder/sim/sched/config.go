@@ -7,38 +7,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-// Rules are the ways in which vLLM's releases differ. The zero value of each switch is what 0.10.2 does.
-type Rules struct {
-	Name    string // as --rules takes it
-	Version string // the release that the tests compare it with
-
-	// ReserveFullISL admits a request only if its whole sequence would fit, and not just its first chunk.
-	ReserveFullISL bool
-	// UnhashedToHead frees blocks that hold nothing reusable to the head of the free queue, so that they go first.
-	UnhashedToHead bool
-	// CountAtAdmission makes the prefix-cache counters count first admissions, and not every lookup.
-	CountAtAdmission bool
-	// StopAtUnchunkable ends admission at a prompt that is over the budget and may not be chunked. Without it, the
-	// prompt is passed over.
-	StopAtUnchunkable bool
-	// ThresholdOnlyIfContended lifts long_prefill_token_threshold for a lone request, and with chunked prefill off.
-	ThresholdOnlyIfContended bool
-	// GoOnAfterSelfPreemption serves the requests behind one that preempted itself.
-	GoOnAfterSelfPreemption bool
-	// NoSpareStep keeps async scheduling from running a request whose last token is already in flight.
-	NoSpareStep bool
-}
-
-// The rule sets.
-var (
-	Rules010 = Rules{Name: "0.10", Version: "0.10.2"}
-	Rules035 = Rules{
-		Name: "0.35", Version: "0.35.0",
-		ReserveFullISL: true, UnhashedToHead: true, CountAtAdmission: true, StopAtUnchunkable: true,
-		ThresholdOnlyIfContended: true, GoOnAfterSelfPreemption: true, NoSpareStep: true,
-	}
-)
-
 // The scheduling policies.
 const (
 	FCFS     = "fcfs"
@@ -60,7 +28,7 @@ type Config struct {
 	Policy                    string
 	AsyncScheduling           bool
 
-	// 0.10.2 lacks these. Zero is off.
+	// Older releases lack these. Zero is off.
 	Watermark             float64
 	AdaptiveThreshold     bool
 	MaxNumActiveSeqs      int

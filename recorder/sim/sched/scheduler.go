@@ -99,7 +99,8 @@ func (s *Scheduler) Schedule() (*event.Schedule, Work) {
 
 // longestChunk returns the most tokens that one request may have in this step.
 func (s *Scheduler) longestChunk() int {
-	lifted := s.Rules.ThresholdOnlyIfContended && (s.Live() <= 1 || !s.EnableChunkedPrefill)
+	unchunked := !s.EnableChunkedPrefill && !s.Rules.ThresholdWithoutChunking
+	lifted := s.Rules.ThresholdOnlyIfContended && (s.Live() <= 1 || unchunked)
 	switch {
 	case s.LongPrefillTokenThreshold == 0 || lifted:
 		return event.MaxTokens
@@ -120,10 +121,11 @@ func (s *Scheduler) scheduleRunning(chunk int) (preempted bool) {
 		for r.computed+n > r.slots && !s.grow(r, r.computed+n) {
 			preempted = true
 			victim := s.victim()
-			if victim <= i {
-				i--
+			if victim <= i && (s.running[victim].granted > 0 || !s.Rules.SkipAfterUnservedVictim) {
+				i-- // r has moved up one place
 			}
-			if s.preempt(victim, r); r.status != running {
+			s.preempt(victim, r)
+			if r.status != running {
 				break
 			}
 		}
@@ -145,7 +147,7 @@ func (s *Scheduler) victim() int {
 }
 
 // preempt sends a running request back to wait, with its output but none of its KV. If it already had tokens in this
-// step they are refunded; 0.10.2 forgets to, which is a defect and not a rule.
+// step they are refunded; up to 0.11.0 vLLM forgets to, which is a defect and not a rule.
 func (s *Scheduler) preempt(victim int, forWhom *Request) {
 	r := s.running[victim]
 	s.running = slices.Delete(s.running, victim, victim+1)
@@ -171,7 +173,7 @@ func (s *Scheduler) scheduleWaiting(chunk int) {
 			passed++
 		}
 	}
-	if passed > 1 && s.Policy == FCFS { // 0.10.2 puts those it passed over back in reverse
+	if passed > 1 && s.Policy == FCFS { // vLLM puts those it passed over back in reverse
 		slices.Reverse(s.waiting.all()[:passed])
 		for at, r := range s.waiting.all()[:passed-1] {
 			s.op(event.OpMove, r).At = at
@@ -186,7 +188,7 @@ func (s *Scheduler) scheduleWaiting(chunk int) {
 func (s *Scheduler) admit(r *Request, chunk int) bool {
 	idle := s.lookup(r)
 	cached := len(s.hits) * s.BlockSize
-	if !s.Rules.CountAtAdmission {
+	if !s.Rules.CountAtAdmission && (!r.preempted || !s.Rules.ResumesUncounted) {
 		s.count(r, cached)
 	}
 	n := min(r.tokens-cached, chunk)
