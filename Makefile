@@ -1,5 +1,5 @@
 # `make run` opens the viewer, `make build` writes bin/kvreel, and `make test` runs the tests.
-.PHONY: build viewer run site test test-vllm test-install lint bench dist clean
+.PHONY: build viewer run site test test-race test-vllm test-install lint apidiff bench dist clean
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -20,6 +20,18 @@ site: build
 test: build
 	go test -timeout 30m ./...
 	go -C web/browsertests test -count=1 -timeout 30m ./...
+
+# The packages that share memory between goroutines. The race detector needs a C compiler; kvreel itself does not.
+CONCURRENT = ./cmd/kvreel ./internal/... ./recorder/experiment/... ./recorder/output ./recorder/replay/... \
+	./recorder/store ./recorder/vllm/... ./web
+
+test-race: viewer
+	CGO_ENABLED=1 go test -race -short -timeout 30m $(CONCURRENT)
+
+# Fails if an importable package would break a program written against the release.
+apidiff:
+	go -C .ci/apidiff test .
+	go -C .ci/apidiff run .
 
 test-vllm: build
 	recorder/vllm/lab/install.sh
@@ -44,6 +56,7 @@ lint:
 	golangci-lint run --build-tags vllm ./...
 	GOOS=js GOARCH=wasm golangci-lint run ./app/... ./wasm/...
 	cd web/browsertests && golangci-lint run --build-tags vllm ./...
+	cd .ci/apidiff && golangci-lint run ./...
 	ruff check .
 	mypy
 	actionlint

@@ -12,6 +12,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # `make apidiff` verifies its baseline against the released commit
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
