@@ -14,7 +14,7 @@ import (
 const module = "github.com/kvreel/kvreel"
 
 // layers orders the folders of recorder/. A package imports only from its own folder and those before it.
-var layers = []string{"internal", "input", "output", "event", "state", "store", "workload", "analysis", "sim", "experiment", "vllm", "replay"}
+var layers = []string{"internal", "input", "output", "event", "internal/sketch", "state", "store", "workload", "analysis", "sim", "experiment", "vllm", "replay"}
 
 type goPackage struct {
 	ImportPath                   string
@@ -57,7 +57,12 @@ func layerOf(folder string) int {
 	if folder == "internal/outfile" { // cmd, web and recorder all write files, so it is outside recorder/
 		folder = "recorder/store"
 	}
-	return slices.IndexFunc(layers, func(layer string) bool { return within(folder, "recorder/"+layer) })
+	for i, layer := range slices.Backward(layers) { // a folder of internal/ may have a later place of its own
+		if within(folder, "recorder/"+layer) {
+			return i
+		}
+	}
+	return -1
 }
 
 func TestImportOrder(t *testing.T) {

@@ -44,6 +44,8 @@ func (d *Decoder) requestField(r *Request) {
 		r.Priority = s.Int()
 	case "ids":
 		r.IDs = d.ids()
+	case "sketch":
+		r.Sketch = d.sketch()
 	case "passes":
 		r.Passes = s.Int()
 	case "no_lookup":

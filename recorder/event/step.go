@@ -13,6 +13,8 @@ type Request struct {
 	Priority  int      `json:"priority,omitempty"` // lower goes first
 	// IDs holds the identity of each full block of the prompt. In a keyframe it goes on over generated blocks.
 	IDs IDs `json:"ids,omitempty"`
+	// Sketch samples the prompt's content. It is nil where that, and the request's salt and adapter, are unknown.
+	Sketch *Sketch `json:"sketch,omitempty"`
 	// Passes is how many waiting requests it is put ahead of: 0 joins the tail.
 	Passes int `json:"passes,omitempty"`
 	// NoLookup is set when the request may not use the prefix cache, as when it wants prompt logprobs.

@@ -27,6 +27,7 @@ type Request struct {
 	MaxTokens int // if it is above OutputLen, the model stops by itself
 	Priority  int
 	IDs       event.IDs // of all the full blocks of the prompt and the output
+	Sketch    *event.Sketch
 
 	// Prompt and Reply hold the text of each token, where there is text.
 	Prompt, Reply []string
@@ -234,7 +235,7 @@ func (e *Engine) arrive(r *Request) error {
 func (r *Request) event(j *job, passes, blockSize int) *event.Request {
 	p := &event.Request{
 		Req: j.Handle, ID: r.ID, Arrival: &j.arrival, PromptLen: r.PromptLen, MaxTokens: j.MaxTokens, Priority: r.Priority,
-		IDs: event.IDs(nil).AppendRange(r.IDs, 0, r.PromptLen/blockSize), Passes: passes, Pieces: r.Prompt,
+		IDs: event.IDs(nil).AppendRange(r.IDs, 0, r.PromptLen/blockSize), Sketch: r.Sketch, Passes: passes, Pieces: r.Prompt,
 	}
 	p.Prompt = strings.Join(r.Prompt, "")
 	return p

@@ -55,10 +55,15 @@ func (s *Simulation) Run(ctx context.Context, emit Emit) (Summary, error) {
 		index = s.Workload.Index(s.Config.BlockSize)
 	}
 	e.OnFinish, e.OnPreempt = s.OnFinish, s.OnPreempt
+	sketchOf := s.sketcher()
 	e.refill = func() {
 		const batch = 64
 		for end := min(next+batch, len(index.Requests)); next < end; next++ {
-			e.Submit(s.request(next, index.Requests[next]))
+			r := s.request(next, index.Requests[next])
+			if emit != nil {
+				r.Sketch = sketchOf(next, index.Requests[next])
+			}
+			e.Submit(r)
 		}
 	}
 	e.refill()
@@ -71,6 +76,21 @@ func (s *Simulation) Run(ctx context.Context, emit Emit) (Summary, error) {
 		}
 	}
 	return e.Summary, e.End()
+}
+
+// sketcher returns a function that gives each request's sketch. It must be called in the workload's order.
+func (s *Simulation) sketcher() func(i int, runs workload.Identities) *event.Sketch {
+	sketchOf, known := s.Workload.Sketches(), int64(0)
+	return func(i int, runs workload.Identities) *event.Sketch {
+		shared := 0 // an Index numbers identities as they first come, so those up to known are an earlier request's
+		for _, run := range runs {
+			shared += int(max(0, min(known-run.First+1, int64(run.Count))))
+		}
+		if blocks := runs.Len(); blocks > 0 {
+			known = max(known, runs.At(blocks-1))
+		}
+		return sketchOf(i, shared*s.Config.BlockSize)
+	}
 }
 
 func (s *Simulation) request(i int, runs workload.Identities) Request {

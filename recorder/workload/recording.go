@@ -223,7 +223,7 @@ func (rec *recording) finish(handle int, reason string) error {
 	t := rec.live[handle]
 	delete(rec.live, handle)
 	r := Request{
-		ID: t.Name(), Row: t.row, Arrival: t.Queued, Priority: t.Priority,
+		ID: t.Name(), Row: t.row, Arrival: t.Queued, Priority: t.Priority, Sketch: t.Sketch,
 		InputLength: t.PromptLen, OutputLength: max(t.Generated, t.deltas, 1),
 	}
 	if t.Arrival != nil {

@@ -72,6 +72,8 @@ type Request struct {
 	// HashedTokens is how many tokens HashIDs cover. Past InputLength they are generated tokens, which a later prompt
 	// may repeat. Tokens that no id covers are the request's own.
 	HashedTokens int
+	// Sketch is the sketch of the prompt that a recording had, if any.
+	Sketch *event.Sketch
 
 	// Written is set for a trace's rows by Options.AsWritten. Requests may share one.
 	Written *Written
