@@ -93,6 +93,7 @@ func TestVLLMLaunch(t *testing.T) {
 				}}
 				server := launch(t, version, o, append(lab.SchedulingFlags(version, async), "--api-key", apiKey)...)
 				rush(t, server.url, 48, false)
+				told := sendStopStrings(t, server.url)
 				awaitRest(t, server.Recorder)
 				compareWithMetrics(t, path, server.url)
 
@@ -122,6 +123,7 @@ func TestVLLMLaunch(t *testing.T) {
 				}
 				compareSeeking(t, path)
 				wantPrivate(t, path)
+				wantEndings(t, path, told)
 			})
 		}
 	}
@@ -132,7 +134,7 @@ func hangUp(t *testing.T, server *launched) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	before := server.Status().Requests
-	go func() { _, _ = complete(ctx, server.url, secret, 480, settings{"stream": true}) }()
+	go func() { _, _ = complete(ctx, server.url, secret, 480, settings{"stream": true, "stop": "never"}) }()
 	await(t, "the request to arrive", func() bool { return server.Status().Requests > before })
 	cancel()
 	awaitRest(t, server.Recorder)
@@ -156,7 +158,7 @@ func compareWithMetrics(t *testing.T, path, url string) {
 			want[i] = int(metrics.Values[name+"_total"])
 		}
 		sum := fold(t, path, nil)
-		if got = [5]int{sum.PromptTokens, sum.GeneratedTokens, sum.Preemptions, sum.Queries, sum.Hits}; got == want && got[2] > 0 && got[4] > 0 {
+		if got = [5]int{sum.PromptTokens, sum.GeneratedTokens - sum.surplus, sum.Preemptions, sum.Queries, sum.Hits}; got == want && got[2] > 0 && got[4] > 0 {
 			return
 		}
 	}

@@ -68,6 +68,7 @@ type tally struct {
 	// seen counts event types, op kinds, and "finish:", "block:" and "stop:" with each reason.
 	seen     map[string]int
 	lastStep int
+	surplus  int // tokens generated after a stop string
 }
 
 // fold checks a recording, and calls visit after each event.
@@ -88,6 +89,9 @@ func fold(t *testing.T, path string, visit func(*event.Event, *state.State)) *ta
 		check(op, r, blocks)
 		sum.seen[string(op.Kind)]++
 		sum.seen[string(op.Kind)+":"+op.Reason]++
+		if op.Kind == event.OpFinish {
+			sum.surplus += op.Tokens
+		}
 		if op.Kind == event.OpPreempt && op.For != 0 {
 			sum.seen["preempt:for"]++
 		}

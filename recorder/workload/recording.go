@@ -53,7 +53,9 @@ type tracked struct {
 	*state.Request
 	row    int
 	deltas int // tokens that a snapshot-form file reported, which its counts may trail
-	traced event.IDs
+	// surplus counts the tokens generated after a stop string, which nobody asked for.
+	surplus int
+	traced  event.IDs
 }
 
 func (rd *reader) readRecording() error {
@@ -211,6 +213,7 @@ func (rec *recording) resync(vanishingFinishes bool) error {
 func (rec *recording) finishAll(ops []event.Op) error {
 	for i := range ops {
 		if op := &ops[i]; op.Kind == event.OpFinish && rec.live[op.Req] != nil {
+			rec.live[op.Req].surplus = op.Tokens
 			if err := rec.finish(op.Req, op.Reason); err != nil {
 				return err
 			}
@@ -224,7 +227,7 @@ func (rec *recording) finish(handle int, reason string) error {
 	delete(rec.live, handle)
 	r := Request{
 		ID: t.Name(), Row: t.row, Arrival: t.Queued, Priority: t.Priority, Sketch: t.Sketch,
-		InputLength: t.PromptLen, OutputLength: max(t.Generated, t.deltas, 1),
+		InputLength: t.PromptLen, OutputLength: max(t.Generated-t.surplus, t.deltas, 1),
 	}
 	if t.Arrival != nil {
 		r.Arrival = *t.Arrival

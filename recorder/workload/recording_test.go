@@ -65,6 +65,15 @@ func TestRecordedAbortsAndUnfinishedRequests(t *testing.T) {
 	}
 }
 
+func TestAStopStringEndsARequestByItsTokensAndNotTheClock(t *testing.T) {
+	w := mustRead(t, recordedHeader+
+		line("keyframe", 1, `{"sync":true,"running":[{"req":1,"id":"a","prompt_len":3,"max_tokens":99,"generated":7}]}`)+
+		line("change", 4, `{"ops":[{"op":"finish","req":1,"reason":"stop","tokens":2}]}`), Options{})
+	if a := w.Requests[0]; a.Abort != nil || a.OutputLength != 5 {
+		t.Errorf("got %+v, want 5 tokens and no abort", a)
+	}
+}
+
 func TestSnapshotFormSharesWhatItShowsAsHit(t *testing.T) {
 	step := func(at float64, id string, generated, cached int, table string) string {
 		running := ""

@@ -165,6 +165,9 @@ func (s *Stream) complete(m *message, e *event.Event) error {
 		if !listed {
 			tokens = 1
 		}
+		if t := s.live[r.ID]; t != nil && tokens > 1 {
+			t.bursts = append(t.bursts, burst{r.Generated, r.Generated + tokens})
+		}
 		if tokens != r.UsualOutput(g) {
 			p.Tokens = append(p.Tokens, event.Count{Req: g.Req, Tokens: tokens})
 		}

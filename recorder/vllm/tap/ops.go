@@ -94,7 +94,22 @@ func (s *Stream) finish(raw *rawOp, r *tracked) error {
 		}
 	}
 	delete(s.live, raw.ID)
-	return errors.Join(s.hold(r), s.op(event.Op{Kind: event.OpFinish, Req: r.Req, Reason: finishReason(raw.Status)}))
+	op := event.Op{Kind: event.OpFinish, Req: r.Req, Reason: finishReason(raw.Status), Tokens: r.surplus(raw.Tokens)}
+	return errors.Join(s.hold(r), s.op(op))
+}
+
+// surplus returns how many tokens r generated after the step in which its nth completed a stop string; 0 if n is.
+// The engine's metrics count that step whole.
+func (r *tracked) surplus(n int) int {
+	if n <= 0 {
+		return 0
+	}
+	for _, burst := range r.bursts {
+		if burst.before < n && n < burst.after {
+			n = burst.after
+		}
+	}
+	return max(r.Generated-n, 0)
 }
 
 // hold hands the engine whatever blocks r still has.

@@ -40,7 +40,11 @@ type tracked struct {
 	*state.Request
 	arrival float64 // on the engine's wall clock, by which the priority policy orders it
 	hit     int     // tokens that it hit before it began to wait for a KV connector
+	bursts  []burst
 }
+
+// burst is a step in which a request generated several tokens, given by its count of them on either side.
+type burst struct{ before, after int }
 
 // lostError marks an error after which a new snapshot puts things right.
 type lostError struct{ error }

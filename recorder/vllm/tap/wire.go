@@ -60,7 +60,7 @@ type rawOp struct {
 	// At is an index in a table or in the request's hashes; for admit, its computed tokens; for insert, the block
 	// that follows in the free queue.
 	At     int       `json:"at"`
-	Tokens int       `json:"tokens"` // admit, enter, load: hit in the prefix cache
+	Tokens int       `json:"tokens"` // admit, enter, load: hit in the prefix cache; finish: generated up to a stop string
 	Whole  bool      `json:"whole"`  // release: the request's table is gone
 	Front  []int32   `json:"front"`  // release, leave: the blocks that went to the head of the free queue
 	Refs   []int32   `json:"refs"`   // release: each block's references afterwards, where the pool may not have seen all

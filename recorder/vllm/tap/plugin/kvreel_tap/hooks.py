@@ -86,7 +86,7 @@ class Hooks:
                     if message and self.watch is not None:
                         message["time"] = start
                         # Encoding is cheapest now, while the message is in the processor's cache.
-                        self.queue.append(message if self.watch.tokens else encode(message))
+                        self.queue.append(message if self.watch.tokens or "endings" in message else encode(message))
                         if len(self.queue) > MAX_QUEUED:
                             self.detach("the tap fell behind the engine")
                 except Exception as error:

@@ -13,7 +13,7 @@ import time
 import uuid
 from typing import Any
 
-from . import engine, ranks, say
+from . import engine, ranks, say, stop_strings
 from .hooks import Hooks, encode
 from .listen import listen
 from .patch import Method, Patches
@@ -162,10 +162,17 @@ class Session:
         self.allowance = len(self.out)
         self.server.next_snapshot = time.monotonic() + SNAPSHOT_SPACING
 
-    def add(self, message: Message) -> None:
-        if time.monotonic() >= self.next_yield:  # or the engine's thread would wait 5 ms each time that it woke
+    def give_way(self) -> None:
+        """Lets the engine's thread have the interpreter, for which it would otherwise wait 5 ms each time."""
+        if time.monotonic() >= self.next_yield:
             time.sleep(YIELD / 10)
             self.next_yield = time.monotonic() + YIELD
+
+    def add(self, message: Message) -> None:
+        self.give_way()
+        for op, request in message.pop("endings", ()):
+            stop_strings.settle(op, request, engine.tokenizer(self.server.scheduler))
+            self.give_way()
         if self.tokens is not None:
             self.tokens.process(message)
         self.out += line(message)

@@ -14,7 +14,7 @@ from typing import Any
 from . import engine
 from .admission import Admission
 from .patch import Method, Patches, caller_with
-from .pool import PoolWatch
+from .pool import Op, PoolWatch
 from .room import Room, add_growth
 
 Message = dict[str, Any]
@@ -41,6 +41,8 @@ class Watch:
         generates = engine.find(scheduler, "vllm_config.model_config.runner_type") == "generate"
         self.predictable = generates and not self.rewinds and type(scheduler).__name__ in engine.STOCK_SCHEDULERS
         self.wary = WARY_STEPS  # completions to go before outputs can be taken to be the usual ones again
+        self.finds_stops = engine.tokenizer(scheduler) is not None  # without one, vLLM ignores stop strings
+        self.endings: list[tuple[Op, Any]] = []  # finish ops for stop_strings.py, with their requests
         self.patches = Patches()
         self.pool = PoolWatch(scheduler, self.ops.append, fail)
         self.room = Room(scheduler, self.size) if self.predictable and self.pool.brief and not self.pool.pins else None
@@ -74,6 +76,8 @@ class Watch:
         counts = (self.free_queue.num_free_blocks, len(self.scheduler.running), sum(map(len, self.queues)))
         message = {"kind": kind, "ops": [*self.ops], "counts": counts}
         self.ops.clear()
+        if self.endings:
+            message["endings"], self.endings = self.endings, []
         if (shuffled := max(shuffled, self.window)) or any(map(len, self.earlier)):
             front = itertools.chain(*self.earlier, itertools.islice(self.scheduler.waiting, shuffled))
             message["front"] = [request.request_id for request in front]
@@ -158,6 +162,8 @@ class Watch:
                 op["at"] = request.num_prompt_tokens // self.size
                 op["hashes"] = request.block_hashes[op["at"] :]
                 self.ops.append(op)
+                if self.finds_stops and getattr(request.sampling_params, "stop", None):
+                    self.endings.append((op, request))
                 if op["status"] == "FINISHED_ERROR":  # which makes an output with no token
                     self.wary = WARY_STEPS
             except Exception as error:
