@@ -169,7 +169,7 @@ class Run:
         self.lines.append(json.dumps(line, separators=(",", ":")))
         scheduled, running = dict(line.get("scheduled", ())), line.get("running", [])
         preempted = line.get("preempted", [])
-        # The two marks of 0.10.2's defect under priority: a victim keeps its grant, or the request after it is skipped.
+        # The two marks of the priority defect up to 0.11.0: a victim keeps its grant, or a later request is skipped.
         self.totals["victim_was_scheduled"] += sum(victim in scheduled for victim in preempted)
         self.totals["running_skipped"] += bool(preempted) and any(
             a not in scheduled and b in scheduled for a, b in zip(running, running[1:])

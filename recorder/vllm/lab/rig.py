@@ -19,12 +19,13 @@ from vllm.v1.kv_cache_interface import KVCacheConfig
 from vllm.v1.request import Request
 from vllm.v1.structured_output import StructuredOutputManager
 
-if compat.LAYER_CONFIGS:
+try:
     from vllm.utils.hashing import get_hash_fn_by_name
-else:
+except ImportError:
     from vllm.utils import get_hash_fn_by_name
 
 FIRST_GENERATED = 1 << 30  # above every prompt token, and within the 32 bits in which vLLM stores tokens
+NO_EOS = compat.accepted(Request, eos_token_id=None)
 CACHE_KEYS = ("block_size", "num_blocks", "enable_prefix_caching", "sliding_window", "mamba_block_size")
 
 
@@ -40,12 +41,11 @@ def vllm_config(settings: dict[str, Any]) -> Any:
     model.max_model_len = settings["max_model_len"]
     wanted = {"async_scheduling": False, **{k: v for k, v in settings.items() if k not in CACHE_KEYS}}
     cache_args = {key: settings[key] for key in ("block_size", "enable_prefix_caching")}
-    if compat.LAYER_CONFIGS:
-        cache, scheduler = CacheConfig(**cache_args), SchedulerConfig(**wanted, is_encoder_decoder=False)
-    else:
-        cache, scheduler = CacheConfig(**cache_args, swap_space=0), SchedulerConfig(**wanted)
+    cache = CacheConfig(**cache_args, **compat.accepted(CacheConfig, swap_space=0))
+    scheduler = SchedulerConfig(**wanted, **compat.accepted(SchedulerConfig, is_encoder_decoder=False))
     cache.num_gpu_blocks = settings["num_blocks"]
     config = VllmConfig(model_config=model, cache_config=cache, scheduler_config=scheduler)
+    del wanted["max_model_len"]  # most releases keep it only in the model's config
     for part, values in ((config.cache_config, cache_args), (config.scheduler_config, wanted)):
         for key, value in values.items():
             if getattr(part, key, value) != value:
@@ -70,9 +70,9 @@ class Rig:
             layers.append(compat.mamba_layer(size))
         groups = [compat.group(f"layers.{i}", layer) for i, layer in enumerate(layers)]
         cache = KVCacheConfig(settings["num_blocks"], [], groups)
-        more: dict[str, Any] = {"log_stats": True}
-        if compat.LAYER_CONFIGS:
-            more = {"block_size": size, "hash_block_size": self.block_size, "collect_stats": True}
+        more = compat.accepted(
+            Scheduler.__init__, block_size=size, hash_block_size=self.block_size, log_stats=True, collect_stats=True
+        )
         cls = AsyncScheduler if settings.get("async_scheduling") else Scheduler
         self.scheduler = cls(config, cache, StructuredOutputManager(config), **more)
         self.max_model_len = settings["max_model_len"]
@@ -87,10 +87,9 @@ class Rig:
         starts = [self.dense_ids.setdefault(h, len(self.dense_ids)) * size for h in r["hash_ids"]]
         tokens = [token for start in starts for token in range(start, start + size)][:length]
         params = SamplingParams(max_tokens=r["output_length"], ignore_eos=True)
-        more = {} if compat.LAYER_CONFIGS else {"eos_token_id": None}
         arrival, priority = float(next(self.arrivals)), r.get("priority", 0)
         return Request(
-            r["id"], tokens, params, None, arrival_time=arrival, priority=priority, block_hasher=self.hasher, **more
+            r["id"], tokens, params, None, arrival_time=arrival, priority=priority, block_hasher=self.hasher, **NO_EOS
         )
 
     def sample(self, out: Any) -> Any:

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
+import numpy
 import torch
 from vllm.v1 import kv_cache_interface as kv
 from vllm.v1.outputs import ModelRunnerOutput
 
 # Since layer configs, a layer names its cache manager, and a step is run and sampled in two calls.
 LAYER_CONFIGS = hasattr(kv, "KVCacheLayerConfig")
+# A few releases want each request's sampled tokens as an array.
+SAMPLED_ARRAYS = "ndarray" in str(ModelRunnerOutput.__annotations__["sampled_token_ids"])
+
+
+def accepted(function: Any, **arguments: Any) -> dict[str, Any]:
+    """Returns those of the arguments that this release's function takes."""
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in arguments.items() if name in parameters}
 
 
 def layer(block_size: int, window: int = 0) -> Any:
     """Describes one attention layer's cache: full attention, or a sliding window of that many tokens."""
     shape = {"block_size": block_size, "num_kv_heads": 1, "head_size": 64, "dtype": torch.float16}
     if not LAYER_CONFIGS:
-        if window:
-            return kv.SlidingWindowSpec(**shape, use_mla=False, sliding_window=window)
-        return kv.FullAttentionSpec(**shape, use_mla=False)
+        shape |= accepted(kv.FullAttentionSpec, use_mla=False)
+        return kv.SlidingWindowSpec(**shape, sliding_window=window) if window else kv.FullAttentionSpec(**shape)
     from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager, SlidingWindowManager
 
     if window:
@@ -41,4 +50,8 @@ def group(name: str, cache: Any) -> Any:
 def model_output(ids: list[str], sampled: list[list[int]]) -> Any:
     if LAYER_CONFIGS:
         return ModelRunnerOutput(ids, sampled)
-    return ModelRunnerOutput(ids, {r: i for i, r in enumerate(ids)}, sampled, None, {}, [])
+    tokens = [numpy.array(row, dtype=numpy.int64) for row in sampled] if SAMPLED_ARRAYS else sampled
+    fields = {"req_ids": ids, "sampled_token_ids": tokens, "logprobs": None, "prompt_logprobs_dict": {}}
+    if "req_id_to_index" in ModelRunnerOutput.__annotations__:
+        fields["req_id_to_index"] = {r: i for i, r in enumerate(ids)}
+    return ModelRunnerOutput(**fields, pooler_output=[])
