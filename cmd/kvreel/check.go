@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,9 +30,11 @@ type checkResult struct {
 	NumFaults int           `json:"num_faults"`
 	Faults    []state.Fault `json:"faults"`
 	Warnings  []string      `json:"warnings"`
-	Error     string        `json:"error,omitempty"` // why the check could not reach the end
+	Error     string        `json:"error,omitempty"` // why the check, or the simulator, could not reach the end
 
 	Simulation *experiment.Agreement `json:"simulation,omitempty"`
+
+	reachedEnd bool // of the recording, even if the simulator did not
 }
 
 func newCheck() *cobra.Command {
@@ -71,7 +74,7 @@ func runCheck(out io.Writer, path string, asJSON bool, rerun rerunFlags) error {
 	}
 	stop := showProgress("checking "+path, r.Progress)
 	audit, strays := store.NewAudit(), strayTypes{}
-	result.Simulation, err = rerun.each(path, r, func(e *event.Event) error {
+	result.Simulation, err = rerun.each(r, func(e *event.Event) error {
 		audit.Note(e, r.Line())
 		strays.note(e, r.Line())
 		if _, ok := e.Payload.(*event.Client); ok && result.Source == event.Observed {
@@ -87,6 +90,8 @@ func runCheck(out io.Writer, path string, asJSON bool, rerun rerunFlags) error {
 	result.OK = err == nil && result.NumFaults == 0 && agrees(result.Simulation)
 	result.Warnings = append(strays.warnings(path), r.Warnings...)
 	printWarnings(result.Warnings)
+	result.reachedEnd = err == nil
+	err = cmp.Or(err, refusal(path, result.Simulation))
 	if err != nil {
 		result.Error = err.Error()
 	}
@@ -148,7 +153,7 @@ func (c *checkResult) print(out io.Writer) {
 	if more := c.NumFaults - len(c.Faults); more > 0 {
 		fmt.Fprintf(out, "and %d more\n", more)
 	}
-	if c.Error != "" {
+	if !c.reachedEnd {
 		return
 	}
 	verdict := "ok"

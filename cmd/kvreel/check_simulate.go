@@ -19,47 +19,29 @@ type rerunFlags struct {
 
 func (f *rerunFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.on, "simulate", false, "also rerun the recording in the simulator, and report the first step that differs")
-	cmd.Flags().StringVar(&f.rules, "rules", "", "rerun under this vLLM `version`'s rules: 0.10 or 0.35 (default: the recording's)")
+	cmd.Flags().StringVar(&f.rules, "rules", "", "rerun under this vLLM `version`'s rules, from 0.10.2 to 0.35 (default: the recording's)")
 }
 
 // each is r.Each, with the simulator running alongside if it was asked for.
-func (f *rerunFlags) each(path string, r *store.Reader, visit func(*event.Event) error) (*experiment.Agreement, error) {
+func (f *rerunFlags) each(r *store.Reader, visit func(*event.Event) error) (*experiment.Agreement, error) {
 	if !f.on && f.rules == "" {
 		return nil, r.Each(visit)
 	}
-	rerun, err := experiment.NewRerun(r.Header, f.rules)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	err = r.Each(func(e *event.Event) error {
-		if err := visit(e); err != nil {
-			return err
-		}
-		return rerun.Apply(e, r.Line())
-	})
-	if err != nil {
-		return nil, err
-	}
-	rerun.Finish(r.Line())
-	return &rerun.Agreement, nil
+	return experiment.RerunAlong(r, f.rules, visit)
 }
 
-func agrees(a *experiment.Agreement) bool { return a == nil || a.Difference == nil }
+func agrees(a *experiment.Agreement) bool { return a == nil || a.Difference == nil && a.Refusal == "" }
+
+// refusal returns, as an error, why the simulator could not follow the recording to its end.
+func refusal(path string, a *experiment.Agreement) error {
+	if a == nil || a.Refusal == "" {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", path, a.Refusal)
+}
 
 func printAgreement(out io.Writer, path string, a *experiment.Agreement) {
-	if a == nil {
-		return
+	if a != nil {
+		fmt.Fprintln(out, printable(path+": "+a.Verdict()))
 	}
-	text := fmt.Sprintf("%s: the simulator (vLLM %s rules) ", path, a.Rules)
-	switch d := a.Difference; {
-	case d != nil:
-		text += fmt.Sprintf("first differs at step %d, line %d, in %s:\n  recorded:  %s\n  simulated: %s", d.Step, d.Line, d.What, d.Recorded, d.Simulated)
-	case a.Compared == 0:
-		text += "had no step to compare"
-	case a.Skipped > 0:
-		text += fmt.Sprintf("agrees at %d steps; %d just after an attach or a gap could not be compared", a.Compared, a.Skipped)
-	default:
-		text += fmt.Sprintf("agrees at all %d steps", a.Compared)
-	}
-	fmt.Fprintln(out, printable(text))
 }

@@ -10,30 +10,12 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
-
-// Agreement is what a Rerun has found.
-type Agreement struct {
-	Rules string `json:"rules"` // the vLLM version whose rules were followed
-	// Compared counts the steps that agree. Skipped counts those that could not be compared, because they follow
-	// an attach or a gap too closely.
-	Compared   int         `json:"steps_compared"`
-	Skipped    int         `json:"steps_skipped"`
-	Difference *Difference `json:"difference,omitempty"` // the first; nil if there is none
-}
-
-// Difference is something that the simulator did otherwise than the recorded engine.
-type Difference struct {
-	Step      int    `json:"step"`
-	Line      int    `json:"line"`
-	What      string `json:"what"`
-	Recorded  string `json:"recorded"`
-	Simulated string `json:"simulated"`
-}
 
 // Rerun runs the simulator's scheduler beside a recording. It takes from the recording only what the scheduler cannot
 // decide: arrivals, aborts, cache resets, stop tokens, what generated blocks held, and when each step was scheduled and
@@ -48,6 +30,8 @@ type Rerun struct {
 	touched             changes
 	twins               map[int64]bool // identities that two blocks had when the scheduler was restored
 	hitTwin             bool
+	metDefect           bool // the current event has a victim that was ahead of the request being served
+	lapse               lapse
 }
 
 type rerunRequest struct {
@@ -80,7 +64,13 @@ func NewRerun(h *event.Header, rules string) (*Rerun, error) {
 		return nil, err
 	}
 	r := &Rerun{Agreement: Agreement{Rules: config.Rules.Version}, config: config.Config}
-	if r.config.NumBlocks = h.Settings.NumBlocks; h.Settings.BlockSize != h.Groups[0].BlockSize {
+	if version := cmp.Or(rules, h.EngineVersion); version == "" {
+		r.Doubt = "the recording names no vLLM version"
+	} else {
+		_, r.Doubt = release.Nearest(version)
+	}
+	r.config.NumBlocks = h.Settings.NumBlocks
+	if len(h.Groups) == 0 || h.Settings.BlockSize != h.Groups[0].BlockSize {
 		return nil, fmt.Errorf("a prefix match unit other than the block size %w", sim.ErrUnsupported)
 	}
 	if r.recorded, err = state.New(h); err != nil {
@@ -98,7 +88,7 @@ func (r *Rerun) restore() (err error) {
 	if err := r.simulated.Apply(&event.Event{Payload: r.recorded.Keyframe()}); err != nil {
 		return err
 	}
-	r.simulated.OnOp = r.touched.note
+	r.simulated.OnOp = r.touched.noteSimulated
 	r.requests, r.twins = map[int]*rerunRequest{}, map[int64]bool{}
 	ids := slices.Sorted(slices.Values(r.recorded.Pool.IDs))
 	for i := 1; i < len(ids); i++ {
@@ -118,6 +108,9 @@ func (r *Rerun) describe(was *state.Request) *sched.Request {
 	if was.Arrival != nil {
 		req.Arrival = *was.Arrival
 	}
+	if r.recorded.Header.Source == event.Recorded { // in a simulation, equal times stand for arrivals one after another
+		req.ID = was.ID
+	}
 	req.extend(0, was.IDs)
 	r.requests[was.Req] = req
 	return &req.Request
@@ -135,7 +128,8 @@ func (req *rerunRequest) extend(at int, ids event.IDs) {
 
 // learn sees each recorded op, before the simulator makes its own decisions for that event.
 func (r *Rerun) learn(op *event.Op, was *state.Request, blocks []int32) {
-	r.touched.note(op, was, blocks)
+	r.touched.noteRecorded(op, was, blocks)
+	r.lapse.note(op)
 	req := r.requests[op.Req]
 	if req == nil {
 		return
@@ -155,6 +149,9 @@ func (r *Rerun) learn(op *event.Op, was *state.Request, blocks []int32) {
 			ids, r.hitTwin = ids.Append(r.recorded.Pool.IDs[b]), r.hitTwin || r.twins[r.recorded.Pool.IDs[b]]
 		}
 		req.extend(len(was.Tables[0]), ids)
+	case event.OpPreempt:
+		running := r.recorded.Running
+		r.metDefect = r.metDefect || slices.Index(running, was) < slices.Index(running, r.recorded.Request(op.For))
 	case event.OpFinish:
 		if op.Reason != event.FinishLength {
 			req.StopAfter(was.Generated)
@@ -163,13 +160,13 @@ func (r *Rerun) learn(op *event.Op, was *state.Request, blocks []int32) {
 }
 
 // Apply takes the recording's next event. After a difference it does nothing.
-// An error that matches sim.ErrUnsupported names something in the recording that the simulator cannot follow.
+// Where the engine does something that is not simulated, steps are skipped until that is over.
 func (r *Rerun) Apply(e *event.Event, line int) error {
 	if r.Difference != nil || e.IsAnnotation() {
 		return nil
 	}
 	r.touched.reset()
-	r.hitTwin = false
+	r.hitTwin, r.metDefect = false, false
 	if k, ok := e.Payload.(*event.Keyframe); ok && !k.Sync && r.sched != nil {
 		r.differ(e, line, r.compareFreeQueues())
 		return nil
@@ -177,9 +174,8 @@ func (r *Rerun) Apply(e *event.Event, line int) error {
 	if err := r.recorded.Apply(e); err != nil {
 		return err
 	}
-	switch e.Payload.(type) {
-	case *event.Gap, *event.Keyframe:
-		r.sched, r.requests = nil, nil
+	if cause := r.lapse.see(e, r.recorded); cause != "" {
+		r.suspend(cause)
 	}
 	if r.sched == nil {
 		return r.catchUp(e)
@@ -193,7 +189,7 @@ func (r *Rerun) Apply(e *event.Event, line int) error {
 	}
 	d := r.compare(e.Payload, own)
 	if d != nil && r.hitTwin { // the recording cannot say which twin the engine would find
-		r.sched, r.requests = nil, nil
+		r.suspend(causeTwins)
 		return r.catchUp(e)
 	}
 	if _, isStep := own.(*event.Schedule); isStep && d == nil {
@@ -211,22 +207,14 @@ func (r *Rerun) Finish(line int) {
 }
 
 func (r *Rerun) differ(e *event.Event, line int, d *Difference) {
-	if r.Difference = d; d != nil {
-		d.Step, d.Line = e.Step, line
+	r.Difference = d
+	if d == nil {
+		return
 	}
-}
-
-// catchUp waits until no step can be in flight that the recorder did not see scheduled.
-func (r *Rerun) catchUp(e *event.Event) error {
-	s := r.recorded
-	_, completed := e.Payload.(*event.Complete)
-	if _, scheduled := e.Payload.(*event.Schedule); scheduled {
-		r.Skipped++
+	d.Step, d.Line = e.Step, line
+	if v, _ := release.Parse(r.recorded.Header.EngineVersion); r.metDefect && v.HasPriorityDefect() && r.recorded.Header.Source == event.Recorded {
+		d.Cause = "the priority defect of vLLM up to 0.11.0, which is not simulated: a victim keeps its tokens, and another request loses its turn"
 	}
-	if !s.InGap && (len(s.Running)+len(s.Waiting) == 0 || completed && s.Done.Seen) {
-		return r.restore()
-	}
-	return nil
 }
 
 // decide returns the simulator's counterpart of a recorded event, or nil if there is none.
@@ -235,25 +223,25 @@ func (r *Rerun) decide(e *event.Event) (event.Payload, error) {
 	case *event.Request:
 		own := *p
 		own.Passes = r.sched.Add(r.describe(r.recorded.Request(p.Req)))
-		r.touched.queues = own.Passes != p.Passes
+		r.touched.misplaced = own.Passes != p.Passes
 		return &own, nil
 	case *event.Schedule:
 		own, _ := r.sched.Schedule()
-		return own, unsupported(p.Ops)
+		return own, nil
 	case *event.Complete:
 		if !r.recorded.Done.Seen {
 			return nil, nil // it was scheduled before the attach, for requests that are gone
 		}
 		ops, _ := r.sched.Complete()
 		r.forget(ops)
-		return &event.Complete{Ops: ops}, unsupported(p.Ops)
+		return &event.Complete{Ops: ops}, nil
 	case *event.Change:
-		return r.change(p.Ops)
+		return r.change(p.Ops), nil
 	}
 	return nil, errors.New("the line sets state with no cause, so the recording cannot be rerun")
 }
 
-func (r *Rerun) change(recorded []event.Op) (event.Payload, error) {
+func (r *Rerun) change(recorded []event.Op) *event.Change {
 	own := &event.Change{}
 	for _, op := range recorded {
 		switch req := r.requests[op.Req]; {
@@ -264,12 +252,10 @@ func (r *Rerun) change(recorded []event.Op) (event.Payload, error) {
 			}
 		case op.Kind == event.OpReset && r.sched.ResetPrefixCache():
 			own.Ops = append(own.Ops, op)
-		case op.Kind == event.OpPreempt:
-			return nil, fmt.Errorf("a cache reset that preempts running requests %w", sim.ErrUnsupported)
 		}
 	}
 	r.forget(own.Ops)
-	return own, unsupported(recorded)
+	return own
 }
 
 func (r *Rerun) forget(ops []event.Op) {
@@ -278,13 +264,4 @@ func (r *Rerun) forget(ops []event.Op) {
 			delete(r.requests, ops[i].Req)
 		}
 	}
-}
-
-func unsupported(ops []event.Op) error {
-	for i := range ops {
-		if op := &ops[i]; op.Kind == event.OpBlock && op.Reason != "" {
-			return fmt.Errorf("a request that is blocked (%.40s) %w", op.Reason, sim.ErrUnsupported)
-		}
-	}
-	return nil
 }

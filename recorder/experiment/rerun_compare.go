@@ -14,22 +14,46 @@ import (
 type changes struct {
 	blocks   []int32
 	requests []int
-	queues   bool
 	released int // blocks, since the free queues were last compared
+	// Queues that were equal stay so under equal moves, which spares walking a long one at every step.
+	recordedMoves, simulatedMoves []queueMove
+	misplaced                     bool // an arrival joined the two queues at different places
 }
 
-func (c *changes) reset() { c.blocks, c.requests, c.queues = c.blocks[:0], c.requests[:0], false }
+// queueMove is an op that changes the running list or the waiting queue.
+type queueMove struct {
+	kind    event.OpKind
+	req, at int
+}
 
-func (c *changes) note(op *event.Op, r *state.Request, blocks []int32) {
-	if c.blocks = append(c.blocks, blocks...); r != nil {
+func (c *changes) reset() {
+	c.blocks, c.requests = c.blocks[:0], c.requests[:0]
+	c.recordedMoves, c.simulatedMoves, c.misplaced = c.recordedMoves[:0], c.simulatedMoves[:0], false
+}
+
+func (c *changes) noteRecorded(op *event.Op, r *state.Request, blocks []int32) {
+	c.note(op, r, blocks, &c.recordedMoves)
+}
+
+func (c *changes) noteSimulated(op *event.Op, r *state.Request, blocks []int32) {
+	c.note(op, r, blocks, &c.simulatedMoves)
+}
+
+func (c *changes) note(op *event.Op, r *state.Request, blocks []int32, moves *[]queueMove) {
+	c.blocks = append(c.blocks, blocks...)
+	if r != nil {
 		c.requests = append(c.requests, r.Req)
 	}
 	switch op.Kind {
 	case event.OpRelease, event.OpRequeue:
 		c.released += len(blocks) + 1
 	case event.OpAdmit, event.OpPreempt, event.OpFinish, event.OpMove:
-		c.queues = true
+		*moves = append(*moves, queueMove{op.Kind, op.Req, op.At})
 	}
+}
+
+func (c *changes) queuesMayDiffer() bool {
+	return c.misplaced || !slices.Equal(c.recordedMoves, c.simulatedMoves)
 }
 
 // compare returns the first way in which the two states differ after an event, or nil.
@@ -41,7 +65,7 @@ func (r *Rerun) compare(recorded, own event.Payload) *Difference {
 	if _, completed := own.(*event.Complete); completed && !slices.Equal(a.Done.Outputs, b.Done.Outputs) {
 		return firstDifference("tokens generated", outputs(a), outputs(b))
 	}
-	if same := func(x, y *state.Request) bool { return x.Req == y.Req }; r.touched.queues {
+	if same := func(x, y *state.Request) bool { return x.Req == y.Req }; r.touched.queuesMayDiffer() {
 		if !slices.EqualFunc(a.Running, b.Running, same) {
 			return firstDifference("running requests", names(a.Running), names(b.Running))
 		}
@@ -77,9 +101,9 @@ func (r *Rerun) compare(recorded, own event.Payload) *Difference {
 
 // sameHits allows for what a recording cannot say. Under async scheduling a victim's last full block may never have
 // been hashed, and so has no identity yet. If a request with the same output holds it, a lookup that fails to admit
-// the victim counts one block more, and only 0.10.2 counts such lookups.
+// the victim counts one block more, and only releases up to 0.11.0 count such lookups.
 func (r *Rerun) sameHits(recorded, own int) bool {
-	if recorded <= own || r.config.Rules.CountAtAdmission {
+	if recorded <= own || r.config.Rules.ResumesUncounted {
 		return recorded == own
 	}
 	size, unnamed := r.config.BlockSize, 0

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,8 +14,8 @@ import (
 // chooseRelease settles whose rules and defaults are followed, and notes wherever that is not quite what was asked for.
 func (c *Config) chooseRelease(v values) error {
 	version := v["rules"]
-	if _, readable := release.Parse(version.text); !readable && !version.carried && version.text != "" && version.text != "latest" {
-		return fmt.Errorf("there are no rules %.40q: name a vLLM release from %s to %s", version.text, release.Oldest, release.Newest)
+	if err := release.Check(version.text); err != nil && !version.carried {
+		return err
 	}
 	nearest, doubt := release.Nearest(version.text)
 	c.release, c.Rules = nearest, sched.RulesOf(nearest.String())

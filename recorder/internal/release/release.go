@@ -78,6 +78,14 @@ func parse(text string) (v Version, development, ok bool) {
 	return v, development, true
 }
 
+// Check refuses a user's choice of release that Nearest could only guess at.
+func Check(text string) error {
+	if _, ok := Parse(text); !ok && text != "" && text != "latest" {
+		return fmt.Errorf("there are no rules %.40q: name a vLLM release from %s to %s", text, Oldest, Newest)
+	}
+	return nil
+}
+
 // Nearest returns the known release that stands for a recorded version. doubt is empty if it is that very release, and
 // otherwise says why another was taken, or why the engine may differ from it. "" and "latest" mean the newest.
 func Nearest(text string) (v Version, doubt string) {

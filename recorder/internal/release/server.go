@@ -47,6 +47,9 @@ func (v Version) Has(flag string) bool {
 	return ok && v.AtLeast(first)
 }
 
+// HasPriorityDefect reports whether, under the priority policy, a victim may keep the tokens that it had in the step.
+func (v Version) HasPriorityDefect() bool { return v.AtLeast(V(2, 0)) && !v.AtLeast(V(11, 1)) }
+
 // AsyncByDefault reports whether the server schedules asynchronously unless it is told otherwise.
 func (v Version) AsyncByDefault() bool { return v.AtLeast(V(14, 0)) }
 

@@ -24,6 +24,9 @@ type Request struct {
 	MaxTokens int
 	Priority  int
 	Arrival   float64 // orders requests of one priority; Handle breaks ties
+	// ID, if set, is vLLM's id, and says that a tie in Arrival is a true one, as among the n samples of one prompt.
+	// Such requests wait in the order of their ids, and the one that has run longest is preempted first.
+	ID string
 	// IDs holds the identities of its full blocks, generated ones too. They may be appended to until they are needed.
 	IDs      event.IDs
 	NoLookup bool
@@ -66,8 +69,18 @@ func (r *Request) StopAfter(n int) {
 	}
 }
 
+// byPriority orders the waiting queue under the priority policy.
 func byPriority(a, b *Request) int {
-	return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.Arrival, b.Arrival), cmp.Compare(a.Handle, b.Handle))
+	return cmp.Or(byUrgency(a, b), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Handle, b.Handle))
+}
+
+// byUrgency puts last the request that the priority policy would preempt. It leaves true ties alone.
+func byUrgency(a, b *Request) int {
+	order := cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.Arrival, b.Arrival))
+	if order == 0 && a.ID == "" && b.ID == "" {
+		return cmp.Compare(a.Handle, b.Handle)
+	}
+	return order
 }
 
 // queue is the waiting queue, in serving order. Changes near its head do not move the rest.

@@ -141,7 +141,7 @@ func (s *Scheduler) scheduleRunning(chunk int) (preempted bool) {
 // victim returns the place in the running list of the request to preempt.
 func (s *Scheduler) victim() int {
 	if s.Policy == Priority {
-		return slices.Index(s.running, slices.MaxFunc(s.running, byPriority))
+		return slices.Index(s.running, slices.MaxFunc(s.running, byUrgency))
 	}
 	return len(s.running) - 1
 }

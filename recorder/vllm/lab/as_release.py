@@ -47,8 +47,9 @@ def fetch(version: str, folder: Path) -> None:
     """The folder appears only once it is whole."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        pip = [sys.executable, "-I", "-m", "pip", "download", "-q", "--no-cache-dir", "--no-deps", "--only-binary=:all:"]
-        if subprocess.run([*pip, *(f"--platform={p}" for p in PLATFORMS), "-d", scratch, f"vllm=={version}"]).returncode:
+        flags = ["-q", "--no-cache-dir", "--no-deps", "--only-binary=:all:", *(f"--platform={p}" for p in PLATFORMS)]
+        pip = subprocess.run([sys.executable, "-I", "-m", "pip", "download", *flags, "-d", scratch, f"vllm=={version}"])
+        if pip.returncode:
             sys.exit(f"vLLM {version} could not be downloaded")
         unpacked = Path(scratch, "unpacked")
         with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:

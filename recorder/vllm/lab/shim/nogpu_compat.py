@@ -51,7 +51,5 @@ def model_output(ids: list[str], sampled: list[list[int]]) -> Any:
     if LAYER_CONFIGS:
         return ModelRunnerOutput(ids, sampled)
     tokens = [numpy.array(row, dtype=numpy.int64) for row in sampled] if SAMPLED_ARRAYS else sampled
-    fields = {"req_ids": ids, "sampled_token_ids": tokens, "logprobs": None, "prompt_logprobs_dict": {}}
-    if "req_id_to_index" in ModelRunnerOutput.__annotations__:
-        fields["req_id_to_index"] = {r: i for i, r in enumerate(ids)}
-    return ModelRunnerOutput(**fields, pooler_output=[])
+    more = accepted(ModelRunnerOutput, req_id_to_index={r: i for i, r in enumerate(ids)}, pooler_output=[])
+    return ModelRunnerOutput(req_ids=ids, sampled_token_ids=tokens, logprobs=None, prompt_logprobs_dict={}, **more)
