@@ -47,6 +47,9 @@ func (c Cell) Seconds() (float64, error) {
 		}
 		from, _ := k.day(k.first)
 		to, _ := k.day(date)
+		if days, ok := daysIfYearFirst(k.first, date); ok && max(days, -days) < max(to-from, from-to) {
+			return 0, c.Errorf("is %w: its two-digit year may come first or last; write dates as 2024-05-12", ErrAmbiguous)
+		}
 		k.last, k.days = date, to-from
 	}
 	return float64(k.days*86400) + seconds, nil
@@ -54,8 +57,8 @@ func (c Cell) Seconds() (float64, error) {
 
 // splitDateTime parts a date from its time of day. Both are "" for a plain number.
 func splitDateTime(text string) (date, clock string) {
-	if len(text) >= 15 && text[8] == 'T' && allDigits(text[:8]) && allDigits(text[9:15]) {
-		return text[:8], text[9:11] + ":" + text[11:13] + ":" + text[13:] // ISO 8601's basic form
+	if len(text) >= 15 && strings.IndexByte("T _-", text[8]) >= 0 && allDigits(text[:8]) && allDigits(text[9:15]) {
+		return text[:8], text[9:11] + ":" + text[11:13] + ":" + text[13:] // ISO 8601's basic form, and its likes in file names
 	}
 	i := strings.IndexByte(text, ':')
 	if i < 0 {
@@ -124,6 +127,21 @@ func (k *calendar) day(date string) (int64, bool) {
 		return dayFirst.Unix() / 86400, ok
 	}
 	return monthFirst.Unix() / 86400, ok
+}
+
+// daysIfYearFirst returns the days between two dates such as 23-11-16, if both can be read with the year first.
+// The year is taken to come last, unless this reading brings them closer.
+func daysIfYearFirst(from, to string) (days int64, ok bool) {
+	var dates [2]time.Time
+	for i, date := range []string{from, to} {
+		switch n, month := dateParts(date); {
+		case month > 0 && len(n) == 2:
+			dates[i] = makeDate(n[0], month, n[1])
+		case month == 0 && len(n) == 3:
+			dates[i] = makeDate(n[0], n[1], n[2])
+		}
+	}
+	return (dates[1].Unix() - dates[0].Unix()) / 86400, !dates[0].IsZero() && !dates[1].IsZero()
 }
 
 func twoReadings(date string) bool {

@@ -1,13 +1,9 @@
 package input
 
 import (
-	"bufio"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -71,46 +67,13 @@ func (d *decompressor) explain(err error) error {
 	return fmt.Errorf("its %s stream cannot be read (%w); copy or download the file again", d.name, err)
 }
 
-// utf16Reader turns UTF-16 into UTF-8. An unpaired surrogate becomes U+FFFD.
-type utf16Reader struct {
-	r       *bufio.Reader
-	order   binary.ByteOrder
-	decoded []byte
-	next    int // in decoded
-}
+// evenLength reports UTF-16 that ends within a character as cut short, where the decoder would invent a U+FFFD.
+type evenLength struct{ countingReader }
 
-func (u *utf16Reader) Read(p []byte) (int, error) {
-	if u.next == len(u.decoded) {
-		u.decoded, u.next = u.decoded[:0], 0
-		for len(u.decoded) == 0 || u.r.Buffered() >= 4 {
-			c, err := u.readRune()
-			if err != nil {
-				return 0, err
-			}
-			u.decoded = utf8.AppendRune(u.decoded, c)
-		}
+func (e *evenLength) Read(p []byte) (int, error) {
+	n, err := e.countingReader.Read(p)
+	if errors.Is(err, io.EOF) && e.n.Load()%2 == 1 {
+		err = fmt.Errorf("%w: it ends within a UTF-16 character", ErrTruncated)
 	}
-	n := copy(p, u.decoded[u.next:])
-	u.next += n
-	return n, nil
-}
-
-func (u *utf16Reader) readRune() (rune, error) {
-	units, err := u.r.Peek(2)
-	if len(units) == 1 && errors.Is(err, io.EOF) {
-		return 0, fmt.Errorf("%w: it ends within a UTF-16 character", ErrTruncated)
-	}
-	if err != nil {
-		return 0, err
-	}
-	c, size := rune(u.order.Uint16(units)), 2
-	if utf16.IsSurrogate(c) {
-		if units, _ = u.r.Peek(4); len(units) == 4 {
-			if c = utf16.DecodeRune(c, rune(u.order.Uint16(units[2:]))); c != utf8.RuneError {
-				size = 4
-			}
-		}
-	}
-	_, err = u.r.Discard(size)
-	return c, err
+	return n, err
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 )
 
@@ -114,90 +113,4 @@ func cutQuoted(line string, more func() (string, error)) (field, rest string, er
 		}
 	}
 	return "", "", errOpenQuote
-}
-
-func (t *Table) startDelimited(s *splitter, isHeader func(Row) bool) error {
-	first := ""
-	for t.Preamble < maxPreamble {
-		line, err := s.readLine()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if strings.Trim(line, " \t,;") == "" {
-			if err := s.pass(); err != nil {
-				return err
-			}
-			continue
-		}
-		for _, delimiter := range []byte(",;\t| ") {
-			names, err := split(line, delimiter, func() (string, error) { return "", io.EOF })
-			if t.Header = t.row(s.line, names, names); err == nil && isHeader(t.Header) {
-				t.locale.delimiter = delimiter
-				t.read = func() (Row, error) { return t.readDelimited(s, names) }
-				return t.checkNames(names, isHeader)
-			}
-		}
-		if t.Preamble++; first == "" {
-			first = line
-		}
-	}
-	return &Error{File: t.name, Err: fmt.Errorf("%w in a file that begins %s", ErrNoHeader, Quote(first))}
-}
-
-// checkNames refuses a header in which a column that it needs appears twice.
-func (t *Table) checkNames(names []string, isHeader func(Row) bool) error {
-	seen := map[string]bool{}
-	for _, name := range names {
-		key := strings.ToLower(name)
-		if seen[key] && name != "" {
-			others := slices.DeleteFunc(slices.Clone(names), func(other string) bool { return sameName(other, name) })
-			if !isHeader(t.row(0, others, others)) {
-				return &Error{File: t.name, Line: t.Header.Line, Err: fmt.Errorf("two columns are named %s; remove one", Quote(name))}
-			}
-		}
-		seen[key] = true
-	}
-	return nil
-}
-
-func (t *Table) row(line int, names, fields []string) Row {
-	row := Row{Line: line, Cells: make([]Cell, len(names))}
-	for i, name := range names {
-		row.Cells[i] = Cell{Name: name, locale: &t.locale}
-		if i < len(fields) {
-			row.Cells[i].text = fields[i]
-		}
-	}
-	return row
-}
-
-func (t *Table) readDelimited(s *splitter, names []string) (Row, error) {
-	for s.blank = 0; ; {
-		text, err := s.readLine()
-		if err != nil {
-			return Row{}, err
-		}
-		line := s.line
-		fields, err := split(text, t.locale.delimiter, s.readLine)
-		if _, placed := errors.AsType[*Error](err); placed {
-			return Row{}, err
-		} else if err != nil {
-			return Row{}, s.fail(line, err)
-		}
-		for len(fields) > 0 && fields[len(fields)-1] == "" {
-			fields = fields[:len(fields)-1]
-		}
-		switch {
-		case len(fields) > len(names):
-			return Row{}, s.fail(line, fmt.Errorf("%w: %d cells under %d column names", ErrMalformed, len(fields), len(names)))
-		case len(fields) > 1 && slices.Equal(fields, names[:len(fields)]): // the header again, in files joined with cat
-		case len(fields) > 0:
-			return t.row(line, names, fields), nil
-		}
-		if err := s.pass(); err != nil {
-			return Row{}, err
-		}
-	}
 }

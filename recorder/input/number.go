@@ -9,17 +9,50 @@ import (
 
 // locale is what a table has shown of its way of writing numbers and dates.
 type locale struct {
-	delimiter                  byte // 0 for JSON
-	decimalPoint, decimalComma bool // seen in a number that can be read in one way only
-	grouping                   byte // a mark seen before the last three digits of a count, as in 1.087 tokens
+	delimiter                  byte                    // 0 for JSON
+	decimalPoint, decimalComma bool                    // seen in a number that can be read in one way only
+	grouping                   byte                    // a mark seen before the last three digits of a count, as in 1.087 tokens
+	counts                     map[string]*countColumn // by name
 	calendar                   calendar
 }
 
+// countColumn is what a column of whole numbers has shown of its way of writing them.
+type countColumn struct {
+	bare     bool // some have no mark, as 396
+	decimals bool // some surely have decimal places, as 12.0 or 1024.000
+}
+
+func (l *locale) learnCount(column, text string) {
+	if l.counts == nil {
+		l.counts = map[string]*countColumn{}
+	}
+	if l.counts[column] == nil {
+		l.counts[column] = &countColumn{}
+	}
+	if mark, sure := decimalMark(text); allDigits(text) {
+		l.counts[column].bare = true
+	} else if sure && mark != 0 && strings.IndexByte(text, mark) >= 0 {
+		l.counts[column].decimals = true
+	}
+}
+
+func (l *locale) hasBareCount() bool {
+	for _, column := range l.counts {
+		if column.bare {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *locale) learn(c Cell, whole bool) {
+	text := c.plain()
+	if whole {
+		l.learnCount(c.Name, text)
+	}
 	if c.isJSON && !c.quoted() {
 		return
 	}
-	text := c.plain()
 	if mark, sure := decimalMark(text); sure && mark != 0 {
 		if _, err := parseNumber(text, mark); err == nil {
 			l.decimalPoint = l.decimalPoint || mark == '.'
@@ -84,8 +117,8 @@ func (c Cell) number(whole bool) (float64, error) {
 	text = strings.Map(narrow, strings.Trim(text, `'="`))
 	mark, sure := decimalMark(text)
 	if !sure && (!c.isJSON || c.quoted()) {
-		if mark = c.locale.settle(text, mark, whole); mark == 0 {
-			return 0, c.Errorf("is %w: its mark may part thousands or begin a fraction; save the file with commas between cells and no thousands separators", ErrAmbiguous)
+		if mark = c.locale.settle(c.Name, text, mark, whole); mark == 0 {
+			return 0, c.Errorf("is %w: its mark may part thousands or begin a fraction; save the file with commas between cells, no thousands separators, and no decimal places in counts", ErrAmbiguous)
 		}
 	}
 	f, err := parseNumber(text, mark)
@@ -107,21 +140,23 @@ func narrow(r rune) rune {
 }
 
 // settle returns the decimal mark for a number such as 1,234 whose one mark is given, or 0 if nothing tells.
-func (l *locale) settle(text string, mark byte, whole bool) byte {
+func (l *locale) settle(column, text string, mark byte, whole bool) byte {
+	count, zeros := l.counts[column], strings.HasSuffix(text, "000")
+	markIsDecimal := mark == '.' && l.decimalPoint || mark == ',' && l.decimalComma
 	switch {
-	case l.decimalPoint && l.decimalComma:
+	case markIsDecimal && count != nil && !count.decimals && (count.bare || !zeros):
+		return 0 // the table's fractions say one thing, and a count of 2.000 beside one of 396 says another
+	case markIsDecimal:
 		return mark
-	case l.decimalPoint:
-		return '.'
-	case l.decimalComma:
-		return ','
-	case l.delimiter == ',', l.delimiter != ';' && mark == '.':
-		return '.'
-	case l.grouping != 0:
+	case l.decimalPoint, l.decimalComma, l.delimiter == ',' && mark == ',':
+		return otherMark(mark)
+	case l.grouping != 0 && (l.hasBareCount() || l.delimiter == ';' || mark == ','):
 		return otherMark(l.grouping)
+	case mark == '.' && l.delimiter != ';' && (count == nil || !l.hasBareCount()):
+		return '.' // not a count, or every count has three decimal places
 	case !whole && l.delimiter == ';' && mark == ',':
 		return ',' // decimal commas are why semicolons are used
-	case whole && !strings.HasSuffix(text, "000"):
+	case whole && !zeros:
 		return otherMark(mark) // the one reading that is a whole number
 	}
 	return 0

@@ -27,7 +27,7 @@ type Records struct {
 
 // Records starts reading the rest of f as JSON objects.
 func (f *File) Records() *Records {
-	return &Records{name: f.Name, r: f, line: 1, limit: RecordLimit()}
+	return &Records{name: f.Name, r: &lineEnds{r: f}, line: 1, limit: RecordLimit()}
 }
 
 // Line returns the line, from 1, on which the last record began.

@@ -3,11 +3,12 @@ package input
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 const (
@@ -77,9 +78,10 @@ func (f *File) sniffText(head []byte) error {
 	if err := foreignBinary(head); err != nil {
 		return err
 	}
-	if order := utf16Order(head); order != nil {
+	if order, isUTF16 := utf16Order(head); isUTF16 {
+		decoder := unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder()
 		f.Recoded = true
-		f.text = bufio.NewReaderSize(&utf16Reader{r: f.text, order: order}, MaxPeekBytes)
+		f.text = bufio.NewReaderSize(decoder.Reader(&evenLength{countingReader{r: f.text}}), MaxPeekBytes)
 	}
 	for string(f.Peek(len(utf8BOM))) == utf8BOM {
 		f.Recoded = true
@@ -94,8 +96,8 @@ func (f *File) sniffText(head []byte) error {
 	return foreignText(head)
 }
 
-// utf16Order recognises UTF-16 by its byte order mark, or by the zero bytes of mostly ASCII text. It returns nil otherwise.
-func utf16Order(head []byte) binary.ByteOrder {
+// utf16Order recognises UTF-16 by its byte order mark, or by the zero bytes of mostly ASCII text.
+func utf16Order(head []byte) (order unicode.Endianness, isUTF16 bool) {
 	var zeros [2]int
 	for i, b := range head {
 		if b == 0 {
@@ -104,15 +106,15 @@ func utf16Order(head []byte) binary.ByteOrder {
 	}
 	switch most := len(head) / 4; {
 	case bytes.HasPrefix(head, []byte("\xff\xfe")):
-		return binary.LittleEndian
+		return unicode.LittleEndian, true
 	case bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return binary.BigEndian
+		return unicode.BigEndian, true
 	case zeros[1] > most && zeros[0] <= most/8:
-		return binary.LittleEndian
+		return unicode.LittleEndian, true
 	case zeros[0] > most && zeros[1] <= most/8:
-		return binary.BigEndian
+		return unicode.BigEndian, true
 	}
-	return nil
+	return order, false
 }
 
 var foreignMagic = []struct {

@@ -25,6 +25,8 @@ type Table struct {
 	Header Row
 	// Preamble counts the lines of titles and comments above a delimited header.
 	Preamble int
+	// ShortRows counts the rows so far that had fewer cells than the header, and were taken to lack the last ones.
+	ShortRows int
 
 	name   string
 	read   func() (Row, error)
@@ -41,6 +43,9 @@ type result struct {
 type Row struct {
 	Line  int
 	Cells []Cell
+
+	missing int      // cells that a delimited row lacks
+	columns *columns // of a row that lacks some
 }
 
 // Get returns the cell of the first of names that the row has, or else an empty one.
@@ -105,11 +110,16 @@ func looksLikeJSON(head []byte) bool {
 // Next returns the next row that is not blank, or io.EOF. Other errors are of type *Error.
 // After one that matches ErrMalformed, Next goes on with the following row.
 func (t *Table) Next() (Row, error) {
+	var next result
 	if len(t.ahead) == 0 {
-		return t.read()
+		next.row, next.err = t.read()
+	} else {
+		next = t.ahead[0]
+		t.ahead[0], t.ahead = result{}, t.ahead[1:]
 	}
-	next := t.ahead[0]
-	t.ahead[0], t.ahead = result{}, t.ahead[1:]
+	if next.row.missing > 0 {
+		return t.judgeShort(next.row)
+	}
 	return next.row, next.err
 }
 

@@ -2,6 +2,8 @@ package workload
 
 import (
 	"math"
+	"strings"
+	"time"
 
 	"github.com/kvreel/kvreel/recorder/input"
 )
@@ -26,9 +28,24 @@ type clock struct {
 	rebase    bool
 	base      float64
 	fractions bool // some number was not whole
+	// layout is that of dates written as one number, such as 20231116181559, and midnight begins the first of them.
+	layout   string
+	midnight time.Time
 }
 
 func (k *clock) seconds(c input.Cell) (float64, error) {
+	if k.unit == "" {
+		if err := k.recogniseDigits(c); err != nil {
+			return 0, err
+		}
+	}
+	if k.layout != "" {
+		t, ok := parseDigits(c, k.layout)
+		if !ok {
+			return 0, c.Errorf("is not a date and time")
+		}
+		return t.Sub(k.midnight).Seconds(), nil
+	}
 	if k.unit == unitDate || !k.started && c.IsDate() {
 		t, err := c.Seconds()
 		if err == nil {
@@ -51,11 +68,44 @@ func (k *clock) seconds(c input.Cell) (float64, error) {
 	if t/perSecond[unit] > latest {
 		return 0, c.Errorf("is out of range")
 	}
+	const year2100 = 4102444800
+	if k.unit == "" && t/perSecond[unit] > year2100 {
+		return 0, c.Errorf("is %w: it is too large for a Unix time; write dates as 2024-05-12 18:15:59, or pass --time-unit", input.ErrAmbiguous)
+	}
 	if !k.started && k.rebase && t/perSecond[unit] >= 1e9 {
 		k.base = t
 	}
 	k.unit, k.started, k.fractions = unit, true, k.fractions || t != math.Trunc(t)
 	return (t - k.base) / perSecond[unit], nil
+}
+
+// recogniseDigits looks at the first time for a date without punctuation, which would pass for a Unix time.
+func (k *clock) recogniseDigits(c input.Cell) error {
+	layouts := []string{"20060102150405", "200601021504"}
+	if k.usual == unitDate {
+		layouts = append(layouts, "20060102") // elsewhere it is a likely number of seconds
+	}
+	for _, layout := range []string{"060102150405", "2006010215"} {
+		if _, ok := parseDigits(c, layout); ok {
+			return c.Errorf("is %w: it may be a date without punctuation; write dates as 2024-05-12 18:15:59, or pass --time-unit", input.ErrAmbiguous)
+		}
+	}
+	for _, layout := range layouts {
+		if t, ok := parseDigits(c, layout); ok {
+			k.unit, k.started, k.layout, k.midnight = unitDate, true, layout, t.Truncate(24*time.Hour)
+		}
+	}
+	return nil
+}
+
+// parseDigits reads a date from 2010 to 2099. After seconds, a fraction may follow with or without its mark.
+func parseDigits(c input.Cell, layout string) (time.Time, bool) {
+	text := strings.TrimSpace(c.Label())
+	if n := len("20060102150405"); len(layout) == n && len(text) >= n+3 && !strings.ContainsAny(text, ".,") {
+		text = text[:n] + "." + text[n:]
+	}
+	t, err := time.Parse(layout, text)
+	return t, err == nil && t.Year() >= 2010 && t.Year() < 2100
 }
 
 // guessUnit knows a Unix time by its size, and a spreadsheet's serial day where a date is expected.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -28,7 +29,7 @@ func (rd *reader) hashes(c input.Cell) ([]HashID, error) {
 	return append(make([]HashID, 0, len(rd.scratch)), rd.scratch...), nil
 }
 
-// hashID reads an integer of any size, or a digest in letters and digits.
+// hashID reads an integer of any size, or any text, such as a digest in hex or base64.
 func (rd *reader) hashID(c input.Cell) (HashID, error) {
 	if n, err := strconv.ParseInt(c.Text(), 10, 64); err == nil && n >= minPlainID {
 		return HashID(n), nil // nearly all ids, without the copy that Label makes
@@ -38,8 +39,11 @@ func (rd *reader) hashID(c input.Cell) (HashID, error) {
 	if err == nil && n >= minPlainID {
 		return HashID(n), nil
 	}
-	if text == "" || strings.ContainsAny(text, `.+[{" `) {
-		// A float is an id only while it is exact: 1.8e+19 has lost digits, and "..." stands for ids left out.
+	// A float is an id only while it is exact: 1.8e+19 has lost digits. "..." stands for ids left out.
+	_, notFloat := strconv.ParseFloat(text, 64)
+	isFloat := !errors.Is(notFloat, strconv.ErrSyntax) && strings.ContainsAny(text, ".+")
+	isNested := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")
+	if text == "" || isFloat || isNested || strings.Contains(text, "...") || strings.Contains(text, "…") {
 		n, err := c.Int()
 		return HashID(n), err
 	}

@@ -49,6 +49,9 @@ func (rd *reader) readTrace(table *input.Table, f *format) error {
 	if len(w.Requests) == 0 {
 		return rd.nothingUsable()
 	}
+	if table.ShortRows > 0 {
+		w.notef("there are fewer cells than column names in %s; the last columns were taken to be empty", count(table.ShortRows, "row"))
+	}
 	if f.finish != nil {
 		f.finish(rd)
 	}
