@@ -127,3 +127,39 @@ func TestLongbenchStartsTheEngine(t *testing.T) {
 	d.run(0, "longbench data.json --completions --chain-followups 1 --csv-output r.csv -- vllm serve m")
 	d.contains(d.read("r.csv"), ",True,cmpl-bench-1,")
 }
+
+func TestLongbenchSaysWhenAFollowUpDidNotWaitForItsDocument(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.write("data.json", longbenchData(1, 50))
+	const line = "longbench data.json --chain-followups 2 --csv-output r.csv --json --base-url"
+	sentEarly := func() (cells string) {
+		for _, row := range d.rows("r.csv") {
+			cells += row["sent_early"] + " "
+		}
+		return cells
+	}
+
+	// The document is still being read when the last follow-up arrives, though the first has been answered.
+	lastArrived := make(chan struct{})
+	slow := &clienttest.Server{Intercept: func(w http.ResponseWriter, r *clienttest.Request) bool {
+		switch r.ID {
+		case "bench-0":
+			w.(http.Flusher).Flush()
+			<-lastArrived
+		case "bench-2":
+			close(lastArrived)
+		}
+		return false
+	}}
+	d.run(0, line, slow.Start(t), "--max-concurrency", "2")
+	d.contains(d.stderr.String(), "2 of 2 reuse requests were sent while their document was still being read", "--max-concurrency 1")
+	d.contains(d.stdout.String(), `"reuse_sent_early": 2`)
+	d.contains(sentEarly(), "False True True ")
+
+	d.run(0, line, (&clienttest.Server{}).Start(t), "--max-concurrency", "1")
+	if output := d.stderr.String() + d.stdout.String(); strings.Contains(output, "still being read") || strings.Contains(output, "sent_early") {
+		t.Errorf("one request at a time gave:\n%s", output)
+	}
+	d.contains(sentEarly(), "False False False ")
+}

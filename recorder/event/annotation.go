@@ -34,6 +34,9 @@ type Client struct {
 	Reason     string    `json:"reason,omitempty"` // the finish reason
 	Error      string    `json:"error,omitempty"`
 	Label      string    `json:"label,omitempty"` // such as "fresh" or "reuse"
+	// Uncounted means that the server gave no count of its tokens, so Generated and TokenTimes count chunks of the
+	// stream, each of which may have held several.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
 // Metrics is one reading of the server's metrics, by vLLM's current names with no prefix.

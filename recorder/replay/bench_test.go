@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"runtime/metrics"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -112,10 +111,9 @@ func BenchmarkThousandStreams(b *testing.B) {
 				for _, x := range run.results {
 					received = append(received, time.Unix(0, mock.Arrivals[x.id]).Sub(run.start.Add(x.due)).Seconds())
 				}
-				slices.Sort(received)
 				b.ReportMetric(float64(mock.Peak), "streams")
-				b.ReportMetric(1000*floorRank(run.lateness(), 0.99), "sent-p99-ms")
-				b.ReportMetric(1000*floorRank(received, 0.99), "received-p99-ms")
+				b.ReportMetric(1000*run.lateness().Sorted().QuantileBelow(0.99), "sent-p99-ms")
+				b.ReportMetric(1000*sampleOf(received).Sorted().QuantileBelow(0.99), "received-p99-ms")
 			}
 		})
 	}

@@ -31,8 +31,8 @@ type load struct {
 	job func(i int) (*job, error)
 
 	closedLoop bool // requests have no time at which they are due
-	// seats, if positive, limits the requests in flight, and holds each back until the reply to the one before has begun.
-	seats int
+	// maxInFlight, if positive, limits the requests, and holds each back until the reply to the one before has begun.
+	maxInFlight int
 	// needsText fails a reply that has no text.
 	needsText bool
 }
@@ -52,9 +52,12 @@ type job struct {
 type result struct {
 	sent                  bool
 	due, start, end       time.Duration
-	firstToken, firstText time.Duration // 0 if there was none
+	firstToken, lastToken time.Duration // 0 if there was none
+	firstText             time.Duration // the same
 	promptLen, generated  int
+	uncounted             bool // generated counts chunks, since the server did not say how many tokens they held
 	cached                *int
+	sentEarly             bool // longbench: the prompt that it reuses was still being read
 	id, reason            string
 	serverID, engineID    string // the reply's id, and the scheduler's if a tap saw it
 	err                   error
@@ -83,22 +86,22 @@ func (d *driver) run(ctx context.Context) error {
 	defer cancel(nil)
 	d.results = make([]result, d.count)
 	var all sync.WaitGroup
-	ready, room, primed := make(chan *job, aheadRequests), semaphore.NewWeighted(aheadBytes), make(chan struct{})
+	ready, promptBytes, primed := make(chan *job, aheadRequests), semaphore.NewWeighted(aheadBytes), make(chan struct{})
 	all.Go(func() {
 		defer close(ready)
-		if err := d.prepare(ctx, ready, room, sync.OnceFunc(func() { close(primed) })); err != nil {
+		if err := d.prepare(ctx, ready, promptBytes, sync.OnceFunc(func() { close(primed) })); err != nil {
 			cancel(err)
 		}
 	})
 	<-primed
 	d.start = time.Now()
-	d.dispatch(ctx, &all, ready, room)
+	d.dispatch(ctx, &all, ready, promptBytes)
 	all.Wait()
 	return context.Cause(ctx)
 }
 
 // prepare makes the jobs. It calls primed once it is as far ahead as it may be.
-func (d *driver) prepare(ctx context.Context, ready chan<- *job, room *semaphore.Weighted, primed func()) error {
+func (d *driver) prepare(ctx context.Context, ready chan<- *job, promptBytes *semaphore.Weighted, primed func()) error {
 	defer primed()
 	for i := 0; i < d.count && ctx.Err() == nil; i++ {
 		j, err := d.job(i)
@@ -108,9 +111,9 @@ func (d *driver) prepare(ctx context.Context, ready chan<- *job, room *semaphore
 		if i == aheadRequests {
 			primed()
 		}
-		if !room.TryAcquire(j.weight()) {
+		if !promptBytes.TryAcquire(j.weight()) {
 			primed()
-			if err := room.Acquire(ctx, j.weight()); err != nil {
+			if err := promptBytes.Acquire(ctx, j.weight()); err != nil {
 				return err
 			}
 		}
@@ -124,15 +127,15 @@ func (d *driver) prepare(ctx context.Context, ready chan<- *job, room *semaphore
 
 func (j *job) weight() int64 { return int64(min(j.prompt.Size(), aheadBytes)) }
 
-func (d *driver) dispatch(ctx context.Context, all *sync.WaitGroup, ready <-chan *job, room *semaphore.Weighted) {
-	seats, turn := semaphore.NewWeighted(int64(d.seats)), semaphore.NewWeighted(1)
-	begun, leave := func() {}, func() {}
-	if d.seats > 0 {
-		begun, leave = func() { turn.Release(1) }, func() { seats.Release(1) }
+func (d *driver) dispatch(ctx context.Context, all *sync.WaitGroup, ready <-chan *job, promptBytes *semaphore.Weighted) {
+	inFlight, awaitingReply := semaphore.NewWeighted(int64(d.maxInFlight)), semaphore.NewWeighted(1)
+	begun, ended := func() {}, func() {}
+	if d.maxInFlight > 0 {
+		begun, ended = func() { awaitingReply.Release(1) }, func() { inFlight.Release(1) }
 	}
 	i := 0
 	for j := range ready {
-		if d.seats > 0 && (turn.Acquire(ctx, 1) != nil || seats.Acquire(ctx, 1) != nil) {
+		if d.maxInFlight > 0 && (awaitingReply.Acquire(ctx, 1) != nil || inFlight.Acquire(ctx, 1) != nil) {
 			return
 		}
 		if wait := j.due - time.Since(d.start); wait > 0 {
@@ -144,10 +147,10 @@ func (d *driver) dispatch(ctx context.Context, all *sync.WaitGroup, ready <-chan
 		if ctx.Err() != nil {
 			return
 		}
-		room.Release(j.weight())
+		promptBytes.Release(j.weight())
 		r := &d.results[i]
 		all.Go(func() {
-			defer leave()
+			defer ended()
 			d.send(ctx, j, r, begun)
 		})
 		i++
@@ -171,10 +174,10 @@ func (d *driver) send(ctx context.Context, j *job, r *result, begun func()) {
 	*r = result{sent: true, id: j.ID, due: j.due, start: time.Since(d.start), promptLen: j.promptLen}
 	reply, err := d.client.Stream(ctx, &j.Request, prompt, d.start, begun)
 
-	r.end, r.firstText, r.generated = reply.End, reply.FirstText, len(reply.Tokens)
+	r.end, r.firstText, r.generated, r.uncounted = reply.End, reply.FirstText, len(reply.Tokens), reply.Uncounted
 	r.cached, r.serverID, r.reason, r.err = reply.Cached, reply.ID, reply.FinishReason, err
 	if r.generated > 0 {
-		r.firstToken = reply.Tokens[0]
+		r.firstToken, r.lastToken = reply.Tokens[0], reply.Tokens[r.generated-1]
 	}
 	if reply.PromptTokens > 0 {
 		r.promptLen = min(reply.PromptTokens, event.MaxTokens)

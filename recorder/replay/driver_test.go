@@ -31,8 +31,8 @@ func numbered(i int) *job {
 	return &job{Request: client.Request{ID: strconv.Itoa(i), MaxTokens: 1}, prompt: client.TextPrompt("", false)}
 }
 
-func TestSeatsKeepOrderAndLimit(t *testing.T) {
-	const seats, count = 4, 40
+func TestRequestsInFlightKeepOrderAndLimit(t *testing.T) {
+	const limit, count = 4, 40
 	var mu sync.Mutex
 	var order []int
 	var inFlight, peak int
@@ -44,34 +44,34 @@ func TestSeatsKeepOrderAndLimit(t *testing.T) {
 		peak = max(peak, inFlight)
 		mu.Unlock()
 		w.(http.Flusher).Flush()
-		if id == seats-1 {
+		if id == limit-1 {
 			time.Sleep(50 * time.Millisecond) // a request over the limit would arrive now
 			close(full)
 		}
-		<-full // no token comes until the seats are taken, so headers alone must let the next request go
+		<-full // no token comes until the limit is reached, so headers alone must let the next request go
 		mu.Lock()
 		inFlight--
 		mu.Unlock()
 		return false
 	}}
 	run, err := open(t, Target{BaseURL: mock.Start(t)}).run(t.Context(), load{
-		count: count, seats: seats, job: func(i int) (*job, error) { return numbered(i), nil },
+		count: count, maxInFlight: limit, job: func(i int) (*job, error) { return numbered(i), nil },
 	}, 0)
-	if err != nil || run.Err() != nil || len(order) != count || !slices.IsSorted(order) || peak != seats {
+	if err != nil || run.Err() != nil || len(order) != count || !slices.IsSorted(order) || peak != limit {
 		t.Errorf("%v, %v: %d in flight at most, in the order %v", err, run.Err(), peak, order)
 	}
 }
 
 func TestNoRequestIsEarly(t *testing.T) {
 	run, err := open(t, Target{BaseURL: (&clienttest.Server{}).Start(t)}).run(t.Context(), load{
-		count: aheadRequests + 100, seats: 8, job: func(i int) (*job, error) {
+		count: aheadRequests + 100, maxInFlight: 8, job: func(i int) (*job, error) {
 			j := numbered(i)
 			j.due = time.Duration(min(i, 50)) * 2 * time.Millisecond
 			return j, nil
 		},
 	}, 0)
-	if err != nil || run.Err() != nil || run.lateness()[0] < 0 {
-		t.Errorf("%v, %v; the least lateness is %v", err, run.Err(), run.lateness()[0])
+	if err != nil || run.Err() != nil || run.lateness().Sorted().Quantile(0) < 0 {
+		t.Errorf("%v, %v; the least lateness is %v", err, run.Err(), run.lateness().Sorted().Quantile(0))
 	}
 }
 
@@ -103,7 +103,7 @@ func TestOpenStreamsHoldNoPrompt(t *testing.T) {
 	}
 	measure(&before)
 	d := driver{client: s.client, ended: func(*job, *result, []time.Duration) {}}
-	d.load = load{count: count + 1, seats: count + 1, job: func(i int) (*job, error) {
+	d.load = load{count: count + 1, maxInFlight: count + 1, job: func(i int) (*job, error) {
 		j := numbered(i)
 		if i < count {
 			j.prompt = client.TextPrompt(strings.Repeat("x", size), false)
@@ -125,15 +125,15 @@ func TestOpenStreamsHoldNoPrompt(t *testing.T) {
 func TestCachedTokensThatTheServerLeavesOut(t *testing.T) {
 	silent := Run{results: []result{{sent: true, promptLen: 10}}}
 	silent.settle(nil)
-	if _, query := silent.measuredReuse(); query != 0 {
+	if silent.tally().PromptTokens != 0 {
 		t.Error("a server that reports nothing was taken to have reused nothing")
 	}
 	run := Run{results: []result{
 		{sent: true, promptLen: 10}, {sent: true, promptLen: 20, cached: new(16)}, {sent: true, promptLen: 40, err: errGaveUp}, {},
 	}}
 	run.settle(nil)
-	if hit, query := run.measuredReuse(); hit != 16 || query != 30 {
-		t.Errorf("%d of %d tokens, want 16 of 30", hit, query)
+	if got := run.tally(); got.CachedTokens != 16 || got.PromptTokens != 30 {
+		t.Errorf("%d of %d tokens, want 16 of 30", got.CachedTokens, got.PromptTokens)
 	}
 }
 
@@ -144,12 +144,12 @@ func TestCachedTokensStayWithinThePrompt(t *testing.T) {
 		return true
 	}}
 	run, err := open(t, Target{BaseURL: mock.Start(t)}).run(t.Context(), load{
-		count: 1, seats: 1, job: func(i int) (*job, error) { return numbered(i), nil },
+		count: 1, maxInFlight: 1, job: func(i int) (*job, error) { return numbered(i), nil },
 	}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if hit, query := run.measuredReuse(); hit != 7 || query != 7 {
-		t.Errorf("%d of %d tokens were cached, want 7 of 7", hit, query)
+	if got := run.tally(); got.CachedTokens != 7 || got.PromptTokens != 7 {
+		t.Errorf("%d of %d tokens were cached, want 7 of 7", got.CachedTokens, got.PromptTokens)
 	}
 }

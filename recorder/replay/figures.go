@@ -4,36 +4,33 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/safe"
+	"github.com/kvreel/kvreel/recorder/workload/py"
 )
 
-// The two commands keep the percentile rules of their scripts. A figure of no values is NaN.
-
-// floorRank is replay's: the value at index floor((n-1)p).
-func floorRank(sorted []float64, p float64) float64 {
-	if len(sorted) == 0 {
-		return math.NaN()
+// measured describes a request that was sent, on the run's clock.
+func (r *result) measured() figure.Request {
+	m := figure.Arrived(r.start.Seconds(), r.promptLen)
+	m.GeneratedTokens = r.generated
+	if r.generated > 0 {
+		m.FirstToken, m.LastToken = r.firstToken.Seconds(), r.lastToken.Seconds()
 	}
-	return sorted[int(float64(len(sorted)-1)*p)]
+	if r.uncounted {
+		m.LastToken = math.NaN() // chunks are not tokens, so there is no TPOT
+	}
+	if r.cached != nil {
+		m.CachedTokens = *r.cached
+	}
+	m.Finish(r.end.Seconds(), r.finishReason(), figure.Limits{})
+	return m
 }
 
-// interpolated is longbench's: linear between the two nearest values.
-func interpolated(sorted []float64, p float64) float64 {
-	if len(sorted) == 0 {
-		return math.NaN()
+func (r *result) finishReason() string {
+	if r.err != nil {
+		return "error"
 	}
-	place := float64(len(sorted)-1) * p
-	below := int(place)
-	above := min(below+1, len(sorted)-1)
-	return sorted[below] + (sorted[above]-sorted[below])*(place-float64(below))
-}
-
-func mean(values []float64) float64 {
-	sum := 0.0
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values))
+	return r.reason
 }
 
 // orNull returns a figure for JSON, which has no NaN.
@@ -42,6 +39,13 @@ func orNull(f float64) any {
 		return nil
 	}
 	return f
+}
+
+func secondsCell(seconds float64) string {
+	if math.IsNaN(seconds) {
+		return ""
+	}
+	return py.Repr(seconds)
 }
 
 func countCell(n *int) string {

@@ -26,7 +26,8 @@ type Folder struct {
 }
 
 // Prepare makes the folder, checks that the results can be written, and returns a name that no recording has:
-// events.jsonl.zst, then events-2.jsonl.zst, and so on.
+// events.jsonl.zst, then events-2.jsonl.zst, and so on. It also replaces an earlier run's summary with one that says
+// that this run is incomplete, which is what stays if the program is killed.
 func (f Folder) Prepare() (recording string, err error) {
 	if err := os.MkdirAll(f.Dir, 0o777); err != nil {
 		return "", err
@@ -37,6 +38,9 @@ func (f Folder) Prepare() (recording string, err error) {
 			return "", err
 		}
 		probe.Abort()
+	}
+	if err := f.writeStatus("incomplete", "the replay is still running, or was killed; any "+metricsFile+" is an earlier run's"); err != nil {
+		return "", err
 	}
 	entries, err := os.ReadDir(f.Dir)
 	last := 0
@@ -54,8 +58,12 @@ func (f Folder) Prepare() (recording string, err error) {
 
 // Fail writes the summary of a replay that measured nothing, and returns cause.
 func (f Folder) Fail(cause error) error {
-	summary := py.Dumps(py.Object{{Key: "status", Value: "fail"}, {Key: "error", Value: cause.Error()}}, py.Style{Indent: 2})
-	return errors.Join(cause, outfile.WriteFile(filepath.Join(f.Dir, summaryFile), append(summary, '\n'), outfile.Options{}))
+	return errors.Join(cause, f.writeStatus("fail", cause.Error()))
+}
+
+func (f Folder) writeStatus(status, explanation string) error {
+	summary := py.Dumps(py.Object{{Key: "status", Value: status}, {Key: "error", Value: explanation}}, py.Style{Indent: 2})
+	return outfile.WriteFile(filepath.Join(f.Dir, summaryFile), append(summary, '\n'), outfile.Options{})
 }
 
 // Write writes a run's results. It returns the summary even if that fails.

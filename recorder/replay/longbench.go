@@ -29,7 +29,7 @@ func (s *Session) Bench(ctx context.Context, b *Bench) (*BenchRun, error) {
 		return nil, err
 	}
 	run, err := s.run(ctx, load{
-		count: len(b.Specs), closedLoop: !b.Paced, seats: b.MaxConcurrency, needsText: true,
+		count: len(b.Specs), closedLoop: !b.Paced, maxInFlight: b.MaxConcurrency, needsText: true,
 		job: func(i int) (*job, error) {
 			spec := &b.Specs[i]
 			text, err := b.Data.Prompt(spec)
@@ -48,7 +48,9 @@ func (s *Session) Bench(ctx context.Context, b *Bench) (*BenchRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &BenchRun{run, b}, nil
+	benchRun := &BenchRun{run, b}
+	benchRun.markSentEarly()
+	return benchRun, nil
 }
 
 // checkFit refuses a schedule with a prompt that the server would refuse as too long.
@@ -73,6 +75,10 @@ func (s *Session) checkFit(ctx context.Context, b *Bench) error {
 	var done atomic.Int64
 	defer s.progress("checking prompt lengths", func() (int64, int64) { return done.Load(), int64(len(longest)) })()
 	overhead, err := s.tokenizer.Overhead(ctx, !b.Completions)
+	if err != nil && !b.Completions && !s.isVLLM() {
+		// Older SGLang tokenizes no conversation. The server itself refuses a prompt that only its template makes too long.
+		overhead, err = s.tokenizer.Overhead(ctx, false)
+	}
 	count := func(spec *longbench.Spec) (int, error) {
 		text, err := b.Data.Prompt(spec)
 		if err != nil || overhead+len(text) < limit-b.OutputLen { // a token has at least one byte
@@ -84,7 +90,7 @@ func (s *Session) checkFit(ctx context.Context, b *Bench) error {
 	switch {
 	case errors.Is(err, client.ErrNoTokenizer):
 		count = func(spec *longbench.Spec) (int, error) { return spec.Tokens, nil }
-	case err != nil && !b.Completions:
+	case err != nil && !b.Completions && s.isVLLM():
 		return fmt.Errorf("%w; if the model has no chat template, give --completions", err)
 	case err != nil:
 		return err

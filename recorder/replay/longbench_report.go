@@ -4,12 +4,11 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/safe"
 	"github.com/kvreel/kvreel/recorder/workload/py"
 )
@@ -21,7 +20,7 @@ type BenchRun struct {
 }
 
 const benchColumns = "request_id doc_tokens is_prefix_reuse reuse_prefix_len scheduled_time request_start ttft request_end " +
-	"successful vllm_request_id domain difficulty context_token_len cached_tokens error"
+	"successful vllm_request_id domain difficulty context_token_len cached_tokens error sent_early"
 
 func pyBool(b bool) string {
 	if b {
@@ -59,55 +58,60 @@ func (r *BenchRun) WriteCSV(w io.Writer) error {
 		_ = out.Write([]string{
 			n(spec.ID), n(spec.Tokens), pyBool(spec.Source >= 0), n(spec.Prefix), py.Repr(spec.Time), r.unix(x.start), py.Repr(ttft), r.unix(x.end),
 			pyBool(x.succeeded()), safe.Cell(x.serverID), domain, difficulty, tokens, countCell(x.cached), errorCell(x.err),
+			pyBool(x.sentEarly),
 		})
 	}
 	out.Flush()
 	return out.Error()
 }
 
-// ttfts returns, sorted, the times to first text of the requests that succeeded, and the seconds that all took.
-func (r *BenchRun) ttfts() (all, fresh, reuse []float64, wall float64) {
-	first, last := time.Duration(math.MaxInt64), time.Duration(0)
+// benchTimes holds the times to first text of the requests that succeeded.
+type benchTimes struct {
+	all, fresh, reuse figure.Sample
+	wall              float64 // seconds from the first request's start to the last one's end
+}
+
+func (r *BenchRun) times() *benchTimes {
+	busy := r.tally().Busy
+	t := &benchTimes{wall: busy.To - busy.From}
 	for i := range r.results {
 		x := &r.results[i]
-		if x.sent {
-			first, last = min(first, x.start), max(last, x.end)
+		if !x.succeeded() {
+			continue
 		}
-		if ttft := (x.firstText - x.start).Seconds(); x.succeeded() && r.bench.Specs[i].Source < 0 {
-			fresh = append(fresh, ttft)
-		} else if x.succeeded() {
-			reuse = append(reuse, ttft)
+		ttft := (x.firstText - x.start).Seconds()
+		t.all.Add(ttft)
+		if r.bench.Specs[i].Source < 0 {
+			t.fresh.Add(ttft)
+		} else {
+			t.reuse.Add(ttft)
 		}
 	}
-	all = slices.Concat(fresh, reuse)
-	slices.Sort(all)
-	slices.Sort(reuse)
-	slices.Sort(fresh)
-	return all, fresh, reuse, max(0, last-first).Seconds()
+	return t
 }
 
 // Summary returns the table of fresh against reuse TTFT.
 func (r *BenchRun) Summary() string {
-	all, fresh, reuse, wall := r.ttfts()
+	t := r.times()
 	sent, _ := r.counts()
 	var text strings.Builder
 	fmt.Fprintf(&text, "\n=== LONGBENCH V2 REPLAY ===\n  Total requests: %d  Successful: %d\n  Fresh: %d  Reuse: %d\n",
-		sent, len(all), len(fresh), len(reuse))
-	for i, ttfts := range [][]float64{all, fresh, reuse} {
-		if len(ttfts) > 0 {
-			fmt.Fprintf(&text, "  %-5s mean TTFT: %.3fs\n", []string{"All", "Fresh", "Reuse"}[i], mean(ttfts))
+		sent, t.all.Count(), t.fresh.Count(), t.reuse.Count())
+	for i, ttfts := range []*figure.Sample{&t.all, &t.fresh, &t.reuse} {
+		if ttfts.Count() > 0 {
+			fmt.Fprintf(&text, "  %-5s mean TTFT: %.3fs\n", []string{"All", "Fresh", "Reuse"}[i], ttfts.Mean())
 		}
 	}
-	if mean(fresh) > 0 && mean(reuse) > 0 {
-		fmt.Fprintf(&text, "  TTFT speedup (fresh/reuse): %.2fx\n", mean(fresh)/mean(reuse))
+	if t.fresh.Mean() > 0 && t.reuse.Mean() > 0 {
+		fmt.Fprintf(&text, "  TTFT speedup (fresh/reuse): %.2fx\n", t.fresh.Mean()/t.reuse.Mean())
 	}
-	fmt.Fprintf(&text, "  Wall-clock: %.3fs\n", wall)
+	fmt.Fprintf(&text, "  Wall-clock: %.3fs\n", t.wall)
 	return text.String()
 }
 
 // JSON returns the summary as one line of JSON.
 func (r *BenchRun) JSON() string {
-	all, fresh, reuse, wall := r.ttfts()
+	t := r.times()
 	sent, _ := r.counts()
 	var summary py.Object
 	add := func(key string, value any) {
@@ -117,17 +121,20 @@ func (r *BenchRun) JSON() string {
 		summary = append(summary, py.Member{Key: key, Value: value})
 	}
 	add("total_requests", sent)
-	add("successful", len(all))
-	add("fresh_count", len(fresh))
-	add("reuse_count", len(reuse))
-	add("all_mean_ttft", mean(all))
-	add("all_median_ttft", interpolated(all, 0.5))
-	add("all_p99_ttft", interpolated(all, 0.99))
-	add("fresh_mean_ttft", mean(fresh))
-	add("reuse_mean_ttft", mean(reuse))
-	add("reuse_p99_ttft", interpolated(reuse, 0.99))
-	add("ttft_speedup", mean(fresh)/mean(reuse))
-	add("wall_clock_s", wall)
+	add("successful", t.all.Count())
+	add("fresh_count", t.fresh.Count())
+	add("reuse_count", t.reuse.Count())
+	add("all_mean_ttft", t.all.Mean())
+	add("all_median_ttft", t.all.Sorted().Quantile(0.5))
+	add("all_p99_ttft", t.all.Sorted().Quantile(0.99))
+	add("fresh_mean_ttft", t.fresh.Mean())
+	add("reuse_mean_ttft", t.reuse.Mean())
+	add("reuse_p99_ttft", t.reuse.Sorted().Quantile(0.99))
+	add("ttft_speedup", t.fresh.Mean()/t.reuse.Mean())
+	add("wall_clock_s", t.wall)
+	if early := r.sentEarly(); early > 0 {
+		add("reuse_sent_early", early)
+	}
 	return string(py.Dumps(summary, py.Style{})) + "\n"
 }
 
@@ -139,5 +146,33 @@ func (r *BenchRun) Describe() string {
 			prefix, total = prefix+spec.Prefix, total+spec.Tokens
 		}
 	}
-	return r.describe(float64(prefix) / float64(max(1, total)))
+	text := r.describe(float64(prefix) / float64(max(1, total)))
+	if early := r.sentEarly(); early > 0 {
+		text += fmt.Sprintf("warning: %d of %d reuse requests were sent while their document was still being read, so their TTFT "+
+			"includes that reading and the speed-up understates the cache; --max-concurrency 1 measures the cache alone\n",
+			early, r.times().reuse.Count())
+	}
+	return text
+}
+
+// markSentEarly finds the reuse requests that set out before the request whose prefix they reuse had its first token.
+func (r *BenchRun) markSentEarly() {
+	specs := r.bench.Specs
+	prefixReady := make(map[int]time.Duration, len(specs)) // by request id
+	for i := range specs {
+		// A source is always sent before those that reuse it.
+		x, inherited := &r.results[i], prefixReady[specs[i].Source]
+		x.sentEarly = x.sent && x.start < inherited
+		prefixReady[specs[i].ID] = max(inherited, x.firstToken)
+	}
+}
+
+// sentEarly counts those of them that are in the summary.
+func (r *BenchRun) sentEarly() (count int) {
+	for i := range r.results {
+		if x := &r.results[i]; x.sentEarly && x.succeeded() {
+			count++
+		}
+	}
+	return count
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/workload/longbench"
 )
 
@@ -39,10 +39,19 @@ func decodeLines[T any](t *testing.T, text []byte) (all []T) {
 	return all
 }
 
-func TestPercentileRules(t *testing.T) {
-	values := []float64{1, 2, 4, 8}
-	got := []any{floorRank(values, 0.5), floorRank(values, 0.95), interpolated(values, 0.5), interpolated(values, 1), orNull(mean(nil))}
-	if diff := cmp.Diff([]any{2.0, 4.0, 3.0, 8.0, nil}, got); diff != "" {
+func sampleOf(values []float64) *figure.Sample {
+	var sample figure.Sample
+	for _, v := range values {
+		sample.Add(v)
+	}
+	return &sample
+}
+
+func TestPercentileRule(t *testing.T) {
+	ranks := map[string]float64{"p50": 0.5, "p95": 0.95}
+	got := []any{distribution(sampleOf([]float64{8, 2, 4, 1}), ranks), distribution(sampleOf(nil), ranks)}
+	want := []any{map[string]any{"mean": 3.75, "p50": 2.0, "p95": 4.0}, map[string]any{"mean": nil, "p50": nil, "p95": nil}}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -52,8 +61,7 @@ func TestGoldenPercentiles(t *testing.T) {
 		Values   []float64
 		P50, P95 any
 	}](t, golden(t, "replay/percentile.jsonl")) {
-		slices.Sort(c.Values)
-		if d := distribution(c.Values, map[string]float64{"p50": 0.5, "p95": 0.95}); d["p50"] != c.P50 || d["p95"] != c.P95 {
+		if d := distribution(sampleOf(c.Values), map[string]float64{"p50": 0.5, "p95": 0.95}); d["p50"] != c.P50 || d["p95"] != c.P95 {
 			t.Errorf("got %v, want %+v", d, c)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 )
 
@@ -105,6 +106,7 @@ func clientEvent(j *job, r *result, tokens []time.Duration, clock func(time.Dura
 	c := &event.Client{
 		ID: j.ID, Due: clock(max(r.due, 0)), Sent: clock(r.start), End: clock(r.end), TokenTimes: make([]float64, len(tokens)),
 		PromptLen: r.promptLen, Generated: r.generated, Cached: r.cached, IDs: j.ids, Reason: r.reason, Label: j.label,
+		Uncounted: r.uncounted,
 	}
 	for i, t := range tokens {
 		c.TokenTimes[i] = clock(t)
@@ -129,8 +131,11 @@ func (r *Run) settle(rec recording) {
 		x.engineID = m.engineID
 		if x.cached == nil && m.cached != nil {
 			x.cached, r.reuseFrom = m.cached, cmp.Or(r.reuseFrom, "tap")
-		} else if x.cached == nil && r.reuseFrom == "api" && x.succeeded() && x.reason != event.FinishAbort {
-			x.cached = new(0) // this server reports reuse, and leaves out a zero
+		}
+		if x.sent && x.cached == nil {
+			if cached := figure.CachedByClient(-1, x.measured().Ending, r.reuseFrom == "api"); cached >= 0 {
+				x.cached = &cached
+			}
 		}
 	}
 }
@@ -162,37 +167,38 @@ func (r *Run) counts() (sent, failed int) {
 	return sent, failed
 }
 
-// lateness returns, sorted, the seconds by which requests were sent after they were due.
-func (r *Run) lateness() (late []float64) {
+// lateness returns the seconds by which requests were sent after they were due.
+func (r *Run) lateness() *figure.Sample {
+	var late figure.Sample
 	for i := range r.results {
 		if x := &r.results[i]; x.sent {
-			late = append(late, (x.start - max(x.due, 0)).Seconds())
+			late.Add((x.start - max(x.due, 0)).Seconds())
 		}
 	}
-	slices.Sort(late)
-	return late
+	return &late
 }
 
-// measuredReuse sums the prompts whose cached tokens are known.
-func (r *Run) measuredReuse() (hit, query int) {
+// tally sums up the requests that were sent.
+func (r *Run) tally() *figure.Tally {
+	var tally figure.Tally
 	for i := range r.results {
-		if x := &r.results[i]; x.cached != nil {
-			hit, query = hit+*x.cached, query+x.promptLen
+		if x := &r.results[i]; x.sent {
+			tally.Add(x.measured())
 		}
 	}
-	return hit, query
+	return &tally
 }
 
 // describe gives the lines that both commands end with. estimated is the share of prompt tokens that could be reused.
 func (r *Run) describe(estimated float64) string {
 	var text strings.Builder
-	if late := r.lateness(); len(late) > 0 && !r.closedLoop {
+	if late := r.lateness().Sorted(); len(late) > 0 && !r.closedLoop {
 		fmt.Fprintf(&text, "arrivals were late by %.1f ms at p50, %.1f ms at p99 and %.1f ms at most\n",
-			1000*floorRank(late, 0.5), 1000*floorRank(late, 0.99), 1000*late[len(late)-1])
+			1000*late.QuantileBelow(0.5), 1000*late.QuantileBelow(0.99), 1000*late.QuantileBelow(1))
 	}
 	fmt.Fprintf(&text, "prefix reuse: %.1f%% of prompt tokens estimated, with no eviction; ", 100*estimated)
-	if hit, query := r.measuredReuse(); query > 0 {
-		fmt.Fprintf(&text, "%.1f%% measured\n", 100*float64(hit)/float64(query))
+	if tally := r.tally(); tally.PromptTokens > 0 {
+		fmt.Fprintf(&text, "%.1f%% measured\n", 100*tally.HitRate())
 	} else {
 		text.WriteString("the server reported none (vLLM needs --enable-prompt-tokens-details)\n")
 	}

@@ -96,6 +96,10 @@ func (s *Session) Replay(ctx context.Context, t *Trace) (*TraceRun, error) {
 		return nil, err
 	}
 	w := t.Workload
+	priority, err := s.priorityMapping(ctx, w)
+	if err != nil {
+		return nil, err
+	}
 	run := &TraceRun{trace: t, vocabulary: vocabulary, model: s.model.ID, known: s.settings, estimates: prompt.EstimateReuse(w)}
 	run.order = make([]int, len(w.Requests))
 	for i := range run.order {
@@ -113,6 +117,7 @@ func (s *Session) Replay(ctx context.Context, t *Trace) (*TraceRun, error) {
 		index := run.order[i]
 		r := &w.Requests[index]
 		j := t.job(index, s.model.ID)
+		j.Priority = priority(r.Priority)
 		tokens = maker.Append(tokens[:0], w, r)
 		j.prompt = client.TokenPrompt(tokens)
 		if identities != nil {
@@ -135,7 +140,7 @@ func (t *Trace) job(index int, model string) *job {
 	j := &job{
 		Request: client.Request{
 			ID: requestID(r, index), Model: model, MaxTokens: t.outputLength(r),
-			Forced: true, CountTokens: true, Seed: new(t.Seed + number), Priority: r.Priority,
+			Forced: true, CountTokens: true, Seed: new(t.Seed + number),
 		},
 		due: duration(t.seconds(r.Arrival, r.ArrivalStep)), promptLen: r.InputLength,
 	}

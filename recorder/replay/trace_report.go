@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/safe"
 	"github.com/kvreel/kvreel/recorder/workload/prompt"
 	"github.com/kvreel/kvreel/recorder/workload/py"
@@ -31,18 +31,6 @@ type TraceRun struct {
 const traceColumns = "request_id scheduled_arrival_s arrival_delay_s input_length requested_output_length effective_output_length " +
 	"generated_output_tokens ttft_s tpot_s e2e_s finish_reason prefix_query_blocks_est prefix_hit_blocks_est prefix_query_tokens_est " +
 	"prefix_hit_tokens_est prefix_block_hit_ratio_est prefix_token_hit_ratio_est cached_tokens engine_request_id error"
-
-// latencies returns the time to the first token, the time for each later one, and the whole time; -1 where there is none.
-func (r *result) latencies() [3]float64 {
-	seconds := [3]float64{-1, -1, (r.end - r.start).Seconds()}
-	if r.generated > 0 {
-		seconds[0] = (r.firstToken - r.start).Seconds()
-	}
-	if r.generated > 1 {
-		seconds[1] = (r.end - r.firstToken).Seconds() / float64(r.generated-1)
-	}
-	return seconds
-}
 
 // byID returns the places of the results that were sent: numbered requests by their number, and then the others.
 func (r *TraceRun) byID() []int {
@@ -70,21 +58,17 @@ func (r *TraceRun) writeCSV(w io.Writer) error {
 	n := strconv.Itoa
 	for _, i := range r.byID() {
 		x, request, e := &r.results[i], &r.trace.Workload.Requests[r.order[i]], r.estimates[r.order[i]]
-		row := []string{
+		measured, generated := x.measured(), n(x.generated)
+		if x.uncounted {
+			generated = ""
+		}
+		_ = out.Write([]string{
 			safe.Cell(request.ID), py.Repr(r.trace.seconds(request.Arrival, request.ArrivalStep)), py.Repr((x.start - x.due).Seconds()),
-			n(request.InputLength), n(request.OutputLength), n(r.trace.outputLength(request)), n(x.generated),
-		}
-		for _, seconds := range x.latencies() {
-			if row = append(row, ""); seconds >= 0 {
-				row[len(row)-1] = py.Repr(seconds)
-			}
-		}
-		reason := x.reason
-		if x.err != nil {
-			reason = "error"
-		}
-		_ = out.Write(append(row, safe.Cell(reason), n(e.QueryBlocks), n(e.HitBlocks), n(e.QueryTokens), n(e.HitTokens),
-			py.Repr(e.BlockRatio()), py.Repr(e.TokenRatio()), countCell(x.cached), safe.Cell(cmp.Or(x.engineID, x.serverID)), errorCell(x.err)))
+			n(request.InputLength), n(request.OutputLength), n(r.trace.outputLength(request)), generated,
+			secondsCell(measured.TTFT()), secondsCell(measured.TPOT()), secondsCell(measured.E2E()), safe.Cell(x.finishReason()),
+			n(e.QueryBlocks), n(e.HitBlocks), n(e.QueryTokens), n(e.HitTokens),
+			py.Repr(e.BlockRatio()), py.Repr(e.TokenRatio()), countCell(x.cached), safe.Cell(cmp.Or(x.engineID, x.serverID)), errorCell(x.err),
+		})
 	}
 	out.Flush()
 	return out.Error()
@@ -100,65 +84,54 @@ type Invocation struct {
 }
 
 type traceTotals struct {
-	latencies         [3][]float64 // sorted; of the requests that succeeded
-	prompt, generated int
-	estimate          prompt.Reuse
-	wall              time.Duration
+	*figure.Tally
+	prompt   int // tokens of the requests that did not fail
+	estimate prompt.Reuse
 }
 
-func (r *TraceRun) totals() (t traceTotals) {
+func (r *TraceRun) totals() traceTotals {
+	t := traceTotals{Tally: r.tally()}
 	for i := range r.results {
-		x := &r.results[i]
-		if !x.sent {
-			continue
+		if r.results[i].sent {
+			t.estimate.Add(r.estimates[r.order[i]])
 		}
-		t.estimate.Add(r.estimates[r.order[i]])
-		t.generated, t.wall = t.generated+x.generated, max(t.wall, x.end)
-		if x.err != nil {
-			continue
+		if r.results[i].succeeded() {
+			t.prompt += r.trace.Workload.Requests[r.order[i]].InputLength
 		}
-		t.prompt += r.trace.Workload.Requests[r.order[i]].InputLength
-		for k, seconds := range x.latencies() {
-			if seconds >= 0 {
-				t.latencies[k] = append(t.latencies[k], seconds)
-			}
-		}
-	}
-	for _, values := range t.latencies {
-		slices.Sort(values)
 	}
 	return t
 }
 
-func distribution(sorted []float64, ranks map[string]float64) map[string]any {
-	d := map[string]any{"mean": orNull(mean(sorted))}
+func distribution(sample *figure.Sample, ranks map[string]float64) map[string]any {
+	d, sorted := map[string]any{"mean": orNull(sample.Mean())}, sample.Sorted()
 	for name, p := range ranks {
-		d[name] = orNull(floorRank(sorted, p))
+		d[name] = orNull(sorted.QuantileBelow(p))
 	}
 	return d
 }
 
 // summary returns the text of summary.json.
 func (r *TraceRun) summary(call Invocation, csvPath string, failure error) []byte {
-	t := r.totals()
+	t, load := r.totals(), r.checkLoad()
 	sent, failed := r.counts()
-	rate := func(n int) float64 { return float64(n) / max(t.wall, 1).Seconds() }
 	ranks := map[string]float64{"p50": 0.5, "p95": 0.95}
 	summary := map[string]any{
 		"status": "pass", "fixture_dir": call.Workload, "request_metrics_csv": csvPath, "recordings": r.Recordings,
 		"model": cmp.Or(call.Model, r.model), "cuda_visible_devices": os.Getenv("CUDA_VISIBLE_DEVICES"),
 		"time_scale": call.TimeScale, "max_output_tokens": nil,
 		"rows": sent, "failed_requests": failed, "skipped_rows": r.trace.skipped + r.trace.Workload.SkippedRows(),
+		"aborted_requests": t.Endings[figure.Aborted], "wrong_length_requests": load.wrongLength, "uncounted_requests": load.uncounted,
+		"warnings": load.warnings(),
 		"synthetic_replay": map[string]any{
 			"semantics": "Prompts are made-up token ids, the same for the same hash id. " +
 				"They have the trace's timing, lengths and shared prefixes, and none of its content.",
 			"seed": r.trace.Seed, "vocab_size": r.vocabulary.Size,
 			"special_token_ids_excluded": slices.Compact(slices.Sorted(slices.Values(r.vocabulary.Special))),
 		},
-		"wall_time_s": t.wall.Seconds(), "requests_per_second": rate(sent - failed),
-		"total_prompt_tokens": t.prompt, "prompt_tokens_per_second": rate(t.prompt),
-		"total_generated_tokens": t.generated, "generated_tokens_per_second": rate(t.generated),
-		"ttft_s": distribution(t.latencies[0], ranks), "tpot_s": distribution(t.latencies[1], ranks), "e2e_s": distribution(t.latencies[2], ranks),
+		"wall_time_s": t.Busy.To, "requests_per_second": orNull(t.RequestRate()),
+		"total_prompt_tokens": t.prompt, "prompt_tokens_per_second": orNull(t.Busy.Rate(t.prompt)),
+		"total_generated_tokens": t.GeneratedTokens, "generated_tokens_per_second": orNull(t.TokenRate()),
+		"ttft_s": distribution(&t.TTFT, ranks), "tpot_s": distribution(&t.TPOT, ranks), "e2e_s": distribution(&t.E2E, ranks),
 		"arrival_delay_s": distribution(r.lateness(), map[string]float64{"p50": 0.5, "p95": 0.95, "p99": 0.99, "max": 1}),
 		"estimated_prefix_reuse": map[string]any{
 			"query_blocks": t.estimate.QueryBlocks, "hit_blocks": t.estimate.HitBlocks, "block_hit_ratio": t.estimate.BlockRatio(),
@@ -169,9 +142,12 @@ func (r *TraceRun) summary(call Invocation, csvPath string, failure error) []byt
 	if r.trace.MaxOutputTokens > 0 {
 		summary["max_output_tokens"] = r.trace.MaxOutputTokens
 	}
-	if hit, query := r.measuredReuse(); query > 0 {
+	if load.uncounted > 0 {
+		summary["total_generated_tokens"], summary["generated_tokens_per_second"] = nil, nil
+	}
+	if t.PromptTokens > 0 {
 		summary["measured_prefix_reuse"] = map[string]any{
-			"query_tokens": query, "hit_tokens": hit, "token_hit_ratio": float64(hit) / float64(query), "source": r.reuseFrom,
+			"query_tokens": t.PromptTokens, "hit_tokens": t.CachedTokens, "token_hit_ratio": t.HitRate(), "source": r.reuseFrom,
 		}
 	}
 	unverified := []string{}
@@ -191,5 +167,9 @@ func (r *TraceRun) summary(call Invocation, csvPath string, failure error) []byt
 func (r *TraceRun) Describe() string {
 	t := r.totals()
 	sent, failed := r.counts()
-	return fmt.Sprintf("%d of %d requests succeeded in %.1f s\n", sent-failed, len(r.results), t.wall.Seconds()) + r.describe(t.estimate.TokenRatio())
+	text := fmt.Sprintf("%d of %d requests succeeded in %.1f s\n", sent-failed, len(r.results), t.Busy.To) + r.describe(t.estimate.TokenRatio())
+	for _, warning := range r.checkLoad().warnings() {
+		text += "warning: " + warning + "\n"
+	}
+	return text
 }

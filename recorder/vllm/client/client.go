@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	askTimeout    = 30 * time.Second // for questions that a server answers at once
-	maxReplyBytes = 256 << 20        // of a JSON reply, and of one event of a stream
+	askTimeout = 30 * time.Second // for questions that a server answers at once
+	// A reply that is no stream may have replyBytes, and replyGrowth for each byte of the question, as a text's tokens do.
+	replyBytes, replyGrowth = 32 << 20, 16
 )
 
 // Client is safe for concurrent use.
@@ -95,13 +96,13 @@ func (c *Client) send(req *http.Request) (*http.Response, error) {
 func (c *Client) call(ctx context.Context, timeout time.Duration, address string, body any) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
-	method, content := http.MethodGet, io.Reader(nil)
+	method, content, limit := http.MethodGet, io.Reader(nil), replyBytes
 	if body != nil {
 		text, err := json.Marshal(body)
 		if err != nil {
 			return nil, err
 		}
-		method, content = http.MethodPost, bytes.NewReader(text)
+		method, content, limit = http.MethodPost, bytes.NewReader(text), limit+replyGrowth*len(text)
 	}
 	req, err := http.NewRequestWithContext(ctx, method, address, content)
 	if err != nil {
@@ -113,7 +114,11 @@ func (c *Client) call(ctx context.Context, timeout time.Duration, address string
 		return nil, err
 	}
 	defer reply.Body.Close()
-	return io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes))
+	text, err := io.ReadAll(io.LimitReader(reply.Body, int64(limit)+1))
+	if len(text) > limit {
+		return nil, fmt.Errorf("the reply is over the limit of %d MiB", limit>>20)
+	}
+	return text, err
 }
 
 func (c *Client) callJSON(ctx context.Context, timeout time.Duration, address string, body, into any) error {

@@ -37,6 +37,7 @@ func TestFindModel(t *testing.T) {
 		{answer(200, "<html>"), "", "no OpenAI-compatible server"},
 		{answer(200, "{}"), "", "lists no models"},
 		{answer(503, ""), "", "not ready"},
+		{endless("", "          "), "", "over the limit of 32 MiB"},
 	} {
 		if _, err := connect(t, c.handler).FindModel(t.Context(), c.name); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)

@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,14 +13,19 @@ import (
 // Model is a model that a server offers.
 type Model struct {
 	ID          string `json:"id"`
-	Owner       string `json:"owned_by"`      // "vllm" on a vLLM server
+	Owner       string `json:"owned_by"`      // such as "vllm", "sglang" or "llamacpp"
 	MaxModelLen int    `json:"max_model_len"` // 0 if the server does not say
 }
 
 // FindModel returns the model of that name, or the server's first if name is "".
 // Its error explains a wrong address, key or name.
 func (c *Client) FindModel(ctx context.Context, name string) (Model, error) {
-	var list struct{ Data []Model }
+	var list struct {
+		Data []struct {
+			Model
+			Meta json.RawMessage
+		}
+	}
 	err := c.callJSON(ctx, askTimeout, c.base+"/models", nil, &list)
 	if status(err) == http.StatusNotFound && name != "" {
 		// Either the address is wrong or the server lists no models. An empty request tells which, and runs nothing.
@@ -33,7 +40,12 @@ func (c *Client) FindModel(ctx context.Context, name string) (Model, error) {
 	var names []string
 	for _, model := range list.Data {
 		if model.ID != "" && (model.ID == name || name == "") {
-			return model, nil
+			var meta struct {
+				Context int `json:"n_ctx"` // llama.cpp's max_model_len
+			}
+			_ = json.Unmarshal(model.Meta, &meta) // other servers have none, or another kind
+			model.MaxModelLen = cmp.Or(model.MaxModelLen, meta.Context)
+			return model.Model, nil
 		}
 		names = append(names, model.ID)
 	}
@@ -64,6 +76,23 @@ func (c *Client) Listening(ctx context.Context) bool {
 	_, err := c.call(ctx, askTimeout, c.root+"/health", nil)
 	refusal, answered := errors.AsType[*StatusError](err)
 	return err == nil || answered && refusal.Code < 500
+}
+
+// SGLangPriorities asks an SGLang server whether it schedules by priority, and if so whether lower numbers go first.
+func (c *Client) SGLangPriorities(ctx context.Context) (enabled, lowFirst bool, err error) {
+	var info struct {
+		Policy   *string `json:"schedule_policy"`
+		Enabled  bool    `json:"enable_priority_scheduling"`
+		LowFirst bool    `json:"schedule_low_priority_values_first"`
+	}
+	err = c.callJSON(ctx, askTimeout, c.root+"/server_info", nil, &info)
+	if status(err) == http.StatusNotFound {
+		err = c.callJSON(ctx, askTimeout, c.root+"/get_server_info", nil, &info) // its name in older releases
+	}
+	if err == nil && info.Policy == nil && !info.Enabled {
+		err = errors.New("the reply has none of the scheduler's settings")
+	}
+	return info.Enabled, info.LowFirst, err
 }
 
 // Version returns the version that a vLLM server reports, or "".

@@ -17,12 +17,17 @@ type Reply struct {
 	FinishReason string
 	// Tokens holds the time of each generated token. Tokens that came in one chunk have the same time.
 	Tokens []time.Duration
+	// Uncounted means that the stream finished with no believable count of its tokens. Tokens then has one for each
+	// chunk with text, which is too few if the server put several in a chunk.
+	Uncounted bool
 	// FirstText is the time of the first text, answer or reasoning; it is 0 if there was none. A token may have no text.
 	FirstText time.Duration
 	End       time.Duration
 
 	PromptTokens int  // 0 if the server did not say
 	Cached       *int // prompt tokens that it reused; nil if it did not say, which in vLLM 0.10.2 may also mean none
+
+	counted bool // the latest chunk with tokens, or the usage after it, said how many
 }
 
 // chunk is an event of either kind of stream. go-openai's types lack token_ids and reasoning, and read no count as 0.
@@ -38,14 +43,31 @@ type chunk struct {
 		TokenIDs     []int64 `json:"token_ids"`
 		FinishReason string  `json:"finish_reason"`
 	}
-	Usage *struct {
-		Prompt     int  `json:"prompt_tokens"`
-		Completion *int `json:"completion_tokens"`
-		Details    struct {
-			Cached *int `json:"cached_tokens"`
-		} `json:"prompt_tokens_details"`
-	}
+	Usage *usage
 }
+
+// usage has floats because some gateways write 12 as 12.0.
+type usage struct {
+	Prompt     *float64 `json:"prompt_tokens"`
+	Completion *float64 `json:"completion_tokens"`
+	Details    struct {
+		Cached *float64 `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+}
+
+// believable returns a count that the server gave, unless it is absent or lies outside 0 to most.
+func believable(count *float64, most int) (n int, ok bool) {
+	if count == nil || *count < 0 || *count > float64(most) {
+		return 0, false
+	}
+	return int(*count), true
+}
+
+const (
+	maxPromptTokens = 1<<31 - 1
+	// spareTokens is how far past max_tokens a stream may go. Some gateways leave reasoning out of that limit.
+	spareTokens = 1 << 16
+)
 
 type rawStream interface {
 	RecvRaw() ([]byte, error)
@@ -70,8 +92,13 @@ func (c *Client) Stream(ctx context.Context, r *Request, p Prompt, start time.Ti
 	for err == nil {
 		var data []byte
 		data, err = stream.RecvRaw()
-		if reply.End = time.Since(start); err == nil && !reply.add(data, r.MaxTokens) {
+		reply.End = time.Since(start)
+		switch {
+		case err != nil:
+		case !reply.add(data, r.MaxTokens):
 			err = fmt.Errorf("the stream has an event that is not a completion chunk: %s", c.excerpt(string(data)))
+		case len(reply.Tokens) > r.MaxTokens+spareTokens:
+			err = fmt.Errorf("the stream does not end: it has %d tokens, and max_tokens is %d", len(reply.Tokens), r.MaxTokens)
 		}
 	}
 	switch ended := errors.Is(err, io.EOF); {
@@ -81,6 +108,8 @@ func (c *Client) Stream(ctx context.Context, r *Request, p Prompt, start time.Ti
 		// Only a body that was read to its end leaves the connection fit for the next request.
 		defer time.AfterFunc(100*time.Millisecond, cancel).Stop()
 		_, _ = io.Copy(io.Discard, x.events.body)
+		// As many chunks as the most tokens allowed can only have held one each.
+		reply.Uncounted = !reply.counted && len(reply.Tokens) != r.MaxTokens
 		return reply, nil
 	case ctx.Err() != nil:
 		return reply, context.Cause(ctx)
@@ -125,7 +154,11 @@ func (r *Reply) add(data []byte, maxTokens int) bool {
 		if hasText && r.FirstText == 0 {
 			r.FirstText = max(r.End, 1)
 		}
-		if total += len(choice.TokenIDs); hasText && len(choice.TokenIDs) == 0 {
+		if len(choice.TokenIDs) > 0 {
+			r.counted = r.counted || total == 0
+			total += len(choice.TokenIDs)
+		} else if hasText {
+			r.counted = false
 			total++ // the best guess, unless the usage says more
 		}
 		if choice.FinishReason != "" {
@@ -133,13 +166,15 @@ func (r *Reply) add(data []byte, maxTokens int) bool {
 		}
 	}
 	if u := c.Usage; u != nil {
-		r.PromptTokens = max(r.PromptTokens, u.Prompt)
-		if u.Details.Cached != nil && *u.Details.Cached >= 0 {
-			r.Cached = u.Details.Cached
+		if n, ok := believable(u.Prompt, maxPromptTokens); ok {
+			r.PromptTokens = max(r.PromptTokens, n)
 		}
-		// Some servers pad every chunk with a usage of zeros. No count may make us allocate without bound.
-		if n := u.Completion; n != nil && *n > 0 {
-			total = min(*n, max(total, 2*maxTokens+64))
+		if n, ok := believable(u.Details.Cached, maxPromptTokens); ok {
+			r.Cached = &n
+		}
+		// Some servers pad every chunk with a usage of zeros, so zero counts only while nothing has come.
+		if n, ok := believable(u.Completion, maxTokens+spareTokens); ok && (n > 0 || total == 0) {
+			total, r.counted = n, true
 		}
 	}
 	at := r.End

@@ -40,6 +40,16 @@ func answer(code int, body string) http.HandlerFunc {
 	}
 }
 
+// endless sends head, and then repeats a text until the client hangs up.
+func endless(head, repeated string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		_, err := fmt.Fprint(w, head)
+		for block := strings.Repeat(repeated, 1000); err == nil; {
+			_, err = fmt.Fprint(w, block)
+		}
+	}
+}
+
 // wire answers as vLLM 0.10.2 did.
 func wire(t testing.TB, name string) http.HandlerFunc {
 	text, err := os.ReadFile("testdata/wire/" + name + ".http")
@@ -81,24 +91,33 @@ func TestStreams(t *testing.T) {
 		"error_wrong_api_key":                 {err: "HTTP 401 Unauthorized: Unauthorized"},
 		"reset_prefix_cache_without_dev_mode": {err: "HTTP 404 Not Found: Not Found"},
 
-		"keep-alives":            {answer(200, keepAlives+token+keepAlives+last+done), "1 true - length", ""},
-		"CRLF and event names":   {answer(200, "event: x\r\ndata:"+strings.ReplaceAll(token[6:]+last, "\n", "\r\n")+"data:\n"), "1 true - length", ""},
-		"no last newline":        {answer(200, token+strings.TrimSpace(last)), "1 true - length", ""},
-		"several in a chunk":     {answer(200, `data: {"choices":[{"text":"","token_ids":[1,2,3]}]}`+"\n"+last), "3 false - length", ""},
-		"counted by usage":       {answer(200, token+last+`data: {"choices":[],"usage":{"completion_tokens":3}}`), "3 true - length", ""},
-		"usage of zeros":         {answer(200, token+`data: {"choices":[{"text":"b"}],"usage":{"completion_tokens":0}}`+"\n"+last), "2 true - length", ""},
-		"absurd usage":           {answer(200, last+`data: {"usage":{"completion_tokens":999999999999}}`), "72 false - length", ""},
-		"reasoning":              {answer(200, `data: {"choices":[{"delta":{"reasoning":"r"}}]}`+"\n"+last), "1 true - length", ""},
-		"reasoning_content":      {answer(200, `data: {"choices":[{"delta":{"reasoning_content":"r"}}]}`+"\n"+last), "1 true - length", ""},
-		"the word error":         {answer(200, `data: {"error":null,"choices":[{"text":"error"}]}`+"\n"+last), "1 true - length", ""},
-		"no finish reason":       {answer(200, token+done), "1 true - ", "without a finish reason"},
-		"clean close":            {answer(200, token), "1 true - ", "without a finish reason"},
-		"error after keep-alive": {answer(200, token+keepAlives+`data: {"error":"out of memory"}`+"\n\n"+done), "1 true - ", "out of memory"},
-		"aborted by the server":  {answer(200, strings.ReplaceAll(last, "length", "abort")+done), "0 false - abort", `"abort"`},
-		"garbage":                {handler: answer(200, "data: {\"choi\n\n"), err: "not a completion chunk"},
-		"a web page":             {handler: answer(200, "<html>\nSign in"), err: "Sign in"},
-		"echoes the key":         {handler: answer(403, "bad key "+testKey), err: "bad key [API key]"},
-		"503":                    {handler: answer(503, ""), err: "HTTP 503 Service Unavailable"},
+		"keep-alives":             {answer(200, keepAlives+token+keepAlives+last+done), "1 true - length", ""},
+		"CRLF and event names":    {answer(200, "event: x\r\ndata:"+strings.ReplaceAll(token[6:]+last, "\n", "\r\n")+"data:\n"), "1 true - length", ""},
+		"events of several lines": {answer(200, strings.ReplaceAll(token+last, `{"`, "{\n: ping\ndata: \"")+done), "1 true - length", ""},
+		"several lines, CRLF":     {answer(200, strings.NewReplacer(`{"`, "{\r\ndata:\"", "\n", "\r\n").Replace(token+last)), "1 true - length", ""},
+		"several lines, CR":       {answer(200, strings.NewReplacer(`{"`, "{\rdata:\"", "\n", "\r").Replace(token+last)), "1 true - length", ""},
+		"error of several lines":  {answer(200, token+"data: {\ndata:  \"error\": \"full\"\ndata: }\n\n"), "1 true - ", "in the stream: full"},
+		"byte order mark":         {answer(200, "\ufeff"+token+last), "1 true - length", ""},
+		"usage in floats":         {answer(200, token+last+`data: {"usage":{"prompt_tokens":9.0,"completion_tokens":3.0}}`), "3 true - length", ""},
+		"endless line":            {endless(token+"data: ", "a"), "1 true - ", "over the limit of 1 MiB"},
+		"endless event":           {endless(token, "data: [\n"), "1 true - ", "over the limit of 1 MiB"},
+		"endless tokens":          {endless("", token), "65541 true - ", "does not end"},
+		"no last newline":         {answer(200, token+strings.TrimSpace(last)), "1 true - length", ""},
+		"several in a chunk":      {answer(200, `data: {"choices":[{"text":"","token_ids":[1,2,3]}]}`+"\n"+last), "3 false - length", ""},
+		"counted by usage":        {answer(200, token+last+`data: {"choices":[],"usage":{"completion_tokens":3}}`), "3 true - length", ""},
+		"usage of zeros":          {answer(200, token+`data: {"choices":[{"text":"b"}],"usage":{"completion_tokens":0}}`+"\n"+last), "2 true - length", ""},
+		"absurd usage":            {answer(200, last+`data: {"usage":{"completion_tokens":999999999999}}`), "0 false - length", ""},
+		"reasoning":               {answer(200, `data: {"choices":[{"delta":{"reasoning":"r"}}]}`+"\n"+last), "1 true - length", ""},
+		"reasoning_content":       {answer(200, `data: {"choices":[{"delta":{"reasoning_content":"r"}}]}`+"\n"+last), "1 true - length", ""},
+		"the word error":          {answer(200, `data: {"error":null,"choices":[{"text":"error"}]}`+"\n"+last), "1 true - length", ""},
+		"no finish reason":        {answer(200, token+done), "1 true - ", "without a finish reason"},
+		"clean close":             {answer(200, token), "1 true - ", "without a finish reason"},
+		"error after keep-alive":  {answer(200, token+keepAlives+`data: {"error":"out of memory"}`+"\n\n"+done), "1 true - ", "out of memory"},
+		"aborted by the server":   {answer(200, strings.ReplaceAll(last, "length", "abort")+done), "0 false - abort", `"abort"`},
+		"garbage":                 {handler: answer(200, "data: {\"choi\n\n"), err: "not a completion chunk"},
+		"a web page":              {handler: answer(200, "<html>\nSign in"), err: "Sign in"},
+		"echoes the key":          {handler: answer(403, "bad key "+testKey), err: "bad key [API key]"},
+		"503":                     {handler: answer(503, ""), err: "HTTP 503 Service Unavailable"},
 		"429": {handler: func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(429)
@@ -131,6 +150,32 @@ func TestStreams(t *testing.T) {
 				t.Errorf("got %q and error %v after %d calls; want %q and %q", got, err, calls.Load(), c.want, c.err)
 			}
 		})
+	}
+}
+
+func TestTokensAreUncountedUnlessTheStreamShowsHowMany(t *testing.T) {
+	const (
+		text = `data: {"choices":[{"text":"a b"}]}` + "\n\n"
+		ids  = `data: {"choices":[{"text":"a b","token_ids":[1,2]}]}` + "\n\n"
+		last = `data: {"choices":[{"finish_reason":"length"}]}` + "\n\n"
+	)
+	usage := func(n string) string { return `data: {"usage":{"completion_tokens":` + n + "}}\n\n" }
+	for body, want := range map[string]bool{
+		text + last:                     true,
+		last:                            true,
+		text + ids + last:               true,
+		text + last + usage("0"):        true,
+		text + last + usage("-5"):       true,
+		text + last + usage("1e15"):     true,
+		text + usage("2") + text + last: true,
+		text + last + usage("2"):        false,
+		last + usage("0"):               false,
+		ids + last:                      false,
+		strings.Repeat(text, 4) + last:  false,
+	} {
+		if reply, err := stream(t.Context(), connect(t, answer(200, body))); err != nil || reply.Uncounted != want {
+			t.Errorf("Uncounted is %t and the error %v, want %t, for\n%s", reply.Uncounted, err, want, body)
+		}
 	}
 }
 
@@ -199,7 +244,7 @@ func FuzzChunk(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var r Reply
 		r.add(data, 4)
-		if len(r.Tokens) > max(72, len(data)) || strings.Contains((&Client{}).excerpt(errorMessage(data)), "\n") {
+		if len(r.Tokens) > max(4+spareTokens, len(data)) || strings.Contains((&Client{}).excerpt(errorMessage(data)), "\n") {
 			t.Errorf("%d tokens from %q", len(r.Tokens), data)
 		}
 	})

@@ -1,18 +1,20 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
 
 const tokenizeTimeout = 10 * time.Minute
 
-// ErrNoTokenizer means that the server has no /tokenize or /detokenize.
+// ErrNoTokenizer means that the server has no /tokenize or /detokenize, or none like vLLM's, SGLang's or llama.cpp's.
 var ErrNoTokenizer = errors.New("the server does not offer its tokenizer")
 
 // Tokenizer is the server's tokenizer for one model. It is not safe for concurrent use.
@@ -20,6 +22,8 @@ type Tokenizer struct {
 	client  *Client
 	model   string
 	refused int // the bytes of the shortest text that was too long for the server; 0 if none was
+	// readsContent is set once the server has shown that, like llama.cpp, it looks for the text in "content".
+	readsContent bool
 }
 
 // Tokenizer returns the tokenizer of a model that the server offers.
@@ -36,14 +40,35 @@ func (t *Tokenizer) call(ctx context.Context, path string, body map[string]any, 
 	return nil
 }
 
+var errNoTokens = fmt.Errorf("%w (/tokenize gave no tokens for a text)", ErrNoTokenizer)
+
+// tokenize asks for the tokens of something that has some.
 func (t *Tokenizer) tokenize(ctx context.Context, body map[string]any) ([]int32, error) {
-	var reply struct{ Tokens *[]int32 }
-	if err := t.call(ctx, "/tokenize", body, &reply); err != nil {
-		return nil, err
-	} else if reply.Tokens == nil {
-		return nil, fmt.Errorf("%w (/tokenize gave no tokens)", ErrNoTokenizer)
+	var reply struct{ Tokens []int32 }
+	err := t.call(ctx, "/tokenize", body, &reply)
+	if err == nil && len(reply.Tokens) == 0 {
+		return nil, errNoTokens
 	}
-	return *reply.Tokens, nil
+	return reply.Tokens, err
+}
+
+// tokenizeText makes one request, or two if the server turns out to be llama.cpp, which takes vLLM's for an empty text.
+func (t *Tokenizer) tokenizeText(ctx context.Context, text string, addSpecial bool) ([]int32, error) {
+	body := map[string]any{"prompt": text, "add_special_tokens": addSpecial}
+	if t.readsContent {
+		body = map[string]any{"content": text, "add_special": addSpecial}
+	}
+	tokens, err := t.tokenize(ctx, body)
+	switch {
+	case !errors.Is(err, errNoTokens):
+		return tokens, err
+	case strings.TrimSpace(text) == "":
+		return nil, nil
+	case t.readsContent:
+		return nil, err
+	}
+	t.readsContent = true
+	return t.tokenizeText(ctx, text, addSpecial)
 }
 
 // Tokenize returns a text's tokens, without special ones such as BOS.
@@ -53,7 +78,7 @@ func (t *Tokenizer) tokenize(ctx context.Context, body map[string]any) ([]int32,
 func (t *Tokenizer) Tokenize(ctx context.Context, text string) ([]int32, error) {
 	const smallest, overlap = 4096, 64
 	if t.refused == 0 || len(text) < t.refused {
-		tokens, err := t.tokenize(ctx, map[string]any{"prompt": text, "add_special_tokens": false})
+		tokens, err := t.tokenizeText(ctx, text, false)
 		if code := status(err); len(text) < smallest || code != http.StatusBadRequest && code != http.StatusRequestEntityTooLarge {
 			return tokens, err
 		}
@@ -85,24 +110,40 @@ func boundary(text string, from int) int {
 	return from
 }
 
-// Detokenize returns the text of tokens.
+// Detokenize returns the text of tokens, with that of any special ones.
 func (t *Tokenizer) Detokenize(ctx context.Context, tokens []int32) (string, error) {
-	var reply struct{ Prompt string }
+	var reply struct{ Prompt, Text, Content string } // as vLLM, SGLang and llama.cpp answer
 	err := t.call(ctx, "/detokenize", map[string]any{"tokens": tokens}, &reply)
-	return reply.Prompt, err
+	if err == nil && reply.Prompt == "" && reply.Content == "" {
+		// SGLang drops special tokens unless it is told not to. vLLM would log a warning about the option.
+		err = t.call(ctx, "/detokenize", map[string]any{"tokens": tokens, "skip_special_tokens": false}, &reply)
+	}
+	text := cmp.Or(reply.Prompt, reply.Text, reply.Content)
+	if err == nil && text == "" && len(tokens) > 0 {
+		return "", fmt.Errorf("%w (/detokenize gave no text in prompt, text or content)", ErrNoTokenizer)
+	}
+	return text, err
 }
 
 // Overhead returns how many tokens the server adds to a text prompt: its chat template's, or special ones.
 func (t *Tokenizer) Overhead(ctx context.Context, chat bool) (int, error) {
 	const sample = "Read"
-	body := map[string]any{"prompt": sample}
-	if chat {
-		body = map[string]any{"messages": messages(sample)}
-	}
-	whole, err := t.tokenize(ctx, body)
+	bare, err := t.Tokenize(ctx, sample)
 	if err != nil {
 		return 0, err
 	}
-	bare, err := t.Tokenize(ctx, sample)
+	var whole []int32
+	switch {
+	case !chat:
+		whole, err = t.tokenizeText(ctx, sample, true)
+	case t.readsContent:
+		var templated struct{ Prompt string }
+		err = t.call(ctx, "/apply-template", map[string]any{"messages": messages(sample)}, &templated)
+		if err == nil {
+			whole, err = t.tokenizeText(ctx, templated.Prompt, true)
+		}
+	default:
+		whole, err = t.tokenize(ctx, map[string]any{"messages": messages(sample)})
+	}
 	return max(0, len(whole)-len(bare)), err
 }
