@@ -11,6 +11,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
 // Figure is one number of a recording.
@@ -25,29 +26,27 @@ type Figure struct {
 
 // figuresOf lists what comparisons show. A short prompt has at most `short` tokens to compute.
 func figuresOf(h *history.History, s *Summary, within history.Range, short int32) []Figure {
-	var shortTTFT query.Sample
-	for _, r := range h.Within(within) {
-		if r.TokensToCompute() <= short {
-			shortTTFT.Add(r.TTFT())
-		}
-	}
+	symptoms := query.Symptoms(h, within, short)
+	named := func(n figure.Name, value Number) Figure { return Figure{n.Key, n.Label, n.Unit, n.Better, value} }
 	duration := func(key, label string, value Number) Figure { return Figure{key, label, UnitSeconds, -1, value} }
 	return []Figure{
-		duration(query.KeyMeanTTFT, "TTFT, mean", s.TTFT.Mean),
+		named(figure.MeanTTFT, s.TTFT.Mean),
 		duration("ttft_p50_s", "TTFT, p50", s.TTFT.P50),
 		duration("ttft_p95_s", "TTFT, p95", s.TTFT.P95),
-		duration("ttft_p99_s", "TTFT, p99", s.TTFT.P99),
-		duration(query.KeyShortTTFT, "TTFT of short prompts, mean", Number(shortTTFT.Mean())),
-		duration("tpot_mean_s", "TPOT, mean", s.TPOT.Mean),
+		named(figure.P99TTFT, s.TTFT.P99),
+		named(figure.ShortTTFT, Number(symptoms.ShortTTFT.Mean())),
+		named(figure.UrgentTTFT, Number(symptoms.UrgentTTFT.Mean())),
+		named(figure.MeanTPOT, s.TPOT.Mean),
 		duration("tpot_p99_s", "TPOT, p99", s.TPOT.P99),
 		duration("itl_p99_s", "ITL, p99", s.ITL.P99),
-		duration("e2e_mean_s", "End to end, mean", s.E2E.Mean),
-		duration("e2e_p99_s", "End to end, p99", s.E2E.P99),
+		named(figure.WorstGap, Number(symptoms.WorstGap.Mean())),
+		named(figure.MeanE2E, s.E2E.Mean),
+		named(figure.P99E2E, s.E2E.P99),
 		{"generated_tokens_per_s", "Generated tokens", UnitRate, 1, s.TokenThroughput},
-		{query.KeyHitRate, "Hit rate", UnitShare, 1, s.HitRate},
-		{query.KeyPreemptions, "Preemptions", UnitCount, -1, s.Preemptions},
+		named(figure.HitRate, s.HitRate),
+		named(figure.Preemptions, s.Preemptions),
 		{"recomputed_tokens", "Recomputed tokens", UnitCount, -1, s.RecomputedTokens},
-		{"completed", "Requests completed", UnitCount, 1, Number(s.Completed)},
+		named(figure.Completions, Number(s.Completed)),
 		{"steps", "Steps", UnitCount, 0, s.Steps},
 		{"duration_s", "Duration", UnitSeconds, 0, s.Duration},
 	}
@@ -83,6 +82,9 @@ type Shift struct {
 	// Verdict is "better" or "worse" for B, or empty if the change is under 2% or is neither.
 	Verdict string `json:"verdict,omitempty"`
 }
+
+// Shift returns how the figure changes when it takes another value.
+func (f Figure) Shift(to Number) Shift { return shift(f, to) }
 
 func shift(f Figure, b Number) Shift {
 	s := Shift{Key: f.Key, Label: f.Label, Unit: f.Unit, A: f.Value, B: b}

@@ -18,6 +18,10 @@ const (
 	CacheThrash     = findings.CacheThrash
 	CachingOff      = findings.CachingOff
 	PartEarly       = findings.PartEarly
+
+	DecodeStall       = findings.DecodeStall
+	DuplicatePrefill  = findings.DuplicatePrefill
+	PriorityInversion = findings.PriorityInversion
 )
 
 // Finding is something that cost requests time, and what bears on it.
@@ -28,11 +32,16 @@ type Finding struct {
 	Advice   string `json:"advice"`
 	// Cost ranks findings: the seconds that requests lost to it, in all. For the cache it is an estimate, from the
 	// recording's own rate of prefill.
-	Cost    Number  `json:"cost_s"`
-	Link    Link    `json:"link"`             // the worst case, with its request
-	Example *Party  `json:"request"`          // that request
-	Change  *Change `json:"change,omitempty"` // the setting to try first; nil if the workload has to change
-	Figure  Figure  `json:"figure"`           // what the change should improve; a Comparison has it under the same key
+	Cost    Number `json:"cost_s"`
+	Link    Link   `json:"link"`    // the worst case, with its request
+	Example *Party `json:"request"` // that request
+	// Change is set only once a simulation has shown that it helps: see experiment.Adviser. Findings leaves it nil.
+	Change *Change `json:"change,omitempty"`
+	Figure Figure  `json:"figure"` // what a change should improve; a Comparison has it under the same key
+	// Episode is its worst stretch, if it happened only now and then. Evidence is then about that stretch.
+	Episode *Range `json:"episode,omitempty"`
+	// NeededBlocks is, for cache thrash, about the pool that would have kept three quarters of what was lost.
+	NeededBlocks int `json:"needed_blocks,omitempty"`
 }
 
 // Change is a value for one of the engine's settings, under vLLM's name or "num_blocks".
@@ -54,9 +63,12 @@ func (a *Analysis) Findings(within Range) []Finding {
 	for _, f := range found {
 		all = append(all, Finding{
 			Kind: f.Kind, Title: f.Title, Evidence: f.Evidence, Advice: f.Advice, Cost: Number(f.Cost),
-			Link: linkAt(h, f.Worst.Time, f.Worst.Req), Example: partyOf(h, f.Worst.Req), Change: (*Change)(f.Change),
+			Link: linkAt(h, f.Worst.Time, f.Worst.Req), Example: partyOf(h, f.Worst.Req), NeededBlocks: f.NeededBlocks,
 			Figure: figures[slices.IndexFunc(figures, func(g Figure) bool { return g.Key == f.Figure })],
 		})
+		if !f.Episode.Whole() {
+			all[len(all)-1].Episode = new(Range(f.Episode))
+		}
 	}
 	return all
 }

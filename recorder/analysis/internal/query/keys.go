@@ -1,9 +1,13 @@
 package query
 
+import "github.com/kvreel/kvreel/recorder/internal/figure"
+
 // The keys of the figures that findings name.
-const (
-	KeyMeanTTFT    = "ttft_mean_s"
-	KeyShortTTFT   = "ttft_short_mean_s"
-	KeyPreemptions = "preemptions"
-	KeyHitRate     = "hit_rate"
+var (
+	KeyMeanTTFT    = figure.MeanTTFT.Key
+	KeyShortTTFT   = figure.ShortTTFT.Key
+	KeyUrgentTTFT  = figure.UrgentTTFT.Key
+	KeyWorstGap    = figure.WorstGap.Key
+	KeyPreemptions = figure.Preemptions.Key
+	KeyHitRate     = figure.HitRate.Key
 )

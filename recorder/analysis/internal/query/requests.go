@@ -5,11 +5,12 @@ import (
 	"math"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
 // ShortPrompt returns the most tokens that a prompt may have left to compute and be called short.
 func ShortPrompt(h *history.History) int32 {
-	return history.Narrow(h.Header.Settings.MaxNumBatchedTokens / 2)
+	return history.Narrow(figure.ShortPrompt(h.Header.Settings.MaxNumBatchedTokens))
 }
 
 // Latencies returns TTFT, TPOT and the time from end to end, as vLLM defines them.

@@ -1,0 +1,33 @@
+package query
+
+import (
+	"math"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+)
+
+// Symptoms measures the requests that arrived in a range. A short prompt has at most `short` tokens to compute.
+func Symptoms(h *history.History, within history.Range, short int32) *figure.Symptoms {
+	_, leastUrgent := priorities(h)
+	s := &figure.Symptoms{ShortPrompt: int(short), LeastUrgent: int(leastUrgent)}
+	for _, r := range h.Within(within) {
+		ttft, _, _ := Latencies(h, r)
+		s.Add(ttft, float64(r.WorstGap), int(r.TokensToCompute()), int(r.Priority))
+	}
+	return s
+}
+
+// HasPriorities reports whether any request is more urgent than another.
+func HasPriorities(h *history.History) bool {
+	mostUrgent, leastUrgent := priorities(h)
+	return mostUrgent < leastUrgent
+}
+
+func priorities(h *history.History) (mostUrgent, leastUrgent int32) {
+	mostUrgent, leastUrgent = math.MaxInt32, math.MinInt32
+	for _, r := range h.Within(history.Range{}) {
+		mostUrgent, leastUrgent = min(mostUrgent, r.Priority), max(leastUrgent, r.Priority)
+	}
+	return mostUrgent, leastUrgent
+}
