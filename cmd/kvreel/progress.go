@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -58,4 +59,26 @@ func progressText(done, total int64, elapsed time.Duration, bar bool) string {
 		return ":" + text
 	}
 	return fmt.Sprintf(" [%-*s]", width, strings.Repeat("=", int(share*width))) + text
+}
+
+// stagedProgress shows each stage of a job in turn. The zero value is ready to use, by one goroutine at a time.
+type stagedProgress struct {
+	label       string
+	done, total atomic.Int64
+	stopStage   func()
+}
+
+func (p *stagedProgress) set(label string, done, total int64) {
+	if label != p.label {
+		p.stop()
+		p.label, p.stopStage = label, showProgress(label, func() (int64, int64) { return p.done.Load(), p.total.Load() })
+	}
+	p.done.Store(done)
+	p.total.Store(total)
+}
+
+func (p *stagedProgress) stop() {
+	if p.stopStage != nil {
+		p.stopStage()
+	}
 }

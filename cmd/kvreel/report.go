@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"runtime/debug"
@@ -15,24 +14,17 @@ import (
 	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/store"
+	"github.com/kvreel/kvreel/recorder/experiment"
 )
 
 func init() { commands = append(commands, newReport) }
 
 type reportFlags struct {
-	json               bool
+	json, noTrials     bool
 	from, to, at       moment
 	request, csv, sort string
 	block              int32
 	top                int
-}
-
-// reportFile is a recording that has been read.
-type reportFile struct {
-	*analysis.Analysis
-	path     string
-	warnings []string
 }
 
 // recordingReport is the report on one recording, as --json prints it.
@@ -45,11 +37,12 @@ type recordingReport struct {
 	Rank          int            `json:"rank"`
 	Settings      event.Settings `json:"settings"`
 	analysis.Summary
-	Findings         []analysis.Finding    `json:"findings"`
-	TopRequests      []analysis.Row        `json:"top_requests"`
-	WorstPreemptions []analysis.Preemption `json:"worst_preemptions"`
-	Prefixes         []analysis.Prefix     `json:"cached_prefixes"` // at the end of the recording
-	Warnings         []string              `json:"warnings"`
+	Findings         []experiment.AdvisedFinding `json:"findings"`
+	Trials           experiment.Trials           `json:"trials"`
+	TopRequests      []analysis.Row              `json:"top_requests"`
+	WorstPreemptions []analysis.Preemption       `json:"worst_preemptions"`
+	Prefixes         []analysis.Prefix           `json:"cached_prefixes"` // at the end of the recording
+	Warnings         []string                    `json:"warnings"`
 
 	sortedBy string
 }
@@ -60,7 +53,8 @@ func newReport() *cobra.Command {
 		Use:     "report FILE [FILE...]",
 		GroupID: groupRead,
 		Short:   "Explain a recording, or compare two",
-		Long: "Say why requests waited, why prompts missed the cache, what preemption cost, and which setting bears on it.\n" +
+		Long: "Say why requests waited, why prompts missed the cache, what preemption cost, and what would help.\n" +
+			"A change is advised only if it helped when simulated on the recording's own workload.\n" +
 			"Two recordings are compared. The ranks of one run are set side by side, with their imbalance.",
 		Example: "  kvreel report events.jsonl\n" +
 			"  kvreel report events.jsonl --request r-5108\n" +
@@ -71,6 +65,7 @@ func newReport() *cobra.Command {
 	}
 	f := cmd.Flags()
 	f.BoolVar(&flags.json, "json", false, "print the report as JSON")
+	f.BoolVar(&flags.noTrials, "no-trials", false, "do not simulate changes for the findings, which then name no value")
 	f.Var(&flags.from, "from", "report from this time on the recording's clock: 90, 1:30 or 1m30s")
 	f.Var(&flags.to, "to", "report up to this time")
 	f.StringVar(&flags.request, "request", "", "explain one request, by the client's `id`, the engine's, or a name such as r-12")
@@ -125,12 +120,11 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	files := make([]reportFile, len(paths))
 	for i, path := range paths {
-		if err := files[i].read(path); err != nil {
+		f, err := c.read(cmd.Context(), path, c.request == "" && !cmd.Flags().Changed("block") && c.csv != "-")
+		if err != nil {
 			return err
 		}
-		if from, to := files[i].Extent(); float64(c.from) > to || float64(c.to) < from {
-			return fmt.Errorf("%s runs from %.3f to %.3f s: --from and --to leave nothing of it", path, from, to)
-		}
+		files[i] = *f
 	}
 	if csv != nil {
 		query := analysis.TableQuery{Range: c.within()}
@@ -149,23 +143,6 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	return c.print(cmd.OutOrStdout(), result)
-}
-
-func (f *reportFile) read(path string) error {
-	r, err := store.Open(path)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	if f.Analysis, err = analysis.New(r.Header); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	stop := showProgress("reading "+path, r.Progress)
-	err = r.Each(f.Apply)
-	stop()
-	f.path, f.warnings = path, append([]string{}, r.Warnings...)
-	printWarnings(r.Warnings)
-	return err
 }
 
 func (c *reportFlags) within() analysis.Range {
@@ -215,7 +192,7 @@ func (c *reportFlags) describe(f reportFile) *recordingReport {
 	h, within := f.Header(), c.within()
 	r := &recordingReport{
 		File: f.path, Engine: h.Engine, EngineVersion: h.EngineVersion, Rules: h.Rules, Model: h.Model, Rank: h.Rank,
-		Settings: h.Settings, Summary: f.Summary(within), Findings: f.Findings(within), TopRequests: []analysis.Row{},
+		Settings: h.Settings, Summary: f.Summary(within), Findings: f.advice.Findings, Trials: f.advice.Trials, TopRequests: []analysis.Row{},
 		WorstPreemptions: f.Preemptions(within, 3), Prefixes: f.Prefixes(nil, 3), Warnings: f.warnings,
 	}
 	if c.top > 0 {

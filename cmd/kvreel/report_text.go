@@ -108,6 +108,16 @@ func (r *recordingReport) printFindings(p *reportPage, title string) {
 		p.wrap(5, f.Evidence)
 		p.wrap(5, f.Advice)
 	}
+	if all := r.Trials.Combined; all != nil {
+		p.heading("Advised flags, simulated together")
+		p.line("  %s", all.Flags)
+		p.line("")
+		p.shifts("now", "advised", all.Figures)
+	}
+	if len(r.Trials.Basis) > 0 {
+		p.line("")
+		p.wrap(2, strings.Join(r.Trials.Basis, " "))
+	}
 }
 
 func (r *recordingReport) printLatencies(p *reportPage) {
@@ -190,6 +200,15 @@ func (r *recordingReport) printLoad(p *reportPage) {
 	}
 }
 
+// shifts prints figures before and after, under those two headings.
+func (p *reportPage) shifts(before, after string, all []analysis.Shift) {
+	rows := [][]string{{"", before, after, "change"}}
+	for _, s := range all {
+		rows = append(rows, []string{s.Label, s.A.Format(s.Unit), s.B.Format(s.Unit), s.Text, s.Verdict})
+	}
+	p.table("lrrrl", rows)
+}
+
 func (r *comparisonReport) print(p *reportPage) {
 	r.A.printHeader(p, "A  ")
 	r.B.printHeader(p, "B  ")
@@ -205,16 +224,10 @@ func (r *comparisonReport) print(p *reportPage) {
 	for _, caveat := range r.Caveats {
 		p.wrap(2, caveat)
 	}
-	shifts := func(title string, all []analysis.Shift) {
-		p.heading("%s", title)
-		rows := [][]string{{"", "A", "B", "change"}}
-		for _, s := range all {
-			rows = append(rows, []string{s.Label, s.A.Format(s.Unit), s.B.Format(s.Unit), s.Text, s.Verdict})
-		}
-		p.table("lrrrl", rows)
-	}
-	shifts("Figures", r.Figures)
-	shifts("The slowest requests, by cause", append([]analysis.Shift{r.Slowest}, r.SlowestCauses...))
+	p.heading("Figures")
+	p.shifts("A", "B", r.Figures)
+	p.heading("The slowest requests, by cause")
+	p.shifts("A", "B", append([]analysis.Shift{r.Slowest}, r.SlowestCauses...))
 	r.A.printFindings(p, "Findings in A")
 	r.B.printFindings(p, "Findings in B")
 }

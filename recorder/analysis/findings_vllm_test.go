@@ -125,7 +125,7 @@ func TestVLLMFindings(t *testing.T) {
 	}
 	for _, p := range slices.Backward(trials) {
 		f := finding(t, p.before, p.kind)
-		w, changes := p.remedy(t, f)
+		w, changes := p.remedy(t, advise(t, p.before, p.path))
 		predicted := shiftOf(f, p.before, predict(t, p.path, p.provocation, changes))
 		after, _ := e.run(w, withSettings(p.settings, changes))
 		measured := shiftOf(f, p.before, after)

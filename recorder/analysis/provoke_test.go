@@ -1,15 +1,20 @@
 package analysis_test
 
 import (
+	"errors"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/experiment"
+	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
+	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 
@@ -77,10 +82,6 @@ func provocations() []provocation {
 	return []provocation{
 		{kind: analysis.SeatBound, workload: burst(64, 1, 30)},
 		{kind: analysis.BudgetBound, workload: burst(40, 31, 2)},
-		{ // where the GPU is the limit, one of two replicas gets half of the requests
-			kind: analysis.BudgetBound, workload: burst(40, 125, 4), mended: burst(20, 125, 4),
-			settings: map[string]string{"max_num_batched_tokens": "4096", "num_blocks": "3000"},
-		},
 		{kind: analysis.PoolBound, workload: burst(15, 50, 40), also: []string{analysis.BudgetBound}},
 		{kind: analysis.PreemptionStorm, workload: burst(30, 17, 110), also: []string{analysis.BudgetBound, analysis.PoolBound}},
 		{kind: analysis.HeadOfLine, workload: repeat(2, func(w *traffic, i int) {
@@ -89,6 +90,25 @@ func provocations() []provocation {
 				w.send(2.5*float64(i)+0.08+0.03*float64(j), 2, w.own(2))
 			}
 		})},
+		{kind: analysis.PriorityInversion, settings: map[string]string{"scheduling_policy": "priority"}, also: []string{analysis.SeatBound},
+			workload: repeat(21, func(w *traffic, i int) {
+				if i < 16 {
+					w.send(0, 80, w.own(1))
+					w.Requests[i].Priority = 10
+				} else {
+					w.send(0.1*float64(i-12), 2, w.own(1))
+				}
+			})},
+		{kind: analysis.DecodeStall, settings: map[string]string{"max_num_batched_tokens": "16384", "max_model_len": "20000", "num_blocks": "3000"},
+			workload: repeat(9, func(w *traffic, i int) {
+				if i < 4 {
+					w.send(0, 90, w.own(1))
+				} else {
+					w.send(0.8*float64(i-3), 1, w.own(900))
+				}
+			})},
+		{kind: analysis.DuplicatePrefill, settings: map[string]string{"long_prefill_token_threshold": "64"}, also: []string{analysis.BudgetBound},
+			workload: repeat(5, func(w *traffic, _ int) { w.send(0, 2, stretch{1, 50}, w.own(1)) })},
 		{kind: analysis.CacheThrash, workload: documents(18, 6)},
 		{kind: analysis.CachingOff, workload: documents(8, 2), settings: map[string]string{"enable_prefix_caching": "false"}},
 		{
@@ -119,12 +139,18 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func simulated(t *testing.T, w *workload.Workload, settings map[string]string) *analysis.Analysis {
+// standIn returns an engine with the step times of the lab's stand-in model.
+func standIn(t *testing.T, w *workload.Workload, settings map[string]string) *sim.Config {
 	t.Helper()
 	config, err := sim.Configure(w, sim.Options{Values: settings})
 	check(t, err)
 	config.Cost = timing.Cost{Step: stepMS / 1e3, Token: tokenUS / 1e6}
-	return run(t, w, config)
+	return config
+}
+
+func simulated(t *testing.T, w *workload.Workload, settings map[string]string) *analysis.Analysis {
+	t.Helper()
+	return run(t, w, standIn(t, w, settings))
 }
 
 func run(t *testing.T, w *workload.Workload, config *sim.Config) *analysis.Analysis {
@@ -137,6 +163,36 @@ func run(t *testing.T, w *workload.Workload, config *sim.Config) *analysis.Analy
 	return a
 }
 
+// advised returns the findings of a simulated run, with their trials.
+func advised(t *testing.T, w *workload.Workload, settings map[string]string) (*analysis.Analysis, *experiment.Advice) {
+	t.Helper()
+	s := sim.Simulation{Config: standIn(t, w, settings), Workload: w}
+	path := filepath.Join(t.TempDir(), "run.jsonl")
+	file, err := os.Create(path)
+	check(t, err)
+	defer file.Close()
+	writer, err := store.NewWriter(file, s.Header(), store.Options{})
+	check(t, err)
+	_, err = s.Run(t.Context(), writer.Write)
+	check(t, errors.Join(err, writer.Close()))
+	a := run(t, w, s.Config)
+	return a, advise(t, a, path)
+}
+
+func advise(t *testing.T, a *analysis.Analysis, path string) *experiment.Advice {
+	t.Helper()
+	advice, err := experiment.NewAdviser(a, analysis.Range{}).Try(t.Context(), experiment.AdviceOptions{
+		Prepare: func(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
+			f, err := input.Open(path)
+			check(t, err)
+			defer f.Close()
+			return experiment.ReadWhatIf(t.Context(), f, o)
+		},
+	})
+	check(t, err)
+	return advice
+}
+
 func finding(t *testing.T, a *analysis.Analysis, kind string) analysis.Finding {
 	t.Helper()
 	all := a.Findings(analysis.Range{})
@@ -144,21 +200,23 @@ func finding(t *testing.T, a *analysis.Analysis, kind string) analysis.Finding {
 	if i < 0 {
 		t.Fatalf("no %s among %+v", kind, all)
 	}
-	if f := all[i]; !(f.Cost > 0) || a.Request(f.Link.Req) == nil || f.Link.Step == nil {
-		t.Errorf("want a cost and a link to a request and a step: %+v", f)
+	if f := all[i]; !(f.Cost > 0) || a.Request(f.Link.Req) == nil || f.Link.Step == nil || f.Change != nil {
+		t.Errorf("want a cost, a link to a request and a step, and no change before any trial: %+v", f)
 	}
 	return all[i]
 }
 
-// remedy returns what to run in order to follow a finding's advice.
-func (p provocation) remedy(t *testing.T, f analysis.Finding) (*workload.Workload, map[string]string) {
+// remedy returns what to run in order to follow the advice for the provoked finding.
+func (p provocation) remedy(t *testing.T, advice *experiment.Advice) (*workload.Workload, map[string]string) {
+	t.Helper()
+	f := advice.Findings[slices.IndexFunc(advice.Findings, func(f experiment.AdvisedFinding) bool { return f.Kind == p.kind })]
 	if (f.Change == nil) != (p.mended != nil) {
 		t.Fatalf("the wrong kind of advice: %+v", f)
 	}
 	if f.Change == nil {
 		return p.mended, nil
 	}
-	return p.workload, map[string]string{f.Change.Setting: f.Change.Value}
+	return p.workload, f.Prediction.Settings
 }
 
 // shiftOf returns how a finding's figure moved from one run to another.
@@ -170,9 +228,9 @@ func shiftOf(f analysis.Finding, from, to *analysis.Analysis) analysis.Shift {
 func TestEachFindingNamesAChangeThatHelps(t *testing.T) {
 	for _, p := range provocations() {
 		t.Run(p.kind, func(t *testing.T) {
-			a := simulated(t, p.workload, withSettings(p.settings))
+			a, advice := advised(t, p.workload, withSettings(p.settings))
 			f := finding(t, a, p.kind)
-			w, changes := p.remedy(t, f)
+			w, changes := p.remedy(t, advice)
 			s := shiftOf(f, a, simulated(t, w, withSettings(p.settings, changes)))
 			t.Logf("%s %s %v: %+v", f.Evidence, f.Advice, changes, s)
 			if s.A != f.Figure.Value || s.Verdict != "better" {
@@ -208,21 +266,6 @@ func TestFindingsKeepToTheirRange(t *testing.T) {
 	a := simulated(t, w, baseSettings)
 	if quiet, busy := a.Findings(analysis.Range{To: 19}), a.Findings(analysis.Range{From: 19, To: 30}); len(quiet) != 0 || len(busy) != 1 || busy[0].Link.Time < 20 {
 		t.Errorf("before the burst: %+v; in it: %+v", quiet, busy)
-	}
-}
-
-func TestAdviceKnowsTheNextLimit(t *testing.T) {
-	// Sixteen of these fill four fifths of the pool, so twice as many would be preempted.
-	if f := finding(t, simulated(t, burst(64, 14, 30), baseSettings), analysis.SeatBound); f.Change.Value != "20" {
-		t.Errorf("got %+v", f)
-	}
-	for budget, gpuBound := range map[string]bool{"128": false, "8192": true} {
-		w := burst(60, 250, 20)
-		config, err := sim.Configure(w, sim.Options{Values: map[string]string{"max_num_batched_tokens": budget}})
-		check(t, err)
-		if f := finding(t, run(t, w, config), analysis.BudgetBound); strings.Contains(f.Advice, "GPU is the real limit") != gpuBound {
-			t.Errorf("with a budget of %s: %s", budget, f.Advice)
-		}
 	}
 }
 

@@ -1,0 +1,292 @@
+package advice
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/release"
+	"github.com/kvreel/kvreel/recorder/sim"
+)
+
+// Rerun is a recording's workload and engine, ready for the simulator.
+type Rerun struct {
+	// Simulation returns the run with some settings changed. It must be safe for concurrent use.
+	Simulation func(changes map[string]string) (*sim.Simulation, error)
+	Basis      []string // as in Advice
+	Close      bool
+}
+
+// Watcher follows the trials. Either function may be nil, and no two calls overlap.
+type Watcher struct {
+	// Progress is called often, with the requests simulated so far and the most that will be.
+	Progress func(done, total int64)
+	// Update is called as each finding is settled. The Advice is valid only during the call.
+	Update func(*Advice)
+}
+
+// Trials are bounded by work and not by time, so that every machine gives the same advice. A unit of work is one request
+// in one step, or one block of a prompt; an hour of production traffic is about 13 million.
+const (
+	workLimit  = 100e6
+	fewestRuns = 8
+	mostRuns   = 60
+	// mostWorkers bounds the memory of the pools that exist at once.
+	mostWorkers = 4
+)
+
+// search settles the findings in order of cost. A costlier finding's change stands, and later ones must work with it.
+type search struct {
+	*Case
+	rerun   Rerun
+	watcher Watcher
+	engine  *engine
+	advice  *Advice
+	workers int
+
+	unchanged run
+	allowed   int    // how many changes may be simulated
+	offered   change // for the findings settled so far
+
+	mutex       sync.Mutex     // guards what follows, while simulations run
+	runs        map[string]run // by change.key
+	done, total int64
+}
+
+// Try simulates changes for each finding. It fails only if ctx is done or a simulation cannot finish.
+func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, error) {
+	s := &search{
+		Case: c, rerun: rerun, watcher: watcher, advice: c.Pending(), runs: map[string]run{},
+		workers: min(runtime.GOMAXPROCS(0), mostWorkers),
+	}
+	s.advice.Basis, s.advice.Close = rerun.Basis, rerun.Close
+	if err := s.runUnchanged(ctx); err != nil {
+		return nil, err
+	}
+	for i := range s.advice.Findings {
+		if f := &s.advice.Findings[i]; f.Status == Pending {
+			if err := s.settle(ctx, f); err != nil {
+				return nil, err
+			}
+			if s.watcher.Update != nil {
+				s.watcher.Update(s.advice)
+			}
+		}
+	}
+	for i := range s.advice.Findings {
+		if f := &s.advice.Findings[i]; s.advice.Combined != nil && (f.Status == NoHelp || f.Status == Conflict) {
+			f.noteSideEffect(s.advice.Combined)
+		}
+	}
+	return s.advice, nil
+}
+
+func (s *search) runUnchanged(ctx context.Context) error {
+	simulation, err := s.rerun.Simulation(nil)
+	if err != nil {
+		return err
+	}
+	version, _ := release.Nearest(simulation.Config.Rules.Version)
+	s.engine = &engine{Config: simulation.Config, header: s.header, version: version, peakRunning: s.peakRunning}
+	requests := simulation.Workload.Requests
+	s.total = int64(len(requests)) * (1 + fewestRuns)
+
+	var summary sim.Summary
+	if s.unchanged, summary, err = s.measure(ctx, simulation); err != nil {
+		return err
+	}
+	work := float64(summary.SeqSteps)
+	for i := range requests {
+		work += float64(requests[i].InputLength / simulation.Config.BlockSize)
+	}
+	s.allowed = int(max(fewestRuns, min(workLimit/max(work, 1), mostRuns)))
+	s.total = int64(len(requests)) * int64(1+s.allowed)
+	return nil
+}
+
+func (s *search) advance() {
+	if s.watcher.Progress == nil {
+		return
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.done++
+	s.watcher.Progress(min(s.done, s.total), s.total)
+}
+
+// candidate is an option, with what else it needs for vLLM to start.
+type candidate struct {
+	option
+	alone change
+}
+
+// settle tries a finding's options, and offers the best that also works with what has been offered before.
+func (s *search) settle(ctx context.Context, f *Finding) error {
+	defer func() { f.addSentence(s.engine.describePool(f.NeededBlocks)) }()
+	all := s.candidates(f)
+	if len(all) == 0 {
+		f.findNoOption()
+		return nil
+	} else if !s.reproduces(f) {
+		f.leaveUntried("the unchanged simulation does not reproduce it")
+		return nil
+	}
+	tried := s.affordable(all)
+	if len(tried) == 0 {
+		f.leaveUntried("the trials that a recording of this size gets were spent on costlier findings")
+		return nil
+	}
+	var changes []change
+	for _, c := range tried {
+		changes = append(changes, c.alone)
+	}
+	if err := s.simulate(ctx, changes...); err != nil {
+		return err
+	}
+	passing := slices.DeleteFunc(slices.Clone(tried), func(c candidate) bool { return !s.passes(f, s.runs[c.alone.key()]) })
+	if len(passing) == 0 {
+		f.findNoHelp(tried, len(all)-len(tried), s.nearest(f, tried))
+		return nil
+	}
+	favourite := passing[s.best(f, passing)].option
+	for len(passing) > 0 {
+		i := s.best(f, passing)
+		offered, err := s.offer(ctx, f, passing[i])
+		if errors.Is(err, errSpent) {
+			f.findConflict(favourite, false)
+			return nil
+		} else if offered || err != nil {
+			return err
+		}
+		passing = slices.Delete(passing, i, i+1)
+	}
+	f.findConflict(favourite, true)
+	return nil
+}
+
+var errSpent = errors.New("no more changes may be simulated")
+
+// candidates lists what to try. If one of the settings has been offered already, its value comes first.
+func (s *search) candidates(f *Finding) (all []candidate) {
+	options := remedies[f.Kind].options(s.engine, &f.Finding)
+	var reused []option
+	for _, o := range s.offered {
+		if _, bears := change(options).find(o.setting); bears {
+			reused = append(reused, o)
+		}
+	}
+	for _, o := range slices.Concat(reused, options) {
+		alone, ok := s.engine.startable(change{o})
+		if ok && !slices.ContainsFunc(all, func(c candidate) bool { return c.alone.key() == alone.key() }) {
+			all = append(all, candidate{o, alone})
+		}
+	}
+	return all
+}
+
+// affordable returns the candidates that have been run, and as many others as a fair share of the remaining runs covers.
+func (s *search) affordable(all []candidate) (chosen []candidate) {
+	pending := 0
+	for _, f := range s.advice.Findings {
+		if f.Status == Pending {
+			pending++
+		}
+	}
+	left := s.allowed - s.advice.Runs
+	if len(s.offered) > 0 {
+		left-- // for the run that tries a change together with those
+	}
+	share := (left + pending - 1) / pending
+	for _, c := range all {
+		if _, done := s.runs[c.alone.key()]; done {
+			chosen = append(chosen, c)
+		} else if share > 0 {
+			chosen = append(chosen, c)
+			share--
+		}
+	}
+	return chosen
+}
+
+// best returns the place of the candidate to offer. A scheduler's flag that gains half as much as more memory does is
+// preferred to it. Of those that gain nearly the most, it takes the first that costs nearly the least.
+func (s *search) best(f *Finding, passing []candidate) int {
+	gain := func(c candidate) float64 { return s.gain(f, s.runs[c.alone.key()], s.judged(f)) }
+	cost := func(c candidate) float64 { return s.slowdown(s.runs[c.alone.key()], s.within) }
+	var most, mostByFlag float64
+	for _, c := range passing {
+		most = max(most, gain(c))
+		if !c.memory {
+			mostByFlag = max(mostByFlag, gain(c))
+		}
+	}
+	flagsOnly := 2*mostByFlag >= most
+	if flagsOnly {
+		most = mostByFlag
+	}
+	good := func(c candidate) bool { return gain(c) >= 0.95*most && !(flagsOnly && c.memory) }
+	least := mostSlowdown
+	for _, c := range passing {
+		if good(c) {
+			least = min(least, cost(c))
+		}
+	}
+	return slices.IndexFunc(passing, func(c candidate) bool { return good(c) && cost(c) <= least+0.03 })
+}
+
+// nearest returns what came of the candidate that did most for the finding's figure, or nil if none could be run.
+func (s *search) nearest(f *Finding, tried []candidate) *Prediction {
+	ran := slices.DeleteFunc(slices.Clone(tried), func(c candidate) bool { return s.runs[c.alone.key()] == nil })
+	if len(ran) == 0 {
+		return nil
+	}
+	gain := func(c candidate) float64 { return s.gain(f, s.runs[c.alone.key()], s.within) }
+	return s.predict(slices.MaxFunc(ran, func(x, y candidate) int { return cmp.Compare(gain(x), gain(y)) }).alone)
+}
+
+// suitsAll reports whether a run passes for f and for each costlier finding that has a change, and leaves the costlier
+// ones that have none about as they were, or better.
+func (s *search) suitsAll(f *Finding, r run) bool {
+	for i := 0; &s.advice.Findings[i] != f; i++ {
+		costlier := &s.advice.Findings[i]
+		if costlier.Status == Helps && !s.passes(costlier, r) || s.gain(costlier, r, s.within) < -leastGain {
+			return false
+		}
+	}
+	return s.passes(f, r)
+}
+
+// offer gives a finding its change, if that suits the costlier findings once it is joined to theirs.
+func (s *search) offer(ctx context.Context, f *Finding, c candidate) (offered bool, err error) {
+	joined := s.offered
+	if earlier, found := joined.find(c.setting); !found {
+		joined = slices.Concat(joined, change{c.option})
+	} else if earlier.value != c.value {
+		return false, nil
+	}
+	whole, ok := s.engine.startable(joined)
+	if !ok {
+		return false, nil
+	}
+	if _, done := s.runs[whole.key()]; !done && s.advice.Runs >= s.allowed {
+		return false, errSpent
+	}
+	if err := s.simulate(ctx, whole); err != nil {
+		return false, err
+	}
+	if !s.suitsAll(f, s.runs[whole.key()]) {
+		return false, nil
+	}
+	s.offered, s.advice.Combined = joined, s.predict(whole)
+	f.Change, f.Prediction = &analysis.Change{Setting: c.setting, Value: c.value}, s.predict(c.alone)
+	if e := f.Episode; e != nil {
+		before, after := s.unchanged[*e].get(f.Figure.Key), s.runs[c.alone.key()][*e].get(f.Figure.Key)
+		f.Prediction.Episode = new(before.Shift(after.Value))
+	}
+	f.findHelp(c.option)
+	return true, nil
+}

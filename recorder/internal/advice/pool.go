@@ -1,0 +1,136 @@
+package advice
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+)
+
+// leastGrowth is the factor by which a pool must grow to be worth a trial.
+const leastGrowth = 1.05
+
+const fp8Caveat = "An FP8 cache can change the model's answers: check their quality."
+
+// largerPool returns the ways to enlarge the pool on the same GPUs.
+func (e *engine) largerPool(f *analysis.Finding) []option {
+	var options []option
+	if e.onPresets() {
+		options = e.largerPresetPool(f)
+	} else {
+		options = e.largerRecordedPool()
+	}
+	for i := range options {
+		options[i].memory = true
+	}
+	return options
+}
+
+// onPresets reports whether the recording was simulated on a GPU and a model whose sizes are known.
+func (e *engine) onPresets() bool {
+	return e.header.Source == event.Simulated && e.header.Timing == e.Cost.Name
+}
+
+func (e *engine) largerPresetPool(f *analysis.Finding) (options []option) {
+	gpu := &e.Profile.GPU
+	share := e.version.UsableShare(e.version.GPUMemoryUtilization(), gpu.Name, gpu.MemoryGiB)
+	fits, err := e.Profile.EstimateBlocks(e.BlockSize, share)
+	if err != nil {
+		return nil // the weights alone do not fit, so the pool was made up
+	}
+	fits = min(fits, event.MaxBlocks)
+	if float64(fits) < 1.2*float64(e.NumBlocks) {
+		if e.Profile.Model.KVBytes == 1 || 2*float64(fits) < leastGrowth*float64(e.NumBlocks) {
+			return nil
+		}
+		return []option{{setting: "kv_cache_dtype", value: "fp8", flag: "--kv-cache-dtype fp8", caveat: fp8Caveat}}
+	}
+	sizes := []int{min(2*e.NumBlocks, fits), min(max(4*e.NumBlocks, f.NeededBlocks), fits)}
+	for i, blocks := range sizes {
+		if i == 0 || blocks > sizes[0] {
+			caveat := fmt.Sprintf("The GPU has room for about %s blocks.", digits.Count(fits))
+			options = append(options, poolOf(blocks, flagFor("num_gpu_blocks_override", strconv.Itoa(blocks)), caveat))
+		}
+	}
+	return options
+}
+
+// largerRecordedPool works from what the tap saw of the memory. An older tap saw nothing of it.
+func (e *engine) largerRecordedPool() (options []option) {
+	blockBytes, gpuBytes, utilization := e.recorded("kv_block_bytes"), e.recorded("gpu_memory_bytes"), e.recorded("gpu_memory_utilization")
+	twice := min(2*e.NumBlocks, event.MaxBlocks)
+	// A pool that was sized by hand follows neither the memory's share nor the cache's type.
+	if e.recorded("num_gpu_blocks_override") > 0 || e.header.Source == event.Simulated {
+		caveat := "The pool's size was set by hand, so whether the GPU has room for more is unknown."
+		if blockBytes > 0 {
+			caveat += fmt.Sprintf(" It takes %s more on each GPU.", gigabytes(float64(twice-e.NumBlocks)*blockBytes))
+		}
+		if gpuBytes > 0 && float64(twice)*blockBytes > gpuBytes {
+			return nil
+		}
+		return []option{poolOf(twice, flagFor("num_gpu_blocks_override", strconv.Itoa(twice)), caveat)}
+	}
+	if utilization > 0 && blockBytes > 0 && gpuBytes > 0 && e.recorded("kv_cache_memory_bytes") == 0 {
+		const safest = 0.95 // where vLLM does not measure its memory, more risks running out of it
+		highest := max(safest, e.version.GPUMemoryUtilization())
+		gpu, _ := e.header.Settings.Other["gpu_name"].(string)
+		usable := func(utilization float64) float64 {
+			return gpuBytes * e.version.UsableShare(utilization, strings.ToLower(gpu), gpuBytes/(1<<30))
+		}
+		blocks := min(float64(e.NumBlocks)+(usable(highest)-usable(utilization))/blockBytes, event.MaxBlocks)
+		if blocks >= leastGrowth*float64(e.NumBlocks) {
+			flag := flagFor("gpu_memory_utilization", strconv.FormatFloat(highest, 'g', -1, 64))
+			options = append(options, poolOf(int(blocks), flag, "Nothing else may be using that memory."))
+		}
+	}
+	switch dtype, _ := e.header.Settings.Other["kv_cache_dtype"].(string); dtype {
+	case "auto", "bfloat16", "float16":
+		options = append(options, poolOf(twice, "--kv-cache-dtype fp8", "That doubles a 16-bit cache's blocks. "+fp8Caveat))
+	case "":
+		caveat := "That doubles a 16-bit cache's blocks; the recording does not say what type this one has. " + fp8Caveat
+		options = append(options, poolOf(twice, "--kv-cache-dtype fp8", caveat))
+	}
+	return options
+}
+
+func poolOf(blocks int, flag, caveat string) option {
+	return option{setting: "num_blocks", value: strconv.Itoa(blocks), flag: flag, caveat: caveat}
+}
+
+// recorded returns a number among the header's further settings, or 0.
+func (e *engine) recorded(name string) float64 {
+	n, _ := e.header.Settings.Other[name].(float64)
+	return n
+}
+
+// describePool says how much hardware a pool would take, if it is more than the engine has and that can be told.
+func (e *engine) describePool(blocks int) string {
+	gpus := float64(max(e.header.Settings.TensorParallelSize, 1))
+	blockBytes, gpuBytes := e.recorded("kv_block_bytes"), e.recorded("gpu_memory_bytes")
+	if e.onPresets() {
+		m := &e.Profile.Model
+		blockBytes = 2 * float64(m.Layers*m.KVHeads*m.HeadDim*e.BlockSize) * m.KVBytes / gpus
+		gpuBytes = e.Profile.GPU.MemoryGiB * (1 << 30)
+	}
+	bytes := float64(blocks) * blockBytes
+	if gpuBytes == 0 || bytes <= gpuBytes {
+		return ""
+	}
+	text := fmt.Sprintf("Keeping most of those prefixes would take %s, which is all the memory of %s such GPUs.",
+		gigabytes(bytes*gpus), digits.Count(int(math.Ceil(bytes*gpus/gpuBytes))))
+	if e.version.Has("kv_offloading_size") {
+		text += " Offloading to the CPU's memory (--kv-offloading-size) could hold them, and is untried."
+	}
+	return text
+}
+
+func gigabytes(bytes float64) string {
+	if bytes < 1e9 {
+		return digits.Amount(bytes/1e6) + " MB"
+	}
+	return digits.Amount(bytes/1e9) + " GB"
+}

@@ -1,0 +1,177 @@
+package advice
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/sim"
+)
+
+// A change passes if it gains at least leastGain of its finding's figure, or leastHitGain of all prompt tokens for the
+// hit rate, and if it lengthens the mean end-to-end time by no more than mostSlowdown.
+const (
+	leastGain    = 0.05
+	leastHitGain = 0.02
+	mostSlowdown = 0.1
+)
+
+// change is some options that are applied together, at most one for each setting.
+type change []option
+
+func (c change) settings() map[string]string {
+	settings := map[string]string{}
+	for _, o := range c {
+		settings[o.setting] = o.value
+	}
+	return settings
+}
+
+func (c change) flags() string {
+	var flags []string
+	for _, o := range c {
+		flags = append(flags, o.flag)
+	}
+	return strings.Join(flags, " ")
+}
+
+// key is equal for changes that the simulator cannot tell apart.
+func (c change) key() string { return fmt.Sprint(c.settings()) }
+
+func (c change) find(setting string) (o option, found bool) {
+	if i := slices.IndexFunc(c, func(o option) bool { return o.setting == setting }); i >= 0 {
+		return c[i], true
+	}
+	return option{}, false
+}
+
+// startable returns c with what else it needs for vLLM to start, which is no more seats than tokens in a step.
+func (e *engine) startable(c change) (whole change, ok bool) {
+	lowered, found := c.find("max_num_batched_tokens")
+	if !found {
+		return c, true
+	}
+	budget, _ := strconv.Atoi(lowered.value)
+	if asked, found := c.find("max_num_seqs"); found {
+		seats, _ := strconv.Atoi(asked.value)
+		return c, seats <= budget
+	}
+	if e.MaxNumSeqs > budget {
+		c = slices.Concat(c, e.set("max_num_seqs", lowered.value))
+	}
+	return c, true
+}
+
+// run is one simulation of the whole workload, in figures for each range that some finding is judged by.
+type run map[analysis.Range]figures
+
+// simulate runs those of the changes that have not been run, side by side. One that the simulator refuses has a nil run.
+func (s *search) simulate(ctx context.Context, changes ...change) error {
+	fresh := map[string]change{}
+	for _, c := range changes {
+		if _, done := s.runs[c.key()]; !done {
+			fresh[c.key()] = c
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(s.workers)
+	for _, key := range slices.Sorted(maps.Keys(fresh)) {
+		group.Go(func() error {
+			var r run
+			if simulation, refusal := s.rerun.Simulation(fresh[key].settings()); refusal == nil {
+				var err error
+				if r, _, err = s.measure(ctx, simulation); err != nil {
+					return err
+				}
+			}
+			s.mutex.Lock()
+			defer s.mutex.Unlock()
+			s.runs[key] = r
+			s.advice.Runs++
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (s *search) measure(ctx context.Context, simulation *sim.Simulation) (run, sim.Summary, error) {
+	m := newMeasurer(s.Case, simulation)
+	simulation.OnPreempt = m.preempted
+	simulation.OnFinish = func(o sim.Outcome) {
+		m.finished(o)
+		s.advance()
+	}
+	summary, err := simulation.Run(ctx, nil)
+	return m.figures(), summary, err
+}
+
+// gain returns the share by which a run improves a finding's figure over a range: of its unchanged value, or of all
+// prompt tokens for the hit rate. It is NaN if either value is unknown.
+func (s *search) gain(f *Finding, r run, within analysis.Range) float64 {
+	before, after := s.unchanged[within].get(f.Figure.Key).Value, r[within].get(f.Figure.Key).Value
+	if f.Figure.Unit == analysis.UnitShare {
+		return float64(after - before)
+	}
+	return float64((before - after) / before)
+}
+
+// judged returns the range in which a finding's figure has to improve clearly.
+func (s *search) judged(f *Finding) analysis.Range {
+	if f.Episode != nil {
+		return *f.Episode
+	}
+	return s.within
+}
+
+// passes applies the rule for offering a change. Mending an episode must also improve the figure as a whole, and
+// no change may buy its figures by completing fewer requests.
+func (s *search) passes(f *Finding, r run) bool {
+	if r == nil {
+		return false
+	}
+	least := leastGain
+	if f.Figure.Unit == analysis.UnitShare {
+		least = leastHitGain
+	}
+	helps := s.gain(f, r, s.judged(f)) >= least && s.gain(f, r, s.within) > 0
+	whole := analysis.Range{}
+	return helps && s.slowdown(r, whole) <= mostSlowdown && s.slowdown(r, s.within) <= mostSlowdown &&
+		r[whole].get(figure.Completions.Key).Value >= s.unchanged[whole].get(figure.Completions.Key).Value
+}
+
+// slowdown returns the share by which a run lengthens the mean end-to-end time, or +Inf if that is unknown.
+func (s *search) slowdown(r run, within analysis.Range) float64 {
+	share := r[within].get(figure.MeanE2E.Key).Value/s.unchanged[within].get(figure.MeanE2E.Key).Value - 1
+	if !share.Known() {
+		return math.Inf(1)
+	}
+	return float64(share)
+}
+
+// reproduces reports whether the unchanged simulation shows the trouble at all. If not, trials say nothing about it.
+func (s *search) reproduces(f *Finding) bool {
+	simulated := s.unchanged[s.within].get(f.Figure.Key).Value
+	if f.Figure.Unit == analysis.UnitShare {
+		return simulated <= f.Figure.Value+0.25
+	}
+	return simulated > 0 && !(simulated < f.Figure.Value/4)
+}
+
+func (s *search) predict(c change) *Prediction {
+	before, after := s.unchanged[s.within], s.runs[c.key()][s.within]
+	p := &Prediction{Flags: c.flags(), Settings: c.settings()}
+	for _, f := range before {
+		if f.Value.Known() {
+			p.Figures = append(p.Figures, f.Shift(after.get(f.Key).Value))
+		}
+	}
+	return p
+}

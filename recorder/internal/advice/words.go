@@ -1,0 +1,115 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+)
+
+// Each function here gives a finding its status, and the sentences that go with it. Only findHelp names a value.
+
+func (f *Finding) addSentence(text string) {
+	if text != "" {
+		f.Advice += " " + text
+	}
+}
+
+// leaveUntried keeps the analysis's own words on what bears on the finding.
+func (f *Finding) leaveUntried(reason string) {
+	f.Status = Untried
+	f.addSentence("This is untried, because " + reason + ".")
+}
+
+func (f *Finding) findNoOption() {
+	f.Status, f.Advice = NoHelp, "No setting of this release, on this hardware, is left to try."
+	f.addSentence(remedies[f.Kind].otherwise)
+}
+
+// findNoHelp tells of the trial that came nearest, which shows why none passed.
+func (f *Finding) findNoHelp(tried []candidate, leftOut int, nearest *Prediction) {
+	var settings []string
+	for _, c := range tried {
+		if name := c.describe(); !slices.Contains(settings, name) {
+			settings = append(settings, name)
+		}
+	}
+	f.Status = NoHelp
+	f.Advice = fmt.Sprintf("Nothing that was tried helps enough: %s of %s.", digits.Plural(len(tried), "simulated change"), strings.Join(settings, " or "))
+	if nearest != nil {
+		f.addSentence(fmt.Sprintf("The nearest took %s, and %s.", describeShift(nearest.shift(f.Figure.Key)), describeShift(nearest.shift(figure.MeanE2E.Key))))
+	}
+	if leftOut > 0 {
+		f.addSentence(fmt.Sprintf("The recording is too large to try %d more; `kvreel sweep` can.", leftOut))
+	}
+	f.addSentence(remedies[f.Kind].otherwise)
+}
+
+func (f *Finding) findConflict(o option, triedTogether bool) {
+	f.Status = Conflict
+	f.Advice = fmt.Sprintf("A change of %s would help this, but it works against a costlier finding. Mend that first, and record again.", o.describe())
+	if !triedTogether {
+		f.Status = Untried
+		f.Advice = fmt.Sprintf("A change of %s helps this alone. It is untried together with the changes for the costlier findings, "+
+			"because the recording is too large for more trials. Make those first, and record again.", o.describe())
+	}
+}
+
+func (f *Finding) findHelp(o option) {
+	p := f.Prediction
+	var worse []string
+	for _, s := range p.Figures {
+		if s.Verdict == "worse" && s.Key != figure.MeanE2E.Key {
+			worse = append(worse, describeShift(s))
+		}
+	}
+	gain, endToEnd := describeShift(p.shift(f.Figure.Key)), describeShift(p.shift(figure.MeanE2E.Key))
+	if e := p.Episode; e != nil {
+		gain += fmt.Sprintf(" (in the episode, %s to %s)", e.A.Format(e.Unit), e.B.Format(e.Unit))
+	}
+	f.Status, f.Advice = Helps, fmt.Sprintf("Use %s. Simulated: %s; %s.", p.Flags, gain, endToEnd)
+	if worse == nil {
+		f.addSentence("No other figure gets worse.")
+	} else {
+		f.addSentence("Worse: " + strings.Join(worse, "; ") + ".")
+	}
+	f.addSentence(o.caveat)
+}
+
+// phrases are the figures' names inside a sentence.
+var phrases = map[string]string{
+	figure.MeanTTFT.Key: "mean TTFT", figure.P99TTFT.Key: "p99 TTFT",
+	figure.ShortTTFT.Key: "short prompts' mean TTFT", figure.UrgentTTFT.Key: "urgent requests' mean TTFT",
+	figure.MeanTPOT.Key: "mean TPOT", figure.WorstGap.Key: "a request's longest gap between tokens",
+	figure.MeanE2E.Key: "mean end-to-end time", figure.P99E2E.Key: "p99 end-to-end time",
+	figure.HitRate.Key: "hit rate", figure.Preemptions.Key: "preemptions", figure.Completions.Key: "completed requests",
+}
+
+func describeShift(s analysis.Shift) string {
+	return fmt.Sprintf("%s from %s to %s", phrases[s.Key], s.A.Format(s.Unit), s.B.Format(s.Unit))
+}
+
+func (p *Prediction) shift(key string) analysis.Shift {
+	if i := slices.IndexFunc(p.Figures, func(s analysis.Shift) bool { return s.Key == key }); i >= 0 {
+		return p.Figures[i]
+	}
+	return analysis.Shift{Key: key, A: analysis.Unknown(), B: analysis.Unknown()}
+}
+
+// noteSideEffect tells a finding that has no change of its own what the others' changes do to it.
+func (f *Finding) noteSideEffect(combined *Prediction) {
+	if s := combined.shift(f.Figure.Key); s.Verdict != "" {
+		f.addSentence(fmt.Sprintf("The flags advised for other findings take %s.", describeShift(s)))
+	}
+}
+
+// describe names what an option changes, without its value.
+func (o option) describe() string {
+	if o.memory {
+		return "the pool's size"
+	}
+	return flagName(o.setting)
+}
