@@ -26,9 +26,37 @@ func (s *Stream) translate(m *message, now float64) ([]*event.Event, error) {
 		err = s.complete(m, e)
 	default:
 		err = errors.Join(s.rawOps(m.Ops), s.reorder(m.Front))
-		e.Payload, s.state.Time = &event.Change{Ops: s.ops}, now
+		e.Payload, s.state.Time = &event.Change{Ops: s.ops, Pause: pauses[m.Pause]}, now
 	}
-	return []*event.Event{e}, err
+	if err != nil {
+		return nil, err
+	}
+	return s.withoutPolls(e), nil
+}
+
+// withoutPolls returns the events to write for e. While a transfer is under way, an engine with a KV connector polls it
+// with empty steps. One that decides nothing is left out, and what its completion brings becomes a change.
+func (s *Stream) withoutPolls(e *event.Event) []*event.Event {
+	switch p := e.Payload.(type) {
+	case *event.Schedule:
+		empty := s.state.Last.Tokens == 0 && len(p.Ops) == 0 && p.Lookups == 0 && p.Queries == 0
+		if empty && s.state.Header.Settings.KVConnector != "" && (p.Stop == s.lastStop || p.Stop == event.Stop{}) {
+			s.polls = append(s.polls, e.Step)
+			return nil
+		}
+		s.step, s.lastStop = e.Step, p.Stop
+	case *event.Complete:
+		i := slices.Index(s.polls, e.Step)
+		if i < 0 {
+			break
+		}
+		s.polls = slices.Delete(s.polls, i, i+1)
+		if len(p.Ops) == 0 {
+			return nil
+		}
+		e.Step, e.Payload = max(s.step, 0), &event.Change{Ops: p.Ops}
+	}
+	return []*event.Event{e}
 }
 
 func (s *Stream) arrive(m *message, e *event.Event) ([]*event.Event, error) {
@@ -98,17 +126,9 @@ func (s *Stream) schedule(m *message, e *event.Event) error {
 	if err != nil {
 		return err
 	}
-	for _, status := range m.Statuses {
-		if r := s.live[status[0]]; r != nil {
-			if err := s.setStatus(r, status[1]); err != nil {
-				return err
-			}
-		}
-	}
-	if err := s.reorder(m.Front); err != nil {
+	if err := errors.Join(s.setStatuses(m.Statuses), s.reorder(m.Front)); err != nil {
 		return err
 	}
-	s.step = m.Step + s.stepOffset
 	p := &event.Schedule{Stop: s.stop(m), Lookups: m.Counters[0], Queries: m.Counters[1], Hits: m.Counters[2]}
 	for id, tokens := range m.CountsByID {
 		r, err := s.find(id)
@@ -118,36 +138,13 @@ func (s *Stream) schedule(m *message, e *event.Event) error {
 		p.Grants = append(p.Grants, event.Count{Req: r.Req, Tokens: tokens})
 	}
 	slices.SortFunc(p.Grants, byHandle)
-	e.Step, e.Payload = s.step, p
+	e.Step, e.Payload = m.Step+s.stepOffset, p
 	err = s.state.Apply(e)
 	p.Ops = s.ops
 	return err
 }
 
 func byHandle(a, b event.Count) int { return a.Req - b.Req }
-
-// stop names, where the plugin did not, the first request that admission had not passed over.
-func (s *Stream) stop(m *message) event.Stop {
-	if m.Stop == nil || len(s.state.Waiting) == 0 {
-		return event.Stop{}
-	}
-	stop := event.Stop{Reason: m.Stop.Reason, Req: s.state.Waiting[0].Req, Need: m.Stop.Need, Have: m.Stop.Have}
-	if r := s.live[m.Stop.ID]; r != nil {
-		stop.Req = r.Req
-		return stop
-	}
-	seen := map[string]bool{}
-	for _, status := range m.Statuses {
-		seen[status[0]] = true
-	}
-	next := slices.IndexFunc(s.state.Waiting, func(r *state.Request) bool { return !seen[r.ID] })
-	if next < 0 {
-		stop.Reason = event.StopPassedOver
-	} else if stop.Reason != event.StopPassedOver {
-		stop.Req = s.state.Waiting[next].Req
-	}
-	return stop
-}
 
 func (s *Stream) complete(m *message, e *event.Event) error {
 	e.Step = m.Step + s.stepOffset
@@ -213,26 +210,6 @@ func (s *Stream) reorder(front []string) error {
 		}
 	}
 	return nil
-}
-
-func (s *Stream) setStatus(r *tracked, status string) error {
-	if reason := blockedReason(status); !r.Running && reason != r.Blocked {
-		return s.op(event.Op{Kind: event.OpBlock, Req: r.Req, Reason: reason})
-	}
-	return nil
-}
-
-func blockedReason(status string) string {
-	switch cause, blocked := strings.CutPrefix(status, "WAITING_FOR_"); {
-	case !blocked:
-		return ""
-	case cause == "FSM" || cause == "STRUCTURED_OUTPUT_GRAMMAR":
-		return event.BlockedGrammar
-	case cause == "REMOTE_KVS":
-		return event.BlockedRemoteKV
-	default:
-		return strings.ToLower(cause)
-	}
 }
 
 func finishReason(status string) string {

@@ -76,7 +76,7 @@ func (s *Stream) requestOp(raw *rawOp, r *tracked) error {
 	case "leave":
 		return s.leave(raw, r)
 	case "preempt":
-		op := event.Op{Kind: event.OpPreempt, Req: r.Req, At: s.placeOf(r, 0)}
+		op := event.Op{Kind: event.OpPreempt, Req: r.Req, At: s.placeOf(r, 0), Reason: raw.Reason}
 		if served := s.live[raw.For]; served != nil {
 			op.For = served.Req
 		}

@@ -49,6 +49,7 @@ func (s *Stream) restore(m *message, now float64) error {
 		return lostError{errors.New("two live requests have the same id")}
 	}
 	s.live, s.synced = live, true
+	s.skipped, s.polls, s.lastStop = nil, nil, event.Stop{}
 	return s.emit(now, k)
 }
 
@@ -58,6 +59,9 @@ func (s *Stream) keyframe(p *snapshot, m *message, now float64) (*event.Keyframe
 		return nil, errors.New("the pool has changed size")
 	}
 	k := &event.Keyframe{Sync: true}
+	if pause := pauses[m.Pause]; pause != event.PauseOver {
+		k.Paused = pause
+	}
 	unnamed := make([]int32, size) // references that no table accounts for
 	copy(unnamed, p.Refs)
 	listed := make([]bool, size)

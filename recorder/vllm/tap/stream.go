@@ -33,6 +33,10 @@ type Stream struct {
 	synced     bool    // a keyframe has been written, and no gap since
 	parts      snapshot
 	ops        []event.Op // of the event being made
+
+	skipped  []*tracked // blocked in the latest step, for a reason that holds only for that step
+	polls    []int      // steps in flight that were left out of the recording
+	lastStop event.Stop // of the latest step that was not
 }
 
 // tracked is a live request.

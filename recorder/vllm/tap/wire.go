@@ -10,7 +10,7 @@ import (
 )
 
 // protocol numbers the messages below, which are lines of JSON. They are no stable interface: the plugin and the
-// recorder must have the same number.
+// recorder must have the same number. Taps stay installed, so add only what an older one may leave out.
 const protocol = 1
 
 // message is one line from the plugin. Times are seconds on the engine's monotonic clock.
@@ -36,6 +36,7 @@ type message struct {
 	Statuses   [][2]string    `json:"statuses"` // each request that admission looked at, with its status afterwards
 	Counters   [3]int         `json:"counters"` // lookups, queries, hits
 	Stop       *rawStop       `json:"stop"`
+	Pause      string         `json:"pause"`    // change, snapshot: the name of vLLM's PauseState
 	Usual      *int           `json:"usual"`    // complete: in place of CountsByID, how many generated one token, all as is usual
 	Computed   []int          `json:"computed"` // now and then, for each running request
 	Texts      [][2]string    `json:"texts"`
@@ -66,6 +67,7 @@ type rawOp struct {
 	Refs   []int32   `json:"refs"`   // release: each block's references afterwards, where the pool may not have seen all
 	Tables [][]int32 `json:"tables"`
 	For    string    `json:"for"`
+	Reason string    `json:"reason"` // preempt
 	Status string    `json:"status"`
 }
 

@@ -1,8 +1,8 @@
 """kvreel's tap: a vLLM general plugin that reports what the scheduler and the block pool do, and changes nothing.
 
 server.py talks to the recorder, on a thread of its own. On the engine's thread, hooks.py hands each call to watch.py,
-which makes its message from what pool.py and admission.py saw. snapshot.py takes the first look, and engine.py knows
-where vLLM keeps its settings. The messages are declared in wire.go.
+which makes its message from what pool.py, admission.py and causes.py saw. snapshot.py takes the first look, and
+header.py reads the settings. The messages are declared in wire.go.
 """
 
 from __future__ import annotations

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import collections
+import functools
+import sys
 from typing import Any
 
+from .causes import Causes, Stop
 from .patch import Method, Patches
 from .pool import Op, PoolWatch
 from .room import Room
@@ -16,16 +19,30 @@ class Admission:
         self.pool, self.ops, self.room, self.fail = pool, ops, room, pool.fail
         self.scheduler, self.manager = pool.scheduler, pool.scheduler.kv_cache_manager
         self.alloc_patches, self.step_patches = Patches(), Patches()
+        self.causes = Causes(self.scheduler, self.fail)
         # What the current call has done:
         self.roomy = False  # the running requests' allocations were not watched
         self.considered: dict[str, Any] = {}
         self.admitted: list[tuple[Any, Op]] = []
-        self.refusal: dict[str, Any] | None = None
-        self.need = 0
+        self.refusal: Stop | None = None
+        self.need = 0  # blocks
+        self.veto = ""  # why a group refuses the request, however many blocks are free
 
     def watch_allocations(self) -> None:
         if not self.alloc_patches.applied:
             self.alloc_patches.wrap(self.pool.pool, "get_new_blocks", self.pool.on_alloc)
+
+    def watch_admissions(self) -> None:
+        """Adds the wrappers that would be too dear on the running requests' allocations, for the rest of the step."""
+        self.watch_allocations()
+        wrap = self.step_patches.wrap
+        wrap(self.manager, "allocate_slots", self.on_allocate)
+        wrap(self.manager, "can_fit_full_sequence", self.on_can_fit)
+        wrap(self.manager.coordinator, "get_num_blocks_to_allocate", self.on_count)
+        if not self.pool.pins:
+            wrap(self.pool.pool, "touch", self.pool.on_touch)
+        for group in self.pool.unusual_groups:
+            wrap(group, "get_num_blocks_to_allocate", functools.partial(self.on_group_count, group))
 
     def remove(self) -> None:
         self.step_patches.remove()
@@ -33,6 +50,8 @@ class Admission:
 
     def begin(self) -> None:
         self.considered, self.admitted, self.refusal = {}, [], None
+        self.veto = ""
+        self.causes.reset()
         self.roomy = self.room is not None and not self.ops and self.room.fits_running()
         if not self.roomy:
             self.watch_allocations()
@@ -51,24 +70,8 @@ class Admission:
             self.room.log_admitted(granted, self.ops, grants)
         return grants
 
-    def stop(self, output: Any, preempted: bool) -> dict[str, Any]:
-        s = self.scheduler
-        if self.refusal:
-            return self.refusal
-        if preempted:
-            return {"reason": "preempted"}
-        if getattr(s, "pause_state", 0):  # an IntEnum, whose zero is "unpaused"
-            return {"reason": "paused"}
-        if output.total_num_scheduled_tokens >= s.max_num_scheduled_tokens:
-            return {"reason": "token_budget"}
-        if len(s.running) >= getattr(s, "max_num_active_reqs", s.max_num_running_reqs):
-            return {"reason": "max_num_seqs"}
-        # Newer versions stop, and do not pass over, when what is left of the budget is no use to the next request.
-        if self.considered and hasattr(s, "deferred_waiting"):
-            last = next(reversed(self.considered.values()))
-            if last.status._name_ != "RUNNING" and last not in s.deferred_waiting:
-                return {"reason": "token_budget", "id": last.request_id}
-        return {"reason": "passed_over"}
+    def stop(self, output: Any, preempted: bool) -> Stop:
+        return self.refusal or ({"reason": "preempted"} if preempted else self.causes.stop(output))
 
     def on_peek(self, original: Method) -> Method:
         """Admission starts with a look at the queue, after the running requests have had their blocks."""
@@ -76,18 +79,17 @@ class Admission:
         def peek_request(*args: Any, **kwargs: Any) -> Any:
             request = original(*args, **kwargs)
             try:
+                caller = sys._getframe(1)
+                if caller.f_code.co_name == "_next_waiting_queue":  # it only compares the heads of two queues
+                    return request
                 self.considered[request.request_id] = request
+                self.causes.look(request, caller)
                 if self.step_patches.applied:
                     pass
                 elif self.roomy and self.room is not None and self.room.fits(request):
                     self.room.candidates.append((request, len(self.ops)))
                 else:
-                    self.watch_allocations()
-                    self.step_patches.wrap(self.manager, "allocate_slots", self.on_allocate)
-                    self.step_patches.wrap(self.manager, "can_fit_full_sequence", self.on_can_fit)
-                    self.step_patches.wrap(self.manager.coordinator, "get_num_blocks_to_allocate", self.on_count)
-                    if not self.pool.pins:
-                        self.step_patches.wrap(self.pool.pool, "touch", self.pool.on_touch)
+                    self.watch_admissions()
             except Exception as error:
                 self.fail(error)
             return request
@@ -101,9 +103,24 @@ class Admission:
 
         return get_num_blocks_to_allocate
 
-    def refuse(self, request: Any) -> None:
+    def on_group_count(self, group: Any, original: Method) -> Method:
+        """A group refuses a request for reasons of its own by asking for one block more than the whole pool."""
+
+        def get_num_blocks_to_allocate(*args: Any, **kwargs: Any) -> Any:
+            need = original(*args, **kwargs)
+            if need == len(self.pool.pool.blocks) + 1:
+                self.veto = "mamba_state" if hasattr(group, "cached_blocks_this_step") else "unknown"
+            return need
+
+        return get_num_blocks_to_allocate
+
+    def refuse(self, request: Any, reserved: int = 0) -> None:
+        """reserved counts the free blocks that are kept for other requests' prefills."""
+        if self.veto:
+            self.refusal = {"reason": self.veto, "id": request.request_id}
+            return
         watermark = getattr(self.manager, "watermark_blocks", 0) if self.scheduler.running else 0
-        need, have = self.need + watermark, self.pool.pool.free_block_queue.num_free_blocks
+        need, have = self.need + watermark + reserved, self.pool.pool.free_block_queue.num_free_blocks
         self.refusal = {"reason": "no_blocks", "id": request.request_id, "need": need, "have": have}
 
     def on_can_fit(self, original: Method) -> Method:
@@ -128,7 +145,7 @@ class Admission:
                 if request.status._name_ == "RUNNING":
                     pass  # a scheduler that looks at its queue first
                 elif blocks is None:
-                    self.refuse(request)
+                    self.refuse(request, kwargs.get("reserved_blocks", 0))
                 else:
                     hit = kwargs.get("num_new_computed_tokens", args[1] if len(args) > 1 else 0)
                     # It is a "load" until the step turns out to have granted it tokens.

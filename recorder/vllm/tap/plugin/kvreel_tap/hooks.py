@@ -15,6 +15,7 @@ from typing import Any
 
 import msgspec
 
+from .engine import pause_state
 from .patch import Method, Patches
 from .snapshot import Snapshot
 from .watch import Message, Watch
@@ -40,6 +41,7 @@ class Hooks:
         patches.wrap(scheduler, "add_request", lambda m: self.around(m, self.added))
         for name in ("finish_requests", "reset_prefix_cache"):
             patches.wrap(scheduler, name, lambda m: self.around(m, self.changed))
+        patches.wrap(scheduler, "set_pause_state", lambda m: self.around(m, self.paused))
 
     def attach(self, tokens: bool) -> Snapshot | None:
         """Starts the messages, and returns the state that they follow from; None if that failed."""
@@ -121,6 +123,11 @@ class Hooks:
         if self.watch is not None and self.scheduler.requests.get(request.request_id) is request:
             return self.watch.added(request)
         return self.changed()
+
+    def paused(self, *_: Any) -> Message | None:
+        if self.watch is None:
+            return None
+        return {**self.watch.message("change"), "pause": pause_state(self.scheduler)}
 
     def changed(self, *_: Any) -> Message | None:
         return self.watch.message("change") if self.watch is not None and self.watch.ops else None

@@ -29,6 +29,7 @@ class PoolWatch:
         self.group_numbers = {id(group): number for number, group in enumerate(groups)}
         size = engine.identity_size(scheduler)
         self.plain = all(type(group).__name__ in PLAIN_MANAGERS and group.block_size == size for group in groups)
+        self.unusual_groups = [group for group in groups if type(group).__name__ not in PLAIN_MANAGERS]
         self.windowed = any(type(group).__name__ != PLAIN_MANAGERS[0] for group in groups)
         self.brief = self.plain and not self.windowed and len(groups) == 1
         self.pins = not self.plain or engine.find(scheduler, "connector") is not None  # references outside tables
@@ -45,6 +46,8 @@ class PoolWatch:
         patches.wrap(pool, "cache_full_blocks", self.on_cache)
         patches.wrap(pool, "reset_prefix_cache", self.on_reset)
         patches.wrap(pool, "evict_blocks", self.on_evict)
+        if self.unusual_groups:
+            patches.wrap(pool, "_maybe_evict_cached_block", self.on_evict_one)
         patches.wrap(pool.free_block_queue, "prepend_n", self.on_prepend)
         patches.wrap(pool.free_block_queue, "insert_before_cached", self.on_insert)
         for name in ("free_blocks", "unpin_blocks"):
@@ -218,6 +221,10 @@ class PoolWatch:
 
     def on_evict(self, original: Method) -> Method:
         return self.after(original, lambda _, given: hashed([self.pool.blocks[b] for b in given[0]]))
+
+    def on_evict_one(self, original: Method) -> Method:
+        """Mamba evicts a checkpoint that a request still holds. A free block's eviction is part of its allocation."""
+        return self.after(original, lambda evicted, given: hashed(given) if evicted and given[0].ref_cnt else None)
 
     def on_rehash(self, original: Method) -> Method:
         return self.after(original, lambda _, given: hashed([b for b in given if hasattr(b, "ref_cnt")]))

@@ -14,6 +14,7 @@ import uuid
 from typing import Any
 
 from . import engine, ranks, say, stop_strings
+from .header import header
 from .hooks import Hooks, encode
 from .listen import listen
 from .patch import Method, Patches
@@ -38,16 +39,16 @@ class Server:
         self.hello: Message = {"kind": "hello", "protocol": PROTOCOL, "instance": uuid.uuid4().hex}
         self.hooks: Hooks | None = None
         self.next_snapshot = 0.0
-        lacks = engine.missing(scheduler)
-        if not lacks:
+        unfit = engine.unfit(scheduler)
+        if not unfit:
             try:
-                self.hello["header"] = engine.header(scheduler)
+                self.hello["header"] = header(scheduler)
                 self.hello["local_ranks"] = ranks.sizes(scheduler)[1]
             except AttributeError as error:
-                lacks = [str(error)]
+                unfit = engine.lacking([str(error)])
         self.listener, self.address = listen(os.environ["KVREEL_TAP"], ranks.rank(scheduler))
-        if lacks:
-            self.hello["text"] = f"vLLM {engine.version()} lacks what the tap needs: {', '.join(lacks)}"
+        if unfit:
+            self.hello["text"] = unfit
         else:
             self.hooks = Hooks(scheduler)
         self.wake, self.waker = socket.socketpair()

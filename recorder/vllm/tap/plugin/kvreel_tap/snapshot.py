@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .engine import pause_state
 from .watch import Message, Watch
 
 SLICE = 1024  # blocks to handle at a time: few enough to stay in the processor's cache
@@ -40,6 +41,7 @@ class Snapshot:
             refs = [b.ref_cnt for b in part] if watch.pool.pins else []  # otherwise the tables account for all
             self.slices.append((uncollected([b.next_free_block for b in part]), uncollected(hashes), refs))
         self.head = watch.free_queue.fake_free_list_head.next_free_block.block_id
+        self.pause = pause_state(scheduler)
         self.running = [self.copy(watch, request) for request in scheduler.running]
         self.waiting = [self.copy(watch, request) for queue in watch.queues for request in queue]
         self.steps = [{"step": n, "time": at, "grants": dict(out.num_scheduled_tokens)} for n, at, out in in_flight]
@@ -64,4 +66,5 @@ class Snapshot:
             for state in requests:
                 state["tables"] = [[block.block_id for block in table] for table in state["tables"]]
                 yield {"kind": kind, "request": state}
-        yield {"kind": "snapshot", "time": self.time, "step": self.step, "head": self.head, "steps": self.steps}
+        state = {"time": self.time, "step": self.step, "head": self.head, "steps": self.steps, "pause": self.pause}
+        yield {"kind": "snapshot", **state}

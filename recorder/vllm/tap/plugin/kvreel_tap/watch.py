@@ -37,6 +37,7 @@ class Watch:
         self.window: int = getattr(scheduler, "cache_aware_window", 0)
         self.rewinds = bool(engine.find(scheduler, "num_spec_tokens") or engine.find(scheduler, "connector"))
         self.size = engine.identity_size(scheduler)
+        self.lookahead = engine.hash_lookahead(scheduler)
         self.ops: collections.deque[Any] = collections.deque(maxlen=MAX_OPS)
         generates = engine.find(scheduler, "vllm_config.model_config.runner_type") == "generate"
         self.predictable = generates and not self.rewinds and type(scheduler).__name__ in engine.STOCK_SCHEDULERS
@@ -57,6 +58,7 @@ class Watch:
         self.patches.wrap(self.scheduler, "_free_request", self.on_finish)
         for name in ("free", "pop_blocks_for_free"):
             self.patches.wrap(self.manager, name, self.on_free)
+        self.admission.causes.install(self.patches, self.queues)
         for queue in self.queues:
             self.patches.wrap(queue, "peek_request", self.admission.on_peek)
 
@@ -129,7 +131,7 @@ class Watch:
             grants.update({r.request_id: 0 for r in running if r.request_id not in granted})
             grants.update({id_: granted[id_] for id_ in self.victims if id_ in granted})
         if considered:
-            message["statuses"] = [(id_, request.status._name_) for id_, request in considered.items()]
+            message["statuses"] = self.admission.causes.statuses(considered)
             message["counters"] = [now - before for now, before in zip(self.read_counters(), self.counters)]
         if message["counts"][2]:
             message["stop"] = self.admission.stop(output, bool(self.victims))
@@ -159,7 +161,7 @@ class Watch:
             result = original(request, *args, **kwargs)
             try:
                 op = {"op": "finish", "id": request.request_id, "status": request.status._name_}
-                op["at"] = request.num_prompt_tokens // self.size
+                op["at"] = max(request.num_prompt_tokens - self.lookahead, 0) // self.size
                 op["hashes"] = request.block_hashes[op["at"] :]
                 self.ops.append(op)
                 if self.finds_stops and getattr(request.sampling_params, "stop", None):
@@ -189,8 +191,12 @@ class Watch:
                 if request.status._name_ == "RUNNING":
                     self.victims.append(request.request_id)
                     self.wary = WARY_STEPS  # an output that is in flight may be dropped
-                    served = getattr((caller_with("token_budget", 1, 6) or {}).get("request"), "request_id", "")
-                    self.ops.append({"op": "preempt", "id": request.request_id, "for": served})
+                    op = {"op": "preempt", "id": request.request_id}
+                    if scheduling := caller_with("token_budget", 1, 6):
+                        op["for"] = getattr(scheduling.get("request"), "request_id", "")
+                    elif caller_with("reset_running_requests", 1, 6):
+                        op["reason"] = "reset"
+                    self.ops.append(op)
             except Exception as error:
                 self.fail(error)
             return result
