@@ -41,6 +41,8 @@ var scenarios = []scenario{
 	{name: "watermark", since: "0.35.0", settings: settings{"watermark": 0.1, "scheduler_reserve_full_isl": false}, wants: "stop:no_blocks"},
 	{name: "cache_aware", since: "0.35.0", settings: settings{"cache_aware_admission_window": 6}, wants: "move"},
 	{name: "mamba", since: "0.35.0", settings: settings{"mamba_block_size": 4, "num_blocks": 56}, wants: "hit table preempt"},
+	{name: "mamba_dense", since: "0.35.0", settings: settings{"mamba_block_size": 4, "num_blocks": 56, "prefix_cache_retention_interval": nil}, wants: "hit table preempt"},
+	{name: "mamba_checkpoints", since: "0.35.0", settings: settings{"mamba_block_size": 8, "num_blocks": 40, "mamba_checkpoints": true}, wants: "hit evict"},
 	{name: "mamba_partial", since: "0.35.0", settings: settings{"mamba_block_size": 16, "num_blocks": 24}, wants: "hit table preempt"},
 }
 
@@ -125,6 +127,9 @@ func TestVLLMScheduler(t *testing.T) {
 					}
 					if sum.want(t, strings.Fields(s.wants)...); sum.seen["gap"] > 0 || sum.Steps != tapped[i].Steps || sum.Preemptions != tapped[i].Preempted {
 						t.Errorf("%d gaps and %+v, want none and %+v", sum.seen["gap"], sum.Totals, tapped[i])
+					}
+					if sum.seen["stop:unknown"] > 0 {
+						t.Errorf("%d steps stopped for an unknown reason", sum.seen["stop:unknown"])
 					}
 					compareIdentities(t, paths[i]+".zst")
 					compareEvents(t, paths[i]+".zst", paths[i]+".plain.zst")

@@ -95,7 +95,8 @@ func fold(t *testing.T, path string, visit func(*event.Event, *state.State)) *ta
 		if op.Kind == event.OpPreempt && op.For != 0 {
 			sum.seen["preempt:for"]++
 		}
-		if size := reader.Header.Settings.BlockSize; op.Kind == event.OpFinish && r.IDs.Len() != r.NumTokens()/size {
+		lookahead, _ := reader.Header.Settings.Other["num_hash_lookahead_tokens"].(float64)
+		if size := reader.Header.Settings.BlockSize; op.Kind == event.OpFinish && r.IDs.Len() != (r.NumTokens()-int(lookahead))/size {
 			t.Errorf("%s ends with %d tokens and %d identities", r.ID, r.NumTokens(), r.IDs.Len())
 		}
 	}

@@ -6,6 +6,7 @@ import copy
 import functools
 import itertools
 import os
+from collections.abc import Callable
 from typing import Any
 
 import nogpu_compat as compat
@@ -26,7 +27,10 @@ except ImportError:
 
 FIRST_GENERATED = 1 << 30  # above every prompt token, and within the 32 bits in which vLLM stores tokens
 NO_EOS = compat.accepted(Request, eos_token_id=None)
-CACHE_KEYS = ("block_size", "num_blocks", "enable_prefix_caching", "sliding_window", "mamba_block_size")
+CACHE_KEYS = (
+    *("block_size", "num_blocks", "enable_prefix_caching", "prefix_cache_retention_interval"),
+    *("sliding_window", "mamba_block_size", "mamba_checkpoints"),
+)
 
 
 @functools.cache
@@ -41,6 +45,8 @@ def vllm_config(settings: dict[str, Any]) -> Any:
     model.max_model_len = settings["max_model_len"]
     wanted = {"async_scheduling": False, **{k: v for k, v in settings.items() if k not in CACHE_KEYS}}
     cache_args = {key: settings[key] for key in ("block_size", "enable_prefix_caching")}
+    if "prefix_cache_retention_interval" in settings:
+        cache_args["prefix_cache_retention_interval"] = settings["prefix_cache_retention_interval"]
     cache = CacheConfig(**cache_args, **compat.accepted(CacheConfig, swap_space=0))
     scheduler = SchedulerConfig(**wanted, **compat.accepted(SchedulerConfig, is_encoder_decoder=False))
     cache.num_gpu_blocks = settings["num_blocks"]
@@ -53,23 +59,32 @@ def vllm_config(settings: dict[str, Any]) -> Any:
     return config
 
 
+def block_hasher(config: Any, block_size: int) -> Any:
+    hash_fn = get_hash_fn_by_name(config.cache_config.prefix_caching_hash_algo)
+    init_none_hash(hash_fn)
+    lookahead = getattr(config, "num_hash_lookahead_tokens", 0)
+    more = compat.accepted(get_request_block_hasher, num_hash_lookahead_tokens=lookahead)
+    return get_request_block_hasher(block_size, hash_fn, **more)
+
+
 class Rig:
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: dict[str, Any], adapt: Callable[[Any, Any], None] | None = None) -> None:
+        """adapt may change the VllmConfig and the KVCacheConfig, just before the scheduler is built from them."""
         config = vllm_config(settings)
         self.block_size = settings["block_size"]
-        self.hasher = None
-        if settings["enable_prefix_caching"]:
-            hash_fn = get_hash_fn_by_name(config.cache_config.prefix_caching_hash_algo)
-            init_none_hash(hash_fn)
-            self.hasher = get_request_block_hasher(self.block_size, hash_fn)
         size = config.cache_config.block_size = settings.get("mamba_block_size", self.block_size)
         layers = [compat.layer(size)]
         if "sliding_window" in settings:
             layers.append(compat.layer(size, settings["sliding_window"]))
         if "mamba_block_size" in settings:
-            layers.append(compat.mamba_layer(size))
+            layers.append(compat.mamba_layer(size, settings.get("mamba_checkpoints", False)))
         groups = [compat.group(f"layers.{i}", layer) for i, layer in enumerate(layers)]
         cache = KVCacheConfig(settings["num_blocks"], [], groups)
+        if hasattr(cache, "prefix_cache_retention_interval"):  # as a server does; the field's own default is dense
+            cache.prefix_cache_retention_interval = config.cache_config.prefix_cache_retention_interval
+        if adapt is not None:
+            adapt(config, cache)
+        self.hasher = block_hasher(config, self.block_size) if settings["enable_prefix_caching"] else None
         more = compat.accepted(
             Scheduler.__init__, block_size=size, hash_block_size=self.block_size, log_stats=True, collect_stats=True
         )

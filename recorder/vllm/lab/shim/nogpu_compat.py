@@ -35,12 +35,16 @@ def layer(block_size: int, window: int = 0) -> Any:
     return FullAttentionManager.layer_config(kv.AttentionSpec(**shape))
 
 
-def mamba_layer(block_size: int) -> Any:
-    """Describes a recurrent layer whose states are prefix-cached. 0.10.2 caches none."""
+def mamba_layer(block_size: int, checkpoints: bool = False) -> Any:
+    """Describes a recurrent layer whose states are prefix-cached. 0.10.2 caches none.
+
+    With checkpoints, its kernel can save a state from the middle of a prefill chunk.
+    """
     from vllm.v1.core.single_type_kv_cache_manager import MambaManager
 
     spec = kv.MambaSpec(block_size=block_size, shapes=((block_size, 128),), dtypes=(torch.float16,))
-    return MambaManager.layer_config(spec, enable_prefix_caching=True)
+    more = {"num_prefill_checkpoint_blocks": 1, "prefill_checkpoint_alignment": 1} if checkpoints else {}
+    return MambaManager.layer_config(spec, enable_prefix_caching=True, **more)
 
 
 def group(name: str, cache: Any) -> Any:
