@@ -145,7 +145,7 @@ func longestGaps(h *history.History, id history.Ref) []Gap {
 	r := h.Request(id)
 	var longest []history.Range
 	previous := math.NaN()
-	for t := range query.OutputTimes(h, r) {
+	for t := range h.OutputTimes(r) {
 		// Longer by a microsecond, so that rounding does not decide among equal steps.
 		at := history.FirstWhere(len(longest), func(i int) bool { return t-previous > longest[i].To-longest[i].From+1e-7 })
 		if t > previous && at < maxGaps && (!r.LostTokens || query.SpentBy(h, r, previous, t).ByCause[history.Unknown] == 0) {
@@ -204,5 +204,6 @@ func blameStep(h *history.History, p *Part, id history.Ref, g history.Range) {
 }
 
 // Find returns the handles of the requests that an id names: the client's id, the engine's, a name such as "r-12" or
-// a handle, in that order. Failing those, it returns all whose ids contain it.
+// a handle. The engine's may be given without what vLLM adds to it, and then names every child of a request with n
+// above 1. Failing those, it returns all whose ids contain it.
 func (a *Analysis) Find(id string) []int { return query.Find(a.history, id) }

@@ -8,12 +8,12 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 )
 
-var noteKinds = [...]string{"arrive", "admit", "resume", "blocked", "evict", "preempt", "finish", "reset", "gap"}
+var noteKinds = [...]string{"arrive", "admit", "resume", "blocked", "evict", "preempt", "finish", "reset", "gap", "pause", "unpause"}
 
 // Entry is one notable event.
 type Entry struct {
 	Link
-	// Kind is arrive, admit, resume, blocked, evict, preempt, finish, reset or gap.
+	// Kind is arrive, admit, resume, blocked, evict, preempt, finish, reset, gap, pause or unpause.
 	Kind string `json:"kind"`
 	Text string `json:"text"`
 }

@@ -1,14 +1,11 @@
 package analysis
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
-	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
 // Cause is what some of a request's time went to.
@@ -21,27 +18,58 @@ const (
 	CauseNoSeat      Cause = "no_seat"
 	CauseNoBlocks    Cause = "no_blocks"
 	CauseBehind      Cause = "behind"  // a request ahead of it had no blocks
-	CauseBlocked     Cause = "blocked" // by a grammar, a LoRA slot or remote KV
+	CauseBlocked     Cause = "blocked" // by a grammar or remote KV
 	CausePrefill     Cause = "prefill"
 	CauseDecode      Cause = "decode"
 	CausePreempted   Cause = "preempted"
 	CauseRecompute   Cause = "recompute"
 	CauseUnknown     Cause = "unknown"
+
+	CausePaused          Cause = "paused"
+	CausePrefillInterval Cause = "prefill_schedule_interval"
+	CauseMicrobatch      Cause = "pp_microbatch" // the pipeline's limit on a step, which is below the token budget
+	CauseMambaState      Cause = "mamba_state"   // one that the next request would reuse was cached in the same step
+	CauseEncoderBudget   Cause = "encoder_budget"
+	CauseMaxLoRAs        Cause = "max_loras"
 )
 
+// causes gives each of history's causes its public name, and its label.
 var causes = [history.NumCauses]struct {
 	public Cause
 	label  string
 }{
-	history.Unknown: {CauseUnknown, "unknown"}, history.Before: {CauseBefore, "before the scheduler saw it"},
-	history.TokenBudget: {CauseTokenBudget, "token budget"}, history.NoSeat: {CauseNoSeat, "no seat"},
-	history.NoBlocks: {CauseNoBlocks, "no blocks"}, history.Behind: {CauseBehind, "behind another request"},
-	history.Blocked: {CauseBlocked, "blocked"}, history.Prefill: {CausePrefill, "prefill"}, history.Decode: {CauseDecode, "decode"},
-	history.Preempted: {CausePreempted, "preempted"}, history.Recompute: {CauseRecompute, "recompute"},
+	history.Unknown:         {CauseUnknown, wording.Label(history.Unknown)},
+	history.Before:          {CauseBefore, wording.Label(history.Before)},
+	history.TokenBudget:     {CauseTokenBudget, wording.Label(history.TokenBudget)},
+	history.NoSeat:          {CauseNoSeat, wording.Label(history.NoSeat)},
+	history.NoBlocks:        {CauseNoBlocks, wording.Label(history.NoBlocks)},
+	history.Behind:          {CauseBehind, wording.Label(history.Behind)},
+	history.Paused:          {CausePaused, wording.Label(history.Paused)},
+	history.PrefillInterval: {CausePrefillInterval, wording.Label(history.PrefillInterval)},
+	history.Microbatch:      {CauseMicrobatch, wording.Label(history.Microbatch)},
+	history.MambaState:      {CauseMambaState, wording.Label(history.MambaState)},
+	history.EncoderBudget:   {CauseEncoderBudget, wording.Label(history.EncoderBudget)},
+	history.MaxLoRAs:        {CauseMaxLoRAs, wording.Label(history.MaxLoRAs)},
+	history.Blocked:         {CauseBlocked, wording.Label(history.Blocked)},
+	history.Prefill:         {CausePrefill, wording.Label(history.Prefill)},
+	history.Decode:          {CauseDecode, wording.Label(history.Decode)},
+	history.Preempted:       {CausePreempted, wording.Label(history.Preempted)},
+	history.Recompute:       {CauseRecompute, wording.Label(history.Recompute)},
 }
 
-// causeOrder is the order in which causes are shown: roughly that of a request's life.
-var causeOrder = [history.NumCauses]history.Cause{history.Before, history.TokenBudget, history.NoSeat, history.NoBlocks, history.Behind, history.Blocked, history.Prefill, history.Decode, history.Preempted, history.Recompute, history.Unknown}
+// lifeOrder is the order of the parts of a Split: roughly that of a request's life.
+var lifeOrder = [history.NumCauses]history.Cause{
+	history.Before, history.Paused, history.TokenBudget, history.Microbatch, history.PrefillInterval, history.EncoderBudget,
+	history.NoSeat, history.MaxLoRAs, history.NoBlocks, history.Behind, history.MambaState, history.Blocked,
+	history.Prefill, history.Decode, history.Preempted, history.Recompute, history.Unknown,
+}
+
+// causeOrder is the order of causes in tables. Scripts may count the CSV's columns, so a new cause goes last.
+var causeOrder = [history.NumCauses]history.Cause{
+	history.Before, history.TokenBudget, history.NoSeat, history.NoBlocks, history.Behind, history.Blocked,
+	history.Prefill, history.Decode, history.Preempted, history.Recompute, history.Unknown,
+	history.Paused, history.PrefillInterval, history.Microbatch, history.MambaState, history.EncoderBudget, history.MaxLoRAs,
+}
 
 // Part is the time that went to one cause.
 type Part struct {
@@ -59,74 +87,25 @@ type Split struct {
 	Parts   []Part  `json:"parts"`
 }
 
-// tally gathers the stretches of one cause.
-type tally struct {
-	seconds, longest float64
-	example          history.Segment // the longest stretch
-	others           map[history.Ref]float64
-}
-
 func splitOf(h *history.History, id history.Ref, from, to float64) Split {
-	var tallies [history.NumCauses]tally
-	for s, end := range query.Stretches(h, h.Request(id), from, to) {
-		t := &tallies[history.Unknown]
-		if s.Cause != history.Queued {
-			t = &tallies[s.Cause]
-		}
-		length := end - s.Start
-		if t.seconds += length; length > t.longest {
-			t.longest, t.example = length, s
-		}
-		if s.Other != 0 && length > 0 {
-			if t.others == nil {
-				t.others = map[history.Ref]float64{}
-			}
-			t.others[s.Other] += length
-		}
-	}
+	shares := query.SharesOf(h, id, from, to)
 	split := Split{From: from, Seconds: to - from, Parts: []Part{}}
-	for _, c := range causeOrder {
-		if t := &tallies[c]; t.seconds > 0 {
-			split.Parts = append(split.Parts, partOf(h, id, c, t))
+	for _, c := range lifeOrder {
+		share := &shares[c]
+		if share.Seconds <= 0 {
+			continue
 		}
-	}
-	// Time before an attach, or before a client's first token, reads better first.
-	if n := len(split.Parts); tallies[history.Unknown].seconds > 0 && tallies[history.Unknown].example.Start == from {
-		split.Parts = slices.Concat(split.Parts[n-1:], split.Parts[:n-1])
+		p := Part{Cause: causes[c].public, Seconds: share.Seconds, Link: linkAt(h, share.Longest.Start, id)}
+		p.Text = wording.Part(h, id, c, share.Longest, share.Others)
+		for _, other := range share.Others[:min(len(share.Others), wording.MaxParties)] {
+			p.Parties = append(p.Parties, *partyOf(h, other))
+		}
+		// Time before an attach, or before a client's first token, reads better first.
+		if c == history.Unknown && share.Longest.Start == from {
+			split.Parts = slices.Insert(split.Parts, 0, p)
+		} else {
+			split.Parts = append(split.Parts, p)
+		}
 	}
 	return split
-}
-
-func partOf(h *history.History, id history.Ref, c history.Cause, t *tally) Part {
-	r, at := h.Request(id), t.example.Start
-	p := Part{Cause: causes[c].public, Seconds: t.seconds, Text: causes[c].label, Link: linkAt(h, at, id)}
-	if c == history.NoSeat || c == history.NoBlocks {
-		t.others = query.Holders(h, at, at+t.longest, c == history.NoBlocks)
-	}
-	others := slices.SortedFunc(maps.Keys(t.others), func(x, y history.Ref) int { return cmp.Or(cmp.Compare(t.others[y], t.others[x]), cmp.Compare(x, y)) })
-	for _, other := range others[:min(len(others), wording.MaxParties)] {
-		p.Parties = append(p.Parties, *partyOf(h, other))
-	}
-	names := wording.Names(h, others, c == history.NoSeat && h.Header.Settings.Policy == "priority")
-	switch {
-	case c == history.TokenBudget && names != "":
-		p.Text += ", spent on " + names
-	case c == history.TokenBudget:
-		p.Text += ", spent on requests that were decoding"
-	case (c == history.NoSeat || c == history.NoBlocks) && names != "":
-		p.Text += ": held by " + names
-	case c == history.Behind:
-		p.Text = "behind " + names + ", which had no blocks"
-	case c == history.Blocked:
-		p.Text = wording.Blocked(h.Words[t.example.Word])
-	case c == history.Preempted && len(others) == 1 && others[0] == id:
-		p.Text += ", having no block to grow into"
-	case c == history.Preempted && names != "":
-		p.Text += " to make room for " + names
-	case c == history.Prefill && r.Chunks > 1:
-		p.Text += ", " + digits.Plural(r.Chunks, "chunk")
-	case c == history.Unknown:
-		p.Text = wording.Unknown(h, t.example)
-	}
-	return p
 }

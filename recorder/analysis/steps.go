@@ -3,7 +3,10 @@ package analysis
 import (
 	"iter"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/fold"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/state"
 )
 
 // Step is one engine step in figures.
@@ -41,3 +44,7 @@ func (a *Analysis) Steps(within Range) iter.Seq[Step] {
 		}
 	}
 }
+
+// StopOf returns why a step of a state admitted no more. That is the step's own Stop, unless the recording's tap
+// guessed it: then it is what the state proves, or event.StopUnknown.
+func StopOf(s *state.State, step *state.Step) event.Stop { return fold.StopOf(s, step) }

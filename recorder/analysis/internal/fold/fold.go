@@ -3,6 +3,7 @@ package fold
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
@@ -18,12 +19,17 @@ type Folder struct {
 	churn       []churnSample
 	clientsSeen int // how many clients the last call of SettleClients covered
 
-	// Requests whose latest segment lasts only until the next step is scheduled.
-	fresh, starved []history.Ref
-	head           history.Ref
-	// What the event being applied has done so far.
-	admitted []history.Ref
-	freed    map[history.Ref]int32
+	pause pause
+
+	// Requests whose latest segment lasts only until the next step is scheduled: those that no step has considered
+	// yet, and those that the latest step gave no tokens or no blocks.
+	arrivals, skipped []history.Ref
+
+	// What the event being applied is, and has done so far.
+	betweenSteps, resetsCache bool
+	admitted                  []history.Ref
+	freed                     map[history.Ref]int32 // blocks, by who released them
+	stopStrings               []stopString
 }
 
 // New returns a Folder for a recording that has this header.
@@ -32,7 +38,7 @@ func New(header *event.Header) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{History: h, freed: map[history.Ref]int32{}}
+	f := &Folder{History: h, freed: map[history.Ref]int32{}, pause: pause{idleSince: math.NaN()}}
 	h.State.OnOp = f.onOp
 	return f, nil
 }
@@ -52,8 +58,14 @@ func (f *Folder) Apply(e *event.Event) error {
 		}
 	}
 	f.advance(e.Time)
+	f.noticeStandstill()
 	err := f.change(e)
-	if f.started = true; f.Identities.Full {
+	f.started = true
+	f.endAtStopStrings()
+	if err == nil {
+		f.followPause()
+	}
+	if f.Identities.Full {
 		return fmt.Errorf("the recording has more than %d block identities, or they are not numbered in order: "+
 			"cut it with convert --from and --to", history.MaxPages*history.PageLen)
 	}
@@ -98,6 +110,8 @@ func (f *Folder) annotate(e *event.Event) {
 		f.Cues = slices.Insert(f.Cues, at, cue)
 	case *event.Client:
 		f.addClient(p)
+		f.believeClient(f.Handles.Get(p.Req))
+		f.endAtStopStrings()
 	case *event.Metrics:
 		f.addMetrics(e.Time, p)
 	case *event.Forget:

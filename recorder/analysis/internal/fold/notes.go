@@ -25,3 +25,13 @@ func (f *Folder) noteEviction(id history.Ref, blocks int32) {
 		last.Req = 0
 	}
 }
+
+// noteAt is note for something that was noticed late. It takes the time of the latest entry if that is later, so that
+// the log stays in order.
+func (f *Folder) noteAt(t float64, n history.Note) {
+	if last := f.Notes.Last(); last != nil {
+		t = max(t, last.Time)
+	}
+	n.Time, n.Step = t, f.Steps.Len-1
+	f.Notes.Add(n)
+}

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -29,6 +30,9 @@ func (f *Folder) applyOps(e *event.Event, ops []event.Op) error {
 			}
 		}
 	}
+	_, f.betweenSteps = e.Payload.(*event.Change)
+	f.resetsCache = f.betweenSteps && slices.ContainsFunc(ops, func(op event.Op) bool { return op.Kind == event.OpReset })
+	f.pause.hinted = f.pause.hinted || f.resetsCache
 	earlier := len(f.Preemptions)
 	if err := f.State.Apply(e); err != nil {
 		return err
@@ -56,8 +60,13 @@ func (f *Folder) onOp(op *event.Op, live *state.Request, blocks []int32) {
 		f.admit(id, op.Tokens+op.Loaded)
 	case event.OpPreempt:
 		f.preempt(id, f.Handles.Get(op.For), int32(live.Computed))
+		f.LastPreemption(r).Reset = op.Reason == event.PreemptReset || (op.For == 0 && f.resetsCache)
+		if f.pause.kind != "" {
+			f.pause.wait.Start = f.Now
+			f.hold(id)
+		}
 	case event.OpFinish:
-		f.finish(id, op.Reason)
+		f.onFinish(id, op, live)
 	case event.OpBlock:
 		f.block(id, op.Reason, live.Running)
 	case event.OpIdentify:
@@ -97,21 +106,6 @@ func (f *Folder) preempt(id, served history.Ref, computed int32) {
 	r.Phase = history.Preempted
 	r.Enter(history.Segment{Start: f.Now, Cause: history.Preempted, Other: served})
 	f.note(history.Note{Kind: history.NotePreempt, Req: id, Count: int32(len(f.Preemptions) - 1)})
-}
-
-func (f *Folder) block(id history.Ref, reason string, running bool) {
-	r := f.Request(id)
-	if reason == "" {
-		if r.Current() == history.Blocked {
-			r.SetPhase(f.Now, r.Phase)
-		}
-		return
-	}
-	if running {
-		r.Phase = history.Queued
-	}
-	r.Enter(history.Segment{Start: f.Now, Cause: history.Blocked, Word: f.Intern(reason)})
-	f.note(history.Note{Kind: history.NoteBlocked, Req: id, Count: int32(f.Intern(reason))})
 }
 
 func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, blocks []int32) {

@@ -39,17 +39,9 @@ func (f *Folder) arrive(p *event.Request) {
 		r.Arrival = start
 	}
 	if f.HasCauses() {
-		f.fresh = append(f.fresh, id)
+		f.arrivals = append(f.arrivals, id)
 	} else if !p.Unseen {
 		r.SetPhase(f.Now, history.Queued)
 	}
 	f.note(history.Note{Kind: history.NoteArrive, Req: id})
-}
-
-func (f *Folder) finish(id history.Ref, reason string) {
-	r := f.Request(id)
-	r.End, r.Reason = f.Now, f.Intern(reason)
-	f.Rows.Free(r.Row, f.Now)
-	f.endLoss(r, f.Now)
-	f.note(history.Note{Kind: history.NoteFinish, Req: id})
 }

@@ -16,18 +16,9 @@ type flight struct {
 }
 
 func (f *Folder) schedule(e *event.Event, p *event.Schedule) error {
-	for _, id := range f.fresh {
-		if r := f.Request(id); r.Live() && (r.Current() == history.Before || r.Current() == history.Unknown) {
-			r.SetPhase(f.Now, r.Phase)
-		}
-	}
-	for _, id := range append(f.starved, f.head) {
-		if r := f.Request(id); id != 0 && r.Live() && (r.Current() == history.TokenBudget || r.Current() == history.NoBlocks) {
-			r.SetPhase(f.Now, r.Phase)
-		}
-	}
-	f.fresh, f.starved, f.head = f.fresh[:0], f.starved[:0], 0
-
+	f.endPause()
+	f.considerArrivals(f.Now)
+	f.endStepWaits(f.Now)
 	index := f.Steps.Add(history.Step{Start: f.Now, End: math.NaN(), Number: history.Narrow(e.Step), Seen: true})
 	if err := f.applyOps(e, p.Ops); err != nil {
 		return err
@@ -41,8 +32,13 @@ func (f *Folder) schedule(e *event.Event, p *event.Schedule) error {
 			f.grantPrefill(s, g)
 		}
 	}
-	f.starve(s, p)
-	f.stop(s, p.Stop)
+	f.recordWaits(s, p)
+	f.pause.hinted = s.Stop == history.Paused
+	if s.Tokens == 0 && f.Header.Settings.KVConnector != "" {
+		// While a transfer is under way, the engine asks its connector for news a thousand times a second.
+		s.Seen = false
+		f.Doubts.Polls++
+	}
 	f.sampleCounters()
 	return nil
 }
@@ -78,86 +74,6 @@ func (f *Folder) grantPrefill(s *history.Step, g event.Grant) {
 	if again := min(int32(g.End), r.HighWater) - int32(g.End-g.Tokens); again > 0 {
 		f.LastPreemption(r).Recomputed += again
 	}
-}
-
-// starve marks running requests that wanted tokens and got none because the budget was spent.
-func (f *Folder) starve(s *history.Step, p *event.Schedule) {
-	if budget := f.Header.Settings.MaxNumBatchedTokens; p.Stop.Reason != event.StopTokenBudget && (budget == 0 || int(s.Tokens) < budget) {
-		return
-	}
-	for _, c := range p.Grants {
-		if c.Tokens != 0 {
-			continue
-		}
-		// Under async scheduling, a request whose last token is in flight wants no more.
-		if live := f.State.Request(c.Req); live.Running && (live.MaxTokens == 0 || live.Computed < live.PromptLen+live.MaxTokens-1) {
-			id := f.Handles.Get(c.Req)
-			f.Request(id).Enter(history.Segment{Start: f.Now, Cause: history.TokenBudget, Other: s.Top})
-			f.starved = append(f.starved, id)
-		}
-	}
-}
-
-// stop records why those still waiting were not admitted.
-func (f *Folder) stop(s *history.Step, stop event.Stop) {
-	var next history.Stall
-	switch stop.Reason {
-	case event.StopPassedOver:
-		// Blocked requests have segments of their own. The rest did not fit the budget in one piece.
-		if f.Header.Settings.EnableChunkedPrefill {
-			s.Stop = history.Blocked
-			break
-		}
-		fallthrough
-	case event.StopTokenBudget:
-		s.Stop, next = history.TokenBudget, history.Stall{Cause: history.TokenBudget, Other: s.Top, Long: f.hogs(s)}
-	case event.StopMaxNumSeqs:
-		s.Stop, next.Cause = history.NoSeat, history.NoSeat
-	case event.StopPreempted:
-		s.Stop, next.Cause = history.NoBlocks, history.NoBlocks
-	case event.StopNoBlocks:
-		s.Stop, next.Cause = history.NoBlocks, history.NoBlocks
-		if id := f.Handles.Get(stop.Req); id != 0 {
-			next = history.Stall{Cause: history.Behind, Other: id}
-			if r := f.Request(id); r.Live() && r.Current() == history.Queued {
-				r.Enter(history.Segment{Start: f.Now, Cause: history.NoBlocks})
-				f.head = id
-			}
-		}
-	default:
-		next.Word = f.Intern(string(stop.Reason))
-	}
-	f.beginStall(next)
-}
-
-// hogs reports whether one long prompt took most of the step, with few others like it in the queue. With many,
-// sharing the budget among them would not let a short request through.
-func (f *Folder) hogs(s *history.Step) bool {
-	const lookAhead, few = 64, 2
-	if s.Top == 0 || 2*s.TopTokens <= s.Tokens {
-		return false
-	}
-	if top := f.Request(s.Top); top.PromptLen-top.Hit-top.Loaded <= s.Tokens {
-		return false
-	}
-	long := 0
-	for _, r := range f.State.Waiting[:min(len(f.State.Waiting), lookAhead)] {
-		if r.PromptLen > int(s.Tokens) {
-			long++
-		}
-	}
-	return long <= few
-}
-
-func (f *Folder) beginStall(next history.Stall) {
-	last := f.Stalls.Last()
-	if last != nil && last.Cause == next.Cause && last.Other == next.Other && last.Word == next.Word && last.Long == next.Long {
-		return
-	}
-	if next.Start = f.Now; last != nil {
-		next.Past = last.ClockAt(f.Now)
-	}
-	f.Stalls.Add(next)
 }
 
 func (f *Folder) complete(e *event.Event, p *event.Complete) error {
@@ -196,9 +112,10 @@ func (f *Folder) catchUp(index int32, done *state.Step) {
 	}
 }
 
-// proceed moves a running request to its next phase. One that is starved shows so until the next step.
+// proceed moves a running request to its next phase. One that the latest step skipped shows so until the next step.
 func (f *Folder) proceed(r *history.Request, phase history.Cause) {
-	if r.Phase = phase; r.Live() && r.Current() != history.TokenBudget {
+	r.Phase = phase
+	if r.Live() && !r.Current().SkipsRunning() {
 		r.SetPhase(f.Now, phase)
 	}
 }
@@ -209,6 +126,7 @@ func (f *Folder) output(r *history.Request, index int32, tokens int) {
 		r.FirstToken = f.Now
 	}
 	r.Generated = history.Narrow(int(r.Generated) + tokens)
+	r.OutputSizes = r.OutputSizes<<8 | uint64(min(tokens, math.MaxUint8))
 	f.Steps.At(index).Outputs += int32(tokens)
 	switch {
 	case r.Phase == history.Recompute && index >= r.AdmittedStep: // short of highWater, if that counted drafts

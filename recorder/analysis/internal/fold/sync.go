@@ -36,8 +36,8 @@ func (f *Folder) loseSight() {
 		r.Partial = true
 		r.Enter(history.Segment{Start: f.Now, Cause: history.Unknown})
 	}
-	f.fresh, f.starved, f.head = f.fresh[:0], f.starved[:0], 0
-	f.beginStall(history.Stall{})
+	f.arrivals, f.skipped, f.pause = f.arrivals[:0], f.skipped[:0], pause{idleSince: math.NaN()}
+	f.beginStall(f.Now, history.Stall{})
 }
 
 // synchronize takes in a fresh look at the engine: at the start, or after a gap.
@@ -131,6 +131,6 @@ func (f *Folder) resumeRequest(live *state.Request) {
 		r.SetPhase(f.Now, history.Queued)
 	}
 	if live.Blocked != "" {
-		r.Enter(history.Segment{Start: f.Now, Cause: history.Blocked, Word: f.Intern(live.Blocked)})
+		r.Enter(f.blockedSegment(live.Blocked))
 	}
 }

@@ -1,15 +1,22 @@
 package history
 
-// Cause is what a request's time went to. The first numCauses match the public Causes.
+// Cause is what a request's time went to.
 type Cause uint8
 
+// The causes. Those from TokenBudget to LastStall can hold up the whole waiting queue, and so be a Stall's.
 const (
 	Unknown Cause = iota
-	Before
+	Before        // the scheduler had not considered it yet
 	TokenBudget
-	NoSeat
+	NoSeat // max_num_seqs requests were running
 	NoBlocks
-	Behind
+	Behind // a request ahead of it had no blocks
+	Paused
+	PrefillInterval // prefill_schedule_interval allowed no prefill in the step
+	Microbatch      // the pipeline's limit on a step, which is below the token budget
+	MambaState      // a Mamba state that the next request would reuse was cached in the same step
+	EncoderBudget
+	MaxLoRAs
 	Blocked
 	Prefill
 	Decode
@@ -17,7 +24,17 @@ const (
 	Recompute
 	NumCauses
 
-	// queued is time in the waiting queue, whose causes are the stalls of that time. A queue can hold thousands, so
+	// Queued is time in the waiting queue, whose causes are the stalls of that time. A queue can hold thousands, so
 	// they are kept once for all and not in each request.
 	Queued
+
+	LastStall = MaxLoRAs
 )
+
+// SkipsRunning reports whether a step may give a running request no tokens for this cause.
+func (c Cause) SkipsRunning() bool {
+	return c == TokenBudget || c == PrefillInterval || c == Microbatch
+}
+
+// NoStep is the Word of an Unknown wait in which the engine had work and ran no step.
+const NoStep = "no_step"

@@ -35,6 +35,7 @@ type History struct {
 	Blind      Blindness // why an identity that is new to the recording may not be new to the engine
 	MidRun     bool      // the recording began after the engine did
 	Gaps       []Range   // where events were lost
+	Doubts     Doubts
 
 	Clients       []*Client
 	ClientsCached bool // the server reports cached tokens, so a client without them had none
@@ -89,3 +90,11 @@ func (h *History) HasCauses() bool {
 }
 
 func (h *History) Observed() bool { return h.Header.Source == event.Observed }
+
+// Doubts counts where the analysis does not take a recording at its word.
+type Doubts struct {
+	Polls         int // empty steps of an engine with a KV connector
+	InferredStops int // steps whose reason to admit no more was worked out from the engine's state
+	UnknownStops  int // steps whose reason the state contradicts, and does not replace
+	InferredPause bool
+}

@@ -12,6 +12,8 @@ const (
 	NoteFinish
 	NoteReset
 	NoteGap
+	NotePause
+	NoteUnpause
 )
 
 // Note is an entry of the event log.

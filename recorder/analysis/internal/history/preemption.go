@@ -2,11 +2,13 @@ package history
 
 import "math"
 
+// LossOf returns the seconds that a preemption has cost its victim. A pause would have cost them anyway, and is left out.
 func (h *History) LossOf(p *Preemption) float64 {
-	if math.IsNaN(p.Ended) {
-		return h.Now - p.Time
+	end := p.Ended
+	if math.IsNaN(end) {
+		end = h.Now
 	}
-	return p.Ended - p.Time
+	return end - p.Time - h.PausedWithin(p.Time, end)
 }
 
 // Preemption is one request losing its blocks.
@@ -16,6 +18,7 @@ type Preemption struct {
 	Discarded            int32 // tokens that it had computed
 	Recomputed           int32 // -1 if unknown
 	Freed                int32 // blocks that became free in the same event; -1 if unknown
+	Reset                bool  // a reset of the prefix cache preempted it, and not a lack of blocks
 }
 
 func (h *History) LastPreemption(r *Request) *Preemption {

@@ -33,6 +33,9 @@ type Segment struct {
 // TokenRun is count steps, stride apart from first, that each gave the request output.
 type TokenRun struct{ First, Stride, Count int32 }
 
+// Last returns the index of the run's last step.
+func (t TokenRun) Last() int32 { return t.First + t.Stride*(t.Count-1) }
+
 // Request is all that is kept of one request. Times that are unknown, or have not come yet, are NaN.
 type Request struct {
 	Handle   int
@@ -56,6 +59,8 @@ type Request struct {
 	AdmittedStep         int32 // of its latest admission
 	HighWater            int32 // the most tokens it had computed when preempted
 	Preemptions          []int32
+	// OutputSizes holds how many tokens each of its latest eight outputs had, the latest in the lowest byte.
+	OutputSizes uint64
 
 	Reason     Word
 	Phase      Cause // queued, preempted, prefill, recompute or decode; segments may show something more exact
@@ -126,10 +131,16 @@ func (r *Request) AddOutput(t float64, piece string) {
 // Completed reports whether r ran to its end, so that its total latency means something.
 func (h *History) Completed(r *Request) bool {
 	reason := h.Words[r.Reason]
-	return !r.Live() && !r.LostEnd && reason != event.FinishAbort && reason != event.FinishRejected && reason != FinishError
+	return !r.Live() && !r.LostEnd && reason != event.FinishAbort && reason != event.FinishRejected && reason != FinishError &&
+		reason != FinishStopOrAbort
 }
 
-const FinishError = "error"
+// Finish reasons that no engine's event has.
+const (
+	FinishError = "error" // the client's request failed
+	// FinishStopOrAbort is an abort that may have been vLLM's front end ending the request on a stop string.
+	FinishStopOrAbort = "stop_or_abort"
+)
 
 // Name returns what sentences call a request: its id if that is short, or else "r-" and its handle.
 // An id that is a bare number would read as a count, so it gets "req-" before it.
@@ -187,4 +198,20 @@ func (r *Request) TokensOf(f Fate) int {
 		}
 	}
 	return n
+}
+
+// OutputTimes yields each time at which r had output.
+func (h *History) OutputTimes(r *Request) iter.Seq[float64] {
+	if h.Observed() && r.Client != nil {
+		return r.Client.TokenTimes
+	}
+	return func(yield func(float64) bool) {
+		for _, run := range r.Tokens {
+			for i := range run.Count {
+				if !yield(h.Steps.At(run.First + i*run.Stride).End) {
+					return
+				}
+			}
+		}
+	}
 }

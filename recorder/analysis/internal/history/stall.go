@@ -12,7 +12,7 @@ type Stall struct {
 
 // WaitClock holds seconds of stall by cause, so that any wait is split by a subtraction.
 type WaitClock struct {
-	ByCause [Behind + 1]float64
+	ByCause [LastStall + 1]float64
 	Long    float64
 }
 
@@ -34,4 +34,12 @@ func (h *History) ClockAt(t float64) WaitClock {
 		return h.Stalls.At(i).ClockAt(t)
 	}
 	return WaitClock{}
+}
+
+// PausedWithin returns the seconds between two times for which the engine was paused.
+func (h *History) PausedWithin(from, to float64) float64 {
+	if last := h.Stalls.Last(); last == nil || (last.Cause != Paused && last.Past.ByCause[Paused] == 0) {
+		return 0
+	}
+	return min(to-from, h.ClockAt(to).ByCause[Paused]-h.ClockAt(from).ByCause[Paused])
 }

@@ -12,13 +12,13 @@ type Step struct {
 	Running, Waiting int32
 	Used, Cached     int32 // blocks with a reference, and with only an identity
 	Stop             Cause
-	Seen             bool // false if only its completion is in the recording
+	Seen             bool // false if only its completion is in the recording, or it only polled a KV connector
 }
 
 // TokenGap says that count requests had output from a step, seconds after their previous output.
 type TokenGap struct {
 	Step, Count int32
-	Seconds     float32
+	Seconds     float32 // NaN if Count is 0, as when the outputs came after a stop string
 }
 
 // CounterSample holds the engine's own prefix-cache counters from a time on.

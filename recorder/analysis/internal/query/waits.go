@@ -75,7 +75,7 @@ func SpentBy(h *history.History, r *history.Request, from, to float64) spent {
 			continue
 		}
 		early, late, rest := h.ClockAt(s.Start), h.ClockAt(end), end-s.Start
-		for c := history.TokenBudget; c <= history.Behind; c++ {
+		for c := history.TokenBudget; c <= history.LastStall; c++ {
 			sum.ByCause[c] += late.ByCause[c] - early.ByCause[c]
 			rest -= late.ByCause[c] - early.ByCause[c]
 		}
@@ -84,25 +84,6 @@ func SpentBy(h *history.History, r *history.Request, from, to float64) spent {
 		}
 	}
 	return sum
-}
-
-// Holders weighs the requests that were running at `from`: by their length, or else by how long they stayed.
-func Holders(h *history.History, from, to float64, byLength bool) map[history.Ref]float64 {
-	weights := map[history.Ref]float64{}
-	for _, row := range h.Rows.Rows {
-		for _, id := range h.Overlapping(row, from, from) {
-			r := h.Request(id)
-			for s := range h.SegmentsWithin(r, from, from) {
-				if running := s.Cause == history.Prefill || s.Cause == history.Decode || s.Cause == history.Recompute || s.Cause == history.TokenBudget; !running || r.End <= from {
-					continue
-				}
-				if weights[id] = min(to, h.EndOf(r)) - from; byLength {
-					weights[id] = float64(r.PromptLen) + float64(r.Generated)
-				}
-			}
-		}
-	}
-	return weights
 }
 
 // MeanTTFT returns the mean time to first token of some requests, by cause.

@@ -34,6 +34,10 @@ func Note(h *history.History, n *history.Note) string {
 			return name + " ended during the gap"
 		}
 		return fmt.Sprintf("%s finishes after %s (%s)", name, digits.Plural(r.Generated, "token"), cmp.Or(h.Words[r.Reason], "reason unknown"))
+	case history.NotePause:
+		return "the engine is paused"
+	case history.NoteUnpause:
+		return "the engine's pause ends"
 	case history.NoteReset:
 		return "the prefix cache is reset, dropping " + digits.Plural(n.Count, "block")
 	}
@@ -57,7 +61,9 @@ func describeReuse(r *history.Request) string {
 
 func Preemption(h *history.History, p *history.Preemption) string {
 	text := Name(h, p.Victim) + " is preempted"
-	if p.Served == p.Victim {
+	if p.Reset {
+		text += " by a reset of the prefix cache"
+	} else if p.Served == p.Victim {
 		text += ", having no block to grow into"
 	} else if p.Served != 0 {
 		text += " to make room for " + Name(h, p.Served)
