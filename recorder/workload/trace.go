@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/input"
@@ -196,6 +197,10 @@ func (rd *reader) written(row input.Row, in, out input.Cell) (*Written, error) {
 	w := Written{
 		NoInput: in.Empty(), NoOutput: out.Empty(),
 		Turn: row.Get("turn").JSON(), Parent: row.Get("parent_chat_id").JSON(), Type: row.Get("type").JSON(),
+	}
+	// A turn of "2" is the second. A cohort file is profile's own output, and is taken to the letter.
+	if turn, err := row.Get("turn").Int(); err == nil && rd.format != &cohort && strings.HasPrefix(w.Turn, `"`) {
+		w.Turn = strconv.FormatInt(turn, 10)
 	}
 	if cell := row.Get("sampling_u"); !cell.Empty() {
 		u, err := cell.Float()

@@ -186,3 +186,11 @@ func BenchmarkProfile(b *testing.B) {
 		must(New(w, &Study{}, []float64{0.125, 0.25, 0.5, 1}, nil).WriteCohort(io.Discard))
 	}
 }
+
+func TestTurnsWrittenAsTextCount(t *testing.T) {
+	p := New(read(`{"chat_id":"1","timestamp":"0","input_length":"8","output_length":"1","turn":"1"}
+{"chat_id":"2","timestamp":"1","input_length":"9","output_length":"1","turn":"2"}`), &Study{}, nil, nil)
+	if p.full.multiTurn != 1 {
+		t.Errorf("%d requests come after a first turn", p.full.multiTurn)
+	}
+}
