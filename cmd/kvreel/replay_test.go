@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kvreel/kvreel/internal/parity"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/vllm/client/clienttest"
 )
@@ -36,12 +37,10 @@ func matchesPattern(t *testing.T, place string, got, want any) {
 	}
 }
 
-func TestReplayGolden(t *testing.T) {
-	cases, _ := filepath.Glob("../../../shared/workloads/golden/replay/*/case.json")
-	if len(cases) == 0 {
-		t.Skip("the reference outputs are absent")
-	}
-	for _, path := range cases {
+func TestReplayGolden(t *testing.T) { parity.Each(t, testReplayGolden) }
+
+func testReplayGolden(t *testing.T, root string) {
+	for _, path := range parity.Glob(t, root+"golden/replay/*/case.json") {
 		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
 			t.Parallel()
 			d, golden := newDesk(t), &desk{T: t, dir: filepath.Dir(path)}

@@ -14,15 +14,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/kvreel/kvreel/internal/parity"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/workload/longbench"
 )
 
-func golden(t *testing.T, name string) []byte {
+func golden(t *testing.T, root, name string) []byte {
 	t.Helper()
-	text, err := os.ReadFile("../../../shared/workloads/golden/" + name)
+	text, err := os.ReadFile(root + "golden/" + name)
 	if err != nil {
-		t.Skipf("the reference outputs are absent: %v", err)
+		t.Fatal(err)
 	}
 	return text
 }
@@ -56,24 +57,28 @@ func TestPercentileRule(t *testing.T) {
 	}
 }
 
-func TestGoldenPercentiles(t *testing.T) {
+func TestGoldenPercentiles(t *testing.T) { parity.Each(t, testGoldenPercentiles) }
+
+func testGoldenPercentiles(t *testing.T, root string) {
 	for _, c := range decodeLines[struct {
 		Values   []float64
 		P50, P95 any
-	}](t, golden(t, "replay/percentile.jsonl")) {
+	}](t, golden(t, root, "replay/percentile.jsonl")) {
 		if d := distribution(sampleOf(c.Values), map[string]float64{"p50": 0.5, "p95": 0.95}); d["p50"] != c.P50 || d["p95"] != c.P95 {
 			t.Errorf("got %v, want %+v", d, c)
 		}
 	}
 }
 
-func TestGoldenBenchSummary(t *testing.T) {
+func TestGoldenBenchSummary(t *testing.T) { parity.Each(t, testGoldenBenchSummary) }
+
+func testGoldenBenchSummary(t *testing.T, root string) {
 	const epoch = 1700000000
 	run := BenchRun{&Run{start: time.Unix(epoch, 0)}, &Bench{Data: &longbench.Data{}}}
 	for _, r := range decodeLines[struct {
 		Domain, Difficulty string
 		Tokens             int `json:"context_token_len"`
-	}](t, golden(t, "longbench/records_max0.jsonl")) {
+	}](t, golden(t, root, "longbench/records_max0.jsonl")) {
 		run.bench.Data.Records = append(run.bench.Data.Records, longbench.Record{Domain: r.Domain, Difficulty: r.Difficulty, Tokens: r.Tokens})
 	}
 	micros := func(seconds float64) time.Duration { return duration(seconds).Round(time.Microsecond) }
@@ -88,7 +93,7 @@ func TestGoldenBenchSummary(t *testing.T) {
 		ServerID   string  `json:"vllm_request_id"`
 		TTFT       float64
 		Successful bool
-	}](t, golden(t, "longbench/summary/results.jsonl")) {
+	}](t, golden(t, root, "longbench/summary/results.jsonl")) {
 		spec := longbench.Spec{ID: r.ID, Record: min(r.ID, len(run.bench.Data.Records)-1), Tokens: r.Tokens, Prefix: r.Prefix, Time: r.Time}
 		x := result{sent: true, start: micros(r.Start - epoch), end: micros(r.End - epoch), serverID: r.ServerID, err: errors.New("no text")}
 		if !r.Reuse {
@@ -100,7 +105,7 @@ func TestGoldenBenchSummary(t *testing.T) {
 		run.bench.Specs, run.results = append(run.bench.Specs, spec), append(run.results, x)
 	}
 
-	table, line, _ := strings.Cut(string(golden(t, "longbench/summary/stdout.txt")), "  Per-request data -> requests.csv\n")
+	table, line, _ := strings.Cut(string(golden(t, root, "longbench/summary/stdout.txt")), "  Per-request data -> requests.csv\n")
 	if diff := cmp.Diff(table, run.Summary()); diff != "" {
 		t.Error(diff)
 	}
@@ -123,7 +128,7 @@ func TestGoldenBenchSummary(t *testing.T) {
 		t.Fatalf("%v, or a carriage return", err)
 	}
 	got, _ := csv.NewReader(&written).ReadAll()
-	want, _ := csv.NewReader(bytes.NewReader(golden(t, "longbench/summary/requests.csv"))).ReadAll()
+	want, _ := csv.NewReader(bytes.NewReader(golden(t, root, "longbench/summary/requests.csv"))).ReadAll()
 	for i := range got {
 		got[i] = got[i][:len(want[0])]
 	}

@@ -37,6 +37,7 @@ func thereAndBack(t *testing.T, file []byte) {
 
 func TestSnapshotFormSurvives(t *testing.T) { thereAndBack(t, fixture(t, "snapshots.jsonl")) }
 
+// Without ../shared, TestSnapshotFormSurvives covers the round trip, and state's TestEachRuleFindsItsFault each of these faults.
 func TestReferenceDemo(t *testing.T) {
 	const folder = "../../../shared/workloads/golden/demo/"
 	file, err := os.ReadFile(folder + "events.jsonl")

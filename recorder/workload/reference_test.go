@@ -17,6 +17,7 @@ func shared(t testing.TB, path string) string {
 	return filepath.Join(root, path)
 }
 
+// TestFormatsAreRecognised has a sample of our own in each of these formats.
 func TestPublicTraces(t *testing.T) {
 	for _, c := range []struct {
 		file, format, unit           string
@@ -55,7 +56,7 @@ func TestAzureDatesAgreeWithVidur(t *testing.T) {
 }
 
 func TestSchedulerCasesLoad(t *testing.T) {
-	cases, _ := filepath.Glob(shared(t, "scheduler/cases/*.case.json"))
+	cases, _ := filepath.Glob("../sim/testdata/0.10/*.case.json")
 	if len(cases) == 0 {
 		t.Fatal("no cases")
 	}

@@ -17,19 +17,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/kvreel/kvreel/internal/parity"
 	"github.com/kvreel/kvreel/recorder/input"
 )
-
-const shared = "../../../../shared/workloads/"
 
 // Property tests draw the same cases on every run, unless the command line gives another seed.
 func init() { _ = flag.Set("rapid.seed", "1") }
 
 func file(t *testing.T, path string) []byte {
 	t.Helper()
-	if _, err := os.Stat(shared); err != nil {
-		t.Skipf("the reference outputs are absent: %v", err)
-	}
 	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -97,10 +93,12 @@ func inject(t *testing.T, records []goldenRecord) *Data {
 	return d
 }
 
-func TestGoldenRecords(t *testing.T) {
-	data := string(file(t, shared+"made/longbench_v2.json"))
+func TestGoldenRecords(t *testing.T) { parity.Each(t, testGoldenRecords) }
+
+func testGoldenRecords(t *testing.T, root string) {
+	data := string(file(t, root+"made/longbench_v2.json"))
 	for _, budget := range []int{0, 400, 401, 1000} {
-		want := decodeAll[goldenRecord](t, fmt.Sprintf("%sgolden/longbench/records_max%d.jsonl", shared, budget))
+		want := decodeAll[goldenRecord](t, fmt.Sprintf("%sgolden/longbench/records_max%d.jsonl", root, budget))
 		d := must(read(t, data, Selection{MaxContextTokens: budget}, Tokenizer{}))
 		if len(d.Records) != len(want) {
 			t.Fatalf("budget %d: %d records, want %d", budget, len(d.Records), len(want))
@@ -118,13 +116,11 @@ func TestGoldenRecords(t *testing.T) {
 	}
 }
 
-func TestGoldenSchedules(t *testing.T) {
-	data := string(file(t, shared+"made/longbench_v2.json"))
-	cases, _ := filepath.Glob(shared + "golden/longbench/*/case.json")
-	if len(cases) == 0 {
-		t.Fatal("no cases")
-	}
-	for _, path := range cases {
+func TestGoldenSchedules(t *testing.T) { parity.Each(t, testGoldenSchedules) }
+
+func testGoldenSchedules(t *testing.T, root string) {
+	data := string(file(t, root+"made/longbench_v2.json"))
+	for _, path := range parity.Glob(t, root+"golden/longbench/*/case.json") {
 		dir := filepath.Dir(path)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			c := decodeAll[struct {

@@ -11,16 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kvreel/kvreel/internal/parity"
 	"github.com/kvreel/kvreel/recorder/workload/internal/provenance"
 )
-
-func golden(t *testing.T, path string) string {
-	t.Helper()
-	if _, err := os.Stat("../../../../shared"); err != nil {
-		t.Skip("the reference outputs in ../shared are absent")
-	}
-	return provenance.Path("../../../../shared/workloads/golden/normalize/" + path)
-}
 
 func readFile(t testing.TB, path ...string) string {
 	t.Helper()
@@ -46,18 +39,20 @@ func newJob(t testing.TB, csv, jsonl string) *Job {
 	return j
 }
 
-func TestGolden(t *testing.T) {
+func TestGolden(t *testing.T) { parity.Each(t, testGolden) }
+
+func testGolden(t *testing.T, root string) {
 	privacy := regexp.MustCompile(`"privacy": "[^"]+"`)
-	for _, name := range []string{"small", "bailian"} {
-		dir := golden(t, name)
+	for _, path := range parity.Glob(t, root+"golden/normalize/*/args.json") {
+		dir := filepath.Dir(path)
 		var calls map[string][]string
 		if err := json.Unmarshal([]byte(readFile(t, dir, "args.json")), &calls); err != nil || len(calls) == 0 {
 			t.Fatal(err)
 		}
-		for root, args := range calls {
+		for output, args := range calls {
 			j := newJob(t, readFile(t, dir, "base.csv"), readFile(t, dir, "base.jsonl"))
 			base := filepath.Dir(j.PublicCSV)
-			j.OutputRoot = filepath.Join(base, root)
+			j.OutputRoot = filepath.Join(base, output)
 			for i := 0; i < len(args); i += 2 {
 				switch number, _ := strconv.ParseFloat(args[i+1], 64); args[i] {
 				case "--tp":
@@ -76,8 +71,8 @@ func TestGolden(t *testing.T) {
 			}
 			for file, text := range got {
 				text = privacy.ReplaceAllString(strings.ReplaceAll(text, base+"/", ""), "")
-				if want := privacy.ReplaceAllString(readFile(t, dir, root, file), ""); text != want {
-					t.Errorf("%s/%s/%s:\n%s\nwant\n%s", name, root, file, text, want)
+				if want := privacy.ReplaceAllString(readFile(t, dir, output, file), ""); text != want {
+					t.Errorf("%s/%s/%s:\n%s\nwant\n%s", dir, output, file, text, want)
 				}
 			}
 		}
@@ -94,13 +89,15 @@ func checkRefused(t *testing.T, j *Job, want string) {
 	}
 }
 
-func TestGoldenRefusals(t *testing.T) {
+func TestGoldenRefusals(t *testing.T) { parity.Each(t, testGoldenRefusals) }
+
+func testGoldenRefusals(t *testing.T, root string) {
 	ours := map[string]string{
 		"short_prompt": "csv:3: the prompt has 15", "block_count": "2 block ids, but 33", "not_monotonic": "goes back",
 		"negative_arrival": "0 or more", "arrival_mismatch": "1.0 here but 1.00000001", "payload_mismatch": "session_id is 2 here",
 		"row_count": "the same requests", "schema": "the columns must be", "zero_input": "the prompt has 0",
 	}
-	for line := range strings.Lines(readFile(t, golden(t, "rejected.jsonl"))) {
+	for line := range strings.Lines(readFile(t, root, "golden/normalize/rejected.jsonl")) {
 		var c map[string]string
 		if err := json.Unmarshal([]byte(line), &c); err != nil {
 			t.Fatal(err)

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/kvreel/kvreel/internal/parity"
 	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -47,18 +48,21 @@ func decode(t *testing.T, data []byte, into any) {
 	}
 }
 
-func TestGolden(t *testing.T) {
-	for name, trace := range map[string]string{
-		"edge": "golden/profile/edge/cohort.jsonl", "bailian": "golden/profile/bailian/cohort.jsonl",
-		"mooncake_conversation": "traces/mooncake_conversation.jsonl.zst",
-	} {
+func TestGolden(t *testing.T) { parity.Each(t, testGolden) }
+
+func testGolden(t *testing.T, root string) {
+	for _, path := range parity.Glob(t, root+"golden/profile/*/expected.json") {
+		name, trace := filepath.Base(filepath.Dir(path)), filepath.Join(filepath.Dir(path), "cohort.jsonl")
+		if _, err := os.Stat(trace); err != nil {
+			trace = root + "traces/" + name + ".jsonl.zst"
+		}
 		var got, want map[string]any
-		decode(t, must(os.ReadFile(shared(t, "golden/profile/"+name+"/expected.json"))), &want)
+		decode(t, must(os.ReadFile(path)), &want)
 		var thresholds []float64
 		for key := range want["threshold_cohorts"].(map[string]any) {
 			thresholds = append(thresholds, must(strconv.ParseFloat(key, 64)))
 		}
-		p := New(must(workload.Load(shared(t, trace), asWritten)), &Study{}, thresholds, nil)
+		p := New(must(workload.Load(trace, asWritten)), &Study{}, thresholds, nil)
 		decode(t, must(p.JSON("", must(p.WriteCohort(io.Discard)))), &got)
 		sentences := cmpopts.IgnoreMapEntries(func(key string, _ any) bool { return key == "semantics" })
 		for key := range want {
@@ -69,6 +73,7 @@ func TestGolden(t *testing.T) {
 	}
 }
 
+// On inputs of our own, TestCurveEqualsOneCacheAtATime checks the same curve.
 func TestCurveMatchesTheReferenceFigures(t *testing.T) {
 	var figures map[string]struct {
 		LRU map[string]map[string]float64 `json:"lru_by_capacity_blocks"`

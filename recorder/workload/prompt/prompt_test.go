@@ -13,25 +13,26 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/kvreel/kvreel/internal/parity"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
-
-const shared = "../../../../shared/workloads/"
 
 // Property tests draw the same cases on every run, unless the command line gives another seed.
 func init() { _ = flag.Set("rapid.seed", "1") }
 
-func golden(t *testing.T, name string) []byte {
+func golden(t *testing.T, root, name string) []byte {
 	t.Helper()
-	text, err := os.ReadFile(shared + "golden/replay/" + name)
+	text, err := os.ReadFile(root + "golden/replay/" + name)
 	if err != nil {
-		t.Skipf("the reference outputs are absent: %v", err)
+		t.Fatal(err)
 	}
 	return text
 }
 
-func TestGoldenBlockTokens(t *testing.T) {
-	for line := range bytes.Lines(golden(t, "block_tokens.jsonl")) {
+func TestGoldenBlockTokens(t *testing.T) { parity.Each(t, testGoldenBlockTokens) }
+
+func testGoldenBlockTokens(t *testing.T, root string) {
+	for line := range bytes.Lines(golden(t, root, "block_tokens.jsonl")) {
 		var c struct {
 			Seed    int64
 			HashID  string `json:"hash_id"`
@@ -49,13 +50,15 @@ func TestGoldenBlockTokens(t *testing.T) {
 	}
 }
 
-func TestGoldenReuseTotals(t *testing.T) {
+func TestGoldenReuseTotals(t *testing.T) { parity.Each(t, testGoldenReuseTotals) }
+
+func testGoldenReuseTotals(t *testing.T, root string) {
 	var want map[string]map[string]float64
-	if err := json.Unmarshal(golden(t, "reuse_totals.json"), &want); err != nil {
+	if err := json.Unmarshal(golden(t, root, "reuse_totals.json"), &want); err != nil {
 		t.Fatal(err)
 	}
 	for name, totals := range want {
-		paths, _ := filepath.Glob(shared + "traces/" + name + ".*")
+		paths := parity.Glob(t, root+"traces/"+name+".*")
 		w, err := workload.Load(paths[0], workload.Options{FileOrder: true})
 		if err != nil {
 			t.Fatal(err)
