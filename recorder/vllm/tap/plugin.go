@@ -53,16 +53,18 @@ func Env(dir, addr string, text bool) []string {
 	if text {
 		env = append(env, "KVREEL_TAP_TEXT=1")
 	}
-	return append(env, rayVariable())
+	return append(env, rayVariable(text))
 }
 
 // rayVariable has vLLM copy the tap's variables to engines that run as Ray's actors, which inherit nothing.
-func rayVariable() string {
+func rayVariable(text bool) string {
 	const variable = "VLLM_RAY_EXTRA_ENV_VARS_TO_COPY"
 	names := strings.FieldsFunc(os.Getenv(variable), func(r rune) bool { return r == ',' || r == ' ' })
-	for _, name := range []string{
-		"PYTHONPATH", "KVREEL_TAP", "KVREEL_TAP_TEXT", "KVREEL_TAP_BUFFER", "KVREEL_TAP_WAIT", "KVREEL_TAP_NOTE", "KVREEL_TAP_RANKS",
-	} {
+	needed := []string{"PYTHONPATH", "KVREEL_TAP", "KVREEL_TAP_BUFFER", "KVREEL_TAP_WAIT", "KVREEL_TAP_NOTE", "KVREEL_TAP_RANKS"}
+	if text || os.Getenv("KVREEL_TAP_TEXT") != "" {
+		needed = append(needed, "KVREEL_TAP_TEXT")
+	}
+	for _, name := range needed {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}

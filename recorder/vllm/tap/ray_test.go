@@ -24,7 +24,7 @@ func TestRayActorsGetEveryVariableOfThePlugin(t *testing.T) {
 	want = slices.Compact(want)
 
 	var got []string
-	for _, setting := range Env("/tap", "/tap/tap.sock", false) {
+	for _, setting := range Env("/tap", "/tap/tap.sock", true) {
 		if names, found := strings.CutPrefix(setting, variable+"="); found {
 			got = slices.Sorted(strings.SplitSeq(names, ","))
 		}
