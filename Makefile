@@ -1,5 +1,5 @@
 # `make run` opens the viewer, `make build` writes bin/kvreel, and `make test` runs the tests.
-.PHONY: build viewer run site test test-race test-vllm test-install lint apidiff bench dist clean
+.PHONY: build viewer run site test test-race test-vllm test-releases test-install lint apidiff bench dist clean
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -37,6 +37,11 @@ test-vllm: build
 	recorder/vllm/lab/install.sh
 	go test -tags vllm -p 1 -count=1 -timeout 60m -run VLLM ./...
 	go -C web/browsertests test -tags vllm -count=1 -run VLLM ./...
+
+# test-vllm runs one release for each change of the scheduler's rules. This runs all of them, patch releases too.
+test-releases:
+	recorder/vllm/lab/install.sh
+	go test -tags vllm -count=1 -timeout 120m -v -run VLLMReleases ./recorder/sim -releases all
 
 # docs/internals/performance.md has the figures. Run it on an idle machine; it takes about half an hour.
 bench: build

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -47,8 +48,8 @@ func checked(t *testing.T, s *Simulation) ([]byte, Summary) {
 func TestScenariosCheckAndRepeat(t *testing.T) {
 	folder := t.TempDir()
 	for seed := range uint64(150) {
-		rules := []string{"0.10", "0.35"}[seed%2]
-		s := simulation(t, randomScenario(t, folder, 10_000+seed, rules == "0.35"), workload.Options{}, map[string]string{"rules": rules})
+		v := release.Known[int(seed)%len(release.Known)]
+		s := simulation(t, randomScenario(t, folder, 10_000+seed, v), workload.Options{}, map[string]string{"rules": v.String()})
 		first, _ := checked(t, s)
 		if again, _ := checked(t, s); !bytes.Equal(first, again) {
 			t.Errorf("seed %d gave other bytes the second time", seed)

@@ -3,16 +3,19 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/kvreel/kvreel/recorder/internal/release"
 )
 
 // randomScenario writes a small scenario that is hard on the pool: prompts repeat and branch, and some requests are
-// aborted, capped or too large to finish before their abort. The newest rules also get their own settings.
-func randomScenario(t testing.TB, folder string, seed uint64, newest bool) string {
+// aborted, capped or too large to finish before their abort. It has only settings that the release has.
+func randomScenario(t testing.TB, folder string, seed uint64, v release.Version) string {
 	t.Helper()
 	random := rand.New(rand.NewPCG(seed, 1))
 	between := func(lo, hi int) int { return lo + random.IntN(hi-lo+1) }
@@ -36,7 +39,7 @@ func randomScenario(t testing.TB, folder string, seed uint64, newest bool) strin
 	if chance(0.35) {
 		config["policy"] = "priority"
 	}
-	if newest {
+	if v.Has("scheduler_reserve_full_isl") {
 		config["scheduler_reserve_full_isl"], config["long_prefill_token_threshold_adaptive"] = chance(0.7), chance(0.2)
 		if chance(0.25) {
 			config["watermark"] = float64(between(1, 30)) / 100
@@ -47,6 +50,7 @@ func randomScenario(t testing.TB, folder string, seed uint64, newest bool) strin
 		if config["enable_chunked_prefill"] == true && chance(0.1) {
 			config["max_num_scheduled_tokens"] = between(1, budget)
 		}
+		maps.DeleteFunc(config, func(name string, _ any) bool { _, lacking := lacks(v, name); return lacking })
 	}
 
 	var requests []map[string]any

@@ -67,6 +67,7 @@ var aliases = map[string]string{
 var unsupported = map[string]struct{ feature, usual string }{
 	"num_speculative_tokens":       {"speculative decoding", "0"},
 	"speculative_config":           {"speculative decoding", ""},
+	"num_hash_lookahead_tokens":    {"speculative decoding", "0"},
 	"kv_connector":                 {"a KV connector", ""},
 	"kv_transfer_config":           {"a KV connector", ""},
 	"sliding_window":               {"a hybrid model (sliding window)", "0"},

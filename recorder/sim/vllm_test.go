@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/kvreel/kvreel/recorder/input"
+	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/vllm/lab"
 )
@@ -31,8 +32,9 @@ func TestVLLMRandomScenarios(t *testing.T) {
 	for _, rules := range []sched.Rules{sched.Rules010, sched.Rules035} {
 		t.Run(rules.Version, func(t *testing.T) {
 			folder, cases := t.TempDir(), []string{}
+			v, _ := release.Parse(rules.Version)
 			for seed := range uint64(*scenarios) {
-				cases = append(cases, randomScenario(t, folder, seed, rules == sched.Rules035))
+				cases = append(cases, randomScenario(t, folder, seed, v))
 			}
 			var compared, defective, steps, preempted, evicted int
 			for seed, outcome := range lab.Drive(t, rules.Version, cases...) {

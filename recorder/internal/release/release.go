@@ -1,5 +1,5 @@
 // Package release holds what differs between vLLM's releases outside the scheduler's own rules: which releases there
-// are, which flags `vllm serve` has in each, and what they default to. The lab's tests hold it to the releases' source.
+// are, which flags `vllm serve` has in each, and what they default to. TestVLLMReleases holds the flags to the releases' source.
 package release
 
 import (

@@ -1,6 +1,10 @@
 package release
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // flags gives the release in which `vllm serve` gained each flag that bears on scheduling. Oldest stands for "or before".
 var flags = map[string]Version{
@@ -33,6 +37,9 @@ var flags = map[string]Version{
 	"encoder_cache_size":                    V(35, 0),
 	"pp_microbatch_min_tokens":              V(35, 0),
 }
+
+// Flags lists the flags that Since and Has know.
+func Flags() []string { return slices.Sorted(maps.Keys(flags)) }
 
 // Since returns the first known release whose server has a flag, named as max_num_seqs or as --max-num-seqs.
 // It fails for a flag that is not listed here.

@@ -163,18 +163,25 @@ type Outcome struct {
 	Steps      int    `json:"steps"`
 	Preempted  int    `json:"preempted"`
 	Evicted    int    `json:"evicted"`
-	// VictimWasScheduled counts the victims that kept their grant: 0.10.2's defect under the priority policy.
+	// VictimWasScheduled counts the victims that kept their grant: the priority defect of releases up to 0.11.0.
 	VictimWasScheduled int `json:"victim_was_scheduled"`
 	// RunningSkipped counts preempting steps that passed over a running request, which that defect also causes.
 	RunningSkipped int `json:"running_skipped"`
 }
 
 // Drive runs case files through the real scheduler in one process, and returns their outcomes in order.
+// version may be any release that PyPI serves.
 func Drive(t testing.TB, version string, cases ...string) []Outcome {
+	t.Helper()
+	return DriveWithEnv(t, version, nil, cases...)
+}
+
+// DriveWithEnv is Drive with env ("NAME=value") added to the scheduler's environment.
+func DriveWithEnv(t testing.TB, version string, env []string, cases ...string) []Outcome {
 	t.Helper()
 	cmd := Python(version, append([]string{Path("drive.py"), "--out", t.TempDir()}, cases...)...)
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), &stderr
 	output, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("drive.py on vLLM %s: %v\n%s", version, err, &stderr)
