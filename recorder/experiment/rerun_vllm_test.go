@@ -80,10 +80,11 @@ type chatter struct {
 	byPriority bool
 }
 
-// chat sends turns that repeat the output before them, asks one again with a stop token, and hangs up on the last.
+// chat sends turns that repeat the output before them, and asks each again with a stop token. Then it asks for three
+// samples of one prompt, and hangs up on another.
 func (c chatter) chat(ctx context.Context, seed uint64) error {
 	random := rand.New(rand.NewPCG(seed, 2))
-	settings := map[string]any{"model": lab.Model, "temperature": 0, "return_token_ids": true}
+	settings := map[string]any{"model": lab.Model, "temperature": 0, "return_token_ids": true, "priority": 0}
 	if c.byPriority {
 		settings["priority"] = random.IntN(3)
 	}
@@ -102,6 +103,10 @@ func (c chatter) chat(ctx context.Context, seed uint64) error {
 			return err
 		}
 		prompt = append(prompt, reply...)
+	}
+	// The samples of one prompt share their time of arrival, which is a tie under the priority policy.
+	if _, err := c.post(ctx, "/v1/completions", map[string]any{"model": lab.Model, "prompt": prompt[:40], "max_tokens": 120, "n": 3, "priority": settings["priority"]}); err != nil {
+		return err
 	}
 	_, err := c.post(ctx, "/v1/completions", body(map[string]any{"prompt": prompt[:20], "max_tokens": 490, "stream": true}))
 	return err

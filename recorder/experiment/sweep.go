@@ -123,6 +123,13 @@ func (s *Sweep) Config() *sim.Config { return s.valid()[0].trial.Config }
 func (s *Sweep) describe(w *WhatIf) {
 	first := s.Config()
 	s.Timing = first.Cost.Name
+	for _, row := range s.valid() { // such as a setting that the release lacks, or a newer release than is known
+		for _, note := range row.trial.Config.Notes {
+			if !slices.Contains(first.Notes, note) && !slices.Contains(s.Notes, note+".") {
+				s.Notes = append(s.Notes, note+".")
+			}
+		}
+	}
 	if !slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.trial.Config.NumBlocks != first.NumBlocks }) {
 		s.Notes = append(s.Notes, fmt.Sprintf("The pool's size is held fixed at %d blocks unless it is swept; "+
 			"on a real engine, more seats or a larger step leave a little less memory for it.", first.NumBlocks))
