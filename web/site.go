@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -197,7 +198,8 @@ func (x *Export) pack(dst io.Writer, path string) error {
 		contents.Note(e)
 		return w.Write(e)
 	})
-	if err == nil {
+	err = cmp.Or(err, r.Missing) // a copy would get a new index, and look whole
+if err == nil {
 		err = w.Close()
 	}
 	done(contents, err)

@@ -2,16 +2,14 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/internal/study"
 	"github.com/kvreel/kvreel/recorder/workload"
 	"github.com/kvreel/kvreel/recorder/workload/profile"
 )
@@ -60,22 +58,26 @@ JSON and the summary goes to standard error. Flags override a study file.
 }
 
 func (c *profileCommand) run(args []string) error {
-	study, err := c.readStudy(args)
+	s, err := c.readStudy(args)
 	if err != nil {
 		return err
 	}
-	c.workload.AsWritten, c.workload.HashBlockSize, c.workload.TimeScale = true, study.BlockSize, study.TimeScale
-	w, err := c.workload.load(study.Trace)
+	c.workload.AsWritten, c.workload.HashBlockSize, c.workload.TimeScale = true, s.BlockSize, s.TimeScale
+	w, err := c.workload.load(s.Trace)
 	if err != nil {
 		return err
 	}
-	p := profile.New(w, study, c.thresholds, c.cacheSizes)
+	p := profile.New(w, s, c.thresholds, c.cacheSizes)
 	if !c.json && c.output == "" && c.cohort == "" && c.study == "" {
 		_, err := fmt.Fprint(c.cmd.OutOrStdout(), p.Summary())
 		return err
 	}
 	fmt.Fprint(c.cmd.ErrOrStderr(), p.Summary())
-	return c.write(p, workload.File(study.Trace))
+	report, err := study.Outputs{Report: c.output, Cohort: c.cohort, Inputs: []string{workload.File(s.Trace), c.study}}.Save(p)
+	if err == nil && c.cohort != "-" && c.output != "-" { // otherwise standard output is taken
+		_, err = c.cmd.OutOrStdout().Write(report)
+	}
+	return err
 }
 
 // traceArgument takes the numbers among args as thresholds, since `--thresholds 0.25 0.5` leaves all but one there.
@@ -108,33 +110,21 @@ func (c *profileCommand) readStudy(args []string) (*profile.Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, flags := &profile.Study{}, c.cmd.Flags()
-	if c.study != "" {
-		if s, err = profile.ReadStudy(c.study); err != nil {
-			return nil, err
-		}
+	flags := c.cmd.Flags()
+	number := func(name string) *int { return ifGiven(flags, name, flags.GetInt) }
+	s, err := study.Load(c.study, study.Overrides{
+		Trace: trace, MinInput: number("min-input-tokens"), MaxInput: number("max-input-tokens"),
+		MaxRequests: number("max-requests"), OutputTokens: number("completion-tokens-override"),
+		BlockSize: number("hash-block-size"), TimeScale: ifGiven(flags, "time-scale", flags.GetFloat64),
+	})
+	if err != nil {
+		return nil, err
 	}
 	if len(s.Ignored) > 0 {
 		fmt.Fprintln(c.cmd.ErrOrStderr(), "warning: the study's keys", printable(strings.Join(s.Ignored, ", ")), "are not used")
 	}
-	if trace != "" {
-		s.Trace = trace
-	} else if s.Trace == "" {
+	if s.Trace == "" {
 		return nil, usagef(`name a workload, or a --study whose "trace" has a "path"`)
-	}
-	for name, field := range map[string]**int{
-		"min-input-tokens": &s.MinInput, "max-input-tokens": &s.MaxInput,
-		"max-requests": &s.MaxRequests, "completion-tokens-override": &s.OutputTokens,
-	} {
-		if n, _ := flags.GetInt(name); flags.Changed(name) {
-			*field = &n
-		}
-	}
-	if flags.Changed("hash-block-size") {
-		s.BlockSize = c.workload.HashBlockSize
-	}
-	if flags.Changed("time-scale") || s.TimeScale == 0 {
-		s.TimeScale = c.workload.TimeScale
 	}
 	if err := s.Validate(); err != nil {
 		return nil, usageError{err}
@@ -145,53 +135,10 @@ func (c *profileCommand) readStudy(args []string) (*profile.Study, error) {
 	return s, nil
 }
 
-// write commits neither file until both are written. A cohort on standard output takes the JSON's place there.
-func (c *profileCommand) write(p *profile.Profile, trace string) error {
-	var files []*outfile.File
-	defer func() {
-		for _, f := range files {
-			f.Abort()
-		}
-	}()
-	create := func(path string) (io.Writer, error) {
-		if path == "" {
-			return io.Discard, nil
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return nil, err
-		}
-		f, err := outfile.Create(path, outfile.Options{Inputs: []string{trace, c.study}})
-		if err == nil {
-			files = append(files, f)
-		}
-		return f, err
+// ifGiven returns a flag's value, or nil if the command line does not set it.
+func ifGiven[T any](flags *pflag.FlagSet, name string, get func(string) (T, error)) *T {
+	if value, err := get(name); err == nil && flags.Changed(name) {
+		return &value
 	}
-	cohort, err := create(c.cohort)
-	if err != nil {
-		return err
-	}
-	report, err := create(c.output)
-	if err != nil {
-		return err
-	}
-	digest, err := p.WriteCohort(cohort)
-	if err != nil {
-		return err
-	}
-	doc, err := p.JSON(c.cohort, digest)
-	if err != nil {
-		return err
-	}
-	if _, err := report.Write(doc); err != nil {
-		return err
-	}
-	for _, f := range files {
-		if err := f.Commit(); err != nil {
-			return err
-		}
-	}
-	if c.cohort != "-" && c.output != "-" {
-		_, err = c.cmd.OutOrStdout().Write(doc)
-	}
-	return err
+	return nil
 }

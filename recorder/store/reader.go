@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/input"
@@ -25,13 +26,16 @@ type Reader struct {
 	Start  float64 // the header's timestamp
 	// Warnings says what was wrong with the file but did not stop it from opening. It is complete at io.EOF.
 	Warnings []string
+	// Missing is set, and is among the Warnings, if a part from the middle of the file is gone. It is known at io.EOF.
+	Missing error
 
-	file     *input.File
-	records  *input.Records
-	decoder  event.Decoder
-	importer *importer // nil unless the file is in the snapshot form
-	line     int
-	ended    bool // an End was read
+	file       *input.File
+	records    *input.Records
+	decoder    event.Decoder
+	importer   *importer // nil unless the file is in the snapshot form
+	line       int
+	ended      bool // an End was read
+	continuity continuity
 }
 
 // Open opens the recording at path; "-" is standard input.
@@ -43,8 +47,10 @@ func Open(path string) (*Reader, error) {
 	r, err := NewReader(f)
 	if err != nil {
 		f.Close()
+		return nil, err
 	}
-	return r, err
+	r.continuity.readPointer(path)
+	return r, nil
 }
 
 // NewReader reads f as far as its header. Close closes f.
@@ -112,10 +118,13 @@ func (r *Reader) Next() (*event.Event, error) {
 		return err
 	})
 	if err != nil {
-		if errors.Is(err, io.EOF) && !r.ended && len(r.Warnings) == 0 {
-			r.Warnings = append(r.Warnings, r.fail(errNoEnd).Error())
+		if errors.Is(err, io.EOF) {
+			r.warnAtEnd()
 		}
 		return nil, err
+	}
+	if r.Missing == nil {
+		r.Missing = r.fail(r.continuity.note(e))
 	}
 	switch e.Payload.(type) {
 	case *event.Header:
@@ -124,6 +133,21 @@ func (r *Reader) Next() (*event.Event, error) {
 		r.ended = true
 	}
 	return e, nil
+}
+
+// warnAtEnd completes Warnings and Missing. It may be called again.
+func (r *Reader) warnAtEnd() {
+	if read, _ := r.file.Progress(); r.ended && len(r.Warnings) == 0 && r.Missing == nil {
+		if err := r.continuity.checkSize(read); err != nil {
+			r.Missing = &input.Error{File: r.file.Name, Err: err}
+		}
+	}
+	if !r.ended && len(r.Warnings) == 0 {
+		r.Warnings = append(r.Warnings, r.fail(errNoEnd).Error())
+	}
+	if r.Missing != nil && !slices.Contains(r.Warnings, r.Missing.Error()) {
+		r.Warnings = append(r.Warnings, r.Missing.Error())
+	}
 }
 
 // parseRecord gives the next record to parse, which may first be tried on a line that turns out not to be one.
