@@ -92,10 +92,12 @@ func (s *Stream) arrive(m *message, e *event.Event) ([]*event.Event, error) {
 }
 
 func (s *Stream) describe(raw *rawRequest, handle int) event.Request {
+	known := s.ids.last
 	r := event.Request{
 		Req: handle, ID: raw.ID, PromptLen: raw.PromptLen, MaxTokens: raw.MaxTokens, Priority: raw.Priority,
 		IDs: s.ids.list(raw.Hashes), NoLookup: raw.NoLookup, Prompt: raw.Prompt,
 	}
+	r.Sketch = s.sketchOf(raw, r.IDs, known)
 	// An arrival that is a year away was not read from a clock.
 	if arrival := raw.Arrival + s.wall; math.Abs(arrival-max(s.state.Time, 0)) < 365*86400 {
 		r.Arrival = new(event.Round(arrival))

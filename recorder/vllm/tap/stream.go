@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/sketch"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -16,11 +17,12 @@ import (
 // It folds each op into a state of its own as it goes, because how an op is written depends on the state before it.
 // When that state and the engine part ways, it writes a gap and asks for a snapshot, so that the file never guesses.
 type Stream struct {
-	write func(*event.Event) error
-	epoch time.Time
-	state *state.State
-	live  map[string]*tracked
-	ids   identities
+	write   func(*event.Event) error
+	epoch   time.Time
+	state   *state.State
+	live    map[string]*tracked
+	ids     identities
+	sampler sketch.Sampler
 
 	generation int
 	handles    int // the latest given out

@@ -108,6 +108,8 @@ type rawRequest struct {
 	Hashes    []hash  `json:"hashes"`
 	Prompt    string  `json:"prompt"`
 
+	Sketch *rawSketch `json:"sketch"`
+
 	Computed    int       `json:"computed"`
 	Generated   int       `json:"generated"`
 	Preemptions int       `json:"preemptions"`

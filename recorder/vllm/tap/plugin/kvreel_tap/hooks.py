@@ -17,13 +17,14 @@ import msgspec
 
 from .engine import pause_state
 from .patch import Method, Patches
+from .sketch import Prompt
 from .snapshot import Snapshot
 from .watch import Message, Watch
 
 MAX_QUEUED = 20_000  # messages that may wait for the server's thread
 MAX_IN_FLIGHT = 64
 
-encode: Callable[[Message], bytes] = msgspec.json.Encoder().encode
+encode: Callable[[Message], bytes] = msgspec.json.Encoder(enc_hook=Prompt.sketch).encode
 
 
 class Hooks:
@@ -87,8 +88,10 @@ class Hooks:
                     message = report(start, args[0] if args else next(iter(kwargs.values()), None), result)
                     if message and self.watch is not None:
                         message["time"] = start
-                        # Encoding is cheapest now, while the message is in the processor's cache.
-                        self.queue.append(message if self.watch.tokens or "endings" in message else encode(message))
+                        # Encoding is cheapest now, while the message is in the processor's cache. But work on token
+                        # ids, such as a request's sketch, is left to the server's thread.
+                        later = self.watch.tokens or "endings" in message or "request" in message
+                        self.queue.append(message if later else encode(message))
                         if len(self.queue) > MAX_QUEUED:
                             self.detach("the tap fell behind the engine")
                 except Exception as error:

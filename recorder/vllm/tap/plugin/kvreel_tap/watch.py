@@ -16,6 +16,7 @@ from .admission import Admission
 from .patch import Method, Patches, caller_with
 from .pool import Op, PoolWatch
 from .room import Room, add_growth
+from .sketch import Prompt
 
 Message = dict[str, Any]
 
@@ -97,6 +98,7 @@ class Watch:
             "status": request.status._name_,
             "no_lookup": limit == 0,
             "hashes": request.block_hashes[:],
+            "sketch": Prompt(request),
         }
         if self.tokens:
             media = [feature.identifier for feature in request.mm_features or ()]
