@@ -100,7 +100,7 @@ func (c *convertFlags) run(path string) error {
 	stop()
 	printWarnings(r.Warnings)
 	if err == nil && len(r.Warnings) > 0 {
-		err = sink.Write(&end)
+		err = cut.Write(&end)
 	}
 	if err != nil {
 		return err

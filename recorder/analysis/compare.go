@@ -26,7 +26,7 @@ type Figure struct {
 
 // figuresOf lists what comparisons show. A short prompt has at most `short` tokens to compute.
 func figuresOf(h *history.History, s *Summary, within history.Range, short int32) []Figure {
-	symptoms := query.Symptoms(h, within, short)
+	symptoms := query.Symptoms(h, h.Asked(within), short)
 	named := func(n figure.Name, value Number) Figure { return Figure{n.Key, n.Label, n.Unit, n.Better, value} }
 	duration := func(key, label string, value Number) Figure { return Figure{key, label, UnitSeconds, -1, value} }
 	return []Figure{
@@ -219,8 +219,8 @@ func factsOf(h *history.History, s *Summary, within history.Range) []fact {
 		facts = append(facts, fact{group: "settings", name: name, value: fmt.Sprint(set.Other[name]), optional: true})
 	}
 	prompts, first, last := 0, math.Inf(1), math.Inf(-1)
-	for _, r := range h.Within(within) {
-		prompts, first, last = prompts+int(r.PromptLen), min(first, r.Start()), max(last, r.Start())
+	for _, r := range query.Arrivals(h, h.Asked(within)) {
+		prompts, first, last = prompts+r.PromptTokens, min(first, r.Start), max(last, r.Start)
 	}
 	add("workload", "requests", digits.Count(s.Requests))
 	add("workload", "prompt tokens", digits.Count(prompts))

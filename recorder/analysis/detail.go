@@ -93,10 +93,10 @@ func (a *Analysis) Request(handle int) *Detail {
 		d.Preempted = append(d.Preempted, costOf(h, &h.Preemptions[i]))
 	}
 	if c := r.Client; c != nil {
-		ttft, tpot, e2e := c.Latencies()
-		d.Client = &ClientTimes{c.ID, c.Label, c.Sent, Number(c.Sent - c.Due), Number(ttft), Number(tpot), Number(e2e), known(c.Cached), c.Failure}
-		if h.ClientsCached && c.Failure == "" {
-			d.Client.Cached = Number(max(c.Cached, 0))
+		timed := h.ClientFigures(c)
+		d.Client = &ClientTimes{
+			c.ID, c.Label, c.Arrival, Number(c.Arrival - c.Due), Number(timed.TTFT()), Number(timed.TPOT()), Number(timed.E2E()),
+			known(history.Narrow(timed.CachedTokens)), c.Failure,
 		}
 	}
 	if t := r.Text; t != nil {

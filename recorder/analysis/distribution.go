@@ -27,8 +27,8 @@ type Distribution struct {
 func distributionOf(s *query.Sample, timedBy string) Distribution {
 	sorted := s.Sorted()
 	return Distribution{
-		TimedBy: timedBy, Count: s.N, Mean: Number(s.Mean()), P50: Number(query.Quantile(sorted, 0.5)), P90: Number(query.Quantile(sorted, 0.9)),
-		P95: Number(query.Quantile(sorted, 0.95)), P99: Number(query.Quantile(sorted, 0.99)), Max: Number(query.Quantile(sorted, 1)),
+		TimedBy: timedBy, Count: s.Count(), Mean: Number(s.Mean()), P50: Number(sorted.Quantile(0.5)), P90: Number(sorted.Quantile(0.9)),
+		P95: Number(sorted.Quantile(0.95)), P99: Number(sorted.Quantile(0.99)), Max: Number(sorted.Quantile(1)),
 	}
 }
 
@@ -44,7 +44,7 @@ type Histogram struct {
 // Histograms returns the latencies in a range that are known, each in that many bins.
 func (a *Analysis) Histograms(within Range, bins int) []Histogram {
 	bins = min(max(bins, 1), 1000)
-	t := query.TimingsOf(a.history, history.Range(within))
+	t := query.TimingsOf(a.history, a.history.Asked(history.Range(within)))
 	all := []Histogram{}
 	for _, h := range []struct {
 		key, label string
@@ -54,7 +54,7 @@ func (a *Analysis) Histograms(within Range, bins int) []Histogram {
 		{"itl_s", "Inter-token latency", &t.ITL}, {"e2e_s", "End to end", &t.E2E},
 		{"queue_s", "Time in the queue", &t.Queue}, {"step_s", "Step time", &t.Step},
 	} {
-		if h.sample.N > 0 {
+		if h.sample.Count() > 0 {
 			edges, counts := query.Binned(h.sample.Sorted(), bins)
 			all = append(all, Histogram{h.key, h.label, distributionOf(h.sample, timedBy(a.history)), edges, counts})
 		}

@@ -54,9 +54,10 @@ func Balance(ranks []*Analysis, within Range) Imbalance {
 	for _, a := range ranks {
 		s := a.Summary(within)
 		var tokens, busy Number
-		for i, to := a.history.StepsWithin(history.Range(within)); i < to; i++ {
-			if tokens += Number(a.history.Steps.At(i).Tokens); a.history.Busy(i) > 0 {
-				busy += Number(a.history.Busy(i))
+		for i, step := range query.Scheduled(a.history, a.history.Asked(history.Range(within))) {
+			tokens += Number(step.Tokens)
+			if seconds := a.history.Busy(i); seconds > 0 {
+				busy += Number(seconds)
 			}
 		}
 		if a.history.Observed() {

@@ -52,7 +52,7 @@ func (b bucketer) raise(values []Number, t float64, v Number) {
 // Series returns figures over a range, in that many buckets.
 func (a *Analysis) Series(within Range, buckets int) Series {
 	h := a.history
-	b := bucketer{h.Clip(history.Range(within)), min(max(buckets, 1), 10000)}
+	b := bucketer{h.Watched(history.Range(within)), min(max(buckets, 1), 10000)}
 	s := Series{Range: Range(b.Range), StartUTC: wording.UTC(h, b.From), Width: b.width(), Lines: []Line{}}
 	if s.Width == 0 {
 		return s
@@ -85,15 +85,15 @@ const (
 func requestLines(h *history.History, b bucketer) []Line {
 	ttfts := make([]query.Sample, b.n)
 	median, worst, arrivals := b.unknowns(), b.unknowns(), make([]Number, b.n)
-	for _, r := range h.Within(b.Range) {
-		ttfts[b.of(r.Start())].Add(r.TTFT())
+	for _, r := range query.Arrivals(h, b.Range) {
+		ttfts[b.of(r.Start)].Add(r.TTFT())
 		if !math.IsNaN(r.Arrival) {
-			arrivals[b.of(r.Start())] += Number(1 / b.width())
+			arrivals[b.of(r.Start)] += Number(1 / b.width())
 		}
 	}
 	for i := range ttfts {
 		sorted := ttfts[i].Sorted()
-		median[i], worst[i] = Number(query.Quantile(sorted, 0.5)), Number(query.Quantile(sorted, 1))
+		median[i], worst[i] = Number(sorted.Quantile(0.5)), Number(sorted.Quantile(1))
 	}
 	return []Line{
 		{"ttft_p50_s", chartTTFT, "median", UnitSeconds, median},
@@ -149,7 +149,7 @@ func loadLines(generated, running, waiting, usage []Number) []Line {
 func observedLines(h *history.History, b bucketer) []Line {
 	generated := make([]Number, b.n)
 	for _, c := range h.Clients {
-		if c.End < b.From || c.Sent > b.To {
+		if c.End < b.From || c.Arrival > b.To {
 			continue
 		}
 		for t := range c.TokenTimes {

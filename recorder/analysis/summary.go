@@ -1,10 +1,14 @@
 package analysis
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
 // Summary is a recording, or a range of it, in figures.
@@ -16,11 +20,20 @@ type Summary struct {
 	StartUTC string   `json:"start_utc,omitempty"`
 	Duration Number   `json:"duration_s"`
 
-	Steps      Number         `json:"steps"`
-	Requests   int            `json:"requests"`
-	Completed  int            `json:"completed"` // ran to their end: not aborted, rejected or failed
-	Unfinished int            `json:"unfinished"`
-	Statuses   map[string]int `json:"statuses"` // requests by Row.Status
+	Steps Number `json:"steps"`
+	// Requests arrived in the range. The latencies, the prompts and the Statuses are theirs, whenever they ended.
+	Requests int `json:"requests"`
+	// Completed ran to their end in the range, whenever they arrived.
+	Completed int `json:"completed"`
+	// These count the Requests that have no end-to-end time.
+	Unfinished int `json:"unfinished"`
+	Aborted    int `json:"aborted"`
+	Rejected   int `json:"rejected"`
+	Failed     int `json:"failed"`
+	Clipped    int `json:"clipped"`     // max_model_len cut their output short
+	EndUnknown int `json:"end_unknown"` // they ended in a gap, or on what may have been a stop string or an abort
+
+	Statuses map[string]int `json:"statuses"` // by Row.Status
 
 	Preemptions      Number `json:"preemptions"`
 	RecomputedTokens Number `json:"recomputed_tokens"`
@@ -30,9 +43,10 @@ type Summary struct {
 	PromptTokens       int    `json:"prompt_tokens"`
 	CachedPromptTokens Number `json:"cached_prompt_tokens"`
 	LoadedPromptTokens Number `json:"loaded_prompt_tokens"`
-	GeneratedTokens    int    `json:"generated_tokens"`
-	HitRate            Number `json:"hit_rate"`        // cached / prompt
-	EngineHitRate      Number `json:"engine_hit_rate"` // the engine's own counters, which may count retries
+	GeneratedTokens    int    `json:"generated_tokens"` // in the range, for any request
+	HitRate            Number `json:"hit_rate"`         // cached / prompt
+	HitsUnknown        int    `json:"hits_unknown"`     // the Requests that HitRate leaves out: never admitted, or with no count
+	EngineHitRate      Number `json:"engine_hit_rate"`  // the engine's own counters, which may count retries
 	// IdealHitRate is the most that an unlimited cache could give, from the prompts in the recording.
 	IdealHitRate  Number       `json:"ideal_hit_rate"`
 	PromptClasses []ClassShare `json:"prompt_classes"` // they add up to PromptTokens
@@ -63,6 +77,7 @@ type Summary struct {
 type ClientSummary struct {
 	Requests int          `json:"requests"`
 	Failed   int          `json:"failed"`
+	Aborted  int          `json:"aborted"`
 	TTFT     Distribution `json:"ttft_s"`
 	TPOT     Distribution `json:"tpot_s"`
 	ITL      Distribution `json:"itl_s"`
@@ -102,30 +117,29 @@ func timedBy(h *history.History) string {
 
 // Summary returns the figures of a range.
 func (a *Analysis) Summary(within Range) Summary {
-	h, asked := a.history, history.Range(within)
 	a.folder.SettleClients()
-	span, t, by := h.Clip(asked), query.TimingsOf(h, asked), timedBy(h)
+	h := a.history
+	asked := h.Asked(history.Range(within))
+	span, t, by := h.Watched(asked), query.TimingsOf(h, asked), timedBy(h)
 	s := Summary{
 		Source: h.Header.Source, Caveats: wording.Caveats(h), Range: Range(span), StartUTC: wording.UTC(h, span.From),
 		Duration: Number(span.To - span.From), Statuses: map[string]int{}, Limits: []LimitShare{},
+		Requests: t.Requests, Unfinished: t.Endings[figure.Unfinished], Aborted: t.Endings[figure.Aborted],
+		Rejected: t.Endings[figure.Rejected], Failed: t.Endings[figure.Failed], Clipped: t.Endings[figure.Clipped],
+		EndUnknown: t.Endings[figure.EndUnknown], Completed: query.CompletedWithin(h, asked), GeneratedTokens: query.GeneratedWithin(h, asked),
+		HitRate: Number(t.HitRate()), HitsUnknown: t.NoHitCount, EngineHitRate: Number(query.EngineHitRate(h, asked)),
 		TTFT: distributionOf(&t.TTFT, by), TPOT: distributionOf(&t.TPOT, by), ITL: distributionOf(&t.ITL, by),
 		E2E: distributionOf(&t.E2E, by), Queue: distributionOf(&t.Queue, by), Step: distributionOf(&t.Step, by),
-		PoolTokens: Unknown(),
+		TTFTCauses: causeShares(query.MeanTTFT(h, query.TimedWithin(h, asked))), PoolTokens: Unknown(),
 	}
-	var timed []history.Ref
-	for id, r := range h.Within(asked) {
-		s.Requests++
-		s.Statuses[query.Status(h, r)]++
-		if h.Completed(r) {
-			s.Completed++
-		} else if r.Live() {
-			s.Unfinished++
-		}
-		if query.Known(r.TTFT()) {
-			timed = append(timed, id)
-		}
+	for _, r := range query.Arrivals(h, asked) {
+		s.Statuses[cmp.Or(r.Status, "unknown")]++
 	}
-	s.TTFTCauses = causeShares(query.MeanTTFT(h, timed))
+	busy := query.BusyWithin(h, asked)
+	s.RequestRate, s.TokenThroughput = Number(busy.Rate(s.Completed)), Number(busy.Rate(s.GeneratedTokens))
+	if h.Observed() && query.Uncounted(h, asked) > 0 {
+		s.TokenThroughput = Unknown()
+	}
 	summarizePrompts(h, &s, asked)
 	if h.Observed() {
 		summarizeMetrics(h, &s, asked)
@@ -134,8 +148,6 @@ func (a *Analysis) Summary(within Range) Summary {
 		summarizePreemptions(h, &s, asked)
 		s.Client = summarizeClients(h, asked)
 	}
-	active := Number(query.ActiveWithin(h, span))
-	s.RequestRate, s.TokenThroughput = ratio(Number(s.Completed), active), ratio(Number(s.GeneratedTokens), active)
 	return s
 }
 
@@ -156,23 +168,33 @@ func causeShares(mean [history.NumCauses]float64) []CauseShare {
 func summarizePrompts(h *history.History, s *Summary, within history.Range) {
 	var byClass [len(classOrder)]int
 	var ideal Number
-	told := false
-	for _, r := range h.Within(within) {
-		if r.Counted {
+	for id, o := range query.Arrivals(h, within) {
+		switch r := h.Request(id); {
+		case r.Counted:
 			s.PromptTokens += int(r.PromptLen)
-			ideal, told = ideal+known(r.Ideal), told || r.Hit >= 0
+			ideal += known(r.Ideal)
 			for _, p := range r.Pieces {
 				byClass[classOf(p.Fate)] += int(p.Tokens)
 			}
+		case query.Known(o.Admitted): // after a cut's end, so only the length of its hit is known
+			s.PromptTokens += o.PromptTokens
+			ideal = Unknown()
+			byClass[classOf(history.FateHit)] += max(o.CachedTokens, 0)
+			byClass[classOf(history.FateLoaded)] += o.Loaded
+			byClass[classOf(history.FateUntold)] += o.PromptTokens - max(o.CachedTokens, 0) - o.Loaded
 		}
+	}
+	if h.Edges.IsCutAtStart() { // the prompts that were cut off would count
+		ideal = Unknown()
 	}
 	s.CachedPromptTokens, s.LoadedPromptTokens = Number(byClass[classOf(history.FateHit)]), Number(byClass[classOf(history.FateLoaded)])
 	if !h.HasCauses() {
-		if s.LoadedPromptTokens = Unknown(); !told {
+		s.LoadedPromptTokens = Unknown()
+		if s.HitsUnknown == s.Requests {
 			s.CachedPromptTokens = Unknown()
 		}
 	}
-	s.HitRate, s.IdealHitRate = ratio(s.CachedPromptTokens, Number(s.PromptTokens)), ratio(ideal, Number(s.PromptTokens))
+	s.IdealHitRate = ratio(ideal, Number(s.PromptTokens))
 	s.PromptClasses = []ClassShare{}
 	for i, n := range byClass {
 		if n > 0 {
@@ -185,34 +207,28 @@ func summarizeSteps(h *history.History, s *Summary, within history.Range) {
 	var stops [history.NumCauses]int
 	var steps int
 	var peak history.Step
-	from, to := h.StepsWithin(within)
-	for i := from; i < to; i++ {
-		st := h.Steps.At(i)
-		if s.GeneratedTokens += int(st.Outputs); st.Seen {
-			steps++
-			stops[st.Stop]++
-		}
+	for _, st := range query.Scheduled(h, within) {
+		steps++
+		stops[st.Stop]++
 		peak.Running, peak.Waiting, peak.Used = max(peak.Running, st.Running), max(peak.Waiting, st.Waiting), max(peak.Used, st.Used)
 	}
 	capacity := h.State.Pool.Capacity()
 	s.Steps, s.PeakRunning, s.PeakWaiting = Number(steps), Number(peak.Running), Number(peak.Waiting)
-	if s.PeakUsage = ratio(int(peak.Used), capacity); len(h.Header.Groups) == 1 {
+	s.PeakUsage = ratio(int(peak.Used), capacity)
+	if steps == 0 { // they are measured at steps
+		s.PeakRunning, s.PeakWaiting, s.PeakUsage = Unknown(), Unknown(), Unknown()
+	}
+	if len(h.Header.Groups) == 1 {
 		s.PoolTokens = Number(capacity) * Number(h.Header.Groups[0].BlockSize)
 	}
 	if h.HasCauses() && steps > 0 {
-		for _, c := range []history.Cause{history.TokenBudget, history.NoSeat, history.NoBlocks} {
+		for c := history.TokenBudget; c <= history.LastStall; c++ {
+			if c > history.NoBlocks && stops[c] == 0 { // every engine has the first three limits, and few have the others
+				continue
+			}
 			s.Limits = append(s.Limits, LimitShare{causes[c].public, causes[c].label, stops[c], ratio(stops[c], steps)})
 		}
 	}
-	var early, late history.CounterSample
-	for _, c := range h.Counters {
-		if !within.Whole() && c.Time < within.From {
-			early, late = c, c
-		} else if within.Has(c.Time) {
-			late = c
-		}
-	}
-	s.EngineHitRate = ratio(late.Hits-early.Hits, late.Queries-early.Queries)
 }
 
 func summarizePreemptions(h *history.History, s *Summary, within history.Range) {
@@ -221,6 +237,9 @@ func summarizePreemptions(h *history.History, s *Summary, within history.Range) 
 			s.Preemptions++
 			s.RecomputedTokens += known(p.Recomputed)
 			s.PreemptionLoss += Number(h.LossOf(p))
+			if h.Request(p.Victim).HighWaterUnseen || (h.Edges.IsCutAtEnd() && math.IsNaN(p.Ended)) { // its cost crosses an edge
+				s.RecomputedTokens, s.PreemptionLoss = Unknown(), Unknown()
+			}
 		}
 	}
 }
@@ -228,39 +247,19 @@ func summarizePreemptions(h *history.History, s *Summary, within history.Range) 
 func summarizeMetrics(h *history.History, s *Summary, within history.Range) {
 	s.Steps, s.RecomputedTokens, s.PreemptionLoss = Unknown(), Unknown(), Unknown()
 	s.Preemptions = Number(query.Increase(h, history.MetricPreemptions, within))
-	s.EngineHitRate = ratio(query.Increase(h, history.MetricHits, within), query.Increase(h, history.MetricQueries, within))
-	peak := func(name string) Number {
-		highest := Unknown()
-		if m := h.Metrics[name]; m != nil {
-			for i, v := range m.Values {
-				if within.Has(m.Times[i]) && (!highest.Known() || Number(v) > highest) {
-					highest = Number(v)
-				}
-			}
-		}
-		return highest
-	}
+	peak := func(name string) Number { return Number(query.Peak(h, name, within)) }
 	s.PeakRunning, s.PeakWaiting, s.PeakUsage = peak(history.MetricRunning), peak(history.MetricWaiting), peak(history.MetricUsage)
-	for _, r := range h.Within(within) {
-		s.GeneratedTokens += int(r.Generated)
-	}
 }
 
+// summarizeClients returns nil if the load driver had no request in the range.
 func summarizeClients(h *history.History, within history.Range) *ClientSummary {
-	if len(h.Clients) == 0 {
+	t := query.ClientTimings(h, within)
+	if t.Requests == 0 && t.ITL.Count() == 0 {
 		return nil
 	}
-	t := query.ClientTimings(h, within)
-	s := &ClientSummary{
+	return &ClientSummary{
+		Requests: t.Requests, Failed: t.Endings[figure.Failed], Aborted: t.Endings[figure.Aborted],
 		TTFT: distributionOf(&t.TTFT, ByClient), TPOT: distributionOf(&t.TPOT, ByClient),
 		ITL: distributionOf(&t.ITL, ByClient), E2E: distributionOf(&t.E2E, ByClient),
 	}
-	for _, c := range h.Clients {
-		if within.Has(c.Sent) {
-			if s.Requests++; c.Failure != "" {
-				s.Failed++
-			}
-		}
-	}
-	return s
 }

@@ -49,28 +49,28 @@ type Row struct {
 
 func rowOf(h *history.History, id history.Ref) Row {
 	r, none := h.Request(id), Unknown()
+	o := query.Outcome(h, r)
 	row := Row{
-		Req: r.Handle, Name: wording.Name(h, id), ID: r.ID, Status: query.Status(h, r), Priority: int(r.Priority),
-		Start: r.Start(), End: Number(r.End), PromptTokens: int(r.PromptLen), GeneratedTokens: int(r.Generated),
-		CachedTokens: known(r.Hit), LoadedTokens: none, EvictedTokens: none, IdealTokens: known(r.Ideal),
-		Preemptions: Number(len(r.Preemptions)), Queue: Number(query.QueueTime(h, r)), WorstGap: none,
+		Req: r.Handle, Name: wording.Name(h, id), ID: r.ID, Status: cmp.Or(o.Status, "unknown"), Priority: int(r.Priority),
+		Start: r.Start(), End: Number(o.End), PromptTokens: o.PromptTokens, GeneratedTokens: o.GeneratedTokens,
+		CachedTokens: known(history.Narrow(o.CachedTokens)), LoadedTokens: none, EvictedTokens: none, IdealTokens: known(r.Ideal),
+		Preemptions: Number(len(r.Preemptions)), WorstGap: none,
+		Queue: Number(o.Admitted - o.Arrival), TTFT: Number(o.TTFT()), TPOT: Number(o.TPOT()), E2E: Number(o.E2E()),
 	}
 	if r.Client != nil {
 		row.ClientID, row.Label = r.Client.ID, r.Client.Label
 	}
-	if h.Observed() {
+	if h.Observed() || r.Later != nil {
 		row.Preemptions = none
 	}
 	if r.Counted && h.HasCauses() {
 		row.LoadedTokens, row.EvictedTokens = Number(r.Loaded), Number(r.TokensOf(history.FateEvicted))
 	}
-	if r.WorstGap > 0 {
+	if r.WorstGap > 0 && r.Later == nil {
 		row.WorstGap = Number(event.Round(float64(r.WorstGap)))
 	}
-	ttft, tpot, e2e := query.Latencies(h, r)
-	row.TTFT, row.TPOT, row.E2E = Number(ttft), Number(tpot), Number(e2e)
 	if row.TTFT.Known() {
-		spent := query.SpentBy(h, r, r.Start(), r.FirstToken).ByCause
+		spent := query.TTFTByCause(h, query.Timed{Ref: id, TTFT: o.TTFT()})
 		row.MainCause = causes[slices.Index(spent[:], slices.Max(spent[:]))].public
 	}
 	return row
@@ -152,7 +152,11 @@ func (a *Analysis) pick(q TableQuery) (page []history.Ref, total int) {
 	var picked []keyed
 	var row Row
 	column, search := slices.Index(SortKeys(), q.Sort), strings.ToLower(strings.TrimSpace(q.Search))
-	for id, r := range h.Within(history.Range(q.Range)) {
+	within := history.Range(q.Range)
+	if !within.Whole() { // all of a cut also has the requests that were live at its start
+		within = h.Asked(within)
+	}
+	for id, r := range h.Within(within) {
 		if search != "" && !query.Matches(r, search) {
 			continue
 		}
@@ -202,10 +206,9 @@ func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
 		if r.Client == nil {
 			record = append(record, "", "", "")
 		} else {
-			ttft, tpot, e2e := r.Client.Latencies()
-			record = append(record, digits.Plain(ttft), digits.Plain(tpot), digits.Plain(e2e))
+			record = append(record, digits.Plain(r.Client.TTFT()), digits.Plain(r.Client.TPOT()), digits.Plain(r.Client.E2E()))
 		}
-		if err := out.Write(appendCauses(h, record, r)); err != nil {
+		if err := out.Write(appendCauses(h, record, query.Timed{Ref: id, TTFT: float64(row.TTFT)})); err != nil {
 			return err
 		}
 	}
@@ -213,11 +216,11 @@ func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
 	return out.Error()
 }
 
-func appendCauses(h *history.History, record []string, r *history.Request) []string {
-	if !query.Known(r.TTFT()) {
+func appendCauses(h *history.History, record []string, timed query.Timed) []string {
+	if !query.Known(timed.TTFT) {
 		return append(record, make([]string, history.NumCauses)...)
 	}
-	spent := query.SpentBy(h, r, r.Start(), r.FirstToken).ByCause
+	spent := query.TTFTByCause(h, timed)
 	for _, c := range causeOrder {
 		if spent[c] == 0 && spent[history.Unknown] > 0 {
 			record = append(record, "") // it may be in the unknown part

@@ -101,6 +101,10 @@ func (d *Decoder) payload(name []byte) Payload {
 		p := generic[Forget](d)
 		d.seconds(p.IdleSince)
 		return p
+	case "edge":
+		return generic[Edge](d)
+	case "life":
+		return d.scanLife()
 	case "end":
 		return generic[End](d)
 	}

@@ -18,7 +18,7 @@ import (
 
 var payloads = []Payload{
 	new(Header), new(Keyframe), new(Request), new(Schedule), new(Complete), new(Change), new(Gap), new(Patch),
-	new(Text), new(Cue), new(Client), new(Metrics), new(Forget), new(End),
+	new(Text), new(Cue), new(Client), new(Metrics), new(Forget), new(Edge), new(Life), new(End),
 }
 
 // walk returns numbers that often go up or down by one, as ranges on a line do.

@@ -31,6 +31,7 @@ func TestEachEndingHasItsLatencies(t *testing.T) {
 		{"length", Limits{MaxTokens: 6}, Completed, 2, 0.5, 5},
 		{"stop", Limits{MaxTokens: 6, MaxModelLen: 15}, Completed, 2, 0.5, 5},
 		{"length", Limits{MaxTokens: 6, MaxModelLen: 15}, Clipped, 2, 0.5, none},
+		{StopOrAbort, Limits{}, EndUnknown, 2, 0.5, none},
 		{"abort", Limits{}, Aborted, 2, none, none},
 		{"error", Limits{}, Failed, 2, none, none},
 		{"", Limits{}, Unfinished, 2, none, none},

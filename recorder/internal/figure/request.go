@@ -14,12 +14,15 @@ type Ending uint8
 const (
 	Unfinished Ending = iota // it was still live when the recording stopped
 	Completed
-	Aborted   // its client gave up
-	Rejected  // it could never fit
-	Failed    // an error or a timeout
-	Clipped   // max_model_len cut its output short
-	EndUnseen // it ended while the recorder was not looking
+	Aborted    // its client gave up
+	Rejected   // it could never fit
+	Failed     // an error or a timeout
+	Clipped    // max_model_len cut its output short
+	EndUnknown // it ended in a gap, or for a reason that the recorder could not tell
 )
+
+// StopOrAbort is the finish reason of a request that the front end aborted, as it also does on finding a stop string.
+const StopOrAbort = "stop_or_abort"
 
 // EndingOf returns the ending of a request that finished for one of vLLM's reasons, or another engine's own.
 func EndingOf(reason string) Ending {
@@ -30,6 +33,8 @@ func EndingOf(reason string) Ending {
 		return Rejected
 	case "error":
 		return Failed
+	case StopOrAbort:
+		return EndUnknown
 	}
 	return Completed
 }
@@ -45,6 +50,8 @@ type Request struct {
 	PromptTokens, GeneratedTokens       int
 	// CachedTokens is how much of the prompt was hit at the first admission, or -1 if that is unknown or never came.
 	CachedTokens int
+	// Uncounted says that GeneratedTokens is only a lower bound: a stream's chunks, from a server that gave no count.
+	Uncounted bool
 }
 
 // Arrived returns a request of which only the arrival and the prompt's length are known.
@@ -62,6 +69,18 @@ func (r *Request) Finish(at float64, reason string, limits Limits) {
 	}
 }
 
+// FinishInEngine is Finish by an engine's clock. The front end finds a stop string, and the engine hears of it a step or
+// more later, so a request that stops has ended with the last token that it delivered.
+func (r *Request) FinishInEngine(at float64, reason string, limits Limits) {
+	r.Finish(at, reason, limits)
+	if reason == "stop" && r.LastToken < at {
+		r.End = r.LastToken
+	}
+}
+
+// Lose ends a request that ended in a gap, some time before at.
+func (r *Request) Lose(at float64) { r.End, r.Ending, r.LastToken = at, EndUnknown, math.NaN() }
+
 // TTFT is the time from arrival to the first token. A request that was given up later still has one, since leaving it
 // out would hide the slow. A rejected request has none: what it generated before it outgrew the pool served nobody.
 func (r Request) TTFT() float64 {
@@ -73,7 +92,7 @@ func (r Request) TTFT() float64 {
 
 // TPOT is the time from the first token to the last, over the number of tokens after the first.
 func (r Request) TPOT() float64 {
-	if (r.Ending != Completed && r.Ending != Clipped) || r.GeneratedTokens < 2 {
+	if (r.Ending != Completed && r.Ending != Clipped && r.Ending != EndUnknown) || r.GeneratedTokens < 2 || r.Uncounted {
 		return math.NaN()
 	}
 	return (r.LastToken - r.FirstToken) / float64(r.GeneratedTokens-1)
@@ -87,12 +106,12 @@ func (r Request) E2E() float64 {
 	return r.End - r.Arrival
 }
 
-// ITL is the time between two outputs of a request. Tokens that came together are one output, as vLLM counts them.
-func ITL(earlier, later float64) float64 {
-	if later <= earlier {
+// ITL is the gap between two tokens of a request, unless they came together: those are one output, as vLLM counts them.
+func ITL(gap float64) float64 {
+	if gap <= 0 {
 		return math.NaN()
 	}
-	return later - earlier
+	return gap
 }
 
 // CachedByClient returns a request's CachedTokens from what its stream reported, which is -1 for nothing. vLLM 0.10.2

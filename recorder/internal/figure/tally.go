@@ -3,7 +3,7 @@ package figure
 import "math"
 
 // Endings counts requests by their Ending.
-type Endings [EndUnseen + 1]int
+type Endings [EndUnknown + 1]int
 
 // Tally sums up requests. The zero Tally is ready to use.
 type Tally struct {

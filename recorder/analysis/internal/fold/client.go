@@ -7,27 +7,22 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 )
 
 var knownMetrics = []string{history.MetricRunning, history.MetricWaiting, history.MetricUsage, history.MetricPreemptions, history.MetricQueries, history.MetricHits}
 
 func (f *Folder) addClient(p *event.Client) {
-	c := &history.Client{
-		ID: p.ID, Label: p.Label, Reason: p.Reason, Failure: p.Error, Due: p.Due, Sent: p.Sent, End: max(p.End, p.Sent),
-		FirstToken: math.NaN(), LastToken: math.NaN(), Cached: -1,
-		PromptLen: max(0, history.Narrow(p.PromptLen)), Generated: max(0, history.Narrow(p.Generated)),
-	}
+	c := &history.Client{Request: follow.Client(p), ID: p.ID, Label: p.Label, Reason: p.Reason, Failure: p.Error, Due: p.Due}
 	if len(p.TokenTimes) > 0 {
-		c.FirstToken = max(p.TokenTimes[0], c.Sent)
-		c.LastToken, c.Gaps = c.FirstToken, make([]float32, len(p.TokenTimes)-1)
+		c.Gaps = make([]float32, len(p.TokenTimes)-1)
+		latest := c.FirstToken
 		for i, t := range p.TokenTimes[1:] {
-			c.Gaps[i], c.LastToken = float32(max(0, t-c.LastToken)), max(t, c.LastToken)
+			c.Gaps[i], latest = float32(max(0, t-latest)), max(t, latest)
 		}
-		c.End = max(c.End, c.LastToken)
 	}
-	if p.Cached != nil {
-		c.Cached, f.ClientsCached = max(0, min(history.Narrow(*p.Cached), c.PromptLen)), true
-	}
+	f.ClientsCached = f.ClientsCached || p.Cached != nil
 	f.Clients = append(f.Clients, c)
 	if f.Observed() {
 		c.IDs = slices.Clone(p.IDs)
@@ -40,10 +35,11 @@ func (f *Folder) addClient(p *event.Client) {
 // observe makes a request of what the client saw. It cannot tell waiting from prefill.
 func (f *Folder) observe(c *history.Client) {
 	f.advance(c.End)
-	id, r := f.newRequest(&event.Request{Req: int(f.Requests.Len), ID: c.ID, PromptLen: int(c.PromptLen)}, c.Sent, history.Unknown)
+	id, r := f.newRequest(&event.Request{Req: int(f.Requests.Len), ID: c.ID, PromptLen: c.PromptTokens}, c.Arrival, history.Unknown)
 	c.Req, r.Client = id, c
-	r.Arrival, r.FirstToken, r.LastToken, r.End = c.Sent, c.FirstToken, c.LastToken, c.End
-	r.Generated, r.Reason, r.Counted = c.Generated, f.Intern(c.Reason), c.Failure == "" || c.Generated > 0
+	r.Arrival, r.FirstToken, r.LastToken, r.End = c.Arrival, c.FirstToken, c.LastToken, c.End
+	r.Generated, r.Reason = history.Narrow(c.GeneratedTokens), f.Intern(c.Reason)
+	r.Counted = c.CachedTokens >= 0 || c.Ending == figure.Completed // a stream that broke off says nothing of its prompt
 	if c.Failure != "" {
 		r.Reason = f.Intern(history.FinishError)
 	}
@@ -64,21 +60,18 @@ func (f *Folder) SettleClients() {
 	}
 	f.clientsSeen, f.Identities, f.Notes = len(f.Clients), history.Identities{}, history.List[history.Note]{}
 	var notes []history.Note
-	for _, c := range slices.SortedStableFunc(slices.Values(f.Clients), func(x, y *history.Client) int { return cmp.Compare(x.Sent, y.Sent) }) {
-		notes = append(notes, history.Note{Time: c.Sent, Step: -1, Kind: history.NoteArrive, Req: c.Req}, history.Note{Time: c.End, Step: -1, Kind: history.NoteFinish, Req: c.Req})
+	for _, c := range slices.SortedStableFunc(slices.Values(f.Clients), func(x, y *history.Client) int { return cmp.Compare(x.Arrival, y.Arrival) }) {
+		notes = append(notes, history.Note{Time: c.Arrival, Step: -1, Kind: history.NoteArrive, Req: c.Req}, history.Note{Time: c.End, Step: -1, Kind: history.NoteFinish, Req: c.Req})
 		r := f.Request(c.Req)
 		if !r.Counted {
 			continue
 		}
-		// vLLM 0.10.2 leaves the count out when it is zero.
-		if r.Hit = c.Cached; f.ClientsCached {
-			r.Hit = max(r.Hit, 0)
-		}
+		r.Hit = history.Narrow(f.ClientFigures(c).CachedTokens)
 		r.Pieces = piecesWithoutCauses(r)
 		if len(c.IDs) > 0 && f.Header.Settings.BlockSize > 0 {
 			f.findClosest(r, c.IDs)
 			f.Identities.Claim(c.IDs, c.Req)
-		} else if int(c.PromptLen) < f.Header.Settings.BlockSize {
+		} else if c.PromptTokens < f.Header.Settings.BlockSize {
 			r.Ideal = max(r.Hit, 0)
 		}
 	}

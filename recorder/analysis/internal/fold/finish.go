@@ -5,6 +5,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -24,20 +25,13 @@ func (f *Folder) finish(id history.Ref, reason string) {
 
 // onFinish takes in a finish op. vLLM's front end looks for stop strings, and ends such a request by aborting it.
 func (f *Folder) onFinish(id history.Ref, op *event.Op, live *state.Request) {
-	reason := op.Reason
-	mayBeStop := reason == event.FinishAbort && f.Header.GuessesCauses() && live.Generated > 0
-	if mayBeStop || (reason == finishUnknown && f.Header.Engine == "vllm") {
-		reason = history.FinishStopOrAbort
-	}
+	reason := follow.Reason(f.Header, op.Reason, live.Generated)
 	f.finish(id, reason)
 	if reason == event.FinishStop && (op.Tokens > 0 || f.betweenSteps) {
 		f.stopStrings = append(f.stopStrings, stopString{id, op.Tokens})
 	}
 	f.believeClient(id)
 }
-
-// finishUnknown is the tap's reason where it could not tell a stop string from an abort.
-const finishUnknown = "unknown"
 
 // believeClient settles how a request ended, where only its client knows.
 func (f *Folder) believeClient(id history.Ref) {
@@ -51,8 +45,8 @@ func (f *Folder) believeClient(id history.Ref) {
 	}
 	r.Reason = f.Intern(event.FinishStop)
 	stop := stopString{id: id}
-	if r.Client.Generated > 0 {
-		stop.extra = int(r.Generated - r.Client.Generated)
+	if r.Client.GeneratedTokens > 0 {
+		stop.extra = int(r.Generated) - r.Client.GeneratedTokens
 	}
 	f.stopStrings = append(f.stopStrings, stop)
 }
@@ -79,7 +73,7 @@ func (f *Folder) takeBack(r *history.Request, tokens int32) {
 		return
 	}
 	r.Generated -= tokens
-	for tokens > 0 && !math.IsNaN(r.LastToken) {
+	for tokens > 0 && len(r.Tokens) > 0 && !math.IsNaN(r.LastToken) {
 		run := &r.Tokens[len(r.Tokens)-1]
 		index := run.Last()
 		size := max(int32(uint8(r.OutputSizes)), 1) // further back than OutputSizes goes, outputs count as one token
@@ -93,15 +87,26 @@ func (f *Folder) takeBack(r *history.Request, tokens int32) {
 			r.Tokens = r.Tokens[:len(r.Tokens)-1]
 		}
 		removed := r.LastToken
-		r.LastToken = math.NaN()
-		if len(r.Tokens) > 0 && !r.LostTokens {
-			r.LastToken = f.Steps.At(r.Tokens[len(r.Tokens)-1].Last()).End
-			f.dropTokenGap(index, float32(removed-r.LastToken))
-		}
+		r.LastToken = f.tokenBefore(r)
+		f.dropTokenGap(index, float32(removed-r.LastToken))
 	}
 	if !r.LostTokens {
 		r.WorstGap = f.worstGap(r)
 	}
+}
+
+// tokenBefore returns the time of the output before the one that was just taken back, or NaN if a gap may hide it.
+func (f *Folder) tokenBefore(r *history.Request) float64 {
+	if r.LostTokens && len(f.Gaps) > 0 {
+		return math.NaN()
+	}
+	if len(r.Tokens) > 0 {
+		return f.Steps.At(r.Tokens[len(r.Tokens)-1].Last()).End
+	}
+	if before, told := f.tokenBeforeCut[r.Handle]; told {
+		return before
+	}
+	return math.NaN()
 }
 
 func (f *Folder) dropTokenGap(step int32, seconds float32) {

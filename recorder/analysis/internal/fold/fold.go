@@ -14,10 +14,11 @@ import (
 type Folder struct {
 	*history.History
 
-	started     bool // an event has changed the state
-	inFlight    []flight
-	churn       []churnSample
-	clientsSeen int // how many clients the last call of SettleClients covered
+	started        bool            // an event has changed the state
+	tokenBeforeCut map[int]float64 // by handle: the time of the last token before a cut's start
+	inFlight       []flight
+	churn          []churnSample
+	clientsSeen    int // how many clients the last call of SettleClients covered
 
 	pause pause
 
@@ -38,7 +39,7 @@ func New(header *event.Header) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{History: h, freed: map[history.Ref]int32{}, pause: pause{idleSince: math.NaN()}}
+	f := &Folder{History: h, freed: map[history.Ref]int32{}, tokenBeforeCut: map[int]float64{}, pause: pause{idleSince: math.NaN()}}
 	h.State.OnOp = f.onOp
 	return f, nil
 }
@@ -53,13 +54,16 @@ func (f *Folder) Apply(e *event.Event) error {
 	case *event.Header:
 		return f.State.Apply(e)
 	case *event.Keyframe:
-		if f.started && !p.Sync && !f.State.InGap && f.Header.Source != event.Imported {
+		if f.Observed() || f.started && !p.Sync && !f.State.InGap && f.Header.Source != event.Imported {
 			return nil // it repeats what the events before it add up to
 		}
 	}
 	f.advance(e.Time)
 	f.noticeStandstill()
 	err := f.change(e)
+	if k, ok := e.Payload.(*event.Keyframe); ok && !f.started && err == nil {
+		f.attach(k)
+	}
 	f.started = true
 	f.endAtStopStrings()
 	if err == nil {
@@ -114,6 +118,10 @@ func (f *Folder) annotate(e *event.Event) {
 		f.endAtStopStrings()
 	case *event.Metrics:
 		f.addMetrics(e.Time, p)
+	case *event.Edge:
+		f.addEdge(e.Time, p)
+	case *event.Life:
+		f.addLife(p)
 	case *event.Forget:
 		f.Blind = max(f.Blind, history.Forgotten)
 	}

@@ -54,10 +54,6 @@ func (f *Folder) sampleCounters() {
 		last = f.Counters[n-1]
 	}
 	if t := &f.State.Totals; t.Queries != last.Queries || t.Hits != last.Hits {
-		// A blocked request can be looked up at every step. Ranges need no finer detail than this.
-		if n := len(f.Counters); n > 1000 && f.Now-f.Counters[n-2].Time < 0.5 {
-			f.Counters = f.Counters[:n-1]
-		}
 		f.Counters = append(f.Counters, history.CounterSample{Time: f.Now, Queries: t.Queries, Hits: t.Hits})
 	}
 }
@@ -142,6 +138,8 @@ func (f *Folder) output(r *history.Request, index int32, tokens int) {
 		} else {
 			f.TokenGaps.Add(history.TokenGap{Step: index, Count: 1, Seconds: gap})
 		}
+	}
+	if len(r.Tokens) > 0 && !math.IsNaN(r.LastToken) {
 		run := &r.Tokens[len(r.Tokens)-1]
 		if run.Count == 1 {
 			run.Stride = index - run.First

@@ -4,16 +4,16 @@ import (
 	"math"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
 // Client is a request as the load driver timed it.
 type Client struct {
+	figure.Request // its CachedTokens are as reported; see History.ClientFigures
+
 	ID, Label, Reason, Failure string
-	Due, Sent, End             float64
-	FirstToken, LastToken      float64   // NaN if none came
+	Due                        float64
 	Gaps                       []float32 // seconds from each token to the next; 0 for those that came together
-	PromptLen, Generated       int32
-	Cached                     int32 // -1 if the server did not say
 	IDs                        event.IDs
 	Req                        Ref
 }
@@ -31,6 +31,7 @@ const (
 	MetricHits        = "prefix_cache_hits_total"
 )
 
+// TokenTimes yields the time of each token.
 func (c *Client) TokenTimes(yield func(float64) bool) {
 	t := c.FirstToken
 	if math.IsNaN(t) || !yield(t) {
@@ -41,14 +42,4 @@ func (c *Client) TokenTimes(yield func(float64) bool) {
 			return
 		}
 	}
-}
-
-func (c *Client) Latencies() (ttft, tpot, e2e float64) {
-	ttft, tpot, e2e = float64(c.FirstToken-c.Sent), math.NaN(), math.NaN()
-	if c.Failure == "" {
-		if e2e = c.End - c.Sent; c.Generated > 1 {
-			tpot = (c.LastToken - c.FirstToken) / float64(c.Generated-1)
-		}
-	}
-	return ttft, tpot, e2e
 }

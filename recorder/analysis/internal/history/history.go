@@ -36,6 +36,7 @@ type History struct {
 	MidRun     bool      // the recording began after the engine did
 	Gaps       []Range   // where events were lost
 	Doubts     Doubts
+	Edges      Edges
 
 	Clients       []*Client
 	ClientsCached bool // the server reports cached tokens, so a client without them had none
@@ -51,6 +52,7 @@ func New(header *event.Header) (*History, error) {
 	h := &History{
 		Header: header, State: s, First: math.Inf(1), Now: math.Inf(-1),
 		Words: []string{""}, wordOf: map[string]Word{"": 0}, Metrics: map[string]*Metric{},
+		Edges: Edges{Attached: math.Inf(-1), Cut: Range{math.Inf(-1), math.Inf(1)}},
 	}
 	h.Requests.Add(Request{})
 	h.Journal.Use = emptyUse(header.Settings.NumBlocks)

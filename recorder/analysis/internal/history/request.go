@@ -7,7 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 )
 
 func (r *Request) TokensToCompute() int32 { return r.PromptLen - max(r.Hit, 0) - r.Loaded }
@@ -45,6 +46,7 @@ type Request struct {
 	Pieces   []Piece // the prompt's classes; nil until its first admission
 	Text     *Text
 	Client   *Client
+	Later    *follow.Request // what a cut says became of it after the cut's end
 
 	Arrival, FirstToken, LastToken, End float64
 	Admitted                            float64 // first; its start if the recording does not show that
@@ -52,6 +54,7 @@ type Request struct {
 
 	Row, Priority        int32
 	PromptLen, Generated int32
+	MaxTokens            int32 // 0 if unknown
 	Hit, Loaded, Ideal   int32 // tokens, at its first admission; hit and ideal are -1 if unknown
 	Closest              Ref   // the latest earlier request with which it shares most
 	Parted               int32 // how many tokens it shares with closest
@@ -68,6 +71,8 @@ type Request struct {
 	Partial    bool  // part of its life is not in the recording
 	LostTokens bool  // it generated tokens at times that are not in the recording
 	LostEnd    bool  // it ended in a gap
+	// HighWaterUnseen is set if it had not caught up after a preemption when the recording began.
+	HighWaterUnseen bool
 }
 
 // Output is a piece of generated text.
@@ -128,18 +133,11 @@ func (r *Request) AddOutput(t float64, piece string) {
 	r.Text.Output = append(r.Text.Output, Output{Time: t, Text: piece})
 }
 
-// Completed reports whether r ran to its end, so that its total latency means something.
-func (h *History) Completed(r *Request) bool {
-	reason := h.Words[r.Reason]
-	return !r.Live() && !r.LostEnd && reason != event.FinishAbort && reason != event.FinishRejected && reason != FinishError &&
-		reason != FinishStopOrAbort
-}
-
 // Finish reasons that no engine's event has.
 const (
 	FinishError = "error" // the client's request failed
 	// FinishStopOrAbort is an abort that may have been vLLM's front end ending the request on a stop string.
-	FinishStopOrAbort = "stop_or_abort"
+	FinishStopOrAbort = figure.StopOrAbort
 )
 
 // Name returns what sentences call a request: its id if that is short, or else "r-" and its handle.
@@ -188,6 +186,8 @@ func (h *History) Within(within Range) iter.Seq2[Ref, *Request] {
 	}
 }
 
+// TTFT returns the time to a first token that the recording's own events show, so that every second of it has a cause.
+// The figure that users see is History.Figures(r).TTFT().
 func (r *Request) TTFT() float64 { return r.FirstToken - r.Arrival }
 
 func (r *Request) TokensOf(f Fate) int {

@@ -2,10 +2,13 @@ package query
 
 import (
 	"cmp"
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 )
 
 // ShortPrompt returns the most tokens that a prompt may have left to compute and be called short.
@@ -13,24 +16,35 @@ func ShortPrompt(h *history.History) int32 {
 	return history.Narrow(figure.ShortPrompt(h.Header.Settings.MaxNumBatchedTokens))
 }
 
-// Latencies returns TTFT, TPOT and the time from end to end, as vLLM defines them.
-func Latencies(h *history.History, r *history.Request) (ttft, tpot, e2e float64) {
-	ttft, tpot, e2e = r.TTFT(), math.NaN(), math.NaN()
-	if h.Completed(r) {
-		if e2e = r.End - r.Arrival; r.Generated > 1 {
-			tpot = (r.LastToken - r.FirstToken) / float64(r.Generated-1)
+// Outcome returns all that is known of how r fared, with what a cut says of the time after its end.
+func Outcome(h *history.History, r *history.Request) follow.Request {
+	if r.Later != nil {
+		return *r.Later
+	}
+	o := follow.Request{Request: h.Figures(r), Start: r.Start(), Admitted: math.NaN(), Loaded: int(r.Loaded), Status: Status(h, r)}
+	if r.Counted && !h.Observed() {
+		o.Admitted = r.Admitted
+	}
+	return o
+}
+
+// Arrivals yields the requests that arrived in a range. The Ref is 0 for one that a cut knows only the outcome of.
+func Arrivals(h *history.History, within history.Range) iter.Seq2[history.Ref, follow.Request] {
+	return func(yield func(history.Ref, follow.Request) bool) {
+		for id, r := range h.Within(within) {
+			if !yield(id, Outcome(h, r)) {
+				return
+			}
+		}
+		for _, o := range h.Edges.Beyond {
+			if within.Has(o.Start) && !yield(0, *o) {
+				return
+			}
 		}
 	}
-	return ttft, tpot, e2e
 }
 
-func QueueTime(h *history.History, r *history.Request) float64 {
-	if !r.Counted || h.Observed() {
-		return math.NaN()
-	}
-	return r.Admitted - r.Arrival
-}
-
+// Status returns r's finish reason, or what it is doing if it is live.
 func Status(h *history.History, r *history.Request) string {
 	switch {
 	case !r.Live():
@@ -43,4 +57,83 @@ func Status(h *history.History, r *history.Request) string {
 		return "preempted"
 	}
 	return "running"
+}
+
+// Timed is a request whose TTFT is known.
+type Timed struct {
+	Ref  history.Ref
+	TTFT float64
+}
+
+// TimedWithin returns the requests that arrived in a range and have a TTFT.
+func TimedWithin(h *history.History, within history.Range) (timed []Timed) {
+	for id, o := range Arrivals(h, within) {
+		if Known(o.TTFT()) {
+			timed = append(timed, Timed{id, o.TTFT()})
+		}
+	}
+	return timed
+}
+
+// TTFTByCause splits a request's TTFT. What lies after a cut's end has no known cause.
+func TTFTByCause(h *history.History, t Timed) (seconds [history.NumCauses]float64) {
+	switch r := h.Request(t.Ref); {
+	case t.Ref == 0:
+		seconds[history.Unknown] = t.TTFT
+	case math.IsNaN(r.FirstToken):
+		seconds = SpentBy(h, r, r.Start(), h.Now).ByCause
+		seconds[history.Unknown] += max(0, t.TTFT-(h.Now-r.Start()))
+	default:
+		seconds = SpentBy(h, r, r.Start(), r.FirstToken).ByCause
+	}
+	return seconds
+}
+
+// MeanTTFT returns the mean time to first token of some requests, by cause.
+func MeanTTFT(h *history.History, timed []Timed) (mean [history.NumCauses]float64) {
+	for _, t := range timed {
+		for c, s := range TTFTByCause(h, t) {
+			mean[c] += s / float64(len(timed))
+		}
+	}
+	return mean
+}
+
+// Slowest returns the mean TTFT of the slowest 5% of requests, by cause and in all.
+func Slowest(h *history.History, within history.Range) (byCause [history.NumCauses]float64, total float64) {
+	timed := TimedWithin(h, h.Asked(within))
+	slices.SortStableFunc(timed, func(x, y Timed) int { return cmp.Compare(y.TTFT, x.TTFT) })
+	for c, s := range MeanTTFT(h, timed[:(len(timed)+19)/20]) {
+		byCause[c], total = s, total+s
+		if len(timed) == 0 || (s == 0 && !h.HasCauses()) {
+			byCause[c] = math.NaN()
+		}
+	}
+	if len(timed) == 0 {
+		total = math.NaN()
+	}
+	return byCause, total
+}
+
+// CompletedWithin counts the requests that completed in a range, whenever they arrived.
+func CompletedWithin(h *history.History, within history.Range) (n int) {
+	for _, r := range h.Within(history.Range{}) {
+		if o := Outcome(h, r); within.Has(o.End) && o.Ending == figure.Completed {
+			n++
+		}
+	}
+	return n
+}
+
+// BusyWithin returns the part of a range that lies between the first arrival and the last end.
+func BusyWithin(h *history.History, within history.Range) figure.Span {
+	busy, watched := h.Edges.Busy, h.Watched(within)
+	for _, r := range h.Within(history.Range{}) {
+		busy.Include(r.Start())
+		busy.Include(h.EndOf(r))
+	}
+	for _, o := range h.Edges.Beyond {
+		busy.Include(o.Start)
+	}
+	return busy.Within(watched.From, watched.To)
 }

@@ -12,8 +12,8 @@ func Symptoms(h *history.History, within history.Range, short int32) *figure.Sym
 	_, leastUrgent := priorities(h)
 	s := &figure.Symptoms{ShortPrompt: int(short), LeastUrgent: int(leastUrgent)}
 	for _, r := range h.Within(within) {
-		ttft, _, _ := Latencies(h, r)
-		s.Add(ttft, float64(r.WorstGap), int(r.TokensToCompute()), int(r.Priority))
+		o := Outcome(h, r)
+		s.Add(o.TTFT(), float64(r.WorstGap), o.PromptTokens-max(o.CachedTokens, 0)-o.Loaded, int(r.Priority))
 	}
 	return s
 }

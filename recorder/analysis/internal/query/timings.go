@@ -1,10 +1,15 @@
 package query
 
 import (
+	"iter"
+	"math"
+
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
+// MeanStep returns the mean time of the steps scheduled in a range, or 0 if none was timed.
 func MeanStep(h *history.History, within history.Range) float64 {
 	var sum, n float64
 	for i, to := h.StepsWithin(within); i < to; i++ {
@@ -15,58 +20,111 @@ func MeanStep(h *history.History, within history.Range) float64 {
 	return sum / max(n, 1)
 }
 
-type timings struct{ TTFT, TPOT, ITL, E2E, Queue, Step Sample }
+// Timings are the durations of a range: of the requests that arrived in it, the token gaps that ended in it, and the steps
+// that ran wholly in it.
+type Timings struct {
+	figure.Tally
+	ITL, Queue, Step figure.Sample
+}
 
-func TimingsOf(h *history.History, within history.Range) *timings {
+// TimingsOf returns the engine's timings or, if it was not seen, the client's. The range is one that h.Asked gave.
+func TimingsOf(h *history.History, within history.Range) *Timings {
 	if h.Observed() {
 		return ClientTimings(h, within)
 	}
-	t := new(timings)
-	for _, r := range h.Within(within) {
-		t.addRequest(Latencies(h, r))
-		t.Queue.Add(QueueTime(h, r))
+	t := new(Timings)
+	for _, o := range Arrivals(h, within) {
+		t.Add(o.Request)
+		t.Queue.Add(o.Admitted - o.Arrival)
 	}
-	from, to := h.StepsWithin(within)
-	for i := from; i < to; i++ {
-		if h.Steps.At(i).Tokens > 0 { // an engine runs one empty step after its last request
+	// An imported step is taken to start no earlier than the line before it, which in a cut is the cut's start.
+	doubtful := !h.HasCauses() && (h.Edges.IsCutAtStart() || within.From > h.First)
+	for i, s := range Scheduled(h, within) {
+		inside := within.Has(s.End) && (!doubtful || s.Start > within.From)
+		if inside && s.Tokens > 0 { // an engine runs one empty step after its last request
 			t.Step.Add(h.Busy(i))
 		}
 	}
 	for i := range h.TokenGaps.Len {
-		if g := h.TokenGaps.At(i); from <= g.Step && g.Step < to {
-			t.ITL.addMany(event.Round(float64(g.Seconds)), int(g.Count))
+		if g := h.TokenGaps.At(i); within.Has(h.Steps.At(g.Step).End) {
+			t.ITL.AddMany(figure.ITL(event.Round(float64(g.Seconds))), int(g.Count))
 		}
 	}
 	return t
 }
 
-func (t *timings) addRequest(ttft, tpot, e2e float64) {
-	t.TTFT.Add(ttft)
-	t.TPOT.Add(tpot)
-	t.E2E.Add(e2e)
+// ClientTimings returns the load driver's timings.
+func ClientTimings(h *history.History, within history.Range) *Timings {
+	t := new(Timings)
+	for _, c := range h.Clients {
+		if within.Has(c.Arrival) {
+			t.Add(h.ClientFigures(c))
+		}
+		i := -1
+		for at := range c.TokenTimes {
+			if i >= 0 && within.Has(at) {
+				t.ITL.Add(figure.ITL(event.Round(float64(c.Gaps[i]))))
+			}
+			i++
+		}
+	}
+	return t
 }
 
-func ClientTimings(h *history.History, within history.Range) *timings {
-	t := new(timings)
-	for _, c := range h.Clients {
-		if !within.Has(c.Sent) {
-			continue
-		}
-		t.addRequest(c.Latencies())
-		for _, gap := range c.Gaps {
-			if gap > 0 { // vLLM times outputs, and tokens that came together are one
-				t.ITL.Add(event.Round(float64(gap)))
+// Scheduled yields the steps that were seen to be scheduled in a range, with their indices. An imported file has a line
+// for each step's end, so its steps go by that.
+func Scheduled(h *history.History, within history.Range) iter.Seq2[int32, *history.Step] {
+	return func(yield func(int32, *history.Step) bool) {
+		for i := range h.Steps.Len {
+			s := h.Steps.At(i)
+			at := s.Start
+			if !h.HasCauses() {
+				at = s.End
+			}
+			if s.Seen && within.Has(at) && !yield(i, s) {
+				return
 			}
 		}
 	}
-	return t
 }
 
-// ActiveWithin returns the seconds of a range that lie between the recording's first arrival and its last finish.
-func ActiveWithin(h *history.History, span history.Range) float64 {
-	first, last := span.To, span.From
-	for _, r := range h.Within(history.Range{}) {
-		first, last = min(first, r.Start()), max(last, h.EndOf(r))
+// GeneratedWithin counts the tokens that came in a range, whenever their requests arrived.
+func GeneratedWithin(h *history.History, within history.Range) (tokens int) {
+	if h.Observed() {
+		for _, c := range h.Clients {
+			tokens += streamedWithin(c, within)
+		}
+		return tokens
 	}
-	return max(0, min(last, span.To)-max(first, span.From))
+	for i := range h.Steps.Len {
+		if s := h.Steps.At(i); within.Has(s.End) {
+			tokens += int(s.Outputs)
+		}
+	}
+	return tokens
+}
+
+// Uncounted returns how many of the streams that were open in a range came with no count of their tokens.
+func Uncounted(h *history.History, within history.Range) (n int) {
+	for _, c := range h.Clients {
+		if c.Uncounted && c.Arrival <= within.To && c.End >= within.From {
+			n++
+		}
+	}
+	return n
+}
+
+// streamedWithin shares a client's tokens evenly among its token times, since a stream may tell the count only at its end.
+func streamedWithin(c *history.Client, within history.Range) int {
+	inside, all := 0, 0
+	for at := range c.TokenTimes {
+		all++
+		if within.Has(at) {
+			inside++
+		}
+	}
+	if all == 0 && within.Has(c.End) {
+		return c.GeneratedTokens
+	}
+	return int(math.Round(float64(c.GeneratedTokens) * float64(inside) / float64(max(all, 1))))
 }

@@ -1,34 +1,10 @@
 package query
 
 import (
-	"cmp"
 	"iter"
-	"math"
-	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 )
-
-// Slowest returns the mean TTFT of the slowest 5% of requests, by cause and in all.
-func Slowest(h *history.History, within history.Range) (byCause [history.NumCauses]float64, total float64) {
-	var ids []history.Ref
-	for id, r := range h.Within(within) {
-		if Known(r.TTFT()) {
-			ids = append(ids, id)
-		}
-	}
-	slices.SortStableFunc(ids, func(x, y history.Ref) int { return cmp.Compare(h.Request(y).TTFT(), h.Request(x).TTFT()) })
-	for c, s := range MeanTTFT(h, ids[:(len(ids)+19)/20]) {
-		byCause[c], total = float64(s), total+float64(s)
-		if len(ids) == 0 || (s == 0 && !h.HasCauses()) {
-			byCause[c] = math.NaN()
-		}
-	}
-	if len(ids) == 0 {
-		total = math.NaN()
-	}
-	return byCause, total
-}
 
 // Stretches is like segmentsWithin, with time in the queue replaced by the stalls of that time.
 func Stretches(h *history.History, r *history.Request, from, to float64) iter.Seq2[history.Segment, float64] {
@@ -84,15 +60,4 @@ func SpentBy(h *history.History, r *history.Request, from, to float64) spent {
 		}
 	}
 	return sum
-}
-
-// MeanTTFT returns the mean time to first token of some requests, by cause.
-func MeanTTFT(h *history.History, ids []history.Ref) (mean [history.NumCauses]float64) {
-	for _, id := range ids {
-		r := h.Request(id)
-		for c, s := range SpentBy(h, r, r.Start(), r.FirstToken).ByCause {
-			mean[c] += s / float64(len(ids))
-		}
-	}
-	return mean
 }

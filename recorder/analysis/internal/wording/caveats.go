@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
@@ -22,7 +23,12 @@ func Caveats(h *history.History) []string {
 	add(h.Observed(), "Only the client and the server's metrics were seen, so the causes of waits and misses are unknown.")
 	add(header.Source == event.Imported, "The file holds snapshots and no decisions, so the causes of waits and misses are unknown.")
 	add(h.MidRun && h.HasCauses(), "The recording began after the engine did. Prompts that are new to it may have been cached and evicted earlier.")
+	add(h.Edges.IsCutAtStart() || h.Edges.IsCutAtEnd(), "The recording was cut from a longer one. Its requests are those that arrived in it, "+
+		"each timed to its end; the causes of what happened outside it are unknown.")
+	uncounted := query.Uncounted(h, h.Asked(history.Range{}))
+	add(uncounted > 0, fmt.Sprintf("The server gave no count of tokens for %s, and a chunk may hold several. "+
+		"The client has no TPOT for those, and its count of tokens is a lower bound.", digits.Plural(uncounted, "stream")))
 	add(len(h.Gaps) > 0, fmt.Sprintf("The recording has %s. What happened there is not counted.", digits.Plural(len(h.Gaps), "gap")))
 	add(h.Blind == history.Forgotten, "The recorder forgot old prefixes. Prompts that are new to it since may have been seen earlier.")
-	return caveats
+	return append(caveats, Doubts(h)...)
 }
