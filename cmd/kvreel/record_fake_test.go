@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +22,9 @@ import (
 // fakeTap speaks as the plugin does, for tests of what goes wrong around it. The real one is tested in recorder/vllm.
 type fakeTap struct {
 	rank, ranks int
+	localRanks  int // 0 for a tap that does not say
 	maxNumSeqs  int
+	moreBlocks  int // than two
 	steps       int // to send each recorder, at ten a second of its own clock; negative for no end
 }
 
@@ -42,16 +45,21 @@ func (f fakeTap) talk(conn net.Conn) {
 	in := bufio.NewReader(conn)
 	_, _ = in.ReadString('\n')
 	now := float64(time.Now().UnixMicro()) / 1e6
-	_, err := fmt.Fprintf(conn, `{"kind":"hello","protocol":1,"instance":"%f","time":0,"wall":%[1]f,"header":{"engine_version":"fake",`+
-		`"rank":%d,"ranks":%d,"null_block":0,"settings":{"block_size":4,"num_blocks":2,"max_num_seqs":%d},"groups":[{"kind":"full_attention","block_size":4}]}}
-{"kind":"blocks","blocks":{"next":[-1,-1],"hashes":[null,null],"refs":[0,0]}}
+	links := "" // each free block is followed by the next
+	for block := range f.moreBlocks {
+		links += fmt.Sprint(block+2, ",")
+	}
+	_, err := fmt.Fprintf(conn, `{"kind":"hello","protocol":1,"instance":"%f","time":0,"wall":%[1]f,"local_ranks":%d,"header":{"engine_version":"fake",`+
+		`"rank":%d,"ranks":%d,"null_block":0,"settings":{"block_size":4,"num_blocks":%d,"max_num_seqs":%d},"groups":[{"kind":"full_attention","block_size":4}]}}
+{"kind":"blocks","blocks":{"next":[-1,%s-1],"hashes":[null,%snull],"refs":[0,%s0]}}
 {"kind":"snapshot","head":1}
-`, now, f.rank, f.ranks, f.maxNumSeqs)
+`, now, f.localRanks, f.rank, f.ranks, 2+f.moreBlocks, f.maxNumSeqs, links, strings.Repeat("null,", f.moreBlocks), strings.Repeat("0,", f.moreBlocks))
 	for step := 1; err == nil && (f.steps < 0 || step <= f.steps); step++ {
-		_, err = fmt.Fprintf(conn, `{"kind":"request","time":%[2]f,"counts":[1,0,1],"request":{"id":"r%[1]d","prompt_len":1,"prompt":"%1000[1]d"}}
-{"kind":"schedule","step":%[1]d,"time":%[2]f,"counts":[0,1,0],"ops":[{"op":"admit","id":"r%[1]d"},{"op":"alloc","id":"r%[1]d","blocks":[1]}]}
-{"kind":"complete","step":%[1]d,"time":%[2]f,"counts":[1,0,0],"ops":[{"op":"release","id":"r%[1]d","blocks":[1],"whole":true},{"op":"finish","id":"r%[1]d","status":"FINISHED_STOPPED"}]}
-`, step, float64(step)/10)
+		block := 1 + (step-1)%(1+f.moreBlocks) // the head of the free queue, to whose tail it returns
+		_, err = fmt.Fprintf(conn, `{"kind":"request","time":%[2]f,"counts":[%[4]d,0,1],"request":{"id":"r%[1]d","prompt_len":1,"prompt":"%1000[1]d"}}
+{"kind":"schedule","step":%[1]d,"time":%[2]f,"counts":[%[5]d,1,0],"ops":[{"op":"admit","id":"r%[1]d"},{"op":"alloc","id":"r%[1]d","blocks":[%[3]d]}]}
+{"kind":"complete","step":%[1]d,"time":%[2]f,"counts":[%[4]d,0,0],"ops":[{"op":"release","id":"r%[1]d","blocks":[%[3]d],"whole":true},{"op":"finish","id":"r%[1]d","status":"FINISHED_STOPPED"}]}
+`, step, float64(step)/10, block, 1+f.moreBlocks, f.moreBlocks)
 	}
 	_, _ = in.ReadByte() // the recorder's "q", or its end
 }
@@ -89,8 +97,9 @@ func TestFakeServer(t *testing.T) {
 	if err := os.WriteFile("pids", fmt.Append(nil, os.Getpid(), worker.Process.Pid), 0o666); err != nil {
 		t.Fatal(err)
 	}
+	elsewhere, _ := strconv.Atoi(os.Getenv("FAKE_RANKS_ELSEWHERE"))
 	for rank := range ranks {
-		fakeTap{rank: rank, ranks: ranks, steps: steps}.listen(t, tap.RankAddress(os.Getenv("KVREEL_TAP"), rank))
+		fakeTap{rank: rank, ranks: ranks + elsewhere, localRanks: ranks, steps: steps}.listen(t, tap.RankAddress(os.Getenv("KVREEL_TAP"), rank))
 	}
 	got := <-signals
 	if got == syscall.SIGTERM {

@@ -74,6 +74,7 @@ type recorded struct {
 	steps, gaps, rank int
 	first, last       float64 // times of steps
 	end               string
+	endTime           float64
 }
 
 // read checks a recording, which may not be there yet.
@@ -98,7 +99,7 @@ func (r *recordRun) read(name string) (got recorded) {
 		case *event.Gap:
 			got.gaps++
 		case *event.End:
-			got.end = p.Reason
+			got.end, got.endTime = p.Reason, e.Time
 		}
 		return checker.Apply(e, reader.Line())
 	})
@@ -259,6 +260,51 @@ func TestRecordReconnects(t *testing.T) {
 	fakeTap{steps: 10, maxNumSeqs: 2}.listen(t, r.path("tap"))
 	r.end(0, 1, "the engine came back with other settings")
 	if got := r.read("events.jsonl"); got.steps != 20 || got.gaps != 1 {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestRecordGoesOnAfterARestartWithAnotherPool(t *testing.T) {
+	for name, c := range map[string]struct {
+		flags    []string
+		restarts []fakeTap
+	}{
+		"a block more, then less":  {nil, []fakeTap{{moreBlocks: 1}, {}}},
+		"any setting under --keep": {[]string{"--keep", "1h"}, []fakeTap{{moreBlocks: 1}, {maxNumSeqs: 2}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRecordRun(t)
+			fakeTap{rank: 0, ranks: 2, steps: 10}.listen(t, r.path("tap0"))
+			r.start(append(c.flags, "--attach", "tap0", "--attach", "tap1", "-o", "e.jsonl.zst")...)
+			files := []string{"e.rank1.jsonl.zst", "e.rank1.restart1.jsonl.zst", "e.rank1.restart2.jsonl.zst"}
+			for i, engine := range append([]fakeTap{{}}, c.restarts...) {
+				engine.rank, engine.ranks, engine.steps = 1, 2, 10
+				listener := engine.listen(t, r.path("tap1"))
+				r.awaitSteps(files[i], 10)
+				_ = listener.Close()
+			}
+			r.end(syscall.SIGINT, 0, "recorded 40 steps")
+			const restarted = "the engine restarted with other settings"
+			for name, end := range map[string]string{"e.rank0.jsonl.zst": "stopped", files[0]: restarted, files[1]: restarted, files[2]: "stopped"} {
+				if got := r.read(name); got.steps != 10 || got.gaps != 0 || got.end != end || !strings.Contains(r.text("stderr"), "kvreel view "+name) {
+					t.Errorf("%s: %+v; record said:\n%s", name, got, r.text("stderr"))
+				}
+			}
+			for _, name := range []string{"e.rank0.jsonl.zst", files[0], files[1]} {
+				_ = os.Remove(r.path(name))
+			}
+			r.start("--attach", "tap0", "-o", "e.jsonl.zst")
+			r.end(0, 1, files[2]+": file already exists")
+		})
+	}
+}
+
+// With external load balancing, a command starts one rank of several. The file says how long record waited.
+func TestRecordDoesNotWaitForRanksOfOtherCommands(t *testing.T) {
+	r := newRecordRun(t)
+	r.startCommand(exec.Command("env", append([]string{"FAKE_RANKS_ELSEWHERE=3", "kvreel", "record", "--duration", "1ms"}, fakeServer(1, 5)...)...))
+	r.end(0, 0, "kvreel view events.rank0.jsonl")
+	if got := r.read("events.rank0.jsonl"); got.end != "stopped" || got.endTime >= time.Minute.Seconds() {
 		t.Errorf("%+v", got)
 	}
 }

@@ -2,18 +2,14 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/recorder/replay"
+	"github.com/kvreel/kvreel/cmd/kvreel/internal/send"
 	"github.com/kvreel/kvreel/recorder/workload"
-	"github.com/kvreel/kvreel/recorder/workload/prompt"
 )
 
 func init() { commands = append(commands, newReplay) }
@@ -22,7 +18,8 @@ const replayHelp = `Send a workload to an engine on its arrival times, measure e
 
 Prompts are made-up token ids in which equal block hashes give equal tokens, and output lengths
 are forced. The output folder gets request_metrics.csv, summary.json and events.jsonl.zst; another
-run replaces the first two and numbers its recording. The exit status is 1 if any request failed.
+run replaces the first two and numbers its recording. The exit status is 1 if any request failed,
+or the server did not produce the workload's lengths.
 
 There are three ways to reach an engine:
   --model M, or -- vllm serve …   start vLLM with the tap, replay, and stop it
@@ -34,15 +31,11 @@ The API key is read from OPENAI_API_KEY.
 `
 
 type replayCommand struct {
-	cmd        *cobra.Command
-	target     *targetFlags
-	serve      *serveFlags
-	workload   *workloadFlags
-	trace      replay.Trace
-	call       replay.Invocation
-	folder     replay.Folder
-	tokenizer  string
-	vocabulary prompt.Vocabulary
+	cmd      *cobra.Command
+	target   *targetFlags
+	serve    *serveFlags
+	workload *workloadFlags
+	job      send.Replay
 }
 
 func newReplay() *cobra.Command {
@@ -59,15 +52,15 @@ func newReplay() *cobra.Command {
 	}
 	c.target, c.serve, c.workload = addTargetFlags(c.cmd), addServeFlags(c.cmd), addWorkloadFlags(c.cmd)
 	flags := c.cmd.Flags()
-	flags.StringVar(&c.call.Workload, "fixture-dir", "", "the workload, in place of the argument: a `folder` with sidecar.jsonl")
-	flags.StringVarP(&c.folder.Dir, "output-dir", "o", "", "`folder` for the results (required)")
+	flags.StringVar(&c.job.Call.Workload, "fixture-dir", "", "the workload, in place of the argument: a `folder` with sidecar.jsonl")
+	flags.StringVarP(&c.job.Folder.Dir, "output-dir", "o", "", "`folder` for the results (required)")
 	flags.StringVar(&c.target.Model, "model", "", "the `model` to start; for a server, the name to ask for (default: its first)")
-	flags.IntVar(&c.trace.MaxOutputTokens, "max-output-tokens", 0, "generate at most `N` tokens for a request")
-	flags.BoolVar(&c.trace.SkipTooLong, "skip-too-long", false, "leave out requests that are over the engine's max_model_len")
-	flags.Float64Var(&c.trace.StepSeconds, "step-time", 0.01, "`seconds` that a step stands for, in a scenario whose requests arrive at steps")
-	flags.StringVar(&c.tokenizer, "tokenizer", "", "take the vocabulary from this `folder`, or model in the Hugging Face cache (default: from the tap)")
-	flags.IntVar(&c.vocabulary.Size, "vocab-size", 0, "the tokenizer has `N` ids (default: from --tokenizer or the tap)")
-	flags.IntSliceVar(&c.vocabulary.Special, "special-ids", nil, "token `ids` to keep out of prompts, with --vocab-size")
+	flags.IntVar(&c.job.Trace.MaxOutputTokens, "max-output-tokens", 0, "generate at most `N` tokens for a request")
+	flags.BoolVar(&c.job.Trace.SkipTooLong, "skip-too-long", false, "leave out requests that are over the engine's max_model_len")
+	flags.Float64Var(&c.job.Trace.StepSeconds, "step-time", 0.01, "`seconds` that a step stands for, in a scenario whose requests arrive at steps")
+	flags.StringVar(&c.job.Tokenizer, "tokenizer", "", "take the vocabulary from this `folder`, or model in the Hugging Face cache (default: from the tap)")
+	flags.IntVar(&c.job.Vocabulary.Size, "vocab-size", 0, "the tokenizer has `N` ids (default: from --tokenizer or the tap)")
+	flags.IntSliceVar(&c.job.Vocabulary.Special, "special-ids", nil, "token `ids` to keep out of prompts, with --vocab-size")
 	return c.cmd
 }
 
@@ -75,27 +68,27 @@ func (c *replayCommand) check(args []string) (err error) {
 	if args, err = c.target.complete(c.cmd, args); err != nil {
 		return err
 	}
-	if c.call.Settings, err = c.serve.settings(); err != nil {
+	if c.job.Call.Settings, err = c.serve.settings(); err != nil {
 		return err
 	}
 	given, t := c.cmd.Flags().Changed, c.target
 	for name, n := range map[string]float64{
-		"limit": float64(c.workload.Limit), "max-output-tokens": float64(c.trace.MaxOutputTokens), "vocab-size": float64(c.vocabulary.Size),
-		"time-scale": c.workload.TimeScale, "step-time": c.trace.StepSeconds,
+		"limit": float64(c.workload.Limit), "max-output-tokens": float64(c.job.Trace.MaxOutputTokens), "vocab-size": float64(c.job.Vocabulary.Size),
+		"time-scale": c.workload.TimeScale, "step-time": c.job.Trace.StepSeconds,
 	} {
 		if given(name) && (!(n > 0) || math.IsInf(n, 0)) {
 			return usagef("--%s must be a positive number", name)
 		}
 	}
-	if c.call.Workload != "" {
-		args = append(args, filepath.Clean(c.call.Workload))
+	if c.job.Call.Workload != "" {
+		args = append(args, filepath.Clean(c.job.Call.Workload))
 	}
 	switch {
 	case len(args) != 1:
 		return usagef("name one workload, as the argument or with --fixture-dir")
-	case c.folder.Dir == "":
+	case c.job.Folder.Dir == "":
 		return usagef("name a folder for the results with --output-dir")
-	case c.folder.Dir == "-":
+	case c.job.Folder.Dir == "-":
 		return usagef("--output-dir must name a folder; the summary goes to standard output too")
 	case len(t.Attach) > 0 && t.BaseURL == "":
 		return usagef("--attach needs the engine's --base-url")
@@ -107,13 +100,14 @@ func (c *replayCommand) check(args []string) (err error) {
 	if err := c.workload.Validate(); err != nil {
 		return usageError{err}
 	}
-	c.call.Workload, c.call.TimeScale, c.folder.Input = args[0], c.workload.TimeScale, workload.File(args[0])
-	c.trace.Seed, c.trace.BlockSize = c.workload.Seed, c.serve.blockSize
+	c.job.Call.Workload, c.job.Call.TimeScale, c.job.Folder.Input = args[0], c.workload.TimeScale, workload.File(args[0])
+	c.job.Limit = c.workload.Limit
+	c.job.Trace.Seed, c.job.Trace.BlockSize = c.workload.Seed, c.serve.blockSize
 	if len(t.Command) > 0 {
 		t.Command = append(t.Command, c.serve.args(false)...)
 	} else if t.BaseURL == "" {
 		t.Command = append([]string{"vllm", "serve", t.Model, "--disable-uvicorn-access-log"}, c.serve.args(true)...)
-		c.call.Model, t.Model = t.Model, ""
+		c.job.Call.Model, t.Model = t.Model, ""
 	}
 	return nil
 }
@@ -122,73 +116,13 @@ func (c *replayCommand) run(args []string) error {
 	if err := c.check(args); err != nil {
 		return err
 	}
-	var err error
-	if c.target.Recording, err = c.folder.Prepare(); err != nil {
-		return err
+	c.job.Target, c.job.ServeView = &c.target.Target, c.target.serveView
+	c.job.LoadWorkload = func(fileOrder bool) (*workload.Workload, error) {
+		c.workload.FileOrder = fileOrder
+		return c.workload.load(c.job.Call.Workload)
 	}
-	if err := c.load(); err != nil {
-		return c.folder.Fail(err)
-	}
-	stopView, err := c.target.serveView()
-	if err != nil {
-		return c.folder.Fail(err)
-	}
-	defer stopView()
-	ctx, stop := untilInterrupted(c.cmd.Context())
-	defer stop()
-	session, err := replay.Open(ctx, c.target.Target)
-	if err != nil {
-		return c.folder.Fail(err)
-	}
-	defer session.Close()
-	run, err := c.send(ctx, session)
-	if err != nil {
-		return c.folder.Fail(err)
-	}
-	summary, err := c.folder.Write(run, c.call)
-	session.Close() // so that the results come after the engine's last words
-	fmt.Fprint(c.cmd.ErrOrStderr(), printable(run.Describe()))
-	_, printErr := c.cmd.OutOrStdout().Write(summary)
-	return cmp.Or(errors.Join(run.Err(), err), printErr)
-}
-
-// load reads the workload and the vocabulary, and refuses whatever it can before an engine is started.
-func (c *replayCommand) load() (err error) {
-	isFixture := strings.HasPrefix(filepath.Base(c.folder.Input), workload.SidecarFile)
-	c.workload.FileOrder = isFixture
-	if c.trace.Workload, err = c.workload.load(c.call.Workload); err != nil {
-		return err
-	}
-	if isFixture {
-		if err := replay.CheckFixture(c.trace.Workload, c.workload.Limit); err != nil {
-			return err
-		}
-	}
-	if c.tokenizer != "" && c.vocabulary.Size == 0 {
-		if c.vocabulary, err = prompt.LoadVocabulary(c.tokenizer); err != nil {
-			return err
-		}
-	}
-	if c.vocabulary.Size > 0 {
-		if err := c.vocabulary.Validate(); err != nil {
-			return err
-		}
-		c.trace.Vocabulary = &c.vocabulary
-	}
-	if c.call.Model != "" {
-		return c.trace.Fit(c.call.Settings["max_model_len"].(int))
-	}
-	return nil
-}
-
-func (c *replayCommand) send(ctx context.Context, session *replay.Session) (*replay.TraceRun, error) {
-	run, err := session.Replay(ctx, &c.trace)
-	if errors.Is(err, replay.ErrNoVocabulary) && c.call.Model != "" {
-		// No tap told us, but the engine was started from this very model.
-		if vocabulary, loadErr := prompt.LoadVocabulary(c.call.Model); loadErr == nil {
-			c.trace.Vocabulary = &vocabulary
-			return session.Replay(ctx, &c.trace)
-		}
-	}
-	return run, err
+	results, err := c.job.Run(c.cmd.Context())
+	fmt.Fprint(c.cmd.ErrOrStderr(), printable(results.Remarks))
+	_, printErr := fmt.Fprint(c.cmd.OutOrStdout(), results.Summary)
+	return cmp.Or(err, printErr)
 }

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -67,25 +63,4 @@ func (f *targetFlags) serveView() (stop func(), err error) {
 		recordings, _ := paths.Load().([]string)
 		return recordings
 	})
-}
-
-// untilInterrupted returns a context that ends at the first Ctrl-C, so that what was measured can be written.
-// A second one ends the program at once.
-func untilInterrupted(parent context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe must not cost the run
-	go func() {
-		defer signal.Stop(signals)
-		select {
-		case <-signals:
-			cancel(errors.New("interrupted"))
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() { cancel(nil) }
 }

@@ -13,17 +13,17 @@ import (
 )
 
 const (
-	stopTime  = time.Minute     // for a server to shut down when asked
-	sweepTime = 5 * time.Second // for the processes that it leaves
+	stopTime     = time.Minute     // for a server to shut down when asked
+	leftoverTime = 5 * time.Second // for the processes that it leaves
 )
 
 // Process is a command in a process group of its own, so that Ctrl-C reaches only its parent.
 type Process struct {
-	cmd    *exec.Cmd
-	exited chan struct{}
-	err    error
-	asked  atomic.Bool // it has been sent a signal to end
-	before func()      // if set, runs before the first signal
+	cmd          *exec.Cmd
+	exited       chan struct{}
+	err          error
+	askedToEnd   atomic.Bool
+	beforeSignal func() // if set, runs before the first signal
 }
 
 // Start starts a command with env ("NAME=value") added to its environment. It has no standard input.
@@ -39,13 +39,15 @@ func Start(command, env []string, stdout, stderr io.Writer) (*Process, error) {
 	go func() {
 		runtime.LockOSThread() // the death signal follows the thread that started the child, so that thread must last
 		err := p.cmd.Start()
-		if started <- err; err != nil {
+		started <- err
+		if err != nil {
 			return
 		}
-		if p.err = p.cmd.Wait(); errors.Is(p.err, exec.ErrWaitDelay) {
+		p.err = p.cmd.Wait()
+		if errors.Is(p.err, exec.ErrWaitDelay) {
 			p.err = nil
 		}
-		p.sweep()
+		p.endLeftovers()
 		close(p.exited)
 	}()
 	if err := <-started; err != nil {
@@ -54,12 +56,12 @@ func Start(command, env []string, stdout, stderr io.Writer) (*Process, error) {
 	return p, nil
 }
 
-// sweep ends what is left of the group, such as the engine of a server that was killed.
-func (p *Process) sweep() {
+// endLeftovers ends what is left of the group, such as the engine of a server that was killed.
+func (p *Process) endLeftovers() {
 	if signalGroup(p.cmd.Process, syscall.SIGTERM) != nil {
 		return
 	}
-	for deadline := time.Now().Add(sweepTime); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(leftoverTime); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if signalGroup(p.cmd.Process, 0) != nil {
 			return
 		}
@@ -72,7 +74,7 @@ func (p *Process) Exited() <-chan struct{} { return p.exited }
 
 // Err says, once it has exited, how the command failed. It is nil if it succeeded or had been asked to end.
 func (p *Process) Err() error {
-	if p.asked.Load() {
+	if p.askedToEnd.Load() {
 		return nil
 	}
 	return p.err
@@ -81,8 +83,12 @@ func (p *Process) Err() error {
 // Signal asks the command to end. An interrupt or a kill goes to its whole group, as from a terminal. Any other signal
 // goes to the command alone, which can then wind its workers down.
 func (p *Process) Signal(signal syscall.Signal) {
-	if !p.hasExited() && !p.asked.Swap(true) && p.before != nil {
-		p.before()
+	if p.hasExited() {
+		return
+	}
+	askedBefore := p.askedToEnd.Swap(true)
+	if !askedBefore && p.beforeSignal != nil {
+		p.beforeSignal()
 	}
 	if p.hasExited() {
 		return // its group's number may be another's by now
@@ -108,7 +114,7 @@ func (p *Process) Stop() {
 // endReason is what a recording says of why it ended. It never quotes the command, which may hold a key.
 func (p *Process) endReason() string {
 	switch {
-	case !p.hasExited() || p.asked.Load():
+	case !p.hasExited() || p.askedToEnd.Load():
 		return "stopped"
 	case p.err != nil:
 		return "vLLM died: " + p.err.Error()

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/capture"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
 )
 
@@ -22,6 +23,8 @@ const (
 	retryInterval = 100 * time.Millisecond
 	// rankPatience is how long Ready waits for further ranks of a launched server, since they may be on other hosts.
 	rankPatience = time.Minute
+	// detachPatience is how long a signal to a launched server waits for its taps to send what they hold.
+	detachPatience = 5 * time.Second
 )
 
 // ErrNoTap is what Close returns when no tap was ever heard from.
@@ -30,6 +33,7 @@ var ErrNoTap = errors.New("the tap never appeared, so nothing was recorded")
 // Options says what to record, and where.
 type Options struct {
 	// Output is the file, or "-". With several ranks, NAME.EXT becomes NAME.rankN.EXT.
+	// An engine that restarts with another pool, or under Keep with any other settings, goes on in NAME.restartN.EXT.
 	Output string
 	Force  bool // replace an existing file
 	Text   bool // record prompts and output, if the engine allows it
@@ -41,6 +45,8 @@ type Options struct {
 	// OnEvent, if set, sees each event of the tap once it is written. Each rank has its own goroutine.
 	OnEvent func(rank int, e *event.Event)
 }
+
+func (o Options) files() capture.Options { return capture.Options{Force: o.Force, Keep: o.Keep} }
 
 // Recording is one file that a Recorder writes.
 type Recording struct {
@@ -61,21 +67,24 @@ type Recorder struct {
 	failed  chan struct{}
 	close   func() error
 
-	mu     sync.Mutex
-	epoch  time.Time
-	wanted int // ranks
-	tracks []*track
-	err    error
+	mu      sync.Mutex
+	epoch   time.Time
+	ranks   int      // of the whole run
+	awaited int      // those that Ready waits for; fewer when other commands start the rest
+	tracks  []*track // the current one of each rank
+	earlier []*track // closed at a restart
+	err     error
 }
 
 func newRecorder(o Options, ranks int) (*Recorder, error) {
-	if err := checkOutput(o); err != nil {
+	err := capture.Check(o.Output, o.files())
+	if err != nil {
 		return nil, err
 	}
 	if o.Log == nil {
 		o.Log = func(string) {}
 	}
-	r := &Recorder{options: o, runID: strings.ToLower(rand.Text()[:12]), wanted: ranks, failed: make(chan struct{})}
+	r := &Recorder{options: o, runID: strings.ToLower(rand.Text()[:12]), ranks: ranks, awaited: ranks, failed: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.close = sync.OnceValue(r.finish)
 	return r, nil
@@ -120,12 +129,12 @@ func Launch(command []string, stdout, stderr io.Writer, o Options) (*Recorder, *
 		return nil, nil, errors.Join(err, os.RemoveAll(r.dir))
 	}
 	r.work.Go(r.discover)
-	r.process.before = func() {
+	r.process.beforeSignal = func() {
 		detached := make(chan struct{})
 		go func() { r.Detach(); close(detached) }()
 		select {
 		case <-detached:
-		case <-time.After(sweepTime): // a stalled output must not hold the signal back
+		case <-time.After(detachPatience): // a stalled output must not hold the signal back
 		}
 	}
 	return r, r.process, nil
@@ -143,7 +152,7 @@ func socketDir() (string, error) {
 // discover follows each socket that appears in the launched tap's folder.
 func (r *Recorder) discover() {
 	followed := map[string]bool{}
-	for ok := true; ok; ok = r.pause() {
+	for ok := true; ok; ok = r.waitToRetry() {
 		entries, _ := os.ReadDir(r.dir) // if the folder has gone, so has the tap, and Close says so
 		for _, entry := range entries {
 			if name := entry.Name(); strings.HasPrefix(name, "tap.sock") && !followed[name] {
@@ -154,8 +163,8 @@ func (r *Recorder) discover() {
 	}
 }
 
-// pause waits before another try, and reports whether to make one.
-func (r *Recorder) pause() bool {
+// waitToRetry waits before another try, and reports whether to make one.
+func (r *Recorder) waitToRetry() bool {
 	select {
 	case <-r.ctx.Done():
 		return false
@@ -167,17 +176,22 @@ func (r *Recorder) pause() bool {
 // follow records the tap at addr, through as many connections as it takes.
 func (r *Recorder) follow(addr string) {
 	var t *track
-	said := ""
+	lastNews := ""
 	say := func(news string) {
-		if r.process == nil && news != said && r.ctx.Err() == nil {
+		if r.process == nil && news != lastNews && r.ctx.Err() == nil {
 			r.options.Log(news)
 		}
-		said = news
+		lastNews = news
 	}
-	for ok := true; ok; ok = r.pause() {
+	for ok := true; ok; ok = r.waitToRetry() {
 		conn, err := tap.Dial(r.ctx, addr, r.options.Text)
 		if err == nil {
-			if t, err = r.trackFor(t, conn, addr); err == nil {
+			if t == nil {
+				t, err = r.addRank(conn, addr)
+			} else {
+				t, err = r.resume(t, conn)
+			}
+			if err == nil {
 				err = t.follow(r.ctx, conn)
 			}
 			_ = conn.Close()
@@ -205,52 +219,6 @@ func rootCause(err error) error {
 		err = errors.Unwrap(err)
 	}
 	return err
-}
-
-// trackFor returns the track that a connection's events go to: t, unless this is the address's first.
-func (r *Recorder) trackFor(t *track, conn *tap.Conn, addr string) (*track, error) {
-	h := conn.Header
-	if t != nil {
-		if !sameEngine(t.Header, h) {
-			return nil, fmt.Errorf("the engine came back with other settings, which %s cannot hold: record it to another file", t.Path)
-		}
-		r.options.Log("attached again; " + t.Path + " has a gap")
-		return t, nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.epoch.IsZero() {
-		r.epoch = conn.Attached
-	}
-	if r.process != nil {
-		r.wanted = max(r.wanted, h.Ranks, len(r.tracks)+1)
-	}
-	h.RunID, h.Epoch, h.Title = r.runID, r.epoch.UTC().Truncate(time.Microsecond), r.options.Title
-	for r.track(h.Rank) != nil { // separate servers each call themselves rank 0
-		h.Rank++
-	}
-	h.Ranks = max(h.Ranks, r.wanted, h.Rank+1)
-	path := r.options.Output
-	if r.wanted > 1 {
-		if path == "-" {
-			return nil, errors.New("each data-parallel rank needs a file of its own: name one with -o")
-		}
-		path = rankPath(path, fmt.Sprint(h.Rank))
-	}
-	t, err := newTrack(Recording{Rank: h.Rank, Path: path, Header: h}, r.epoch, r.options)
-	if err != nil {
-		return nil, err
-	}
-	r.tracks = append(r.tracks, t)
-	slices.SortFunc(r.tracks, func(a, b *track) int { return a.Rank - b.Rank })
-	r.options.Log(fmt.Sprintf("recording vLLM %s (%d blocks of %d tokens) to %s", h.EngineVersion, h.Settings.NumBlocks, h.Settings.BlockSize, path))
-	if r.wanted == 1 && h.Ranks > 1 && h.Rank == 0 {
-		r.options.Log(fmt.Sprintf("this is one of %d ranks; for the next, add --attach %s", h.Ranks, tap.RankAddress(addr, 1)))
-	}
-	if r.options.Text && !conn.Text {
-		r.options.Log("recording no text: the engine needs a tokenizer, and KVREEL_TAP_TEXT=1 in its environment")
-	}
-	return t, nil
 }
 
 // track returns the track of a rank, or nil. The caller holds the lock.
@@ -283,8 +251,8 @@ func (r *Recorder) Ready(ctx context.Context) ([]Recording, error) {
 	}
 	for ended := error(nil); ; {
 		r.mu.Lock()
-		enough := len(r.tracks) >= r.wanted || (r.process != nil && time.Since(r.epoch) > rankPatience)
-		ready := len(r.tracks) > 0 && enough && !slices.ContainsFunc(r.tracks, func(t *track) bool { return !t.began.Load() })
+		enough := len(r.tracks) >= r.awaited || (r.process != nil && time.Since(r.epoch) > rankPatience)
+		ready := len(r.tracks) > 0 && enough && !slices.ContainsFunc(r.tracks, func(t *track) bool { return !t.hasKeyframe.Load() })
 		err := r.err
 		r.mu.Unlock()
 		switch {
@@ -307,18 +275,18 @@ func (r *Recorder) Ready(ctx context.Context) ([]Recording, error) {
 	}
 }
 
-// Recordings returns the files so far, by rank.
+// Recordings returns the files so far: each rank's current one, by rank, and then any that a restart ended.
 func (r *Recorder) Recordings() (recordings []Recording) {
-	for _, t := range r.allTracks() {
+	for _, t := range slices.Concat(r.allTracks()) {
 		recordings = append(recordings, t.Recording)
 	}
 	return recordings
 }
 
-func (r *Recorder) allTracks() []*track {
+func (r *Recorder) allTracks() (current, earlier []*track) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.tracks)
+	return slices.Clone(r.tracks), slices.Clone(r.earlier)
 }
 
 // Clock returns a moment from time.Now as a timestamp of the recordings. Call it once the Recorder is ready.
@@ -336,7 +304,7 @@ func (r *Recorder) Annotate(rank int, timestamp float64, p event.Payload) error 
 	if t == nil {
 		return fmt.Errorf("rank %d is not being recorded", rank)
 	}
-	return t.annotate(timestamp, p)
+	return t.file.Annotate(timestamp, p)
 }
 
 // Status sums up all ranks.
@@ -349,8 +317,12 @@ type Status struct {
 
 // Status returns how far the recording has come.
 func (r *Recorder) Status() (s Status) {
-	for _, t := range r.allTracks() {
-		t.addStatus(&s)
+	current, earlier := r.allTracks()
+	for _, t := range current {
+		t.addLoad(&s)
+	}
+	for _, t := range slices.Concat(current, earlier) {
+		t.addTotals(&s)
 	}
 	return s
 }

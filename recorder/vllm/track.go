@@ -2,67 +2,54 @@ package vllm
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"math"
-	"os"
-	"path/filepath"
 	"reflect"
-	"regexp"
-	"runtime"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/capture"
 	"github.com/kvreel/kvreel/recorder/state"
-	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
 )
 
-// track is the recording of one rank.
+// track carries one rank's events from its tap to one file.
 type track struct {
 	Recording
-	options         Options
-	stream          *tap.Stream
-	began, attached atomic.Bool
+	options Options
+	epoch   time.Time
+	stream  *tap.Stream
+	file    *capture.File
 
-	mu         sync.Mutex
-	file       *outfile.File
-	writer     *store.Writer
-	epoch      time.Time
-	start, end float64 // of what the file holds
-	step, gaps int
+	firstPath string // of the rank's first file
+	restarts  int    // how many files of the rank came before this one
+
+	hasKeyframe, attached atomic.Bool
+	gaps                  atomic.Int64
 }
 
-func newTrack(recording Recording, epoch time.Time, o Options) (t *track, err error) {
-	t = &track{Recording: recording, options: o, epoch: epoch}
-	if t.stream, err = tap.NewStream(t.Header, epoch, t.write); err != nil {
+// newTrack creates the file, whose events come no earlier than start.
+func newTrack(recording Recording, epoch time.Time, start float64, o Options) (t *track, err error) {
+	t = &track{Recording: recording, options: o, epoch: epoch, firstPath: recording.Path}
+	t.stream, err = tap.NewStream(t.Header, epoch, t.write)
+	if err != nil {
 		return nil, err
 	}
-	t.file, t.writer, err = t.create(t.Path, o.Force, 0)
+	t.file, err = capture.Create(t.Path, t.Header, start, o.files())
 	return t, err
 }
 
-func (t *track) create(path string, force bool, start float64) (*outfile.File, *store.Writer, error) {
-	file, err := outfile.Create(path, outfile.Options{Live: true, Force: &force})
+// successor returns the track that goes on from t once its engine has restarted with settings that t cannot hold.
+func (t *track) successor(conn *tap.Conn) (*track, error) {
+	h := conn.Header
+	h.RunID, h.Epoch, h.Title, h.Rank, h.Ranks = t.Header.RunID, t.Header.Epoch, t.Header.Title, t.Header.Rank, t.Header.Ranks
+	recording := Recording{Rank: t.Rank, Path: capture.RestartPath(t.firstPath, t.restarts+1), Header: h}
+	next, err := newTrack(recording, t.epoch, event.Round(conn.Attached.Sub(t.epoch).Seconds()), t.options)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	writer, err := file.Recording(t.Header, store.Options{Live: true, Start: start})
-	if err == nil {
-		if _, err = writer.Flush(); err != nil {
-			_ = writer.Close() // only to stop its timer
-		}
-	}
-	if err != nil {
-		file.Abort()
-		return nil, nil, err
-	}
-	return file, writer, nil
+	next.firstPath, next.restarts = t.firstPath, t.restarts+1
+	return next, nil
 }
 
 func (t *track) follow(ctx context.Context, conn *tap.Conn) error {
@@ -73,13 +60,15 @@ func (t *track) follow(ctx context.Context, conn *tap.Conn) error {
 
 // write takes the tap's events.
 func (t *track) write(e *event.Event) error {
-	if err := t.store(e); err != nil {
+	err := t.file.Write(e)
+	if err != nil {
 		return err
 	}
 	switch p := e.Payload.(type) {
 	case *event.Keyframe:
-		t.began.Store(true)
+		t.hasKeyframe.Store(true)
 	case *event.Gap:
+		t.gaps.Add(1)
 		t.options.Log(fmt.Sprintf("a gap in %s at %.1f s: %s", t.Path, e.Time, p.Reason))
 	}
 	if t.options.OnEvent != nil {
@@ -88,107 +77,26 @@ func (t *track) write(e *event.Event) error {
 	return nil
 }
 
-func (t *track) store(e *event.Event) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err := t.writer.Write(e); err != nil || e.IsAnnotation() {
-		return err
-	}
-	t.step, t.end = max(t.step, e.Step), e.Time
-	if _, isGap := e.Payload.(*event.Gap); isGap {
-		t.gaps++
-	} else if keep := t.options.Keep.Seconds(); keep > 0 && t.end-t.start > 1.5*keep {
-		return t.trim(t.end - keep)
-	}
-	return nil
-}
-
-func (t *track) annotate(timestamp float64, p event.Payload) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	e := &event.Event{Step: t.step, Time: timestamp, Payload: p}
-	if !e.IsAnnotation() {
-		return fmt.Errorf("a %s event is not an annotation", p.Type())
-	}
-	return t.writer.Write(e)
-}
-
-// trim drops what came before a time. The shorter copy takes the file's name only once it is whole, so that a crash
-// leaves one or the other.
-func (t *track) trim(from float64) error {
-	if _, err := t.writer.Flush(); err != nil {
-		return err
-	}
-	path, err := filepath.EvalSymlinks(t.Path)
-	if err != nil {
-		return err
-	}
-	from = event.Round(from)
-	// The spare ends in the recording's extension, which picks its compression.
-	spare := filepath.Join(filepath.Dir(path), "."+t.Header.RunID+"."+filepath.Base(t.Path)+".tmp"+filepath.Ext(t.Path))
-	file, writer, err := t.create(spare, false, from)
-	if err != nil {
-		return err
-	}
-	if err = copyFrom(path, from, writer); err == nil {
-		err = os.Rename(spare, path)
-	}
-	if err == nil {
-		file, writer, t.file, t.writer, t.start = t.file, t.writer, file, writer, from
-	}
-	_ = writer.Close() // of the file that is being dropped
-	file.Abort()
-	if err != nil {
-		_ = os.Remove(spare)
-	}
-	return err
-}
-
-func copyFrom(path string, from float64, writer *store.Writer) error {
-	reader, err := store.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = reader.Close() }()
-	cut, err := store.NewCut(reader.Header, from, math.Inf(1), writer.Write)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(reader.Each(cut.Write), cut.Close()); err != nil {
-		return err
-	}
-	_, err = writer.Flush()
-	return err
-}
-
 func (t *track) close(reason string) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var trimErr error
-	if keep := t.options.Keep.Seconds(); keep > 0 && t.end-t.start > keep {
-		trimErr = t.trim(t.end - keep)
-	}
-	defer t.file.Abort()
-	end := &event.Event{Step: t.step, Time: max(t.end, event.Round(time.Since(t.epoch).Seconds())), Payload: &event.End{Reason: reason}}
-	for _, err := range []error{t.writer.Write(end), t.writer.Close(), t.file.Commit(), trimErr} {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.file.Close(event.Round(time.Since(t.epoch).Seconds()), reason)
 }
 
-func (t *track) addStatus(sum *Status) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.attached.Load() {
-		sum.Attached++
-	}
-	sum.Gaps += t.gaps
-	t.writer.Inspect(func(s *state.State) {
+// addTotals adds what has happened in the file.
+func (t *track) addTotals(sum *Status) {
+	sum.Gaps += int(t.gaps.Load())
+	t.file.Inspect(func(s *state.State) {
 		sum.Steps += s.Totals.Steps
 		sum.Requests += s.Totals.Requests
 		sum.Preemptions += s.Totals.Preemptions
+	})
+}
+
+// addLoad adds how busy the engine is now.
+func (t *track) addLoad(sum *Status) {
+	if t.attached.Load() {
+		sum.Attached++
+	}
+	t.file.Inspect(func(s *state.State) {
 		sum.Running += len(s.Running)
 		sum.Waiting += len(s.Waiting)
 		sum.UsedBlocks += s.Pool.Used + s.Pool.Shared
@@ -198,43 +106,13 @@ func (t *track) addStatus(sum *Status) {
 
 // sameEngine reports whether one header can stand for both.
 func sameEngine(a, b *event.Header) bool {
+	return sameButForPool(a, b) && a.Settings.NumBlocks == b.Settings.NumBlocks
+}
+
+// sameButForPool allows for vLLM's measuring free memory at each start, which seldom gives exactly the same pool.
+func sameButForPool(a, b *event.Header) bool {
+	settings := b.Settings
+	settings.NumBlocks = a.Settings.NumBlocks
 	return a.EngineVersion == b.EngineVersion && a.Model == b.Model &&
-		reflect.DeepEqual(a.Settings, b.Settings) && reflect.DeepEqual(a.Groups, b.Groups)
-}
-
-var extension = regexp.MustCompile(`(?i)(\.(jsonl|ndjson|json))?(\.(zst|zstd|gz))?$`)
-
-// rankPath turns NAME.jsonl.zst into NAME.rankN.jsonl.zst.
-func rankPath(path, rank string) string {
-	ext := extension.FindString(path)
-	return strings.TrimSuffix(path, ext) + ".rank" + rank + ext
-}
-
-// checkOutput finds out now, and not after the model has loaded, whether the recording could be written.
-func checkOutput(o Options) error {
-	info, err := os.Stat(o.Output)
-	special := o.Output == "-" || (err == nil && !info.Mode().IsRegular())
-	switch {
-	case o.Output == "" || (o.Output != "-" && err == nil && info.IsDir()):
-		return fmt.Errorf("the output %q must name a file", o.Output)
-	case o.Keep > 0 && special:
-		return errors.New("--keep rewrites its output, which must be a file")
-	case o.Keep > 0 && runtime.GOOS == "windows":
-		return errors.New("--keep renames a file that is open, which Windows does not allow")
-	case special:
-		return nil
-	}
-	dir, name := filepath.Split(o.Output)
-	ranks := regexp.MustCompile("^" + strings.Replace(regexp.QuoteMeta(strings.ToValidUTF8(rankPath(name, "\x00"), "?")), "\x00", `\d+`, 1) + "$")
-	entries, _ := os.ReadDir(filepath.Clean(dir)) // the probe reports a folder that cannot be used
-	for _, entry := range entries {
-		if !o.Force && (entry.Name() == name || ranks.MatchString(entry.Name())) {
-			return fmt.Errorf("%s: %w: name another output, or give --force to replace it", dir+entry.Name(), fs.ErrExist)
-		}
-	}
-	probe, err := outfile.Create(o.Output, outfile.Options{Force: &o.Force})
-	if err == nil {
-		probe.Abort()
-	}
-	return err
+		reflect.DeepEqual(a.Settings, settings) && reflect.DeepEqual(a.Groups, b.Groups)
 }

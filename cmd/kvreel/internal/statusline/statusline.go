@@ -1,4 +1,5 @@
-package main
+// Package statusline keeps one line of status at the foot of a terminal, under another program's output.
+package statusline
 
 import (
 	"bytes"
@@ -11,9 +12,8 @@ import (
 	"golang.org/x/term"
 )
 
-// statusLine keeps one line at the foot of a terminal, under another program's output. Where standard error is no
-// terminal, it prints the line now and then, if it has changed.
-type statusLine struct {
+// Line draws on standard error. Where that is no terminal, it prints the status now and then, if it has changed.
+type Line struct {
 	terminal bool
 
 	mu      sync.Mutex
@@ -21,10 +21,11 @@ type statusLine struct {
 	midLine bool // the other program has not finished its line, which may be a progress bar
 }
 
-func newStatusLine() *statusLine { return &statusLine{terminal: term.IsTerminal(int(os.Stderr.Fd()))} }
+// New returns a line that shows nothing yet.
+func New() *Line { return &Line{terminal: term.IsTerminal(int(os.Stderr.Fd()))} }
 
-// show draws text() until stop is called.
-func (l *statusLine) show(text func() string) (stop func()) {
+// Show draws text() until stop is called.
+func (l *Line) Show(text func() string) (stop func()) {
 	interval := 10 * time.Second
 	if l.terminal {
 		interval = 250 * time.Millisecond
@@ -41,10 +42,11 @@ func (l *statusLine) show(text func() string) (stop func()) {
 				return
 			case <-time.After(interval):
 			}
-			if line := text(); l.terminal {
+			line := text()
+			if l.terminal {
 				l.draw("kvreel: " + line)
 			} else if line != last {
-				l.say(line)
+				l.Say(line)
 				last = line
 			}
 		}
@@ -55,7 +57,7 @@ func (l *statusLine) show(text func() string) (stop func()) {
 	}
 }
 
-func (l *statusLine) draw(line string) {
+func (l *Line) draw(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 1 {
@@ -67,26 +69,27 @@ func (l *statusLine) draw(line string) {
 	}
 }
 
-func (l *statusLine) erase() {
+func (l *Line) erase() {
 	if l.drawn {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 		l.drawn = false
 	}
 }
 
-// say prints a line that stays.
-func (l *statusLine) say(news string) {
+// Say prints a line that stays.
+func (l *Line) Say(news string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.erase(); l.midLine {
+	l.erase()
+	if l.midLine {
 		fmt.Fprintln(os.Stderr)
 		l.midLine = false
 	}
-	fmt.Fprintln(os.Stderr, "kvreel:", printable(news))
+	fmt.Fprintln(os.Stderr, "kvreel:", news)
 }
 
-// share returns what the other program should write to in place of file.
-func (l *statusLine) share(file *os.File) io.Writer {
+// Share returns what the other program should write to in place of file.
+func (l *Line) Share(file *os.File) io.Writer {
 	if !l.terminal || !term.IsTerminal(int(file.Fd())) {
 		return file
 	}
@@ -94,7 +97,7 @@ func (l *statusLine) share(file *os.File) io.Writer {
 }
 
 type sharedTerminal struct {
-	line *statusLine
+	line *Line
 	file *os.File
 }
 
