@@ -63,6 +63,9 @@ func nameOf(st *state.State, req int) string {
 
 // describeStop says why the step admitted no more. reason is "" if no limit was met.
 func describeStop(st *state.State, step *state.Step) (title, reason string) {
+	if st.Paused != "" {
+		return "The engine is paused", either(st.Paused == event.PauseAll, "no request runs", "running requests go on, and none is admitted")
+	}
 	if step != nil && step.Report != nil {
 		return "This file does not say why admission stopped", ""
 	}
@@ -70,7 +73,8 @@ func describeStop(st *state.State, step *state.Step) (title, reason string) {
 		return either(len(st.Waiting) == 0, "Nobody is waiting", "Arrivals wait for the next step"), ""
 	}
 	const prefix = "Admission stopped: "
-	stop, next := step.Stop, nameOf(st, step.Stop.Req)
+	stop := analysis.StopOf(st, step)
+	next := nameOf(st, stop.Req)
 	switch stop.Reason {
 	case event.StopTokenBudget:
 		return prefix + "token budget spent", next + " is next; max_num_batched_tokens"
@@ -82,6 +86,20 @@ func describeStop(st *state.State, step *state.Step) (title, reason string) {
 		return prefix + "this step preempted", "a step that preempts admits nobody"
 	case event.StopPassedOver:
 		return prefix + "the rest were passed over", "they are blocked, or did not fit a limit"
+	case event.StopPaused:
+		return prefix + "the engine is paused", next + " is next"
+	case event.StopPrefillInterval:
+		return prefix + "no prefill in this step", next + " is next; prefill_schedule_interval"
+	case event.StopMicrobatch:
+		return prefix + "micro-batch is full", next + " is next; pp_microbatch_min_tokens"
+	case event.StopMambaState:
+		return prefix + "a Mamba state is not ready", next + " would reuse one that this step caches"
+	case event.StopEncoderBudget:
+		return prefix + "encoder budget spent", "the media of " + next + " do not fit"
+	case event.StopMaxLoRAs:
+		return prefix + "every LoRA slot is taken", "those waiting need other adapters; max_loras"
+	case event.StopUnknown:
+		return prefix + "the recording does not say why", next + " is next"
 	}
 	return prefix + string(stop.Reason), next + " is next"
 }
@@ -121,6 +139,8 @@ func (p *page) renderWaiting(s *session, step *state.Step, i int) goapp.UI {
 		why = r.Status
 	case r.Blocked != "":
 		why = "blocked: " + r.Blocked
+	case st.Paused != "":
+		why = "paused"
 	case r.Preemptions > 0:
 		why = "preempted"
 	case step == nil || step.Stop.Reason == "" || r.Queued > step.Start:
@@ -129,7 +149,10 @@ func (p *page) renderWaiting(s *session, step *state.Step, i int) goapp.UI {
 	default:
 		why = cmp.Or(map[event.StopReason]string{
 			event.StopTokenBudget: "no budget", event.StopMaxNumSeqs: "no seat", event.StopNoBlocks: "no blocks",
-		}[step.Stop.Reason], "passed over")
+			event.StopPaused: "paused", event.StopPrefillInterval: "prefill interval", event.StopMicrobatch: "micro-batch full",
+			event.StopMambaState: "Mamba state", event.StopEncoderBudget: "encoder budget", event.StopMaxLoRAs: "no LoRA slot",
+			event.StopUnknown: "unknown",
+		}[analysis.StopOf(st, step).Reason], "passed over")
 	}
 	return button("request waiter", selects(r.Req), pressed(r.Req == p.view.Req),
 		span("clip", paint.Name(r)), span("muted clip", why),

@@ -1,20 +1,17 @@
-// Package words writes numbers the way that the viewer shows them.
+// Package words writes numbers the way that the viewer shows them. Counts, durations and shares read as they do in the
+// analysis's sentences and in reports.
 package words
 
 import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
 // Count writes a whole number with thousands separators.
-func Count(n int) string {
-	text := strconv.Itoa(n)
-	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
-}
+func Count(n int) string { return analysis.Number(n).Format(analysis.UnitCount) }
 
 // Plural writes a count and its noun, which takes an s.
 func Plural(n int, noun string) string {
@@ -42,17 +39,7 @@ func trimmed(v float64, decimals int) string {
 }
 
 // Duration writes seconds in the unit that suits them.
-func Duration(seconds float64) string {
-	switch size := math.Abs(seconds); {
-	case size == 0:
-		return "0 s"
-	case size < 0.9995:
-		return Number(seconds*1000) + " ms"
-	case size < 600:
-		return Number(seconds) + " s"
-	}
-	return Number(seconds/60) + " min"
-}
+func Duration(seconds float64) string { return analysis.Number(seconds).Format(analysis.UnitSeconds) }
 
 // Clock writes seconds as [h:]mm:ss with that many decimals, from 0 to 6.
 func Clock(seconds float64, decimals int) string {
@@ -78,7 +65,7 @@ func Percent(part, whole float64) string {
 	if whole <= 0 {
 		return "–"
 	}
-	return trimmed(100*part/whole, 1) + "%"
+	return analysis.Number(part / whole).Format(analysis.UnitShare)
 }
 
 // Bytes writes a size in decimal units.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -27,26 +28,53 @@ type requestReport struct {
 
 // explainRequest looks in every file, so that the ranks of a run can be searched at once.
 func explainRequest(files []reportFile, id string) (reportAnswer, error) {
-	const shown = 5
+	const shown, mostChildren = 5, 256
 	var found []*requestReport
-	var names []string
 	matches := 0
 	for _, f := range files {
 		handles := f.Find(id)
 		matches += len(handles)
-		for _, handle := range handles[:min(len(handles), shown-len(found))] {
+		for _, handle := range handles[:min(len(handles), mostChildren-len(found))] {
 			d := f.Request(handle)
 			found = append(found, &requestReport{f.provenance(), f.UTC(d.Start), d})
-			names = append(names, fmt.Sprintf("r-%d (%.60q in %s)", handle, d.ID, f.path))
+			if !areSiblings(found[0].ID, d.ID) && len(found) >= shown {
+				break
+			}
 		}
 	}
-	switch matches {
-	case 0:
+	switch {
+	case matches == 0:
 		return nil, fmt.Errorf("no request has the id %.80q; --csv - lists them all", id)
-	case 1:
+	case matches == 1:
 		return found[0], nil
+	case matches == len(found) && !slices.ContainsFunc(found, func(r *requestReport) bool { return !areSiblings(found[0].ID, r.ID) }):
+		return &childrenReport{found}, nil
+	}
+	var names []string
+	for _, r := range found[:min(len(found), shown)] {
+		names = append(names, fmt.Sprintf("r-%d (%.60q in %s)", r.Req, r.ID, r.File))
 	}
 	return nil, fmt.Errorf("%d requests match %.80q, such as %s: name one", matches, id, strings.Join(names, ", "))
+}
+
+// areSiblings reports whether two of vLLM's ids are those of children of one request with n above 1.
+func areSiblings(a, b string) bool {
+	parentA, isChildA := strings.CutPrefix(strings.TrimLeft(a, "0123456789"), "_")
+	parentB, isChildB := strings.CutPrefix(strings.TrimLeft(b, "0123456789"), "_")
+	return isChildA && isChildB && parentA == parentB
+}
+
+// childrenReport explains a request with n above 1, which the engine runs as that many.
+type childrenReport struct {
+	Children []*requestReport `json:"children"`
+}
+
+func (r *childrenReport) print(p *reportPage) {
+	p.line("The engine ran it as %d requests, one for each of its n outputs.", len(r.Children))
+	for _, child := range r.Children {
+		p.line("")
+		child.print(p)
+	}
 }
 
 type blockReport struct {

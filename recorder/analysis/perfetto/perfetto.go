@@ -24,6 +24,7 @@ const (
 
 	stepTrack  = 1
 	eventTrack = 2
+	limitTrack = 3
 	firstRow   = 10
 )
 
@@ -92,7 +93,9 @@ func (w *Writer) write(dst io.Writer) error {
 	w.name("process_name", requests, 0, fmt.Sprintf("Requests (%s)", h.Source))
 	w.name("thread_name", engine, stepTrack, "Steps")
 	w.name("thread_name", engine, eventTrack, "Events")
+	w.name("thread_name", engine, limitTrack, "Why admission stopped")
 	w.writeEvents()
+	w.writeLimits()
 	w.writeSteps()
 	w.writeRequests()
 	if h.Source == event.Observed {
@@ -147,7 +150,7 @@ func (w *Writer) writeEvents() {
 		from, _ := w.analysis.Extent()
 		instant(from, "caveat", caveat)
 	}
-	for e := range w.analysis.Entries("preempt", "reset", "gap") {
+	for e := range w.analysis.Entries("preempt", "reset", "gap", "pause", "unpause") {
 		instant(e.Time, e.Kind, e.Text)
 	}
 	for _, cue := range w.analysis.Cues() {

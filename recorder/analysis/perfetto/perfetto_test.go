@@ -64,7 +64,7 @@ func TestSlicesNestAndCoverTheRun(t *testing.T) {
 		switch at := tracks[key]; {
 		case e.Category == "phase" && e.Time == at.phase && end <= at.free:
 			tracks[key] = track{at.free, end}
-		case e.Category != "phase" && e.Time >= at.free && end >= e.Time && (e.Category == "step" || at.phase == at.free):
+		case e.Category != "phase" && e.Time >= at.free && end >= e.Time && (e.Category != "request" || at.phase == at.free):
 			tracks[key] = track{end, e.Time}
 		default:
 			t.Fatalf("%+v does not fit after %+v", e, at)
@@ -90,6 +90,31 @@ func TestObservedRecordingHasRequestsAndGauges(t *testing.T) {
 	}
 	if _, err := NewWriter(io.Discard, &event.Header{}, store.Zstd); err == nil || !strings.Contains(err.Error(), ".json.gz") {
 		t.Errorf("zstd gave %v", err)
+	}
+}
+
+func TestPausesAndLimitsAreSlices(t *testing.T) {
+	var trace bytes.Buffer
+	w, err := NewWriter(&trace, &event.Header{
+		Version: event.Version, Source: event.Recorded, Settings: event.Settings{BlockSize: 4, NumBlocks: 4},
+		Groups: []event.Group{{Kind: event.FullAttention, BlockSize: 4}},
+	}, store.Plain)
+	must(t, err)
+	throttled := &event.Schedule{Stop: event.Stop{Reason: event.StopPrefillInterval}}
+	for i, p := range []event.Payload{
+		&event.Request{Req: 1, PromptLen: 4}, throttled, throttled,
+		&event.Change{Pause: event.PauseAll}, &event.Change{Pause: event.PauseOver}, &event.Schedule{},
+	} {
+		must(t, w.Write(&event.Event{Step: i, Time: float64(i), Payload: p}))
+	}
+	must(t, w.Close())
+	for _, want := range []string{
+		`"name":"prefill_schedule_interval","cat":"limit","pid":1,"tid":3,"ts":1000000,"dur":2000000`,
+		`"name":"paused","cat":"limit","pid":1,"tid":3,"ts":3000000,"dur":2000000`,
+	} {
+		if !strings.Contains(trace.String(), want) {
+			t.Errorf("no %s in %s", want, &trace)
+		}
 	}
 }
 
