@@ -19,6 +19,9 @@ type (
 	Trials = advice.Trials
 )
 
+// AdvicePending is the Status of a finding whose trials have yet to finish.
+const AdvicePending = advice.Pending
+
 // Adviser tries changes for the findings of one range of a recording.
 type Adviser struct {
 	findings *advice.Case

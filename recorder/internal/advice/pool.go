@@ -14,8 +14,6 @@ import (
 // leastGrowth is the factor by which a pool must grow to be worth a trial.
 const leastGrowth = 1.05
 
-const fp8Caveat = "An FP8 cache can change the model's answers: check their quality."
-
 // largerPool returns the ways to enlarge the pool on the same GPUs.
 func (e *engine) largerPool(f *analysis.Finding) []option {
 	var options []option
@@ -47,7 +45,7 @@ func (e *engine) largerPresetPool(f *analysis.Finding) (options []option) {
 		if e.Profile.Model.KVBytes == 1 || 2*float64(fits) < leastGrowth*float64(e.NumBlocks) {
 			return nil
 		}
-		return []option{{setting: "kv_cache_dtype", value: "fp8", flag: "--kv-cache-dtype fp8", caveat: fp8Caveat}}
+		return []option{fp8Pool(min(2*e.NumBlocks, 2*fits, event.MaxBlocks), "")}
 	}
 	sizes := []int{min(2*e.NumBlocks, fits), min(max(4*e.NumBlocks, f.NeededBlocks), fits)}
 	for i, blocks := range sizes {
@@ -89,16 +87,21 @@ func (e *engine) largerRecordedPool() (options []option) {
 	}
 	switch dtype, _ := e.header.Settings.Other["kv_cache_dtype"].(string); dtype {
 	case "auto", "bfloat16", "float16":
-		options = append(options, poolOf(twice, "--kv-cache-dtype fp8", "That doubles a 16-bit cache's blocks. "+fp8Caveat))
+		options = append(options, fp8Pool(twice, ""))
 	case "":
-		caveat := "That doubles a 16-bit cache's blocks; the recording does not say what type this one has. " + fp8Caveat
-		options = append(options, poolOf(twice, "--kv-cache-dtype fp8", caveat))
+		options = append(options, fp8Pool(twice, ", if its cache has 16 bits now, which the recording does not say"))
 	}
 	return options
 }
 
 func poolOf(blocks int, flag, caveat string) option {
 	return option{setting: "num_blocks", value: strconv.Itoa(blocks), flag: flag, caveat: caveat}
+}
+
+// fp8Pool is tried as a larger pool alone, since step times that were fitted to a recording cannot follow the cache's type.
+func fp8Pool(blocks int, condition string) option {
+	return poolOf(blocks, "--kv-cache-dtype fp8", fmt.Sprintf("That gives the pool %s blocks in the same memory%s. "+
+		"It can change the model's answers, so check their quality.", digits.Count(blocks), condition))
 }
 
 // recorded returns a number among the header's further settings, or 0.

@@ -1,0 +1,129 @@
+package advice_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/advice"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+// troubled draws a small workload, sometimes with long prompts or priorities mixed in, and settings that may not suit it.
+func troubled(t *testing.T, r *rand.Rand) (*workload.Workload, map[string]string) {
+	spec := oneOf(r,
+		fmt.Sprintf("gen:chat,sessions=%d,turns=3,output=60,think=2,rate=%d", 8+r.IntN(12), oneOf(r, 2, 10, 40)),
+		fmt.Sprintf("gen:system-prompt,requests=40,prompts=%d,system=%d,output=50,rate=%d", 1+r.IntN(8), oneOf(r, 512, 4096), oneOf(r, 5, 50)),
+		fmt.Sprintf("gen:documents,requests=20,documents=%d,length=%d,output=60,rate=%d", 1+r.IntN(6), oneOf(r, 4000, 12000), oneOf(r, 1, 20)),
+		fmt.Sprintf("gen:bursts,bursts=2,size=%d,input=%d,output=%d,every=8", 10+r.IntN(15), oneOf(r, 200, 2000), oneOf(r, 20, 300)),
+	)
+	w, err := workload.Generate(spec, workload.Options{Seed: r.Int64()})
+	check(t, err)
+	values := map[string]string{
+		"gpu": oneOf(r, "h100", "a10g", "l40s"), "max_model_len": "16384", "rules": oneOf(r, "0.10.2", "0.18", "0.24", "0.35", "0.35"),
+		"num_blocks": oneOf(r, "1030", "1500", "2500"), "max_num_seqs": oneOf(r, "4", "16", "128"),
+		"max_num_batched_tokens": oneOf(r, "256", "2048", "8192"), "async_scheduling": oneOf(r, "true", "false"),
+		"long_prefill_token_threshold": oneOf(r, "0", "0", "0", "128"), "enable_prefix_caching": oneOf(r, "true", "true", "true", "false"),
+	}
+	longShare, priorities := oneOf(r, 0, 0.08), oneOf(r, 1, 1, 3)
+	for i := range w.Requests {
+		q := &w.Requests[i]
+		if r.Float64() < longShare {
+			q.InputLength, q.HashIDs, q.TokenCounts, q.HashedTokens = 15000, nil, nil, 0
+		}
+		q.Priority = r.IntN(priorities)
+	}
+	if priorities > 1 {
+		values["scheduling_policy"] = "priority"
+	}
+	return w, values
+}
+
+// Every offered change is simulated apart, from the workload and not from its recording, and compared as by `report A B`.
+func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
+	t.Parallel()
+	const workloads = 240
+	helped, statuses := map[string]int{}, map[advice.Status]int{}
+	for seed := range uint64(workloads) {
+		w, values := troubled(t, rand.New(rand.NewPCG(seed, 11)))
+		file := recorded(t, simulation(t, w, values), nil)
+		before := read(t, file)
+		a := adviseOn(t, before, file, analysis.Range{})
+		apart := map[string][]analysis.Shift{}
+		holds := func(f *advice.Finding, p *advice.Prediction) {
+			key := fmt.Sprint(p.Settings)
+			if apart[key] == nil {
+				after := simulation(t, w, values, p.Settings)
+				if after.Config.MaxNumSeqs > after.Config.MaxNumBatchedTokens {
+					t.Errorf("seed %d: vLLM would not start with %s", seed, p.Flags)
+				}
+				apart[key] = analysis.Compare(before, analysed(t, after), analysis.Range{}).Figures
+			}
+			own, endToEnd := shift(t, apart[key], f.Figure.Key), shift(t, apart[key], "e2e_mean_s")
+			if !(float64(own.B-own.A)*float64(f.Figure.Better) > 0 && endToEnd.B <= 1.1*endToEnd.A) {
+				t.Errorf("seed %d: %s for %s gives %+v and %+v", seed, p.Flags, f.Kind, own, endToEnd)
+			}
+			for _, predicted := range p.Figures {
+				if s := shift(t, apart[key], predicted.Key); math.Abs(float64(predicted.A-s.A)) > 1e-4 || math.Abs(float64(predicted.B-s.B)) > 1e-4+0.02*float64(s.B) {
+					t.Errorf("seed %d: %s predicts %+v, and gives %+v", seed, p.Flags, predicted, s)
+				}
+			}
+		}
+		for i := range a.Findings {
+			f := &a.Findings[i]
+			statuses[f.Status]++
+			if (f.Change != nil) != (f.Status == advice.Helps) || f.Change == nil && namesValue.MatchString(f.Advice) {
+				t.Errorf("seed %d: %+v", seed, f)
+			}
+			if f.Change == nil {
+				continue
+			}
+			helped[f.Kind]++
+			holds(f, f.Prediction)
+			holds(f, a.Combined)
+			if a.Combined.Settings[f.Change.Setting] != f.Change.Value {
+				t.Errorf("seed %d: %+v pulls against %s", seed, f.Change, a.Combined.Flags)
+			}
+		}
+	}
+	t.Logf("%d workloads: %v; changes by kind: %v", workloads, statuses, helped)
+	for _, kind := range []string{
+		analysis.PreemptionStorm, analysis.HeadOfLine, analysis.SeatBound, analysis.BudgetBound, analysis.PoolBound, analysis.CacheThrash,
+		analysis.CachingOff, analysis.DecodeStall, analysis.DuplicatePrefill, analysis.PriorityInversion,
+	} {
+		if helped[kind] == 0 {
+			t.Errorf("no workload had a change for %s", kind)
+		}
+	}
+	if statuses[advice.NoHelp] == 0 || statuses[advice.Conflict] == 0 || statuses[advice.Pending] > 0 {
+		t.Errorf("the statuses are %v", statuses)
+	}
+}
+
+// A healthy engine has the server's defaults, and traffic that keeps its GPU's prefill well under half busy.
+func TestHealthyRunsHaveNoFinding(t *testing.T) {
+	t.Parallel()
+	specs := []string{"gen:chat,sessions=3000,turns=2,output=10,rate=1"} // nearly an hour, which has its unlucky moments
+	r := rand.New(rand.NewPCG(3, 11))
+	for range 200 {
+		specs = append(specs, oneOf(r,
+			fmt.Sprintf("gen:chat,sessions=15,output=50,rate=%d", 1+r.IntN(8)),
+			fmt.Sprintf("gen:system-prompt,requests=50,prompts=%d,output=50,rate=%d", 1+r.IntN(4), 1+r.IntN(12)),
+			fmt.Sprintf("gen:documents,requests=20,length=%d,output=50,rate=0.3", oneOf(r, 2000, 6000)),
+			fmt.Sprintf("gen:bursts,size=%d,input=400,output=50", 2+r.IntN(20)),
+		))
+	}
+	for i, spec := range specs {
+		w, err := workload.Generate(spec, workload.Options{Seed: int64(i)})
+		check(t, err)
+		values := map[string]string{"rules": oneOf(r, "0.10.2", "0.24", "0.35"), "async_scheduling": strconv.FormatBool(i%2 == 0)}
+		if all := analysed(t, simulation(t, w, values)).Findings(analysis.Range{}); len(all) > 0 {
+			t.Errorf("%s, seed %d: %+v", spec, i, all)
+		}
+	}
+}
