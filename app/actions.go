@@ -212,9 +212,7 @@ func (p *page) doView(action, arg string) (known bool) {
 		v.Req, v.Block, p.problem, p.notice = 0, view.None, "", ""
 	case "what-if":
 		p.startWhatIf(s, "")
-		if setting, value, ok := strings.Cut(arg, "="); ok {
-			p.form[knobField+setting] = value
-		}
+		p.fillKnobs(arg)
 	default:
 		return false
 	}

@@ -23,10 +23,7 @@ func (p *page) renderFindings(s *session, digest *work.Digest) []any {
 		shares[i] = share{string(c.Class), float64(c.Tokens)}
 	}
 	return []any{heading, div("scroll", attr{"tabindex", "0"},
-		div("", attr{"id", "findings"},
-			only(len(digest.Findings) == 0, para("muted", "None. Select a request to see where its time went, or a block to see its life.")),
-			each(digest.Findings, func(_ int, f *analysis.Finding) goapp.UI { return renderFinding(f) }),
-		),
+		div("", attr{"id", "findings"}, p.renderAdvice(s, digest.Findings)),
 		div("heading", tag("h3", "grow", "Latency, p50 / p99, timed by the "+sum.TTFT.TimedBy), button("link", shows("tab=table&sort=-ttft_s"), "Worst TTFTs")),
 		tag("dl", "figures", attr{"id", "summary"},
 			figure("TTFT", latency(&sum.TTFT)), figure("TPOT", latency(&sum.TPOT)), figure("End to end", latency(&sum.E2E)),
@@ -45,12 +42,4 @@ func (p *page) renderFindings(s *session, digest *work.Digest) []any {
 		})),
 		paragraphs("muted", sum.Caveats),
 	)}
-}
-
-func renderFinding(f *analysis.Finding) goapp.UI {
-	links := []goapp.UI{button("link", goes(f.Link), "Go to the worst case")}
-	if c := f.Change; c != nil {
-		links = append(links, button("link", does{"what-if", c.Setting + "=" + c.Value}, "Try "+c.Setting+" = "+c.Value))
-	}
-	return div("finding", attr{"data-kind", f.Kind}, tag("b", "", f.Title), para("", f.Evidence), para("muted", f.Advice), div("toolbar", links))
 }

@@ -31,6 +31,7 @@ type session struct {
 	done     bool // the worker has read it all
 	version  int  // counts the changes to the analysis
 	answers  map[string]*answer
+	trials   *trials
 
 	cues       []analysis.Cue // in time order
 	cuesEdited bool

@@ -49,7 +49,7 @@ func (p *page) doShare(action string) {
 			}
 			p.refresh()
 		})
-	case "copy-link", "copy-embed":
+	case "copy-link", "copy-embed", "copy-flags":
 		field := element(action)
 		field.Call("select")
 		document.Call("execCommand", "copy") // unlike the clipboard API, it works from file:// and plain http

@@ -28,6 +28,7 @@ type whatIf struct {
 	waiting bool // for base to be read to its end
 	ready   bool
 	problem string
+	advised []string // the settings that advice has filled in
 }
 
 // startWhatIf opens the dialog on s. For a file that may be a trace, otherwise is what to say if it is not one either.
@@ -127,7 +128,7 @@ func (p *page) renderWhatIf() []any {
 		para("", "Run the "+words.Plural(w.setup.Requests, "request")+" of "+w.base.name+" through the simulator, here in the browser. The result is labelled simulated."),
 		renderFidelity(w.setup.Fidelity),
 		tag("form", "stack", does{"simulate"},
-			div("knobs", each(w.setup.Knobs, func(_ int, knob *experiment.Knob) goapp.UI {
+			div("knobs", each(w.knobs(), func(_ int, knob *experiment.Knob) goapp.UI {
 				name := knobField + knob.Setting
 				control := p.field(name, attr{"inputmode", "decimal"})
 				if knob.Choices != nil {
@@ -137,7 +138,7 @@ func (p *page) renderWhatIf() []any {
 					}
 					control = choice(knob.Label, p.form[name], does{"set", name + "="}, options...)
 				}
-				return tag("label", when(p.form[name] != knob.Value, "changed"), knob.Label, control, span("muted", "now "+knob.Value))
+				return tag("label", when(p.form[name] != knob.Value, "changed"), knob.Label, control, span("muted", either(knob.Value == "", "empty: as recorded", "now "+knob.Value)))
 			})),
 			paragraphs("muted", w.setup.Notes),
 			tag("button", "primary", "Simulate"),

@@ -2,10 +2,11 @@ package work
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -50,6 +51,10 @@ type recording struct {
 	measure  func() (done, total int64)
 	whatIf   *experiment.WhatIf
 	pacer
+
+	trying     sync.Mutex                        // held while advice is tried
+	stopTrying context.CancelFunc                // ends the latest call that tries it
+	tried      atomic.Pointer[experiment.WhatIf] // of the whole recording, once advice has needed it
 
 	writer *store.Writer // of the copy; nil if the file has an index
 	copied store.Buffer
@@ -97,8 +102,7 @@ func (j *job) load(name string, fill func(*recording) error) (Progress, error) {
 			case <-filled:
 				return
 			case <-time.After(progressInterval):
-				body, _ := json.Marshal(j.report(r)) // it holds only finite numbers
-				j.send(Reply{Body: body, More: true})
+				j.sendMore(j.report(r))
 			}
 		}
 	}()

@@ -81,6 +81,12 @@ func (s *Service) Handle(call Call, send func(Reply)) {
 	}
 }
 
+// sendMore sends a reply that is not the last. Its value must be one that JSON can hold.
+func (j *job) sendMore(value any) {
+	body, _ := json.Marshal(value)
+	j.send(Reply{Body: body, More: true})
+}
+
 var errClosed = errors.New("the recording is closed")
 
 // find returns the call's nth recording. The caller holds the lock.
@@ -138,4 +144,10 @@ func (p *pacer) pace() error {
 		return p.ctx.Err()
 	}
 	return nil
+}
+
+// yielded paces a loop that ends by its own context, and reports whether a slice of time has just passed.
+func (p *pacer) yielded() bool {
+	before := p.next
+	return p.pace() == nil && p.next != before
 }

@@ -1,8 +1,6 @@
 package work
 
 import (
-	"encoding/json"
-
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
@@ -25,21 +23,17 @@ var Prepare = define("prepare", func(j *job, _ struct{}) (setup Setup, err error
 	if err != nil {
 		return setup, err
 	}
-	f, closeFile, err := r.open()
-	if err != nil {
-		return setup, err
-	}
-	defer closeFile()
-	pacer := pacer{ctx: r.ctx}
-	whatIf, err := experiment.ReadWhatIf(r.ctx, f, experiment.WhatIfOptions{Progress: func(stage string, done, total int64) {
-		before := pacer.next
-		if pacer.pace() == nil && pacer.next != before { // a cancelled one ends by its context
-			body, _ := json.Marshal(Setup{Stage: stage, Done: done, Total: total})
-			j.send(Reply{Body: body, More: true})
+	whatIf := r.tried.Load()
+	if whatIf == nil {
+		pacer := pacer{ctx: r.ctx}
+		whatIf, err = r.readWhatIf(experiment.WhatIfOptions{Progress: func(stage string, done, total int64) {
+			if pacer.yielded() {
+				j.sendMore(Setup{Stage: stage, Done: done, Total: total})
+			}
+		}})
+		if err != nil {
+			return setup, err
 		}
-	}})
-	if err != nil {
-		return setup, err
 	}
 	r.whatIf = whatIf
 	setup = Setup{Requests: len(whatIf.Workload.Requests), Notes: whatIf.Notes, Fidelity: whatIf.Fidelity}
@@ -50,6 +44,15 @@ var Prepare = define("prepare", func(j *job, _ struct{}) (setup Setup, err error
 	setup.Knobs, err = whatIf.Knobs()
 	return setup, err
 })
+
+func (r *recording) readWhatIf(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
+	f, closeFile, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	defer closeFile()
+	return experiment.ReadWhatIf(r.ctx, f, o)
+}
 
 func skippedNote(count int, cause string) string {
 	return "Left out " + words.Plural(count, "row") + ": " + cause + "."

@@ -148,3 +148,37 @@ func TestObservedRecording(t *testing.T) {
 	b.paints("lanes", "used", 0.3, 1)
 	b.snap("observed")
 }
+
+func TestAdviceIsTriedInThePage(t *testing.T) {
+	storm := made(t, "storm.jsonl.zst", "simulate", "../../recorder/testdata/advice/readmit_loop.jsonl.zst", "--num-blocks", "6000", "--no-scheduler-reserve-full-isl")
+	var report struct {
+		Trials struct{ Combined struct{ Flags string } }
+	}
+	check(t, json.Unmarshal(kvreel(t, "report", storm, "--json"), &report))
+
+	b := open(t, site(t, "storm", storm)+"#t=0")
+	b.shows("[data-kind=preemption_storm][data-status=helps]", `Use --scheduler-reserve-full-isl\. Simulated: preemptions from 3 to 0`)
+	b.shows("#advice", `(?s)Preemptions\s+3\s+0\s.*reproduce`)
+	b.until(func() string {
+		flags := eval[string](b, `document.getElementById("copy-flags").value`)
+		return unless(flags != "" && flags == report.Trials.Combined.Flags, "the page advises "+flags+", unlike report")
+	})
+	for _, size := range [][2]int64{{390, 844}, {1366, 650}} {
+		b.resize(size[0], size[1])
+		b.find("#advice table", "", 0.5, 0.5)
+		b.snap(fmt.Sprint("advice-", size[0]))
+	}
+	b.clickAt(b.find("[data-kind=preemption_storm] button", "^Try ", 0.5, 0.5))
+	b.shows("dialog", "scheduler_reserve_full_isl")
+	b.click("^Simulate$")
+	b.shows("#comparison", `Preemptions\t3\t0\t`)
+}
+
+func TestAnEpisodeCanBeSelected(t *testing.T) {
+	long := made(t, "episode.jsonl.zst", "simulate", "../../recorder/testdata/advice/hol_in_long_run.jsonl.zst")
+	b := open(t, site(t, "episode", long)+"#t=0")
+	b.shows("[data-kind=head_of_line][data-status=helps]", `From 299\.9 s to 312\.5 s`)
+	b.snap("episode")
+	b.click("Select the episode")
+	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*mean TTFT from 6\.54 s`)
+}
