@@ -13,6 +13,7 @@ import (
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
@@ -38,7 +39,7 @@ func describeEngine(h *event.Header) string {
 		h.Model,
 		strings.TrimSpace(strings.Replace(h.Engine, "vllm", "vLLM", 1) + " " + h.EngineVersion + when(h.Rules != "", " rules")),
 		when(h.Ranks > 1, "rank "+itoa(h.Rank)+" of "+itoa(h.Ranks)),
-		when(set.NumBlocks > 0, words.Plural(set.NumBlocks, "block")+" × "+itoa(set.BlockSize)),
+		when(set.NumBlocks > 0, words.Plural(set.NumBlocks, "block")+" × "+strings.TrimSuffix(analysis.BlockContents(h), " tokens")),
 		when(set.MaxNumSeqs > 0, words.Plural(set.MaxNumSeqs, "seat")),
 		when(set.MaxNumBatchedTokens > 0, words.Plural(set.MaxNumBatchedTokens, "token")+" a step"),
 		when(set.AsyncScheduling, "async"),

@@ -44,7 +44,7 @@ type recordingReport struct {
 	Prefixes         []analysis.Prefix           `json:"cached_prefixes"` // at the end of the recording
 	Warnings         []string                    `json:"warnings"`
 
-	sortedBy string
+	sortedBy, blockContents string
 }
 
 func newReport() *cobra.Command {
@@ -194,6 +194,7 @@ func (c *reportFlags) describe(f reportFile) *recordingReport {
 		File: f.path, Engine: h.Engine, EngineVersion: h.EngineVersion, Rules: h.Rules, Model: h.Model, Rank: h.Rank,
 		Settings: h.Settings, Summary: f.Summary(within), Findings: f.advice.Findings, Trials: f.advice.Trials, TopRequests: []analysis.Row{},
 		WorstPreemptions: f.Preemptions(within, 3), Prefixes: f.Prefixes(nil, 3), Warnings: f.warnings,
+		blockContents: analysis.BlockContents(h),
 	}
 	if c.top > 0 {
 		r.TopRequests = f.Requests(analysis.TableQuery{Range: within, Sort: c.sort, Descending: true, Limit: c.top}).Rows

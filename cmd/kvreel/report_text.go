@@ -68,13 +68,16 @@ func (r *recordingReport) printHeader(p *reportPage, label string) {
 	p.line("%s%s: %s", label, r.File, strings.Join(slices.DeleteFunc(about, func(s string) bool { return s == "" }), ", "))
 	var limits []string
 	if set.NumBlocks > 0 {
-		limits = append(limits, fmt.Sprintf("%s blocks of %d tokens", showCount(set.NumBlocks), set.BlockSize))
+		limits = append(limits, showCount(set.NumBlocks)+" blocks of "+r.blockContents)
 	}
 	if set.MaxNumSeqs > 0 {
 		limits = append(limits, showCount(set.MaxNumSeqs)+" seats")
 	}
 	if set.MaxNumBatchedTokens > 0 {
 		limits = append(limits, showCount(set.MaxNumBatchedTokens)+" tokens a step")
+	}
+	if set.NumBlocks > 0 && !set.EnablePrefixCaching {
+		limits = append(limits, "prefix caching off")
 	}
 	if len(limits) > 0 {
 		p.line("  %s", strings.Join(limits, ", "))

@@ -14,6 +14,8 @@ const (
 	ClassLoaded    Class = "loaded" // by a KV connector
 	ClassEvicted   Class = "evicted"
 	ClassNeverSeen Class = "never_seen"
+	// ClassKeptApart is tokens that an earlier prompt had too, under another cache_salt or LoRA adapter.
+	ClassKeptApart Class = "other_salt_or_lora"
 	ClassRule      Class = "rule" // not a whole block, or recomputed by a rule of the engine's
 	ClassUnknown   Class = "unknown"
 )
@@ -24,19 +26,20 @@ var classOrder = [...]struct {
 	label  string
 }{
 	{ClassHit, "hit"}, {ClassLoaded, "loaded by a KV connector"}, {ClassEvicted, "evicted"},
-	{ClassNeverSeen, "never seen"}, {ClassRule, "not a whole block, or recomputed by rule"}, {ClassUnknown, "unknown"},
+	{ClassNeverSeen, "never seen"}, {ClassKeptApart, "seen under another cache_salt or LoRA"},
+	{ClassRule, "not a whole block, or recomputed by rule"}, {ClassUnknown, "unknown"},
 }
 
 func classOf(f history.Fate) int {
 	switch {
 	case f <= history.FateHitSeveral:
 		return 0
-	case f <= history.FateNew:
+	case f <= history.FateKeptApart:
 		return int(f-history.FateLoaded) + 1
 	case f <= history.FateUnused:
-		return 4
+		return 5
 	}
-	return 5
+	return 6
 }
 
 // Tokens is consecutive prompt tokens of one class.
@@ -45,7 +48,7 @@ type Tokens struct {
 	From   int    `json:"from"` // the index of the first
 	Tokens int    `json:"tokens"`
 	Text   string `json:"text"` // to follow the count, as in "3,408  hit, filled by r-4870"
-	// Party is who filled a hit, for whom an eviction was made, or the closest earlier request.
+	// Party is who filled a hit, for whom an eviction was made, or the earlier request that is closest or most alike.
 	Party *Party `json:"request,omitempty"`
 	// Link is the eviction, with its block. For other classes it is the Party's admission.
 	Link *Link `json:"link,omitempty"`

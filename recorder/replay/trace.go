@@ -119,7 +119,7 @@ func (s *Session) Replay(ctx context.Context, t *Trace) (*TraceRun, error) {
 		j := t.job(index, s.model.ID)
 		j.Priority = priority(r.Priority)
 		tokens = maker.Append(tokens[:0], w, r)
-		j.prompt = client.TokenPrompt(tokens)
+		j.prompt, j.CacheSalt = client.TokenPrompt(tokens), prompt.Salt(r)
 		if identities != nil {
 			j.ids = promptIDs(identities.Requests[index], r.InputLength/blockSize)
 		}

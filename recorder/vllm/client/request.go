@@ -19,6 +19,8 @@ type Request struct {
 	Seed        *int64
 	Priority    int
 	Banned      *int // a token that must not be generated
+	// CacheSalt, if set, keeps the prompt apart in vLLM's prefix cache from those with another salt.
+	CacheSalt string
 }
 
 // Prompt is a prompt, encoded ahead of time so that sending it takes no more work.
@@ -68,6 +70,9 @@ func (r *Request) extras() map[string]any {
 	}
 	if r.Seed != nil {
 		extras["seed"] = *r.Seed
+	}
+	if r.CacheSalt != "" {
+		extras["cache_salt"] = r.CacheSalt
 	}
 	if r.Priority != 0 {
 		extras["priority"] = r.Priority

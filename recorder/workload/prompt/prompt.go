@@ -22,6 +22,9 @@ type Maker struct {
 	special map[int32]bool
 	digest  hash.Hash
 	random  py.Random
+
+	planned *workload.Workload
+	plans   map[*workload.Request]spans
 }
 
 // NewMaker returns a Maker for a vocabulary that passes Validate.
@@ -36,8 +39,14 @@ func NewMaker(v Vocabulary, seed int64) *Maker {
 	return m
 }
 
-// Append appends the InputLength tokens of r's prompt.
+// Append appends the InputLength tokens of r's prompt, which is to be sent with its Salt.
 func (m *Maker) Append(tokens []int32, w *workload.Workload, r *workload.Request) []int32 {
+	if m.planned != w {
+		m.planned, m.plans = w, plan(w)
+	}
+	if s := m.plans[r]; s != nil {
+		return m.appendSpans(tokens, w, s, r.InputLength)
+	}
 	for name, count := range w.PromptBlocks(r) {
 		tokens = m.appendBlock(tokens, name, count)
 	}

@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
@@ -24,13 +25,15 @@ func appendPiece(pieces []history.Piece, p history.Piece) []history.Piece {
 
 // findClosest sets how much of r's prompt earlier requests had, and returns that in blocks.
 func (f *Folder) findClosest(r *history.Request, ids event.IDs) int32 {
-	size := int32(f.Header.Settings.BlockSize)
-	reused := max(r.Hit, 0) + r.Loaded
+	size, hit := int32(f.Header.Settings.BlockSize), max(r.Hit, 0)
 	var shared int32
 	var last int64
 	for i, identity := range ids.All() {
 		seen := f.Identities.Flags(identity)&history.FlagSeen != 0
-		if int32(i) >= r.PromptLen/size || (!seen && int32(i) >= reused/size) {
+		if seen && r.Loaded > 0 { // blocks that a connector loads are cached as they arrive, which may be before admission
+			seen = f.Request(f.Identities.Claimant(identity)) != r
+		}
+		if int32(i) >= r.PromptLen/size || (!seen && int32(i) >= hit/size) {
 			break
 		}
 		if shared = int32(i) + 1; seen {
@@ -40,7 +43,7 @@ func (f *Folder) findClosest(r *history.Request, ids event.IDs) int32 {
 	if last != 0 {
 		r.Closest = f.Identities.Claimant(last)
 	}
-	r.Ideal = max(reused, min(shared, (r.PromptLen-1)/size)*size)
+	r.Ideal = max(hit, min(shared, (r.PromptLen-1)/size)*size)
 	return shared
 }
 
@@ -53,15 +56,46 @@ func (f *Folder) classify(id history.Ref, live *state.Request) {
 		r.Pieces = piecesWithoutCauses(r)
 		return
 	}
-	shared := f.findClosest(r, live.IDs)
 	pieces := appendPiece([]history.Piece{}, history.Piece{Fate: history.FateHit, Tokens: r.Hit})
 	pieces = appendPiece(pieces, history.Piece{Fate: history.FateLoaded, Tokens: r.Loaded})
-	done, whole := r.Hit+r.Loaded, r.PromptLen/size
-	var lastEvicted int64
-	var entry, offset int32 // of the eviction that ended the hit
+	if f.LacksIdentities() {
+		r.Pieces = appendPiece(pieces, history.Piece{Fate: history.FateNeverCached, Tokens: r.PromptLen - r.Hit - r.Loaded})
+		return
+	}
+	shared := f.findClosest(r, live.IDs)
+	f.findLike(id, live, shared)
+	pieces, done := f.appendMisses(pieces, id, live, shared)
+	if whole := r.PromptLen / size * size; done < whole {
+		p := history.Piece{Fate: history.FateLookahead, Tokens: whole - done}
+		if done+size+f.hashLookahead() <= r.PromptLen {
+			p.Fate, r.Ideal = history.FateUntold, -1
+		}
+		pieces, done = appendPiece(pieces, p), whole
+	}
+	r.Pieces = appendPiece(pieces, history.Piece{Fate: history.FatePartial, Tokens: r.PromptLen - done})
+	f.Identities.Claim(live.IDs, id)
+}
+
+// hashLookahead returns how many tokens after a block its hash may also cover, as it does for an EAGLE drafter. The
+// first tap did not record that. One is safe to assume, since a block that ends the prompt is never a hit.
+func (f *Folder) hashLookahead() int32 {
+	tokens, _ := f.Header.Settings.Other["num_hash_lookahead_tokens"].(float64)
+	return int32(max(1, min(tokens, event.MaxTokens)))
+}
+
+// appendMisses appends the blocks that have identities and were neither hit nor loaded, and returns where they end.
+func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *state.Request, shared int32) ([]history.Piece, int32) {
+	r, size := f.Request(id), int32(f.Header.Settings.BlockSize)
+	done := r.Hit + r.Loaded
+	var reach *hybridReach
+	if isHybrid(f.Header.Groups) && f.Header.Settings.EnablePrefixCaching && !live.NoLookup {
+		reach = f.reachOf(r, live, shared)
+		r.Ideal = max(r.Hit, min(r.Ideal, reach.whole)-(reach.computed-reach.kept))
+	}
+	var firstEvicted, lastEvicted int64
 	for i, identity := range live.IDs.All() {
 		end := (int32(i) + 1) * size
-		if int32(i) >= whole {
+		if end > r.PromptLen {
 			break
 		} else if end <= done {
 			continue
@@ -70,39 +104,48 @@ func (f *Folder) classify(id history.Ref, live *state.Request) {
 		switch {
 		case identity == 0:
 			p.Fate = history.FateUntold
+		case int32(i) < shared && reach != nil && end < r.PromptLen:
+			p.Fate = reach.fate(end, f.Blind)
 		case int32(i) < shared:
 			p.Fate = f.fateOfSeen(r, live, identity, end, lastEvicted != 0)
+		case keptApart(r, end):
+			p.Fate = history.FateKeptApart
 		case f.Blind != history.Sighted:
 			p.Fate, p.Blind = history.FateBlind, f.Blind
 		default:
 			p.Fate = history.FateNew
 		}
 		if p.Fate == history.FateEvicted {
-			if lastEvicted == 0 {
-				e := f.Identities.Evictions.At(f.Identities.EvictionOf(identity, f.Identities.Evictions.Len))
-				entry, offset = e.Entry, e.OffsetOf(identity)
-			}
-			p.Entry, p.Offset = entry, offset
 			f.Identities.Miss(identity, id)
-			lastEvicted = identity
+			firstEvicted, lastEvicted = cmp.Or(firstEvicted, identity), identity
 		}
 		pieces, done = appendPiece(pieces, p), end
 	}
-	if lastEvicted != 0 {
-		p := &pieces[slices.IndexFunc(pieces, func(p history.Piece) bool { return p.Fate == history.FateEvicted })]
-		e := f.Identities.EvictionOf(lastEvicted, f.Identities.Evictions.Len)
-		oldest := p.Entry
-		if e >= 0 {
-			p.Together, oldest = f.Identities.Evictions.At(e).Entry == p.Entry, min(oldest, f.Identities.Evictions.At(e).Entry)
+	if reach != nil && lastEvicted != 0 {
+		f.blameEviction(pieces, reach.evicted, 0)
+	} else if lastEvicted != 0 {
+		f.blameEviction(pieces, firstEvicted, lastEvicted)
+	}
+	return pieces, done
+}
+
+// blameEviction points the evicted pieces at the eviction of the identity that ended the hit. The last identity that
+// they lost may be 0, or one that is still cached.
+func (f *Folder) blameEviction(pieces []history.Piece, first, last int64) {
+	evictions := &f.Identities.Evictions
+	blamed := evictions.At(f.Identities.EvictionOf(first, evictions.Len))
+	for i := range pieces {
+		if p := &pieces[i]; p.Fate == history.FateEvicted {
+			p.Entry, p.Offset = blamed.Entry, blamed.OffsetOf(first)
 		}
-		p.Lacking = history.Narrow(f.evictedSince(oldest))
 	}
-	if done < whole*size {
-		pieces, done = appendPiece(pieces, history.Piece{Fate: history.FateUntold, Tokens: whole*size - done}), whole*size
-		r.Ideal = -1
+	p := &pieces[slices.IndexFunc(pieces, func(p history.Piece) bool { return p.Fate == history.FateEvicted })]
+	oldest := p.Entry
+	if f.Identities.Flags(last)&history.FlagEvicted != 0 {
+		entry := evictions.At(f.Identities.EvictionOf(last, evictions.Len)).Entry
+		p.Together, oldest = entry == p.Entry, min(oldest, entry)
 	}
-	r.Pieces = appendPiece(pieces, history.Piece{Fate: history.FatePartial, Tokens: r.PromptLen - done})
-	f.Identities.Claim(live.IDs, id)
+	p.Lacking = history.Narrow(f.evictedSince(oldest))
 }
 
 // fateOfSeen says why a block that ends at token end was missed, although an earlier request had it. A lookup stops
@@ -117,9 +160,7 @@ func (f *Folder) fateOfSeen(r *history.Request, live *state.Request, identity in
 		return history.FateNoLookup
 	case end == r.PromptLen:
 		return history.FateLastBlock
-	case broken && (cached || evicted):
-		return history.FateEvicted
-	case evicted && (!cached || len(f.Header.Groups) > 1): // a hit needs the block in every group
+	case (broken && cached) || (evicted && !cached):
 		return history.FateEvicted
 	case cached:
 		return history.FateUnused
@@ -157,6 +198,9 @@ func (f *Folder) creditHit(r *history.Request) {
 func (f *Folder) classifyUnseen(id history.Ref, live *state.Request) {
 	r := f.Request(id)
 	r.Pieces = appendPiece([]history.Piece{}, history.Piece{Fate: history.FateUnseen, Tokens: r.PromptLen})
+	if size := f.Header.Settings.BlockSize; size > 0 {
+		f.findLike(id, live, r.PromptLen/int32(size)) // only so that later prompts are compared with it
+	}
 	f.Identities.Claim(live.IDs, id)
 }
 

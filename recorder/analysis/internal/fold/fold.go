@@ -8,6 +8,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/sketch"
 )
 
 // Folder writes a History. Its own fields are what it must remember from one event to the next.
@@ -18,6 +19,7 @@ type Folder struct {
 	tokenBeforeCut map[int]float64 // by handle: the time of the last token before a cut's start
 	inFlight       []flight
 	churn          []churnSample
+	sketches       sketch.Index
 	clientsSeen    int // how many clients the last call of SettleClients covered
 
 	pause pause

@@ -130,7 +130,7 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 		for i, identity := range op.IDs.All() {
 			if b := blocks[i]; b != pool.Null {
 				f.Identities.Uncache(pool.IDs[b])
-				f.Identities.Cache(identity, id)
+				f.cache(identity, b, id)
 			}
 		}
 	case event.OpHold:

@@ -92,7 +92,7 @@ func (f *Folder) resumePool(earlier []int64) {
 	}
 	f.evict(f.record(history.Action{Kind: history.ActLost}, lost), lost, earlier)
 	for _, b := range lost {
-		f.Identities.Cache(pool.IDs[b], 0)
+		f.cache(pool.IDs[b], b, 0)
 	}
 }
 

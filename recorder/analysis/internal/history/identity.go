@@ -1,21 +1,30 @@
 package history
 
-import "github.com/kvreel/kvreel/recorder/event"
+import (
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/event"
+)
 
 // An hour of traffic has millions of identities, so each gets one byte: whether it has been seen, whether it has been
 // evicted, and how many blocks hold it. Who used it and what evicted it are kept for runs of identities, in lists that
 // hang off each page, newest first. The newest answer is the one wanted, so walks are short.
 const (
 	PageLen  = 512
-	MaxPages = 1 << 20 // about 600 MB, and 90 hours of a busy engine
+	MaxPages = 1 << 20 // with all their slots: about 600 MB, and 90 hours of a busy engine
+	// A file may number its identities sparsely, so a page has room for only a few until it needs more.
+	fewSlots      = 4
+	maxSmallPages = 1 << 23 // about as much memory again
 
 	FlagSeen    = 0x80
 	FlagEvicted = 0x40
-	MaxCopies   = 0x3f // copies past this are counted in identities.surplus
+	FlagKept    = 0x20 // a window or Mamba group has cached it
+	MaxCopies   = 0x1f // copies past this are counted in Identities.surplus
 )
 
 type Identities struct {
 	pages   List[page]
+	slots   List[[PageLen]uint8]
 	pageOf  map[int64]int32
 	surplus map[int64]int
 	Full    bool
@@ -30,8 +39,39 @@ type Identities struct {
 
 type page struct {
 	first                     int64
-	claims, evictions, misses int32 // 1 + the index of the newest of each
-	flags                     [PageLen]uint8
+	flags                     *[PageLen]uint8 // nil while few is enough
+	claims, evictions, misses int32           // 1 + the index of the newest of each
+	few                       [fewSlots]slotFlags
+}
+
+// slotFlags is the flags of one slot. It is unused while they are zero.
+type slotFlags struct {
+	slot  uint16
+	flags uint8
+}
+
+// flagsOf returns where the flags of a positive identity are kept, until the next call.
+func (x *Identities) flagsOf(identity int64) *uint8 {
+	p, slot := x.page(identity), slotOf(identity)
+	if p.flags != nil {
+		return &p.flags[slot]
+	}
+	if i := slices.IndexFunc(p.few[:], func(s slotFlags) bool { return s.flags != 0 && s.slot == slot }); i >= 0 {
+		return &p.few[i].flags
+	}
+	if i := slices.IndexFunc(p.few[:], func(s slotFlags) bool { return s.flags == 0 }); i >= 0 {
+		p.few[i].slot = slot
+		return &p.few[i].flags
+	}
+	if x.slots.Len == MaxPages {
+		x.Full = true
+		return new(uint8)
+	}
+	p.flags = x.slots.At(x.slots.Add([PageLen]uint8{}))
+	for _, s := range p.few {
+		p.flags[s.slot] = s.flags
+	}
+	return &p.flags[slot]
 }
 
 // span is the slots lo to hi of a page, inclusive, and a link to the record before it.
@@ -82,7 +122,8 @@ func (x *Identities) page(identity int64) *page {
 	if p := x.find(identity); p != nil {
 		return p
 	}
-	if x.Full = x.pages.Len == MaxPages; x.Full {
+	if x.pages.Len == maxSmallPages {
+		x.Full = true
 		return x.latest // any page will do until Apply has returned its error
 	}
 	if x.pageOf == nil {
@@ -94,12 +135,28 @@ func (x *Identities) page(identity int64) *page {
 }
 
 func (x *Identities) Flags(identity int64) uint8 {
-	if identity > 0 && !x.Full {
-		if p := x.find(identity); p != nil {
-			return p.flags[slotOf(identity)]
+	if identity <= 0 || x.Full {
+		return 0
+	}
+	switch p := x.find(identity); {
+	case p == nil:
+	case p.flags != nil:
+		return p.flags[slotOf(identity)]
+	default:
+		for _, s := range p.few {
+			if s.flags != 0 && s.slot == slotOf(identity) {
+				return s.flags
+			}
 		}
 	}
 	return 0
+}
+
+// Keep sets FlagKept.
+func (x *Identities) Keep(identity int64) {
+	if identity > 0 {
+		*x.flagsOf(identity) |= FlagKept
+	}
 }
 
 // Claim makes a request the latest to have had these identities.
@@ -123,7 +180,7 @@ func (x *Identities) claimOne(identity int64, id Ref) {
 		return
 	}
 	p, slot := x.page(identity), slotOf(identity)
-	p.flags[slot] |= FlagSeen
+	*x.flagsOf(identity) |= FlagSeen
 	if p.claims != 0 {
 		if c := x.claims.At(p.claims - 1); c.req == id && c.hi+1 == slot {
 			c.hi = slot
@@ -150,9 +207,9 @@ func (x *Identities) Cache(identity int64, id Ref) {
 	if identity <= 0 {
 		return
 	}
-	flags := &x.page(identity).flags[slotOf(identity)]
+	flags := x.flagsOf(identity)
 	if *flags&FlagSeen == 0 {
-		x.claimOne(identity, id)
+		x.claimOne(identity, id) // which sets the same byte
 	}
 	if *flags&MaxCopies == MaxCopies {
 		x.surplus[identity]++
@@ -165,7 +222,7 @@ func (x *Identities) Uncache(identity int64) {
 	if identity <= 0 {
 		return
 	}
-	switch flags := &x.page(identity).flags[slotOf(identity)]; {
+	switch flags := x.flagsOf(identity); {
 	case *flags&MaxCopies == MaxCopies && x.surplus[identity] > 0:
 		x.surplus[identity]--
 	case *flags&MaxCopies > 0:
@@ -180,7 +237,7 @@ func (x *Identities) Evict(identity int64, entry, offset int32) {
 	}
 	x.Uncache(identity)
 	p, slot := x.page(identity), slotOf(identity)
-	p.flags[slot] |= FlagEvicted
+	*x.flagsOf(identity) |= FlagEvicted
 	if e := x.Evictions.Last(); e != nil && e.page == x.latestIndex && e.Entry == entry && e.offset+int32(e.hi-e.lo)+1 == offset {
 		switch single := e.lo == e.hi; {
 		case slot+1 == e.lo && (single || e.down):

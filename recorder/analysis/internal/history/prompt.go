@@ -1,5 +1,12 @@
 package history
 
+import (
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/sketch"
+)
+
 // Fate is what became of some prompt tokens at the request's first admission. Each belongs to one public Class.
 type Fate uint8
 
@@ -9,9 +16,14 @@ const (
 	FateLoaded
 	FateEvicted
 	FateNew
+	FateKeptApart // an earlier prompt had them, under another cache salt or adapter
 	FatePartial   // less than a block
 	FateLastBlock // the engine must compute at least the last token
 	FateCachingOff
+	FateNeverCached // caching is off, and the recording does not say whether they were seen before
+	FateLookahead   // the block's hash also covers tokens that come after the prompt
+	FateUnaligned   // a hybrid model's hit cannot end in the middle of any group's block
+	FateNotKept     // computed before, but a window or Mamba group kept nothing from which to go on after them
 	FateNoLookup
 	FatePending // an earlier request had them, and had not computed them
 	FateUnused  // cached, and passed over by a rule of the engine's
@@ -24,11 +36,11 @@ const (
 type Piece struct {
 	Tokens        int32
 	Req           Ref   // who filled them, or had them last
-	Entry, Offset int32 // fateEvicted: where the journal has the eviction of the first block
-	Lacking       int32 // fateEvicted: about how many more blocks would have kept them all
+	Entry, Offset int32 // FateEvicted: where the journal has the eviction of the first block
+	Lacking       int32 // FateEvicted: about how many more blocks would have kept them all
 	Fate          Fate
 	Blind         Blindness
-	Together      bool // fateEvicted: one allocation evicted them all
+	Together      bool // FateEvicted: one allocation evicted them all
 }
 
 // Blindness says why an identity that the recording has not shown may still have been in the cache once.
@@ -40,3 +52,19 @@ const (
 	AfterGap
 	BegunLater
 )
+
+// Like is how a request's prompt is like an earlier one's after the two have parted. Other is that request's Ref.
+type Like struct {
+	sketch.Likeness
+	Tokens int32 // alike, and computed all the same
+}
+
+// KeepsBoundaries reports whether a group can serve a hit only at the places for which it has kept a window or a state.
+func KeepsBoundaries(g event.Group) bool { return g.Kind == event.SlidingWindow || g.Kind == "mamba" }
+
+// LacksIdentities reports whether the recording's block size is no size of a block. With caching off, the first tap
+// took a hybrid model's from a multiple of all groups' sizes, which is longer than most prompts.
+func (h *History) LacksIdentities() bool {
+	set := &h.Header.Settings
+	return !set.EnablePrefixCaching && slices.ContainsFunc(h.Header.Groups, func(g event.Group) bool { return g.BlockSize < set.BlockSize })
+}

@@ -44,6 +44,8 @@ type Request struct {
 	Segments []Segment // never empty
 	Tokens   []TokenRun
 	Pieces   []Piece // the prompt's classes; nil until its first admission
+	Like     *Like   // nil unless its sketch shows content of an earlier prompt after they part
+	Salt     int     // the serial number of its cache salt, or 0
 	Text     *Text
 	Client   *Client
 	Later    *follow.Request // what a cut says became of it after the cut's end

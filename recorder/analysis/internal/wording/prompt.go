@@ -4,7 +4,9 @@ import (
 	"fmt"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/sketch"
 )
 
 func Piece(h *history.History, r *history.Request, p history.Piece) (string, history.Ref) {
@@ -19,7 +21,17 @@ func Piece(h *history.History, r *history.Request, p history.Piece) (string, his
 	case history.FateLoaded:
 		return "loaded by the KV connector", 0
 	case history.FateNew:
-		return "never seen before" + describeParting(h, r), r.Closest
+		return withParting(h, r, "never seen before")
+	case history.FateKeptApart:
+		return describeKeptApart(h, r), history.Ref(r.Like.Other)
+	case history.FateNeverCached:
+		return "computed: prefix caching is off, and the recording does not say whether they were seen before", 0
+	case history.FateLookahead:
+		return "computed by rule: the hash of this block also covers what follows it, and the prompt ends there", 0
+	case history.FateUnaligned:
+		return "seen before, but a hit must end where a block ends in every cache group", r.Closest
+	case history.FateNotKept:
+		return fmt.Sprintf("computed for %s, but the %s kept nothing from which to go on after them", Name(h, r.Closest), BoundaryGroups(h)), r.Closest
 	case history.FatePartial:
 		return "not a whole block", 0
 	case history.FateLastBlock:
@@ -34,7 +46,7 @@ func Piece(h *history.History, r *history.Request, p history.Piece) (string, his
 		return "cached, but passed over by a rule of the engine's, as for hybrid models or speculation", r.Closest
 	case history.FateBlind:
 		why := [...]string{history.Forgotten: "forgot old prefixes", history.AfterGap: "has a gap", history.BegunLater: "began later than the engine"}[p.Blind]
-		return "unknown: new to the recording, which " + why + describeParting(h, r), r.Closest
+		return withParting(h, r, "unknown: new to the recording, which "+why)
 	case history.FateUnseen:
 		return "unknown: the recording did not see its admission", 0
 	}
@@ -42,6 +54,48 @@ func Piece(h *history.History, r *history.Request, p history.Piece) (string, his
 		return "unknown: the recording does not say what was reused" + describeParting(h, r), r.Closest
 	}
 	return "not hit; the recording does not say why" + describeParting(h, r), r.Closest
+}
+
+// withParting adds to a text how r's prompt differs from the earlier one that is most like it, and returns that one.
+func withParting(h *history.History, r *history.Request, text string) (string, history.Ref) {
+	like := r.Like
+	if like == nil || (like.Kind != sketch.Value && like.Kind != sketch.Sliding) {
+		return text + describeParting(h, r), r.Closest
+	}
+	other, last := history.Ref(like.Other), digits.Count(like.End-1)
+	if like.Kind == sketch.Sliding {
+		return fmt.Sprintf("%s; it drops %s of the prompt of %s near token %s, and samples up to token %s repeat the rest",
+			text, digits.Plural(-like.Shift, "token"), Name(h, other), digits.Count(like.From), last), other
+	}
+	return fmt.Sprintf("%s; its prompt and that of %s are alike but for tokens %s, by samples up to token %s",
+		text, Name(h, other), TokenRange(like.From, like.Resumes), last), other
+}
+
+// TokenRange names the tokens from one up to another, which is not among them.
+func TokenRange(from, to int32) string { return digits.Count(from) + "–" + digits.Count(to-1) }
+
+func describeKeptApart(h *history.History, r *history.Request) string {
+	what := "cache_salt"
+	if r.Like.Kind == sketch.OtherLoRA {
+		what = "LoRA adapter"
+	}
+	return fmt.Sprintf("by samples the same as in %s, which differs in its %s", Name(h, history.Ref(r.Like.Other)), what)
+}
+
+// BoundaryGroups names the cache groups that keep only some of the places at which a hit could end.
+func BoundaryGroups(h *history.History) string {
+	var window, mamba bool
+	for _, g := range h.Header.Groups {
+		window = window || g.Kind == event.SlidingWindow
+		mamba = mamba || (history.KeepsBoundaries(g) && g.Kind != event.SlidingWindow)
+	}
+	switch {
+	case window && mamba:
+		return "sliding-window and Mamba layers"
+	case mamba:
+		return "Mamba layers"
+	}
+	return "sliding-window layers"
 }
 
 func describeParting(h *history.History, r *history.Request) string {
