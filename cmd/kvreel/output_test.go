@@ -13,6 +13,12 @@ import (
 	"github.com/kvreel/kvreel/recorder/vllm/client/clienttest"
 )
 
+// The least that normalize takes.
+const (
+	normalizeCSV   = "arrived_at,num_prefill_tokens,num_decode_tokens,session_id,block_hash_ids\n1.0,16,4,1,1\n"
+	normalizeJSONL = `{"source_index":0,"arrived_at":1.0,"input_length":16,"output_length":4,"session_id":1,"runtime_block_ids":[1]}`
+)
+
 // outputCall is a call in which OUT stands for the value of one output flag, and URL for a server.
 type outputCall struct {
 	line   string
@@ -68,8 +74,8 @@ func TestEveryOutputFlag(t *testing.T) {
 func (c outputCall) check(d *desk) {
 	d.run(0, "demo paging -o demo.jsonl")
 	d.write("data.json", longbenchData(1, 50))
-	d.write("base.csv", "arrived_at,num_prefill_tokens,num_decode_tokens,session_id,block_hash_ids\n1.0,16,4,1,1\n")
-	d.write("base.jsonl", `{"source_index":0,"arrived_at":1.0,"input_length":16,"output_length":4,"session_id":1,"runtime_block_ids":[1]}`)
+	d.write("base.csv", normalizeCSV)
+	d.write("base.jsonl", normalizeJSONL)
 	url := new(clienttest.Server).Start(d.T)
 	line := func(out string) string { return strings.NewReplacer("OUT", out, "URL", url).Replace(c.line) }
 

@@ -1,24 +1,26 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/kvreel/kvreel/recorder/vllm/client/clienttest"
 )
 
 var extendPromise = flag.Bool("promise", false, "add new flags and JSON keys to testdata/promised.txt")
 
-// promisedCalls print JSON. Between them they reach the keys that only some inputs bring out.
+// promisedCalls print JSON; URL stands for a server. Between them they reach the keys that only some inputs bring out.
 var promisedCalls = []string{
 	"demo --list --json",
 	"demo preemption -o scene.jsonl",
@@ -30,6 +32,11 @@ var promisedCalls = []string{
 	"calibrate run.jsonl --json",
 	"sweep scene.jsonl --max-num-seqs 2,8 --slo ttft=1s --json",
 	"profile gen:chat,sessions=5 --json",
+	"calibrate run.jsonl -o -", // the timing file
+	"replay sent -o replayed --vocab-size 32000 --base-url URL",
+	"replay failing -o failed --vocab-size 32000 --base-url URL",
+	"longbench data.json --chain-append-tokens 5 --base-url URL --json",
+	"normalize --base-public-csv base.csv --base-private-jsonl base.jsonl --tp 2 --output-root tp2",
 }
 
 // addKeys adds the path of every key. Those that are data and not names, such as numbers, become *.
@@ -52,6 +59,26 @@ func addKeys(offered map[string]bool, path string, value any) {
 
 var jsonKeyName = regexp.MustCompile(`^[a-z]\w*$`)
 
+// preparePromisedCalls writes the calls' inputs, and returns the URL of a server that fails one request.
+func preparePromisedCalls(d *desk) string {
+	every, err := os.ReadFile("../../recorder/store/testdata/v1/every.jsonl")
+	d.must(err)
+	d.write("every.jsonl", string(every))
+	d.write("faulty.jsonl", strings.NewReplacer(`"max_num_seqs":2`, `"max_num_seqs":1`, `"op":"reset"`, `"op":"other"`).Replace(string(every)))
+	d.write("sent/sidecar.jsonl", sidecarRow(1, 0, 3, 1, 2)+sidecarRow(2, 0, 3, 1, 3))
+	d.write("failing/sidecar.jsonl", sidecarRow(1, 0, 3, 1, 2)+sidecarRow("refused", 0, 3, 1, 3))
+	d.write("data.json", longbenchData(2, 50))
+	d.write("base.csv", normalizeCSV)
+	d.write("base.jsonl", normalizeJSONL)
+	server := &clienttest.Server{MaxModelLen: 1000, Intercept: func(w http.ResponseWriter, r *clienttest.Request) bool {
+		if r.ID == "replay-refused" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return r.ID == "replay-refused"
+	}}
+	return server.Start(d.T)
+}
+
 // TestPromise fails when a command, flag or JSON key that was released has gone. New ones pass;
 // `go test -run Promise -promise` adds them to the list, from which nothing is ever removed.
 func TestPromise(t *testing.T) {
@@ -66,27 +93,20 @@ func TestPromise(t *testing.T) {
 			}
 		})
 	}
-	folder := t.TempDir()
-	every, err := os.ReadFile("../../recorder/store/testdata/v1/every.jsonl")
-	if err != nil {
-		t.Fatal(err)
-	}
-	faulty := strings.NewReplacer(`"max_num_seqs":2`, `"max_num_seqs":1`, `"op":"reset"`, `"op":"other"`).Replace(string(every))
-	for name, text := range map[string]string{"every.jsonl": string(every), "faulty.jsonl": faulty} {
-		if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
+	d := newDesk(t)
+	url := preparePromisedCalls(d)
 	for _, call := range promisedCalls {
-		args := strings.Fields(call)
-		cmd := exec.Command("kvreel", args...)
-		cmd.Dir = folder
-		out, failure := cmd.Output()
-		var value any
-		if err := json.Unmarshal(out, &value); err != nil && (failure != nil || slices.Contains(args, "--json")) {
-			t.Fatalf("%s: %v, %v", call, failure, err)
+		name, _, _ := strings.Cut(call, " ")
+		failure := d.command(strings.Replace(call, "URL", url, 1)).Run()
+		out := d.stdout.Bytes()
+		if name == "longbench" { // its JSON is the last line
+			out = out[bytes.LastIndex(out, []byte("\n{"))+1:]
 		}
-		addKeys(offered, args[0]+" ", value)
+		var value any
+		if err := json.Unmarshal(out, &value); err != nil && (failure != nil || len(out) > 0 || strings.Contains(call, "--json")) {
+			t.Fatalf("%s: %v, %v\n%s", call, failure, err, &d.stderr)
+		}
+		addKeys(offered, name+" ", value)
 	}
 	const list = "testdata/promised.txt"
 	promised, err := os.ReadFile(list)

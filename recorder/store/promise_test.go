@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -52,6 +53,27 @@ func TestVersion1AlwaysOpens(t *testing.T) {
 	// 14 types, 16 ops, and one annotation that kvreel does not know but keeps.
 	if len(seen) != 14+16+1 || !seen["example.power"] {
 		t.Errorf("the fixtures have %v", seen)
+	}
+}
+
+func TestVersion1CuesAreKept(t *testing.T) {
+	file := fixture(t, "cues.jsonl.zst")
+	must(t, verify(file))
+	for name, file := range map[string][]byte{"the file": file, "its copy": convert(t, file, plain)} {
+		sound(t, file)
+		var got []string
+		must(t, open(t, file).Each(func(e *event.Event) error {
+			if cue, isCue := e.Payload.(*event.Cue); isCue {
+				got = append(got, fmt.Sprintf("%d %v %d %s: %.12s", e.Step, e.Time, cue.Req, cue.Title, cue.Caption))
+			}
+			return nil
+		}))
+		if want := []string{
+			"2 2.07 2 Both fit, for now: A and B hold", "8 7.59 2 The pool is full: Both replies", "11 10.23 2 Preemption: A needs a bl",
+			"12 11.07 2 B's reply stalls: B needs 4 bl", "15 14.13 1 Room again: A finishes a", "16 14.43 2 Resuming costs work: B finds 8 of",
+		}; !slices.Equal(got, want) {
+			t.Errorf("%s has the cues %q", name, got)
+		}
 	}
 }
 
