@@ -170,7 +170,7 @@ func (p *page) renderShare(s *session) []any {
 		div("toolbar", button("primary", does{"save-html"}, "Save as one HTML file"), button("", does{"save-recording"}, "Save a copy"),
 			button("toggle", does{"set", "redact=" + when(!redact, "1")}, pressed(redact), "Strip text and ids")),
 		para("muted", "The HTML file works from disk with no network. "+either(redact,
-			"Either will contain your captions, the model's name and the settings, but no prompts, outputs or request ids.",
+			"Either will contain your captions and the settings, but no prompts, outputs, request ids or model name.",
 			"Either will contain every prompt, output and request id that "+s.name+" has.")),
 	}
 }

@@ -4,34 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/internal/outfile"
-	"github.com/kvreel/kvreel/recorder/analysis/perfetto"
+	"github.com/kvreel/kvreel/internal/convert"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
 func init() { commands = append(commands, newConvert) }
 
-type convertFlags struct {
-	output, format string
-	from, to       moment
-	redact, force  bool
-}
-
-// eventSink is a writer of one of the output formats.
-type eventSink interface {
-	Write(*event.Event) error
-	Close() error
-}
-
 func newConvert() *cobra.Command {
-	flags := convertFlags{from: moment(math.Inf(-1)), to: moment(math.Inf(1))}
+	job := convert.Job{From: math.Inf(-1), To: math.Inf(1)}
 	cmd := &cobra.Command{
 		Use:     "convert FILE -o OUT",
 		GroupID: groupRead,
@@ -40,24 +29,24 @@ func newConvert() *cobra.Command {
 		Example: "  kvreel convert events.jsonl -o events.jsonl.zst\n" +
 			"  kvreel convert events.jsonl --from 1:30 --to 2:00 --redact -o spike.jsonl.zst",
 		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return flags.run(args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error { return runConvert(job, args[0]) },
 	}
 	f := cmd.Flags()
-	f.StringVarP(&flags.output, "output", "o", "", "the `file` to write, or - for standard output")
-	f.StringVar(&flags.format, "format", "events", "events, snapshots (a whole pool in every step) or perfetto")
-	f.Var(&flags.from, "from", "keep what happens from this time on the recording's clock: 90, 1:30 or 1m30s")
-	f.Var(&flags.to, "to", "keep what happens up to this time")
-	f.BoolVar(&flags.redact, "redact", false, "strip prompts, output text, request ids and cues")
-	f.BoolVar(&flags.force, "force", false, forceHelp)
+	f.StringVarP(&job.Output, "output", "o", "", "the `file` to write, or - for standard output")
+	f.StringVar(&job.Format, "format", convert.Events, "events, snapshots (a whole pool in every step) or perfetto")
+	f.Var((*moment)(&job.From), "from", "keep what happens from this time on the recording's clock: 90, 1:30 or 1m30s")
+	f.Var((*moment)(&job.To), "to", "keep what happens up to this time")
+	f.BoolVar(&job.Redact, "redact", false, "strip text, request ids, the model's name, notes, labels and cues")
+	f.BoolVar(&job.Force, "force", false, forceHelp)
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
 }
 
-func (c *convertFlags) run(path string) error {
-	if c.format != "events" && c.format != "snapshots" && c.format != "perfetto" {
-		return usagef("--format is %q: it must be events, snapshots or perfetto", c.format)
+func runConvert(job convert.Job, path string) error {
+	if !slices.Contains([]string{convert.Events, convert.Snapshots, convert.Perfetto}, job.Format) {
+		return usagef("--format is %q: it must be events, snapshots or perfetto", job.Format)
 	}
-	if c.from > c.to {
+	if job.From > job.To {
 		return usagef("--from is later than --to")
 	}
 	r, err := store.Open(path)
@@ -65,59 +54,14 @@ func (c *convertFlags) run(path string) error {
 		return err
 	}
 	defer r.Close()
-	options := outfile.Options{Inputs: []string{path}, Force: &c.force}
-	if c.format != "perfetto" {
-		options.Run = r.Header
-	}
-	file, err := outfile.Create(c.output, options)
-	if err != nil {
-		return err
-	}
-	defer file.Abort()
-	var redactor store.Redactor
-	if c.redact {
-		redactor.Redact(&event.Event{Payload: r.Header})
-	}
-	sink, err := c.newSink(file, r)
-	if err != nil {
-		return err
-	}
-	cut, err := store.NewCut(r.Header, float64(c.from), float64(c.to), sink.Write)
-	if err != nil {
-		return err
-	}
 	stop := showProgress("converting "+path, r.Progress)
-	end := event.Event{Time: r.Start, Payload: &event.End{Reason: "the original was cut short"}}
-	err = r.Each(func(e *event.Event) error {
-		if e.Time <= float64(c.to) {
-			end.Step, end.Time = max(end.Step, e.Step), max(end.Time, e.Time)
-		}
-		if c.redact && !redactor.Redact(e) {
-			return nil
-		}
-		return cut.Write(e)
-	})
+	err = job.Run(path, r)
 	stop()
 	printWarnings(r.Warnings)
-	if err == nil && len(r.Warnings) > 0 {
-		err = cut.Write(&end)
+	if err == nil && job.Redact {
+		fmt.Fprintln(os.Stderr, "Redacted. It keeps times, lengths, which prompts are alike, metrics, and the engine's version and settings.")
 	}
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(cut.Close(), sink.Close()); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return file.Commit()
-}
-
-func (c *convertFlags) newSink(file *outfile.File, r *store.Reader) (eventSink, error) {
-	if c.format == "perfetto" {
-		return perfetto.NewWriter(file, r.Header, store.Plain) // the file compresses
-	}
-	options := store.Options{Snapshots: c.format == "snapshots"}
-	options.Start = max(r.Start, float64(c.from))
-	return file.Recording(r.Header, options)
+	return err
 }
 
 // moment is a flag that holds seconds on a recording's clock.

@@ -1,0 +1,91 @@
+// Package convert is `kvreel convert`: it writes a recording again, cut, redacted or in another form.
+package convert
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/recorder/analysis/perfetto"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// The forms that a recording can be written in.
+const (
+	Events    = "events"
+	Snapshots = "snapshots"
+	Perfetto  = "perfetto"
+)
+
+// Job says what to make of a recording.
+type Job struct {
+	Output, Format string
+	From, To       float64 // seconds on the recording's clock; infinite for no cut
+	Redact, Force  bool
+}
+
+// sink is a writer of one of the forms.
+type sink interface {
+	Write(*event.Event) error
+	Close() error
+}
+
+// Run converts the recording that r has opened at path. A failure leaves the old output.
+func (j Job) Run(path string, r *store.Reader) error {
+	options := outfile.Options{Inputs: []string{path}, Force: &j.Force}
+	if j.Format != Perfetto {
+		options.Run = r.Header
+	}
+	file, err := outfile.Create(j.Output, options)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	var redactor store.Redactor
+	keep := func(e *event.Event) bool { return !j.Redact || redactor.Redact(e) }
+	keep(&event.Event{Payload: r.Header})
+	out, err := j.newSink(file, r)
+	if err != nil {
+		return err
+	}
+	cut, err := store.NewCut(r.Header, j.From, j.To, out.Write)
+	if err != nil {
+		return err
+	}
+	if err := j.copyEvents(r, cut, keep); err != nil {
+		return err
+	}
+	if err := errors.Join(cut.Close(), out.Close()); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return file.Commit()
+}
+
+func (j Job) newSink(file *outfile.File, r *store.Reader) (sink, error) {
+	if j.Format == Perfetto {
+		return perfetto.NewWriter(file, r.Header, store.Plain) // the file compresses
+	}
+	return file.Recording(r.Header, store.Options{Snapshots: j.Format == Snapshots, Start: max(r.Start, j.From)})
+}
+
+// copyEvents passes on the events that keep accepts. The copy of a file that was cut short ends by saying so.
+func (j Job) copyEvents(r *store.Reader, cut *store.Cut, keep func(*event.Event) bool) error {
+	end, ended := event.Event{Time: r.Start, Payload: &event.End{Reason: "the original was cut short"}}, false
+	err := r.Each(func(e *event.Event) error {
+		if e.Time <= j.To {
+			end.Step, end.Time = max(end.Step, e.Step), max(end.Time, e.Time)
+		}
+		if _, isEnd := e.Payload.(*event.End); isEnd {
+			ended = true
+		}
+		if !keep(e) {
+			return nil
+		}
+		return cut.Write(e)
+	})
+	if err != nil || ended || len(r.Warnings) == 0 {
+		return err
+	}
+	return cut.Write(&end)
+}
