@@ -22,6 +22,7 @@ const (
 	DecodeStall       = findings.DecodeStall
 	DuplicatePrefill  = findings.DuplicatePrefill
 	PriorityInversion = findings.PriorityInversion
+	HeldBack          = findings.HeldBack
 )
 
 // Finding is something that cost requests time, and what bears on it.

@@ -3,6 +3,7 @@
 package analysis_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -109,30 +110,39 @@ func TestVLLMFindings(t *testing.T) {
 		t.Errorf("a healthy run has %+v", a.Findings(analysis.Range{}))
 	}
 	type trial struct {
-		provocation
-		before *analysis.Analysis
-		path   string
+		finding           analysis.Finding
+		before            *analysis.Analysis
+		predicted         analysis.Shift
+		workload          *workload.Workload
+		changes, settings map[string]string
 	}
-	// The order keeps down the number of servers started.
+	// Runs go in order of their flags, so that those with the same settings share a server.
+	byFlags := func(x, y map[string]string) int { return slices.Compare(flagsFor(x), flagsFor(y)) }
+	all := provocations()
+	slices.SortStableFunc(all, func(x, y provocation) int {
+		return cmp.Or(len(x.settings)-len(y.settings), byFlags(x.settings, y.settings))
+	})
 	var trials []trial
-	for _, onBase := range []bool{true, false} {
-		for _, p := range provocations() {
-			if (p.settings == nil) == onBase {
-				a, path := e.run(p.workload, withSettings(p.settings))
-				trials = append(trials, trial{p, a, path})
-			}
-		}
+	for _, p := range all {
+		before, path := e.run(p.workload, withSettings(p.settings))
+		f := finding(t, before, p.kind)
+		w, changes := p.remedy(t, advise(t, before, path))
+		trials = append(trials, trial{f, before, shiftOf(f, before, predict(t, path, p, changes)), w, changes, withSettings(p.settings, changes)})
 	}
-	for _, p := range slices.Backward(trials) {
-		f := finding(t, p.before, p.kind)
-		w, changes := p.remedy(t, advise(t, p.before, p.path))
-		predicted := shiftOf(f, p.before, predict(t, p.path, p.provocation, changes))
-		after, _ := e.run(w, withSettings(p.settings, changes))
+	// The simulator has no such interval, so the finding only names the flag.
+	throttled := repeat(6, func(w *traffic, i int) { w.send(0.3*float64(i), 80-10*i, w.own(2)) })
+	before, _ := e.run(throttled, withSettings(map[string]string{"prefill_schedule_interval": "20"}))
+	trials = append(trials, trial{finding: finding(t, before, analysis.HeldBack), before: before, workload: throttled, settings: baseSettings})
+
+	slices.SortStableFunc(trials, func(x, y trial) int { return byFlags(x.settings, y.settings) })
+	for _, p := range trials {
+		after, _ := e.run(p.workload, p.settings)
+		f := p.finding
 		measured := shiftOf(f, p.before, after)
-		t.Logf("| %s | %v | %s | %s | %s | %s |", f.Title, changes, f.Figure.Label,
-			measured.A.Format(f.Figure.Unit), predicted.B.Format(f.Figure.Unit), measured.B.Format(f.Figure.Unit))
-		if measured.Verdict != "better" || predicted.Verdict != "better" {
-			t.Errorf("%s: measured %+v, predicted %+v", p.kind, measured, predicted)
+		t.Logf("| %s | %v | %s | %s | %s | %s |", f.Title, p.changes, f.Figure.Label,
+			measured.A.Format(f.Figure.Unit), p.predicted.B.Format(f.Figure.Unit), measured.B.Format(f.Figure.Unit))
+		if measured.Verdict != "better" || f.Kind != analysis.HeldBack && p.predicted.Verdict != "better" {
+			t.Errorf("%s: measured %+v, predicted %+v", f.Kind, measured, p.predicted)
 		}
 	}
 }

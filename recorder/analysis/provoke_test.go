@@ -21,6 +21,7 @@ import (
 // The engine on which findings are provoked, simulated here and real in findings_vllm_test.go.
 var baseSettings = map[string]string{
 	"num_blocks": "300", "max_num_seqs": "16", "max_num_batched_tokens": "256", "max_model_len": "4096", "enable_prefix_caching": "true",
+	"long_prefill_token_threshold": "0", "scheduling_policy": "priority",
 }
 
 const (
@@ -90,7 +91,7 @@ func provocations() []provocation {
 				w.send(2.5*float64(i)+0.08+0.03*float64(j), 2, w.own(2))
 			}
 		})},
-		{kind: analysis.PriorityInversion, settings: map[string]string{"scheduling_policy": "priority"}, also: []string{analysis.SeatBound},
+		{kind: analysis.PriorityInversion, also: []string{analysis.SeatBound},
 			workload: repeat(21, func(w *traffic, i int) {
 				if i < 16 {
 					w.send(0, 80, w.own(1))

@@ -132,6 +132,15 @@ func TestUntriedNamesNoValue(t *testing.T) {
 	}
 }
 
+func TestRarerCausesAreNamed(t *testing.T) {
+	for name, says := range map[string]string{"throttle": "--prefill-schedule-interval", "pause": "asked the engine to pause"} {
+		a := advise(t, fixture(t, name))
+		if f := find(t, a, analysis.HeldBack); len(a.Findings) > 1 || f.Status != advice.Untried || !strings.Contains(f.Advice, says) {
+			t.Errorf("%s: %+v", name, a.Findings)
+		}
+	}
+}
+
 const longOutputs = "gen:bursts,bursts=1,size=300,input=300,output=900,spread=20"
 
 func TestFlagsFitTheRelease(t *testing.T) {

@@ -23,6 +23,7 @@ const (
 	DecodeStall       = "decode_stall"
 	DuplicatePrefill  = "duplicate_prefill"
 	PriorityInversion = "priority_inversion"
+	HeldBack          = "held_back"
 )
 
 // Finding is something that cost requests time, and what bears on it.

@@ -88,7 +88,8 @@ func stalledSteps(h *history.History) (steps []stalledStep, usual float64) {
 	usual = light.Sorted().Quantile(0.5)
 	past := 0.0
 	for i := range h.Steps.Len {
-		if s, busy := h.Steps.At(i), h.Busy(i); mostlyPrefill(s) && busy >= max(stallSeconds, stallFactor*usual) {
+		s, busy := h.Steps.At(i), h.Busy(i)
+		if mostlyPrefill(s) && busy >= max(stallSeconds, stallFactor*usual) && h.PausedWithin(s.Start, s.End) == 0 {
 			steps = append(steps, stalledStep{index: i, end: s.End, seconds: busy, past: past})
 			past += busy
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
-// findStorm looks for running requests that outgrew the pool.
+// findStorm looks for running requests that outgrew the pool. A cache reset preempts too, and is left out.
 func findStorm(h *history.History, within history.Range) []Finding {
 	var all losses
 	for i := range h.Preemptions {
-		if p := &h.Preemptions[i]; within.Has(p.Time) {
+		if p := &h.Preemptions[i]; within.Has(p.Time) && !p.Reset {
 			all = append(all, loss{req: p.Victim, seconds: h.LossOf(p), at: p.Time, from: p.Time, to: p.Time + h.LossOf(p)})
 		}
 	}
@@ -24,7 +24,7 @@ func findStorm(h *history.History, within history.Range) []Finding {
 	var recomputed float64
 	victims := map[history.Ref]bool{}
 	for i := range h.Preemptions {
-		if p := &h.Preemptions[i]; t.span(within).Has(p.Time) {
+		if p := &h.Preemptions[i]; t.span(within).Has(p.Time) && !p.Reset {
 			victims[p.Victim] = true
 			recomputed += query.CountOrNaN(p.Recomputed)
 		}

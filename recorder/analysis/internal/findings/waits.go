@@ -16,7 +16,8 @@ type waits struct {
 	within history.Range
 	// line is the part of short prompts' waits for the budget that one long prompt took, and budget the rest.
 	line, budget, seats, pool losses
-	short                     losses // every short prompt, with all that it waited
+	held                      [history.NumCauses]losses // for the causes in holds
+	short                     losses                    // every short prompt, with all that it waited
 }
 
 // gatherWaits counts requests that are still waiting too.
@@ -33,6 +34,9 @@ func gatherWaits(h *history.History, within history.Range) *waits {
 		s := query.SpentBy(h, r, r.Start(), until)
 		blocks := s.ByCause[history.NoBlocks] + s.ByCause[history.Behind]
 		waited := s.ByCause[history.NoSeat] + s.ByCause[history.TokenBudget] + blocks
+		for _, hold := range holds {
+			waited += s.ByCause[hold.cause]
+		}
 		lost := func(seconds float64) loss { return loss{req: id, seconds: seconds, from: r.Start(), to: until} }
 		if r.TokensToCompute() <= query.ShortPrompt(h) {
 			w.short = append(w.short, lost(waited))
@@ -49,6 +53,9 @@ func gatherWaits(h *history.History, within history.Range) *waits {
 		add(&w.budget, s.ByCause[history.TokenBudget]-s.Long)
 		add(&w.seats, s.ByCause[history.NoSeat])
 		add(&w.pool, blocks)
+		for _, hold := range holds {
+			add(&w.held[hold.cause], s.ByCause[hold.cause])
+		}
 	}
 	return w
 }
@@ -56,7 +63,7 @@ func gatherWaits(h *history.History, within history.Range) *waits {
 // findWaits looks for limits that kept requests from their first token.
 func findWaits(h *history.History, within history.Range) []Finding {
 	w := gatherWaits(h, within)
-	return slices.Concat(w.headOfLine(), w.seatBound(), w.budgetBound(), w.poolBound(), w.priorityInversion())
+	return slices.Concat(w.headOfLine(), w.seatBound(), w.budgetBound(), w.poolBound(), w.priorityInversion(), w.heldBack())
 }
 
 func (w *waits) headOfLine() []Finding {
