@@ -23,12 +23,12 @@ const (
 type outputCall struct {
 	line   string
 	inside string // if OUT is a folder: a file that the command writes there
-	starts string // how the file starts once unpacked; "" where the command needs a tap or the compiled viewer
+	starts string // how the file starts once unpacked; "" where the command needs a tap or the compiled viewer, or refuses zstd
 }
 
 var outputCalls = map[string][]outputCall{
 	"calibrate --output":      {{line: "calibrate demo.jsonl -o OUT", starts: "{"}},
-	"convert --output":        {{line: "convert demo.jsonl -o OUT", starts: "{"}, {line: "convert demo.jsonl --format perfetto -o OUT", starts: "{"}},
+	"convert --output":        {{line: "convert demo.jsonl -o OUT", starts: "{"}, {line: "convert demo.jsonl --format perfetto -o OUT"}},
 	"demo --output":           {{line: "demo paging -o OUT", starts: "{"}},
 	"longbench --csv-output":  {{line: "longbench data.json --base-url URL --chain-append-tokens 5 --csv-output OUT", starts: "req"}},
 	"longbench --output":      {{line: "longbench data.json --base-url URL --chain-append-tokens 5 -o OUT", starts: "{"}},

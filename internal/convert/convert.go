@@ -33,7 +33,7 @@ type sink interface {
 
 // Run converts the recording that r has opened at path. A failure leaves the old output.
 func (j Job) Run(path string, r *store.Reader) error {
-	options := outfile.Options{Inputs: []string{path}, Force: &j.Force}
+	options := outfile.Options{Inputs: []string{path}, Force: &j.Force, Compressed: j.Format == Perfetto}
 	if j.Format != Perfetto {
 		options.Run = r.Header
 	}
@@ -64,7 +64,7 @@ func (j Job) Run(path string, r *store.Reader) error {
 
 func (j Job) newSink(file *outfile.File, r *store.Reader) (sink, error) {
 	if j.Format == Perfetto {
-		return perfetto.NewWriter(file, r.Header, store.Plain) // the file compresses
+		return perfetto.NewWriter(file, r.Header, store.CompressionFor(j.Output)) // it refuses zstd, which Perfetto cannot open
 	}
 	return file.Recording(r.Header, store.Options{Snapshots: j.Format == Snapshots, Start: max(r.Start, j.From)})
 }

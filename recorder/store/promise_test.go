@@ -85,15 +85,24 @@ func TestFormatPage(t *testing.T) {
 	if free := slices.Collect(end.Pool.Free()); end.Totals.GeneratedTokens != 3 || end.Totals.CachedPromptTokens != 4 || !slices.Equal(free, []int32{3, 1, 2, 0}) {
 		t.Errorf("the example ends in\n%s", describe(end))
 	}
-	for folder, pattern := range map[string]string{"../event": `json:"(\w+)|OpKind = "(\w+)"|\{ return "(\w+)" \}`, "../state": `fault\("(\w+)"`} {
-		entries, err := os.ReadDir(folder)
-		must(t, err)
-		for _, entry := range entries {
-			source, _ := os.ReadFile(folder + "/" + entry.Name())
-			for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(source, -1) {
-				if word := bytes.Join(match[1:], nil); !regexp.MustCompile("[`\"]" + string(word) + "[`\"]").Match(page) {
-					t.Errorf("docs/reference/format.md does not mention %q, from %s", word, entry.Name())
-				}
+	requireMentions(t, "format.md", "../event", `json:"(\w+)|OpKind = "(\w+)"|\{ return "(\w+)" \}`)
+}
+
+func TestCheckPageListsEveryRule(t *testing.T) {
+	requireMentions(t, "check.md", "../state", `fault\("(\w+)"`)
+}
+
+// requireMentions fails for each word that pattern finds in a package's source, and that a reference page does not quote.
+func requireMentions(t *testing.T, name, folder, pattern string) {
+	page, err := os.ReadFile("../../docs/reference/" + name)
+	must(t, err)
+	entries, err := os.ReadDir(folder)
+	must(t, err)
+	for _, entry := range entries {
+		source, _ := os.ReadFile(folder + "/" + entry.Name())
+		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(source, -1) {
+			if word := bytes.Join(match[1:], nil); !regexp.MustCompile("[`\"]" + string(word) + "[`\"]").Match(page) {
+				t.Errorf("%s does not mention %q, from %s", name, word, entry.Name())
 			}
 		}
 	}
