@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs each VERSION of vLLM (default: all) on CPU-only torch, enough for its server and scheduler.
+# Installs each VERSION of vLLM on CPU-only torch, enough for its server and scheduler, and for smollm2 the real model
+# with the vLLM that runs it. The default is all of them.
 # Needs micromamba and linux-64. A finished install is kept; an interrupted or outdated one is made again.
 set -euo pipefail
 lab=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
@@ -29,11 +30,23 @@ install_0.35.0() {
   "$env/bin/python" -I -m pip install -q --root-user-action=ignore --no-deps -r "$lab/requirements-0.35.0.txt"
 }
 
-[ $# -gt 0 ] || set -- 0.10.2 0.35.0
-for version; do
-  declare -F "install_$version" >/dev/null || { echo "usage: $0 [0.10.2] [0.35.0]" >&2; exit 2; }
+# 270 MB, under the Apache 2.0 licence. The revision is fixed because tests rely on what the model says.
+download_smollm2() {
+  HF_HUB_DISABLE_TELEMETRY=1 "$root/0.35.0/env/bin/hf" download --quiet HuggingFaceTB/SmolLM2-135M-Instruct \
+    config.json generation_config.json model.safetensors tokenizer.json tokenizer_config.json special_tokens_map.json \
+    --revision 12fd25f77366fa6b3b4b768ec3050bf629380bac --local-dir "$dir" >/dev/null
+}
+
+[ $# -gt 0 ] || set -- 0.10.2 0.35.0 smollm2
+versions=() with_model=false
+for name; do
+  case $name in
+    0.10.2 | 0.35.0) versions+=("$name") ;;
+    smollm2) versions+=(0.35.0) with_model=true ;;
+    *) echo "usage: $0 [0.10.2] [0.35.0] [smollm2]" >&2; exit 2 ;;
+  esac
 done
-for version; do
+for version in "${versions[@]}"; do
   dir=$root/$version env=$root/$version/env
   recipe=$({ declare -f "install_$version"; cat "$lab/requirements-$version.txt" 2>/dev/null || true; } | sha256sum)
   mkdir -p "$dir"
@@ -48,3 +61,14 @@ for version; do
   test -x "$env/bin/vllm"
   echo "$recipe" >"$dir/installed" # last, so that it vouches for all the rest
 done
+
+$with_model || exit 0
+dir=$root/smollm2 recipe=$(declare -f download_smollm2 | sha256sum)
+mkdir -p "$dir"
+exec 9>"$dir/lock"
+flock 9
+if [ "$(cat "$dir/installed" 2>/dev/null)" != "$recipe" ]; then
+  echo "Downloading SmolLM2-135M-Instruct to $dir" >&2
+  download_smollm2
+  echo "$recipe" >"$dir/installed"
+fi
