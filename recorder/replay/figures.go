@@ -12,12 +12,9 @@ import (
 // measured describes a request that was sent, on the run's clock.
 func (r *result) measured() figure.Request {
 	m := figure.Arrived(r.start.Seconds(), r.promptLen)
-	m.GeneratedTokens = r.generated
+	m.GeneratedTokens, m.Uncounted = r.generated, r.uncounted
 	if r.generated > 0 {
 		m.FirstToken, m.LastToken = r.firstToken.Seconds(), r.lastToken.Seconds()
-	}
-	if r.uncounted {
-		m.LastToken = math.NaN() // chunks are not tokens, so there is no TPOT
 	}
 	if r.cached != nil {
 		m.CachedTokens = *r.cached
