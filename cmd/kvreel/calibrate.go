@@ -3,11 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -65,13 +65,13 @@ func (f *calibrateFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	var done, total atomic.Int64
-	stop := showProgress("fitting", func() (int64, int64) { return done.Load(), total.Load() })
+	var progress stagedProgress
 	result, err := experiment.Calibrate(cmd.Context(), &measured, config, experiment.CalibrateOptions{
-		FitFirst: f.fitFirst, Progress: func(n, of int64) { done.Store(n); total.Store(of) },
+		FitFirst: f.fitFirst, Progress: func(done, total int64) { progress.set("fitting", done, total) },
 	})
-	stop()
-	if printWarnings(measured.Warnings); err != nil {
+	progress.stop()
+	printWarnings(measured.Warnings)
+	if err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()
@@ -98,26 +98,34 @@ func writeTiming(path string, c *experiment.Calibration, inputs []string) error 
 }
 
 func printCalibration(out io.Writer, c *experiment.Calibration, path string) {
-	fmt.Fprintf(out, "Fitted to the first %d %s; error on the %d held out:\n\n", c.Fitted, c.Unit, c.HeldOut)
-	fmt.Fprintf(out, "  %-10s %12s %12s %8s %14s\n", "mean", "measured", "simulated", "error", "before the fit")
+	fmt.Fprintf(out, "Fitted to the first %s %s; error on the %s held out:\n\n", showCount(c.Fitted), c.Unit, showCount(c.HeldOut))
+	const row = "  %-10s %12s %12s %8s %14s\n"
+	fmt.Fprintf(out, row, "mean", "measured", "simulated", "error", "before the fit")
 	labels := map[string]string{"step": "step", "ttft": "TTFT", "tpot": "TPOT", "e2e": "end to end"}
 	for _, s := range c.Scores {
-		scale, unit := 1.0, "s"
-		if s.Measured < 1 {
-			scale, unit = 1000, "ms"
-		}
-		fmt.Fprintf(out, "  %-10s %9.2f %-2s %9.2f %-2s %+7.1f%% %+13.1f%%\n",
-			labels[s.Name], s.Measured*scale, unit, s.Simulated*scale, unit, 100*s.Error, 100*s.Before)
+		fmt.Fprintf(out, row, labels[s.Name], showSeconds(s.Measured), showSeconds(s.Simulated), showError(s.Error), showError(s.Before))
 	}
-	if fmt.Fprintln(out); c.PoolFitted {
-		fmt.Fprintf(out, "The pool's size was fitted too: %d blocks. Give --num-blocks if you know it.\n", c.Profile.NumBlocks)
+	fmt.Fprintln(out)
+	if c.LeftOut > 0 {
+		fmt.Fprintf(out, "Requests left out, as they failed, were aborted or were not timed to their end: %s.\n", showCount(c.LeftOut))
+	}
+	if c.PoolFitted {
+		fmt.Fprintf(out, "The pool's size was fitted too: %s blocks. Give --num-blocks if you know it.\n", showCount(c.Profile.NumBlocks))
 	}
 	switch {
 	case path == "":
 		fmt.Fprintln(out, "Nothing was written: -o FILE makes a file for --timing.")
 	case c.Refitted:
-		fmt.Fprintf(out, "Wrote %s, fitted again to all %d %s, for --timing.\n", printable(path), c.Fitted+c.HeldOut, c.Unit)
+		fmt.Fprintf(out, "Wrote %s, fitted again to all %s %s, for --timing.\n", printable(path), showCount(c.Fitted+c.HeldOut), c.Unit)
 	default:
 		fmt.Fprintf(out, "Wrote %s, for --timing.\n", printable(path))
 	}
+}
+
+// showError writes a share with its sign.
+func showError(share float64) string {
+	if share < 0 {
+		return "-" + showShare(analysis.Number(-share))
+	}
+	return "+" + showShare(analysis.Number(share))
 }

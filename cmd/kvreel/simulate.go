@@ -1,14 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
@@ -46,35 +45,39 @@ func newSimulate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var finished atomic.Int64
-		simulation := sim.Simulation{Config: config, Workload: w, OnFinish: func(sim.Outcome) { finished.Add(1) }}
-		var summary sim.Summary
-		stop := showProgress("simulating", func() (int64, int64) { return finished.Load(), int64(len(w.Requests)) })
-		err = out.write(simulation.Header(), append(engine.inputs, workload.File(args[0])), func(emit sim.Emit) (err error) {
-			summary, err = simulation.Run(cmd.Context(), emit)
+		simulation := &sim.Simulation{Config: config, Workload: w}
+		result := simulateResult{File: out.path, Source: event.Simulated}
+		var progress stagedProgress
+		err = out.write(simulation.Header(), append(engine.inputs, workload.File(args[0])), func(emit sim.Emit) error {
+			figures, summary, err := experiment.Simulate(cmd.Context(), simulation, emit, func(done, total int64) { progress.set("simulating", done, total) })
+			result.Figures, result.Steps, result.Seconds = figures, summary.Steps, event.Round(summary.Seconds)
 			return err
 		})
-		if stop(); err != nil {
+		progress.stop()
+		if err != nil {
 			return err
 		}
-		return printSimulated(cmd, out.path, summary, *asJSON)
+		return result.print(cmd, *asJSON)
 	}
 	return cmd
 }
 
-func printSimulated(cmd *cobra.Command, path string, s sim.Summary, asJSON bool) error {
-	if s.Rejected > 0 {
-		printWarnings([]string{fmt.Sprintf("%d of %d requests can never fit, and were rejected; the first: %s "+
-			"(see --num-blocks and --max-model-len)", s.Rejected, s.Requests, s.FirstRejected)})
-	}
+// simulateResult is what simulate --json prints.
+type simulateResult struct {
+	File    string       `json:"file"`
+	Source  event.Source `json:"source"`
+	Steps   int          `json:"steps"`
+	Seconds float64      `json:"simulated_s"`
+	*experiment.Figures
+}
+
+func (r *simulateResult) print(cmd *cobra.Command, asJSON bool) error {
+	printWarnings(r.Warnings)
 	if asJSON {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{
-			"file": path, "source": event.Simulated, "requests": s.Requests, "steps": s.Steps,
-			"preemptions": s.Preemptions, "rejected": s.Rejected, "simulated_s": event.Round(s.Seconds),
-		})
+		return printJSON(cmd.OutOrStdout(), r, "")
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %d requests, %d steps, %d preemptions, %.1f simulated seconds\n",
-		printable(path), s.Requests, s.Steps, s.Preemptions, s.Seconds)
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s requests, %s steps, %s preemptions, %s simulated\n",
+		printable(r.File), showCount(r.Requests), showCount(r.Steps), showCount(r.Preemptions), showSeconds(r.Seconds))
 	return nil
 }
 

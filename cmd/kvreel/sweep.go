@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -68,35 +67,6 @@ The pool's size is held fixed unless it, or the hardware, is swept.
 	return c.cmd
 }
 
-// axisFlag lets a setting take several values. The engine's flags keep the last, which every trial overrides.
-type axisFlag struct {
-	settingFlag
-	axes *[]experiment.Axis
-}
-
-func (a axisFlag) Set(list string) error {
-	i := slices.IndexFunc(*a.axes, func(axis experiment.Axis) bool { return axis.Setting == a.name })
-	if i < 0 {
-		i, *a.axes = len(*a.axes), append(*a.axes, experiment.Axis{Setting: a.name})
-	}
-	axis, texts := &(*a.axes)[i], strings.Split(list, ",")
-	if strings.HasPrefix(list, "{") { // one of vLLM's JSON settings
-		texts = []string{list}
-	}
-	for _, text := range texts {
-		if text = strings.TrimSpace(text); text == "" {
-			return fmt.Errorf("a value is missing in %q", list)
-		}
-		if err := a.settingFlag.Set(text); err != nil {
-			return err
-		}
-		if value := a.values[a.name]; !slices.Contains(axis.Values, value) {
-			axis.Values = append(axis.Values, value)
-		}
-	}
-	return nil
-}
-
 // validate settles the format, and returns the limits, or nil if there are none.
 func (c *sweepCommand) validate() (*experiment.SLO, error) {
 	if c.json {
@@ -151,7 +121,8 @@ func (c *sweepCommand) run(name string) error {
 	printWarnings(sweep.Config().Notes)
 	stop := showProgress(fmt.Sprintf("simulating %d settings", len(sweep.Rows)), sweep.Progress)
 	err = sweep.Run(c.cmd.Context())
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
 	if err := c.render(file, sweep); err != nil {
@@ -168,20 +139,13 @@ func (c *sweepCommand) prepare(name string) (*experiment.WhatIf, error) {
 	if engine.Model != nil && slices.ContainsFunc(c.axes, func(axis experiment.Axis) bool { return axis.Setting == "model" }) {
 		return nil, usagef("--model can sweep presets only; run once for each config.json")
 	}
-	var done, total atomic.Int64
-	stop := func() {}
-	defer func() { stop() }()
 	load := func(options workload.Options) (*workload.Workload, error) {
 		c.workload.Options = options
-		defer func() {
-			stop = showProgress("fitting step times", func() (int64, int64) { return done.Load(), total.Load() })
-		}()
-		return c.workload.load(name)
+		return c.workload.load(name) // which shows its own progress
 	}
-	return experiment.NewWhatIf(c.cmd.Context(), load, experiment.WhatIfOptions{
-		Workload: c.workload.Options, Engine: engine,
-		Progress: func(_ string, n, of int64) { done.Store(n); total.Store(of) },
-	})
+	var progress stagedProgress
+	defer progress.stop()
+	return experiment.NewWhatIf(c.cmd.Context(), load, experiment.WhatIfOptions{Workload: c.workload.Options, Engine: engine, Progress: progress.set})
 }
 
 // render writes the result. The sentences that go with a CSV or JSON go to standard error.

@@ -125,7 +125,7 @@ func agrees(key string, got, want any) bool {
 // checkCut compares a cut with that range of the original, and reports whether anything happens in the range.
 func checkCut(t tester, whole *Analysis, part recording, within Range) bool {
 	t.Helper()
-	if part == nil {
+	if first, last := whole.Extent(); part == nil || within.From > last || within.To < first { // report refuses such a range
 		return false
 	}
 	summary := part.analyze(t).Summary(Range{})

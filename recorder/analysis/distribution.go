@@ -25,10 +25,10 @@ type Distribution struct {
 }
 
 func distributionOf(s *query.Sample, timedBy string) Distribution {
-	sorted := s.Sorted()
+	d := s.Describe()
 	return Distribution{
-		TimedBy: timedBy, Count: s.Count(), Mean: Number(s.Mean()), P50: Number(sorted.Quantile(0.5)), P90: Number(sorted.Quantile(0.9)),
-		P95: Number(sorted.Quantile(0.95)), P99: Number(sorted.Quantile(0.99)), Max: Number(sorted.Quantile(1)),
+		TimedBy: timedBy, Count: d.Count, Mean: Number(d.Mean), P50: Number(d.P50), P90: Number(d.P90),
+		P95: Number(d.P95), P99: Number(d.P99), Max: Number(d.Max),
 	}
 }
 

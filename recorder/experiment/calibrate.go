@@ -19,6 +19,8 @@ type Calibration struct {
 	Unit    string         `json:"unit"`     // what was fitted: "steps" or "requests"
 	Fitted  int            `json:"fitted"`   // the first so many of those
 	HeldOut int            `json:"held_out"` // and the rest
+	// LeftOut counts the requests that were measured and cannot be used, as when they failed or were aborted.
+	LeftOut int `json:"left_out"`
 	// Refitted says that Profile was fitted again, to all the data, after Scores were taken.
 	Refitted bool `json:"refitted"`
 	// PoolFitted says that the pool's size was not given, and that the fit moved it from its estimate.
@@ -48,7 +50,7 @@ type CalibrateOptions struct {
 func Calibrate(ctx context.Context, m *Measurements, config *sim.Config, o CalibrateOptions) (*Calibration, error) {
 	const fewest = 6
 	c := &calibrator{ctx: ctx, m: m, base: config, index: m.workload.Index(config.BlockSize), progress: o.Progress}
-	result, count, fit := &Calibration{Unit: "requests"}, len(m.requests), c.fitRequests
+	result, count, fit := &Calibration{Unit: "requests", LeftOut: m.leftOut}, len(m.requests), c.fitRequests
 	if c.total = int64(len(starts)); len(m.steps.items) > 0 {
 		result.Unit, count, fit, c.total = "steps", len(m.steps.items), c.fitSteps, 1
 	}
@@ -274,16 +276,16 @@ func (c *calibrator) simulate(config *sim.Config, want []measured) ([]latency, e
 	ctx, stop := context.WithCancelCause(c.ctx)
 	defer stop(nil)
 	got, left := make([]latency, len(want)), len(want)
-	s := sim.Simulation{Config: config, Workload: c.m.workload, Index: c.index, OnFinish: func(o sim.Outcome) {
+	s := sim.Simulation{Config: config, Workload: c.m.workload, Index: c.index}
+	s.OnFinish = func(o sim.Outcome) {
 		if i, wanted := slices.BinarySearchFunc(want, o.Req-1, func(m measured, place int) int { return m.place - place }); wanted {
-			if o.Generated > 0 {
-				got[i] = newLatency(o.Arrival, o.FirstToken, o.End, o.Generated)
-			}
-			if left--; left == 0 {
+			got[i] = latencyOf(s.Figures(o))
+			left--
+			if left == 0 {
 				stop(errEnough)
 			}
 		}
-	}}
+	}
 	summary, err := s.Run(ctx, nil)
 	if config == c.base && summary.Rejected > 0 {
 		c.m.Warnings = append(c.m.Warnings, "these cannot be the engine's settings: "+summary.FirstRejected)

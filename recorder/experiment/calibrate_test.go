@@ -92,7 +92,7 @@ func fixture(t *testing.T, s *sim.Simulation, measured int, extraRows string) st
 		s.Workload.Requests[i].HashIDs = nil
 	}
 	s.OnFinish = func(o sim.Outcome) {
-		if l := newLatency(o.Arrival, o.FirstToken, o.End, o.Generated); o.Req <= measured {
+		if l := latencyOf(s.Figures(o)); o.Req <= measured {
 			metrics += fmt.Sprintf("%d,%f,%f,%f\n", o.Req-1, l[0], l[1], l[2])
 		}
 	}

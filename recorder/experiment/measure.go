@@ -1,25 +1,19 @@
 package experiment
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/input"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
-
-// metricsFile is the table of per-request measurements that lies beside a fixture's sidecar.
-const metricsFile = "request_metrics.csv"
 
 // Measurements are the times that a workload took on a real engine. Start with the zero value.
 type Measurements struct {
@@ -29,19 +23,27 @@ type Measurements struct {
 	name     string
 	workload *workload.Workload
 	places   map[string]int // of the workload's requests, by id
-	requests []measured     // in arrival order; there may be fewer than the workload has
+	requests []measured     // those that completed, in arrival order
+	leftOut  int            // the others
 	steps    sample[timedStep]
 	pauses   sample[float64] // between a completion and the next step, while requests were running
 	watch    stopwatch
+
+	// Of a recording: its figures, and the latencies of each of the workload's requests, completed or not.
+	recorded    figure.Tally
+	preemptions int
+	byPlace     []latency
 }
 
 // latency holds a request's TTFT, TPOT and end-to-end time, in seconds. One that is unknown is 0.
 type latency [3]float64
 
-func newLatency(arrival, firstToken, end float64, generated int) latency {
-	l := latency{firstToken - arrival, 0, end - arrival}
-	if generated > 1 {
-		l[1] = (end - firstToken) / float64(generated-1)
+func latencyOf(r figure.Request) latency {
+	l := latency{r.TTFT(), r.TPOT(), r.E2E()}
+	for k, seconds := range l {
+		if math.IsNaN(seconds) {
+			l[k] = 0
+		}
 	}
 	return l
 }
@@ -100,128 +102,76 @@ func (m *Measurements) Match(path string, w *workload.Workload) error {
 	case h.Source == event.Simulated:
 		m.name += " (itself simulated)"
 	}
-	for _, r := range m.watch.byID {
-		if place, known := m.places[r.id]; known {
-			m.requests = append(m.requests, measured{place, r.latency})
-		}
-	}
+	m.addTimed()
 	slices.SortStableFunc(m.requests, func(a, b measured) int { return a.place - b.place })
 	m.requests, m.watch = slices.CompactFunc(m.requests, func(a, b measured) bool { return a.place == b.place }), stopwatch{}
 	return nil
 }
 
-func (m *Measurements) readMetrics() error {
-	f, err := input.Open(m.File)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	table, err := f.Table(func(row input.Row) bool { return row.Has("request_id") && row.Has("ttft_s", "e2e_s") })
-	if errors.Is(err, input.ErrNoHeader) {
-		return fmt.Errorf("%w: it needs request_id, and ttft_s or e2e_s", err)
-	} else if err != nil {
-		return err
-	}
-	table.Learn([]string{"e2e_s", "ttft_s"}, nil)
-	skipped, first := 0, error(nil)
-	for n := 0; ; n++ {
-		if err := input.CheckUnusable(skipped, n-skipped, first); err != nil {
-			return err
+// addTimed takes in the requests that Watch timed.
+func (m *Measurements) addTimed() {
+	w := &m.watch
+	w.follower.Close()
+	m.byPlace = make([]latency, len(m.workload.Requests))
+	for _, r := range w.timed {
+		if r.Start < w.cutFrom() { // a cut's figures are those of the requests that arrived in it
+			continue
 		}
-		row, err := table.Next()
-		if errors.Is(err, io.EOF) {
-			break
+		r.CachedTokens = figure.CachedByClient(r.CachedTokens, r.Ending, w.serverReportsCached)
+		m.recorded.Add(r.Request)
+		place, known := m.places[r.Name]
+		if known {
+			m.byPlace[place] = latencyOf(r.Request)
 		}
-		if err == nil {
-			if err = m.addRow(row); err != nil {
-				err = &input.Error{File: m.File, Line: row.Line, Err: err}
-			}
-		} else if !errors.Is(err, input.ErrMalformed) && !errors.Is(err, input.ErrTruncated) {
-			return err
-		}
-		if err != nil {
-			if skipped++; skipped == 1 {
-				first = err
-			}
-		}
-		if errors.Is(err, input.ErrTruncated) {
-			break
+		if known && r.Ending == figure.Completed && !r.Told && r.TTFT() > 0 {
+			m.requests = append(m.requests, measured{place, m.byPlace[place]})
+		} else {
+			m.leftOut++
 		}
 	}
-	if skipped > 0 {
-		m.Warnings = append(m.Warnings, fmt.Sprintf("%d rows of measurements were left out; the first: %v", skipped, first))
-	}
-	return nil
-}
-
-func (m *Measurements) addRow(row input.Row) error {
-	id := row.Get("request_id")
-	place, known := m.places[id.Label()]
-	if !known {
-		return id.Errorf("is not in the workload")
-	}
-	r := measured{place: place}
-	for i, column := range []string{"ttft_s", "tpot_s", "e2e_s"} {
-		if cell := row.Get(column); !cell.Empty() {
-			seconds, err := cell.Float()
-			if err != nil {
-				return err
-			} else if seconds < 0 || seconds > workload.MaxSeconds {
-				return cell.Errorf("is not a time that a request could take")
-			}
-			r.latency[i] = seconds
-		}
-	}
-	if r.latency == (latency{}) {
-		return id.Errorf("has no times")
-	}
-	m.requests = append(m.requests, r)
-	return nil
 }
 
 // stopwatch is what Watch remembers between events.
 type stopwatch struct {
-	live    map[int]*timedRequest // those that were admitted, by handle
-	byID    []identified          // until the workload is known
-	lastEnd *float64              // of the latest step
-	busy    bool                  // that step left requests running, and no other in flight
+	follower            follow.Follower
+	timed               []*follow.Request // until the workload is known
+	serverReportsCached bool
+	cutStart            *float64
+
+	lastEnd *float64 // of the latest step
+	busy    bool     // that step left requests running, and no other in flight
 }
 
-type timedRequest struct {
-	*state.Request
-	firstToken float64
-}
-
-type identified struct {
-	id string
-	latency
+func (w *stopwatch) cutFrom() float64 {
+	if w.cutStart == nil {
+		return math.Inf(-1)
+	}
+	return *w.cutStart
 }
 
 // Watch times a recording's steps and requests. It is for workload.Options.Watch: s is the state after e.
 func (m *Measurements) Watch(s *state.State, e *event.Event) error {
 	w := &m.watch
+	if w.follower.OnEnd == nil {
+		w.follower.OnEnd = func(r *follow.Request) { w.timed = append(w.timed, r) }
+	}
+	w.follower.Apply(s, e)
+	m.preemptions = s.Totals.Preemptions
 	switch p := e.Payload.(type) {
 	case *event.Schedule:
 		if w.busy {
 			m.pauses.add(e.Time - *w.lastEnd)
 		}
 		w.busy = false
-		w.track(s, p.Ops)
 	case *event.Complete:
 		m.timeStep(s)
-		w.timeRequests(s.Done, p.Ops)
-	case *event.Change:
-		w.track(s, p.Ops)
-	case *event.Keyframe: // the state makes its requests anew
-		for handle, r := range w.live {
-			if r.Request = s.Request(handle); r.Request == nil || p.Sync {
-				delete(w.live, handle)
-			}
-		}
+	case *event.Keyframe:
 		w.busy = w.busy && !p.Sync
 	case *event.Client:
-		if times := p.TokenTimes; s.Header.Source == event.Observed && p.Error == "" && len(times) > 0 {
-			w.byID = append(w.byID, identified{p.ID, newLatency(p.Sent, times[0], times[len(times)-1], p.Generated)})
+		w.serverReportsCached = w.serverReportsCached || (s.Header.Source == event.Observed && p.Cached != nil)
+	case *event.Edge:
+		if !p.End {
+			w.cutStart = new(e.Time)
 		}
 	}
 	return nil
@@ -241,42 +191,4 @@ func (m *Measurements) timeStep(s *state.State) {
 		m.steps.add(timed)
 	}
 	*w.lastEnd, w.busy = step.End, len(s.Running) > 0 && len(s.InFlight) == 0
-}
-
-// track follows a request from its first admission, unless it is aborted.
-func (w *stopwatch) track(s *state.State, ops []event.Op) {
-	for i := range ops {
-		switch op := &ops[i]; op.Kind {
-		case event.OpAdmit:
-			if r := s.Request(op.Req); r != nil && !r.Unseen && r.Admissions == 1 {
-				if w.live == nil {
-					w.live = map[int]*timedRequest{}
-				}
-				w.live[op.Req] = &timedRequest{Request: r, firstToken: math.Inf(1)}
-			}
-		case event.OpFinish:
-			delete(w.live, op.Req)
-		}
-	}
-}
-
-func (w *stopwatch) timeRequests(step *state.Step, ops []event.Op) {
-	for _, out := range step.Outputs {
-		if r := w.live[out.Req]; r != nil {
-			r.firstToken = min(r.firstToken, step.End)
-		}
-	}
-	for i := range ops {
-		r := w.live[ops[i].Req]
-		if ops[i].Kind != event.OpFinish || r == nil {
-			continue
-		}
-		arrival := r.Queued
-		if delete(w.live, r.Req); r.Arrival != nil {
-			arrival = *r.Arrival
-		}
-		if r.Generated > 0 {
-			w.byID = append(w.byID, identified{cmp.Or(r.ID, strconv.Itoa(r.Req)), newLatency(arrival, r.firstToken, step.End, r.Generated)})
-		}
-	}
 }

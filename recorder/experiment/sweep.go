@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/sim"
 )
 
@@ -34,8 +35,8 @@ type Sweep struct {
 	Fidelity *Fidelity `json:"fidelity"`
 	// Rows vary the last axis fastest.
 	Rows []*SweepRow `json:"rows"`
-	// Best has the highest goodput or, with no limits, the lowest mean end-to-end time of those that reject the fewest.
-	// It is nil if no request meets the limits.
+	// Best has the highest goodput of those that clip the fewest tokens or, with no limits, the lowest mean end-to-end time
+	// of those that reject and clip the fewest requests. It is nil if no request completes, or none meets the limits.
 	Best *SweepRow `json:"best"`
 	// Strongest meets the limits at the highest arrival rate. It is nil if that was not searched for, or none does.
 	Strongest *SweepRow `json:"strongest"`
@@ -186,9 +187,11 @@ func sameEngine(rows []*SweepRow) (groups [][]*SweepRow) {
 
 func (s *Sweep) measure(ctx context.Context, row *SweepRow) error {
 	var count verdicts
+	simulation := row.trial.simulation()
 	figures, err := row.trial.run(ctx, nil, nil, func(o sim.Outcome) {
-		if s.done.Add(1); s.SLO != nil {
-			count.add(s.SLO, o)
+		s.done.Add(1)
+		if s.SLO != nil {
+			count.add(s.SLO, simulation.Figures(o))
 		}
 	})
 	if err != nil {
@@ -199,7 +202,8 @@ func (s *Sweep) measure(ctx context.Context, row *SweepRow) error {
 		row.ArrivalRate = analysis.Number(rate * row.trial.load)
 	}
 	if s.SLO != nil {
-		row.Attainment, row.Goodput = quotient(count.met, float64(count.met+count.missed)), quotient(count.met, float64(figures.Duration))
+		row.Attainment = analysis.Number(figure.Ratio(float64(count.met), float64(count.met+count.missed)))
+		row.Goodput = analysis.Number(figures.busy.Rate(count.met))
 	}
 	return nil
 }
@@ -227,14 +231,28 @@ func (s *Sweep) choose(rows []*SweepRow) {
 		}
 		return unknown
 	}
-	better := func(a, b *SweepRow) int {
-		return cmp.Or(cmp.Compare(or(b.Goodput, 0), or(a.Goodput, 0)), cmp.Compare(a.Rejected, b.Rejected),
+	// A row that clips does less work, and so looks faster. It must not gain by that.
+	lessClipped := func(a, b *SweepRow) int { return cmp.Compare(a.ClippedTokens, b.ClippedTokens) }
+	faster := func(a, b *SweepRow) int {
+		return cmp.Or(cmp.Compare(a.Rejected+a.Clipped, b.Rejected+b.Clipped), lessClipped(a, b),
 			cmp.Compare(or(a.E2E.Mean, math.Inf(1)), or(b.E2E.Mean, math.Inf(1))))
 	}
-	if best := slices.MinFunc(rows, better); best.Completed > 0 && (s.SLO == nil || best.Goodput > 0) {
+	better := faster
+	if s.SLO != nil {
+		better = func(a, b *SweepRow) int {
+			return cmp.Or(lessClipped(a, b), cmp.Compare(or(b.Goodput, 0), or(a.Goodput, 0)), faster(a, b))
+		}
+	}
+	served := slices.DeleteFunc(slices.Clone(rows), func(row *SweepRow) bool { return row.Completed == 0 })
+	if len(served) == 0 {
+		return
+	}
+	if best := slices.MinFunc(served, better); s.SLO == nil || best.Goodput > 0 {
 		s.Best = best
 	}
-	strongest := slices.MinFunc(rows, func(a, b *SweepRow) int { return cmp.Or(cmp.Compare(or(b.MaxRate, 0), or(a.MaxRate, 0)), better(a, b)) })
+	strongest := slices.MinFunc(served, func(a, b *SweepRow) int {
+		return cmp.Or(lessClipped(a, b), cmp.Compare(or(b.MaxRate, 0), or(a.MaxRate, 0)), better(a, b))
+	})
 	if strongest.MaxRate > 0 {
 		s.Strongest = strongest
 	}

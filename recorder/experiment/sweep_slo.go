@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
-	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/sim"
 )
 
@@ -56,21 +56,24 @@ func (s *SLO) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// verdicts counts requests. A rejected one has missed. One whose client gave up has missed if it had been kept
+// verdicts counts requests. A rejected or clipped one has missed. One whose client gave up has missed if it had been kept
 // waiting past a limit by then, and otherwise does not count.
 type verdicts struct{ met, missed int }
 
-func (v *verdicts) add(s *SLO, o sim.Outcome) {
-	if o.Generated == 0 {
-		o.FirstToken = o.End
+func (v *verdicts) add(s *SLO, r figure.Request) {
+	aborted, late := r.Ending == figure.Aborted, r.Ending == figure.Rejected || r.Ending == figure.Clipped
+	if aborted { // the best that it could have done was to complete at that moment
+		r.Ending = figure.Completed
+		if r.GeneratedTokens == 0 {
+			r.FirstToken = r.End
+		}
 	}
-	late := o.Reason == event.FinishRejected
-	for k, seconds := range newLatency(o.Arrival, o.FirstToken, o.End, o.Generated) {
+	for k, seconds := range latencyOf(r) {
 		late = late || *s.limits()[k] > 0 && seconds > *s.limits()[k]
 	}
 	if late {
 		v.missed++
-	} else if ranToEnd(o) {
+	} else if !aborted {
 		v.met++
 	}
 }
@@ -84,11 +87,14 @@ func (s *SLO) holds(ctx context.Context, t *Trial, load float64) (bool, error) {
 	enough := func(met, missed int) bool { return met > 0 && float64(met)/float64(met+missed) >= s.Attainment }
 	probe, count := *t, verdicts{}
 	probe.load = load
-	_, err := probe.simulate(ctx, nil, func(o sim.Outcome) {
-		if count.add(s, o); !enough(len(t.whatIf.Workload.Requests)-count.missed, count.missed) {
+	simulation := probe.ready(nil)
+	simulation.OnFinish = func(o sim.Outcome) {
+		count.add(s, simulation.Figures(o))
+		if !enough(len(t.whatIf.Workload.Requests)-count.missed, count.missed) {
 			stop(errMissed)
 		}
-	})
+	}
+	_, err := simulation.Run(ctx, nil)
 	if errors.Is(err, errMissed) {
 		return false, nil
 	}

@@ -53,6 +53,8 @@ func (s *Sweep) columns() []sweepColumn {
 		{"slo_attainment", only("in SLO", func(r row) bool { return r.Attainment.Known() }), share, func(r row) number { return r.Attainment }},
 		{"goodput_per_s", only("goodput", func(r row) bool { return r.Goodput.Known() }), rate, func(r row) number { return r.Goodput }},
 		{maxRateKey, only("max rate", func(r row) bool { return r.MaxRate.Known() }), rate, func(r row) number { return r.MaxRate }},
+		{"clipped", only("clipped", func(r row) bool { return r.Clipped > 0 }), count, func(r row) number { return number(r.Clipped) }},
+		{"aborted", only("aborted", func(r row) bool { return r.Aborted > 0 }), count, func(r row) number { return number(r.Aborted) }},
 	}
 	return slices.DeleteFunc(all, func(c sweepColumn) bool {
 		return slices.ContainsFunc(s.Axes, func(axis Axis) bool { return axis.Setting == c.key })
@@ -152,6 +154,8 @@ func (s *Sweep) label(row *SweepRow, withLoad bool) string {
 func (s *Sweep) Conclusions() (lines []string) {
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	switch best := s.Best; {
+	case best == nil && slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.Goodput > 0 }):
+		say("No request meets %s, but with settings that clip more of the output.", s.SLO)
 	case best == nil && s.SLO != nil:
 		say("No request meets %s.", s.SLO)
 	case best == nil:

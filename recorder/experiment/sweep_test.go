@@ -13,6 +13,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/workload"
 )
 
 func swept(t testing.TB, w *WhatIf, slo *SLO, axes ...Axis) *Sweep {
@@ -145,15 +146,19 @@ func TestSLO(t *testing.T) {
 			t.Errorf("%s: %v", limit, err)
 		}
 	}
+	s := sim.Simulation{Config: &sim.Config{}, Workload: &workload.Workload{Requests: []workload.Request{{InputLength: 1, OutputLength: 9}}}}
+	s.Config.MaxModelLen = 8
 	for outcome, want := range map[sim.Outcome]verdicts{
 		{FirstToken: 0.5, End: 2, Generated: 9, Reason: event.FinishLength}: {met: 1},
+		{FirstToken: 0.5, End: 2, Generated: 7, Reason: event.FinishLength}: {missed: 1},
 		{FirstToken: 0.1, End: 3, Generated: 9, Reason: event.FinishStop}:   {missed: 1},
 		{Reason: event.FinishRejected}:                                      {missed: 1},
 		{End: 0.6, Reason: event.FinishAbort}:                               {missed: 1},
 		{End: 0.4, Reason: event.FinishAbort}:                               {},
 	} {
+		outcome.Req = 1
 		var got verdicts
-		if got.add(slo, outcome); got != want {
+		if got.add(slo, s.Figures(outcome)); got != want {
 			t.Errorf("%+v: got %+v, want %+v", outcome, got, want)
 		}
 	}

@@ -65,10 +65,10 @@ func ReadWhatIf(ctx context.Context, f *input.File, o WhatIfOptions) (*WhatIf, e
 
 // NewWhatIf is ReadWhatIf for a workload that load reads with the options that it is given.
 func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workload, error), o WhatIfOptions) (*WhatIf, error) {
-	seen := &witness{}
+	seen := &Measurements{}
 	options := o.Workload
 	options.IndexOnly, options.Progress = true, o.stage("reading")
-	options.Watch = func(s *state.State, e *event.Event) error { return cmp.Or(context.Cause(ctx), seen.watch(s, e)) }
+	options.Watch = func(s *state.State, e *event.Event) error { return cmp.Or(context.Cause(ctx), seen.Watch(s, e)) }
 	loaded, err := load(options)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func firstHardware(values map[string]string) string {
 }
 
 // fit finds the recording's step times, and then runs its own settings with them.
-func (w *WhatIf) fit(ctx context.Context, seen *witness, o *WhatIfOptions) error {
+func (w *WhatIf) fit(ctx context.Context, seen *Measurements, o *WhatIfOptions) error {
 	h := w.Workload.Header
 	config, err := sim.Configure(w.Workload, sim.Options{})
 	if err != nil {
@@ -124,7 +124,7 @@ func (w *WhatIf) fit(ctx context.Context, seen *witness, o *WhatIfOptions) error
 	case max(len(seen.steps.items), len(seen.requests)) < fewest:
 		w.notef("The recording is too short to fit step times to, so they come from presets.")
 	default:
-		c, err := Calibrate(ctx, &seen.Measurements, config, CalibrateOptions{Progress: o.stage("fitting step times")})
+		c, err := Calibrate(ctx, seen, config, CalibrateOptions{Progress: o.stage("fitting step times")})
 		if err != nil {
 			return err
 		}

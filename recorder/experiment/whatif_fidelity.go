@@ -4,25 +4,36 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
+	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/sim"
-	"github.com/kvreel/kvreel/recorder/state"
 )
 
 // Fidelity sets a recording beside the simulation of its own settings. A change smaller than the difference means little.
 type Fidelity struct {
-	// Verdict is a sentence about the worst of the mean latencies, and Close says that all are within closeEnough.
+	// Close says that the mean latencies, the hit rate and the preemptions are all near the recording's, and Verdict says
+	// how near, or which are not.
 	Verdict string        `json:"verdict"`
 	Close   bool          `json:"close"`
 	Rows    []FidelityRow `json:"rows"`
 }
 
-const closeEnough = 0.15
+// How far a simulation may be from its recording, and be close.
+const (
+	closeLatency = 0.15 // as a share of the recording's mean
+	closeHitRate = 0.05 // as a share of prompt tokens
+	// Which request is preempted turns on microseconds, so the counts differ only if they do by more than all of these.
+	closePreemptions           = 2
+	closePreemptionShare       = 0.25 // of the larger count
+	closePreemptionsPerRequest = 0.02
+)
 
-// FidelityRow is one figure. Latencies are those of the requests that the recording saw from start to end.
+// FidelityRow is one figure. Recorded is what a report on the recording gives. Simulated is what the unchanged trial gives,
+// unless the recording lacks a latency for some requests: then it leaves out the same ones, and the Label says so.
 type FidelityRow struct {
 	Key       string          `json:"key"`
 	Label     string          `json:"label"`
@@ -32,64 +43,51 @@ type FidelityRow struct {
 	Error     analysis.Number `json:"error"` // of Simulated, as a share of Recorded
 }
 
-// witness keeps what a recording measured, while it is read as a workload.
-type witness struct {
-	Measurements
-	state *state.State
-	// What clients saw. A server that reports cached tokens leaves them out when there are none.
-	prompt, cached int
-	told           bool
-}
-
-func (w *witness) watch(s *state.State, e *event.Event) error {
-	w.state = s
-	if client, ok := e.Payload.(*event.Client); ok && client.Error == "" {
-		if w.prompt += client.PromptLen; client.Cached != nil {
-			w.cached, w.told = w.cached+*client.Cached, true
-		}
-	}
-	return w.Watch(s, e)
-}
-
-// totals returns the recording's hit rate and preemptions, where it knows them.
-func (w *witness) totals() (hitRate, preemptions analysis.Number) {
-	switch t := &w.state.Totals; {
-	case w.state.Header.Source != event.Observed:
-		return quotient(t.CachedPromptTokens, float64(t.PromptTokens)), analysis.Number(t.Preemptions)
-	case w.told:
-		return quotient(w.cached, float64(w.prompt)), analysis.Unknown()
-	}
-	return analysis.Unknown(), analysis.Unknown()
-}
-
 // compare returns nil if the recording timed no request.
-func (w *witness) compare(ctx context.Context, unchanged *Trial, progress func(done, total int64)) (*Fidelity, error) {
-	if len(w.requests) == 0 {
-		unchanged.whatIf.notef("The recording holds no request from start to end, so nothing checks the simulation.")
+func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress func(done, total int64)) (*Fidelity, error) {
+	recorded := &m.recorded
+	if recorded.TTFT.Count() == 0 {
+		unchanged.whatIf.notef("The recording holds no request from its arrival to its first token, so nothing checks the simulation.")
 		return nil, nil
 	}
-	var recorded, simulated latencies
+	var alike [3]figure.Sample // the simulated latencies of the requests that have them in the recording
+	simulation := unchanged.simulation()
 	figures, err := unchanged.run(ctx, nil, progress, func(o sim.Outcome) {
-		if i, timed := slices.BinarySearchFunc(w.requests, o.Req-1, func(m measured, place int) int { return m.place - place }); timed {
-			recorded.add(w.requests[i].latency)
-			simulated.add(latencyOf(o))
+		for k, seconds := range latencyOf(simulation.Figures(o)) {
+			if m.byPlace[o.Req-1][k] > 0 && seconds > 0 {
+				alike[k].Add(seconds)
+			}
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	f := &Fidelity{}
-	ttft, tpot, e2e := recorded.describe()
-	simTTFT, simTPOT, simE2E := simulated.describe()
-	f.add("ttft_s.mean", "mean TTFT", analysis.UnitSeconds, ttft.Mean, simTTFT.Mean)
-	f.add("tpot_s.mean", "mean TPOT", analysis.UnitSeconds, tpot.Mean, simTPOT.Mean)
-	f.add("e2e_s.mean", "mean end-to-end time", analysis.UnitSeconds, e2e.Mean, simE2E.Mean)
-	f.judge(figures.Rejected)
-	f.add("ttft_s.p99", "p99 TTFT", analysis.UnitSeconds, ttft.P99, simTTFT.P99)
-	f.add("e2e_s.p99", "p99 end-to-end time", analysis.UnitSeconds, e2e.P99, simE2E.P99)
-	hitRate, preemptions := w.totals()
-	f.add("hit_rate", "hit rate", analysis.UnitShare, hitRate, figures.HitRate)
-	f.add("preemptions", "preemptions", analysis.UnitCount, preemptions, analysis.Number(figures.Preemptions))
+	var tails Fidelity
+	for k, latency := range []struct {
+		key, label string
+		recorded   *figure.Sample
+		all        analysis.Distribution
+	}{
+		{"ttft_s", "TTFT", &recorded.TTFT, figures.TTFT},
+		{"tpot_s", "TPOT", &recorded.TPOT, figures.TPOT},
+		{"e2e_s", "end-to-end time", &recorded.E2E, figures.E2E},
+	} {
+		want, got, label := describe(latency.recorded), describe(&alike[k]), latency.label
+		if got.Count < latency.all.Count {
+			label += " over " + digits.Plural(want.Count, "request")
+		}
+		f.add(latency.key+".mean", "mean "+label, analysis.UnitSeconds, want.Mean, got.Mean)
+		if latency.key != "tpot_s" {
+			tails.add(latency.key+".p99", "p99 "+label, analysis.UnitSeconds, want.P99, got.P99)
+		}
+	}
+	f.Rows = append(f.Rows, tails.Rows...)
+	f.add(figure.HitRate.Key, "hit rate", analysis.UnitShare, analysis.Number(recorded.HitRate()), figures.HitRate)
+	if m.workload.Header.Source != event.Observed {
+		f.add(figure.Preemptions.Key, "preemptions", analysis.UnitCount, analysis.Number(m.preemptions), analysis.Number(figures.Preemptions))
+	}
+	f.judge(figures)
 	return f, nil
 }
 
@@ -103,22 +101,40 @@ func (f *Fidelity) add(key, label, unit string, recorded, simulated analysis.Num
 	}
 }
 
-// judge looks at the rows so far.
-func (f *Fidelity) judge(rejected int) {
-	worst := FidelityRow{}
+// judge sets the verdict from the rows.
+func (f *Fidelity) judge(unchanged *Figures) {
+	var worst FidelityRow // of the mean latencies
+	var far []string
 	for _, row := range f.Rows {
-		if !(math.Abs(float64(row.Error)) <= math.Abs(float64(worst.Error))) {
-			worst = row
+		got, want := row.Simulated.Format(row.Unit), row.Recorded.Format(row.Unit)
+		apart := math.Abs(float64(row.Simulated - row.Recorded))
+		switch {
+		case strings.HasSuffix(row.Key, ".mean"):
+			if worst.Error.Known() && !(math.Abs(float64(row.Error)) <= math.Abs(float64(worst.Error))) {
+				worst = row
+			}
+		case row.Key == figure.HitRate.Key && !(apart <= closeHitRate):
+			far = append(far, fmt.Sprintf("a hit rate of %s where the recording has %s", got, want))
+		case row.Key == figure.Preemptions.Key:
+			larger := float64(max(row.Simulated, row.Recorded))
+			if apart > max(closePreemptions, closePreemptionShare*larger, closePreemptionsPerRequest*float64(unchanged.Requests)) {
+				far = append(far, fmt.Sprintf("%s where the recording has %s", digits.Plural(int(row.Simulated), "preemption"), want))
+			}
 		}
 	}
-	size := analysis.Number(math.Abs(float64(worst.Error)))
-	if f.Close = size <= closeEnough; f.Close {
-		f.Verdict = fmt.Sprintf("Unchanged settings reproduce the recording's mean latencies within %s.", max(size, 0.001).Format(analysis.UnitShare))
-	} else {
-		f.Verdict = fmt.Sprintf("Unchanged settings give a %s of %s where the recording has %s: compare a change with the unchanged run, and trust its direction more than its size.",
-			worst.Label, worst.Simulated.Format(worst.Unit), worst.Recorded.Format(worst.Unit))
+	size := math.Abs(float64(worst.Error))
+	if !(size <= closeLatency) {
+		far = append([]string{fmt.Sprintf("a %s of %s where the recording has %s",
+			worst.Label, worst.Simulated.Format(worst.Unit), worst.Recorded.Format(worst.Unit))}, far...)
 	}
-	if rejected > 0 {
-		f.Verdict += fmt.Sprintf(" %d requests do not fit.", rejected)
+	f.Close = len(far) == 0
+	if f.Close {
+		f.Verdict = fmt.Sprintf("Unchanged settings reproduce the recording's mean latencies within %s.", digits.Percent(max(size, 0.001)))
+	} else {
+		f.Verdict = "Unchanged settings give " + strings.Join(far, ", and ") +
+			": compare a change with the unchanged run, and trust its direction more than its size."
+	}
+	if unchanged.Rejected > 0 {
+		f.Verdict += fmt.Sprintf(" %s do not fit.", digits.Plural(unchanged.Rejected, "request"))
 	}
 }

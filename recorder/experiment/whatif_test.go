@@ -175,7 +175,7 @@ func TestWhatIfOfAnObservedRecording(t *testing.T) {
 			r := &requests[o.Req-1]
 			c := &event.Client{ID: r.ID, Sent: o.Arrival, End: o.End, TokenTimes: []float64{o.FirstToken, o.End},
 				PromptLen: r.InputLength, Generated: o.Generated, Cached: &o.Cached}
-			for k := range r.InputLength / 16 {
+			for k := range (r.InputLength + r.OutputLength - 1) / 16 { // the next turn reuses the reply too
 				c.IDs = c.IDs.Append(index.Requests[o.Req-1].At(k))
 			}
 			err = errors.Join(err, emit(&event.Event{Time: o.End, Payload: c}))

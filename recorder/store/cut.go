@@ -146,9 +146,9 @@ func (c *Cut) noteEnd(r *follow.Request) {
 	}
 	outlived := r.Told || r.Left > c.to || (math.IsNaN(r.Left) && c.past)
 	// Only when a request leaves does the engine learn that it had ended, on a stop string, some tokens ago.
-	endedAcrossEdge := r.End < r.Left && r.End <= c.to && r.Left >= c.from && r.Start < c.from
+	endedAcrossEdge := r.Start < c.from && r.End <= c.to && (r.Told || (r.End < r.Left && r.Left >= c.from))
 	arrived := r.Start >= c.from && r.Start <= c.to
-	if r.Handle != 0 && ((arrived && outlived) || endedAcrossEdge || (r.Told && r.End >= c.from && r.End <= c.to)) {
+	if r.Handle != 0 && ((arrived && outlived) || endedAcrossEdge) {
 		life := r.Life()
 		life.Later = true
 		c.later = append(c.later, life)

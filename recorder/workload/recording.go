@@ -10,6 +10,8 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/input"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
 )
@@ -53,7 +55,8 @@ type tracked struct {
 	*state.Request
 	row    int
 	deltas int // tokens that a snapshot-form file reported, which its counts may trail
-	// surplus counts the tokens generated after a stop string, which nobody asked for.
+	// surplus counts the tokens generated after a stop string, which nobody asked for. It is negative for tokens
+	// that came after a cut's end.
 	surplus int
 	traced  event.IDs
 }
@@ -170,6 +173,11 @@ func (rec *recording) apply(e *event.Event) error {
 			}
 		}
 		return rec.resync(true)
+	case *event.Life: // a cut knows how long the output of a request that outlived it was
+		if t := rec.live[p.Req]; t != nil && p.Later && p.End != nil {
+			t.surplus = t.Generated - p.Generated
+			return rec.finish(p.Req, "")
+		}
 	case *event.Client:
 		if rec.state.Header.Source == event.Observed {
 			rec.rows++
@@ -232,7 +240,14 @@ func (rec *recording) finish(handle int, reason string) error {
 	if t.Arrival != nil {
 		r.Arrival = *t.Arrival
 	}
-	switch reason {
+	// What may have been a stop string ends after its tokens, as one does, and not at a time.
+	switch follow.Reason(rec.state.Header, reason, t.Generated) {
+	case event.FinishLength:
+		timed := figure.Request{PromptTokens: t.PromptLen, GeneratedTokens: t.Generated}
+		timed.Finish(rec.state.Time, reason, figure.Limits{MaxTokens: t.MaxTokens, MaxModelLen: rec.state.Header.Settings.MaxModelLen})
+		if timed.Ending == figure.Clipped { // with a longer max_model_len it would go on
+			r.OutputLength = min(t.MaxTokens, MaxTokens)
+		}
 	case event.FinishAbort: // it wanted at least one token more
 		r.OutputLength, r.Abort = t.Generated+1, &Abort{At: rec.state.Time}
 	case event.FinishRejected:

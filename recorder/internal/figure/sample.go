@@ -47,6 +47,18 @@ func (s *Sample) Count() int { return s.n }
 // Mean returns their mean.
 func (s *Sample) Mean() float64 { return Ratio(s.sum, float64(s.n)) }
 
+// Description is a sample in the figures that every command gives of one.
+type Description struct {
+	Count                         int
+	Mean, P50, P90, P95, P99, Max float64
+}
+
+// Describe returns the figures of the durations so far.
+func (s *Sample) Describe() Description {
+	q := s.Sorted().Quantile
+	return Description{s.n, s.Mean(), q(0.5), q(0.9), q(0.95), q(0.99), q(1)}
+}
+
 // Sorted is a sample in rising order.
 type Sorted []ranked
 

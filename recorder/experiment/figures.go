@@ -1,0 +1,86 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/sim"
+)
+
+// Figures sum up a simulation. They equal those of analysis.Summary for its recording.
+type Figures struct {
+	Requests  int `json:"requests"`
+	Completed int `json:"completed"`
+	Rejected  int `json:"rejected"` // they can never fit, and are in no latency
+	// Clipped requests lost ClippedTokens of their output to max_model_len. They and the Aborted have no end-to-end time.
+	Clipped       int `json:"clipped"`
+	ClippedTokens int `json:"clipped_tokens"`
+	Aborted       int `json:"aborted"`
+	Preemptions   int `json:"preemptions"`
+
+	Duration        analysis.Number       `json:"duration_s"`
+	HitRate         analysis.Number       `json:"hit_rate"`
+	RequestRate     analysis.Number       `json:"requests_per_s"`
+	TokenThroughput analysis.Number       `json:"generated_tokens_per_s"`
+	TTFT            analysis.Distribution `json:"ttft_s"`
+	TPOT            analysis.Distribution `json:"tpot_s"`
+	E2E             analysis.Distribution `json:"e2e_s"`
+
+	// Warnings say why the figures may not be what was meant.
+	Warnings []string `json:"warnings,omitempty"`
+
+	busy figure.Span // from the first arrival to the last end
+}
+
+// Simulate runs a simulation until it ends, ctx is done or emit fails, and sums it up. Emit gets the events that follow
+// the simulation's header, and progress the requests that have finished; both may be nil, and are called on the caller's
+// goroutine.
+func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress func(done, total int64)) (*Figures, sim.Summary, error) {
+	var tally figure.Tally
+	clippedTokens, measured := 0, *s
+	measured.OnFinish = func(o sim.Outcome) {
+		if s.OnFinish != nil {
+			s.OnFinish(o)
+		}
+		r := s.Figures(o)
+		tally.Add(r)
+		if r.Ending == figure.Clipped {
+			clippedTokens += s.Workload.Requests[o.Req-1].OutputLength - o.Generated
+		}
+		if progress != nil {
+			progress(int64(tally.Requests), int64(len(s.Workload.Requests)))
+		}
+	}
+	summary, err := measured.Run(ctx, emit)
+	if err != nil {
+		return nil, summary, err
+	}
+	f := &Figures{
+		Requests: tally.Requests, Completed: tally.Endings[figure.Completed], Rejected: tally.Endings[figure.Rejected],
+		Clipped: tally.Endings[figure.Clipped], ClippedTokens: clippedTokens, Aborted: tally.Endings[figure.Aborted],
+		Preemptions: summary.Preemptions, Duration: analysis.Number(max(event.Round(summary.Seconds), tally.Busy.To) - tally.Busy.From),
+		HitRate: analysis.Number(tally.HitRate()), RequestRate: analysis.Number(tally.RequestRate()), TokenThroughput: analysis.Number(tally.TokenRate()),
+		TTFT: describe(&tally.TTFT), TPOT: describe(&tally.TPOT), E2E: describe(&tally.E2E), busy: tally.Busy,
+	}
+	if f.Rejected > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("%s of %s can never fit, and were rejected; the first: %s. They are in no latency.",
+			digits.Count(f.Rejected), digits.Plural(f.Requests, "request"), summary.FirstRejected))
+	}
+	if f.Clipped > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("%s of %s were clipped at a max_model_len of %s, and lost %s. They have no end-to-end time.",
+			digits.Count(f.Clipped), digits.Plural(f.Requests, "request"), digits.Count(s.Config.MaxModelLen), digits.Plural(clippedTokens, "output token")))
+	}
+	return f, summary, nil
+}
+
+func describe(s *figure.Sample) analysis.Distribution {
+	d := s.Describe()
+	return analysis.Distribution{
+		TimedBy: analysis.ByEngine, Count: d.Count, Mean: analysis.Number(d.Mean), P50: analysis.Number(d.P50), P90: analysis.Number(d.P90),
+		P95: analysis.Number(d.P95), P99: analysis.Number(d.P99), Max: analysis.Number(d.Max),
+	}
+}
