@@ -36,6 +36,7 @@ type Reader struct {
 	line       int
 	ended      bool // an End was read
 	continuity continuity
+	work       workLimit
 }
 
 // Open opens the recording at path; "-" is standard input.
@@ -113,7 +114,9 @@ func (r *Reader) Next() (*event.Event, error) {
 		return r.nextImported()
 	}
 	var e *event.Event
+	var size int
 	err := r.parseRecord(func(line []byte) (err error) {
+		size = len(line)
 		e, err = r.decoder.Decode(line)
 		return err
 	})
@@ -122,6 +125,10 @@ func (r *Reader) Next() (*event.Event, error) {
 			r.warnAtEnd()
 		}
 		return nil, err
+	}
+	err = r.work.add(r.Header, e, size)
+	if err != nil {
+		return nil, r.fail(err)
 	}
 	if r.Missing == nil {
 		r.Missing = r.fail(r.continuity.note(e))
