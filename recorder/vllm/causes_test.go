@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/vllm/lab"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
@@ -23,6 +24,7 @@ var scenes = []struct {
 	name, since, until string
 	want               string
 	other              settings // among the header's other settings
+	simulated          bool     // the simulator has all that it uses, and must agree
 }{
 	{
 		name: "lora", other: settings{"max_loras": 1.0},
@@ -32,9 +34,13 @@ var scenes = []struct {
 	{name: "encoder", since: "0.33.0", want: "+a b:encoder_budget encoder_budget(b) | +b"},
 	{name: "whole_prompt", until: "0.12.0", want: "+a passed_over(b) | +b"},
 	{name: "whole_prompt", since: "0.12.0", want: "+a token_budget(b) | +b"},
-	{name: "pause", since: "0.35.0", want: "+a | pause:new | paused(b) | pause:all | -a:reset | pause:over | +a +b"},
 	{
-		name: "throttle", since: "0.35.0", other: settings{"prefill_schedule_interval": 4.0},
+		name: "stop_strings", simulated: true,
+		want: "+prompt | prompt=stop,0 | +late | late=stop,55 | +across | across=stop,7 | +capped | capped=stop,2 | +gone | gone=abort,0",
+	},
+	{name: "pause", since: "0.17.0", want: "+a | pause:new | paused(b) | pause:all | -a:reset | pause:over | +a +b"},
+	{
+		name: "throttle", since: "0.24.0", other: settings{"prefill_schedule_interval": 4.0},
 		want: "+a | prefill_schedule_interval(b) | +b",
 	},
 	{name: "mamba", since: "0.35.0", want: "+a mamba_state(b) | +b"},
@@ -79,6 +85,9 @@ func TestVLLMCauses(t *testing.T) {
 						t.Errorf("got  %s\nwant %s", got, s.want)
 					}
 					sum.wantNoFaults(t)
+					if s.simulated {
+						wantSimulatorAgrees(t, paths[at])
+					}
 					h := sum.header
 					if h.GuessesCauses() || h.Settings.BlockSize != 4 || sum.seen["gap"] > 0 || sum.Finished != sum.Requests {
 						t.Errorf("want the new tap, blocks of 4, no gap and every finish: %+v %+v", h, sum)
@@ -91,6 +100,27 @@ func TestVLLMCauses(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+func wantSimulatorAgrees(t *testing.T, path string) {
+	t.Helper()
+	var rerun *experiment.Rerun
+	sum := fold(t, path, func(e *event.Event, s *state.State) {
+		var err error
+		if rerun == nil {
+			rerun, err = experiment.NewRerun(s.Header, "")
+		}
+		if err == nil {
+			err = rerun.Apply(e, 0)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+	rerun.Finish(0)
+	if rerun.Difference != nil || rerun.Compared != sum.Steps {
+		t.Errorf("the simulator agrees on %d of %d steps: %+v", rerun.Compared, sum.Steps, rerun.Difference)
 	}
 }
 
@@ -107,7 +137,7 @@ func awaitRefusal(ctx context.Context, addr string) error {
 	return ctx.Err()
 }
 
-// story sums up each event that admits (+), preempts (-), blocks (:), pauses, or leaves a request waiting.
+// story sums up each event that admits (+), preempts (-), blocks (:), ends early (=), pauses, or leaves a request waiting.
 func story(t *testing.T, path string) (string, *tally) {
 	t.Helper()
 	var events []string
@@ -120,6 +150,10 @@ func story(t *testing.T, path string) (string, *tally) {
 				words = append(words, "+"+name)
 			case event.OpPreempt:
 				words = append(words, "-"+name+":"+op.Reason)
+			case event.OpFinish:
+				if op.Reason != event.FinishLength {
+					words = append(words, fmt.Sprintf("%s=%s,%d", name, op.Reason, op.Tokens))
+				}
 			case event.OpBlock:
 				words = append(words, name+":"+op.Reason)
 			}

@@ -42,7 +42,7 @@ var scenarios = []scenario{
 	{name: "cache_aware", since: "0.35.0", settings: settings{"cache_aware_admission_window": 6}, wants: "move"},
 	{name: "mamba", since: "0.35.0", settings: settings{"mamba_block_size": 4, "num_blocks": 56}, wants: "hit table preempt"},
 	{name: "mamba_dense", since: "0.35.0", settings: settings{"mamba_block_size": 4, "num_blocks": 56, "prefix_cache_retention_interval": nil}, wants: "hit table preempt"},
-	{name: "mamba_checkpoints", since: "0.35.0", settings: settings{"mamba_block_size": 8, "num_blocks": 40, "mamba_checkpoints": true}, wants: "hit evict"},
+	{name: "mamba_checkpoints", since: "0.35.0", settings: settings{"mamba_block_size": 4, "num_blocks": 44, "mamba_checkpoints": true}, wants: "hit evict"},
 	{name: "mamba_partial", since: "0.35.0", settings: settings{"mamba_block_size": 16, "num_blocks": 24}, wants: "hit table preempt"},
 }
 

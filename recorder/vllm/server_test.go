@@ -121,9 +121,15 @@ func TestVLLMLaunch(t *testing.T) {
 					h.VocabSize != lab.VocabSize || len(h.SpecialIDs) == 0 || !strings.Contains(h.Note, "stand-in") {
 					t.Errorf("header: %+v", h)
 				}
+				// A block has keys and values for 16 tokens, in one layer with one head of 64 numbers, each of two bytes.
+				if other := h.Settings.Other; other["kv_block_bytes"] != float64(2*16*64*2) || other["kv_cache_dtype"] != "auto" ||
+					other["num_gpu_blocks_override"] != 64.0 || other["gpu_memory_utilization"] == nil || other["gpu_name"] != nil {
+					t.Errorf("other settings: %v", other)
+				}
 				compareSeeking(t, path)
 				wantPrivate(t, path)
 				wantEndings(t, path, told)
+				wantSimulatorAgrees(t, path)
 			})
 		}
 	}

@@ -104,6 +104,34 @@ func TestLosingTrackIsAGapAndNoGuess(t *testing.T) {
 	}
 }
 
+func TestASurplusIsCountedInWholeSteps(t *testing.T) {
+	// The second step gives tokens 2 to 4, and the third gives token 5.
+	const steps = `{"kind":"request","counts":[3,0,1],"request":{"id":"r","prompt_len":1}}
+{"kind":"schedule","step":1,"counts":[3,1,0],"ops":[{"op":"admit","id":"r"}]}
+{"kind":"complete","step":1,"counts":[3,1,0]}
+{"kind":"schedule","step":2,"counts":[3,1,0],"counts_by_id":{"r":3}}
+{"kind":"complete","step":2,"counts":[3,1,0],"counts_by_id":{"r":3}}
+{"kind":"schedule","step":3,"counts":[3,1,0]}
+{"kind":"complete","step":3,"counts":[3,1,0]}
+{"kind":"change","counts":[3,0,0],"ops":[{"op":"finish","id":"r","status":"FINISHED_STOPPED","tokens":%d}]}
+`
+	for stopAt, want := range map[int]int{0: 0, 1: 4, 2: 1, 3: 1, 4: 1, 5: 0} {
+		events, _ := follow(t, 100, emptyPool+fmt.Sprintf(steps, stopAt))
+		if op := events[len(events)-1].Payload.(*event.Change).Ops[0]; op.Reason != event.FinishStop || op.Tokens != want {
+			t.Errorf("with a stop string in token %d: got %+v, want a surplus of %d", stopAt, op, want)
+		}
+	}
+}
+
+func TestAttachingDuringAPause(t *testing.T) {
+	for name, want := range map[string]event.Pause{"PAUSED_ALL": event.PauseAll, "PAUSED_NEW": event.PauseNew, "UNPAUSED": "", "": ""} {
+		events, _ := follow(t, 100, strings.Replace(emptyPool, `"head"`, `"pause":"`+name+`","head"`, 1))
+		if got := events[0].Payload.(*event.Keyframe).Paused; got != want {
+			t.Errorf("%q: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestALineCutShortIsNoGap(t *testing.T) {
 	if events, _ := follow(t, 100, emptyPool+`{"kind":"sched`); types(events) != "keyframe" {
 		t.Errorf("got %s", types(events))

@@ -1,4 +1,4 @@
-"""Plays short scenes on vLLM's real scheduler, in each of which something holds a request back: scenes.py LAB NAME..."""
+"""Plays short scenes on vLLM's real scheduler, each with its own cause of waiting or ending: scenes.py LAB NAME..."""
 
 import itertools
 import sys
@@ -11,6 +11,7 @@ from vllm.config import KVTransferConfig, LoRAConfig, SpeculativeConfig  # noqa:
 from vllm.lora.request import LoRARequest  # noqa: E402
 from vllm.multimodal.inputs import MultiModalFeatureSpec, PlaceholderRange  # noqa: E402
 from vllm.v1.outputs import KVConnectorOutput  # noqa: E402
+from vllm.v1.request import RequestStatus  # noqa: E402
 
 SETTINGS = {
     "block_size": 4,
@@ -81,6 +82,28 @@ def whole_prompt():
     stage.add("a", prompt=100, output=1)
     stage.add("b", prompt=100, output=1)
     stage.drain()
+
+
+def stop_strings():
+    """Plays a front end that is slow to abort. Each request generates " w1000 w1001" and so on."""
+
+    def adapt(config, _):
+        config.model_config.skip_tokenizer_init = False
+
+    stage = Stage(adapt)
+    for name, stop, output, abort_after in (
+        ("prompt", "w1004", 99, 5),
+        ("late", "w1004", 99, 60),
+        ("across", "w1030 w1031 w1032", 99, 40),
+        ("capped", "w1004", 7, 7),
+        ("gone", "w1050", 99, 50),
+    ):
+        request, stage.generated = stage.make(name, output=output), itertools.count(1000)
+        request.sampling_params.stop = [stop]
+        stage.scheduler.add_request(request)
+        for _ in range(abort_after):
+            stage.step()
+        stage.scheduler.finish_requests(name, RequestStatus.FINISHED_ABORTED)
 
 
 def no_cache():
