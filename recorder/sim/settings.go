@@ -186,14 +186,18 @@ func (v values) carry(config json.RawMessage) error {
 	if err := json.Unmarshal(config, &fields); err != nil {
 		return fmt.Errorf("its settings are not a JSON object: %w", err)
 	}
+	// These give way to the rest: a pool that was seen counts for more than the num_gpu_blocks_override that asked for it.
+	if other, ok := fields["other"]; ok {
+		if err := v.carry(other); err != nil {
+			return err
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		raw := fields[name]
 		text := string(raw)
 		var err error
 		switch {
-		case text == "null":
-		case name == "other":
-			err = v.carry(raw)
+		case text == "null" || name == "other":
 		case name == "groups":
 			err = checkGroups(raw)
 		default:

@@ -55,6 +55,26 @@ func check(t *testing.T, text string) (*state.State, []string, error) {
 	return c.State, slices.Compact(faults), err
 }
 
+func TestAPauseLastsUntilItIsOverAndIsInKeyframes(t *testing.T) {
+	text, _, _ := strings.Cut(sound, `{"type":"request"`)
+	for _, c := range []struct {
+		line string
+		want event.Pause
+	}{
+		{`{"type":"change","payload":{"pause":"new"}}`, event.PauseNew},
+		{`{"type":"change","payload":{"ops":[{"op":"reset"}]}}`, event.PauseNew},
+		{`{"type":"change","payload":{"pause":"over"}}`, ""},
+		{`{"type":"keyframe","payload":{"sync":true,"free":[[1,4]],"paused":"all"}}`, event.PauseAll},
+		{`{"type":"keyframe","payload":{"sync":true,"free":[[1,4]]}}`, ""},
+	} {
+		text += c.line + "\n"
+		s, faults, err := check(t, text)
+		if err != nil || len(faults) > 0 || s.Paused != c.want || s.Keyframe().Paused != c.want {
+			t.Fatalf("after %s: paused is %q, want %q (%v, %v)", c.line, s.Paused, c.want, faults, err)
+		}
+	}
+}
+
 func plant(t *testing.T, text string, line int, old, with string) string {
 	t.Helper()
 	lines := strings.SplitAfter(text, "\n")
