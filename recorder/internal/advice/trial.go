@@ -19,7 +19,7 @@ import (
 // A change passes if it gains at least leastGain of its finding's figure, or leastHitGain of all prompt tokens for the
 // hit rate, and if it lengthens the mean end-to-end time by no more than mostSlowdown.
 const (
-	leastGain    = 0.05
+	leastGain    = 0.1
 	leastHitGain = 0.02
 	mostSlowdown = 0.1
 )
