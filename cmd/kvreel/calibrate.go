@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/internal/report"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/workload"
@@ -98,25 +99,25 @@ func writeTiming(path string, c *experiment.Calibration, inputs []string) error 
 }
 
 func printCalibration(out io.Writer, c *experiment.Calibration, path string) {
-	fmt.Fprintf(out, "Fitted to the first %s %s; error on the %s held out:\n\n", showCount(c.Fitted), c.Unit, showCount(c.HeldOut))
+	fmt.Fprintf(out, "Fitted to the first %s %s; error on the %s held out:\n\n", report.Count(c.Fitted), c.Unit, report.Count(c.HeldOut))
 	const row = "  %-10s %12s %12s %8s %14s\n"
 	fmt.Fprintf(out, row, "mean", "measured", "simulated", "error", "before the fit")
 	labels := map[string]string{"step": "step", "ttft": "TTFT", "tpot": "TPOT", "e2e": "end to end"}
 	for _, s := range c.Scores {
-		fmt.Fprintf(out, row, labels[s.Name], showSeconds(s.Measured), showSeconds(s.Simulated), showError(s.Error), showError(s.Before))
+		fmt.Fprintf(out, row, labels[s.Name], report.Seconds(s.Measured), report.Seconds(s.Simulated), showError(s.Error), showError(s.Before))
 	}
 	fmt.Fprintln(out)
 	if c.LeftOut > 0 {
-		fmt.Fprintf(out, "Requests left out, as they failed, were aborted or were not timed to their end: %s.\n", showCount(c.LeftOut))
+		fmt.Fprintf(out, "Requests left out, as they failed, were aborted or were not timed to their end: %s.\n", report.Count(c.LeftOut))
 	}
 	if c.PoolFitted {
-		fmt.Fprintf(out, "The pool's size was fitted too: %s blocks. Give --num-blocks if you know it.\n", showCount(c.Profile.NumBlocks))
+		fmt.Fprintf(out, "The pool's size was fitted too: %s blocks. Give --num-blocks if you know it.\n", report.Count(c.Profile.NumBlocks))
 	}
 	switch {
 	case path == "":
 		fmt.Fprintln(out, "Nothing was written: -o FILE makes a file for --timing.")
 	case c.Refitted:
-		fmt.Fprintf(out, "Wrote %s, fitted again to all %s %s, for --timing.\n", printable(path), showCount(c.Fitted+c.HeldOut), c.Unit)
+		fmt.Fprintf(out, "Wrote %s, fitted again to all %s %s, for --timing.\n", printable(path), report.Count(c.Fitted+c.HeldOut), c.Unit)
 	default:
 		fmt.Fprintf(out, "Wrote %s, for --timing.\n", printable(path))
 	}
@@ -125,7 +126,7 @@ func printCalibration(out io.Writer, c *experiment.Calibration, path string) {
 // showError writes a share with its sign.
 func showError(share float64) string {
 	if share < 0 {
-		return "-" + showShare(analysis.Number(-share))
+		return "-" + report.Share(analysis.Number(-share))
 	}
-	return "+" + showShare(analysis.Number(share))
+	return "+" + report.Share(analysis.Number(share))
 }

@@ -81,4 +81,5 @@ func (p *stagedProgress) stop() {
 	if p.stopStage != nil {
 		p.stopStage()
 	}
+	p.label = ""
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"errors"
-	"io"
+	"fmt"
 	"math"
 	"runtime/debug"
 	"slices"
@@ -12,9 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/internal/report"
 	"github.com/kvreel/kvreel/recorder/analysis"
-	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/experiment"
 )
 
 func init() { commands = append(commands, newReport) }
@@ -25,26 +22,6 @@ type reportFlags struct {
 	request, csv, sort string
 	block              int32
 	top                int
-}
-
-// recordingReport is the report on one recording, as --json prints it.
-type recordingReport struct {
-	File          string         `json:"file"`
-	Engine        string         `json:"engine,omitempty"`
-	EngineVersion string         `json:"engine_version,omitempty"`
-	Rules         string         `json:"rules,omitempty"`
-	Model         string         `json:"model,omitempty"`
-	Rank          int            `json:"rank"`
-	Settings      event.Settings `json:"settings"`
-	analysis.Summary
-	Findings         []experiment.AdvisedFinding `json:"findings"`
-	Trials           experiment.Trials           `json:"trials"`
-	TopRequests      []analysis.Row              `json:"top_requests"`
-	WorstPreemptions []analysis.Preemption       `json:"worst_preemptions"`
-	Prefixes         []analysis.Prefix           `json:"cached_prefixes"` // at the end of the recording
-	Warnings         []string                    `json:"warnings"`
-
-	sortedBy, blockContents string
 }
 
 func newReport() *cobra.Command {
@@ -118,13 +95,23 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	// An analysis only grows and has few pointers, so collecting often costs little and saves a third of the memory.
 	defer debug.SetGCPercent(debug.SetGCPercent(10))
-	files := make([]reportFile, len(paths))
-	for i, path := range paths {
-		f, err := c.read(cmd.Context(), path, c.request == "" && !cmd.Flags().Changed("block") && c.csv != "-")
+	var progress stagedProgress
+	defer progress.stop()
+	withFindings := c.request == "" && !cmd.Flags().Changed("block") && c.csv != "-"
+	o := report.Options{Within: c.within(), Top: c.top, Sort: c.sort, Trials: withFindings && !c.noTrials, Progress: progress.set}
+	var files []*report.File
+	for _, path := range paths {
+		f, err := report.Read(path, o)
+		progress.stop()
 		if err != nil {
 			return err
 		}
-		files[i] = *f
+		defer f.Close() //nolint:gocritic // each is needed until the report is made
+		printWarnings(f.Warnings)
+		if from, to := f.Extent(); float64(c.from) > to || float64(c.to) < from {
+			return fmt.Errorf("%s runs from %.3f to %.3f s: --from and --to leave nothing of it", path, from, to)
+		}
+		files = append(files, f)
 	}
 	if csv != nil {
 		query := analysis.TableQuery{Range: c.within()}
@@ -138,11 +125,15 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 	}
-	result, err := c.answer(files, cmd.Flags().Changed("block"))
+	answer, err := c.answer(cmd, files, o)
+	progress.stop()
 	if err != nil {
 		return err
 	}
-	return c.print(cmd.OutOrStdout(), result)
+	if c.json {
+		return printJSON(cmd.OutOrStdout(), answer, "  ")
+	}
+	return report.Print(cmd.OutOrStdout(), answer, printable)
 }
 
 func (c *reportFlags) within() analysis.Range {
@@ -152,64 +143,12 @@ func (c *reportFlags) within() analysis.Range {
 	return analysis.Range{From: float64(c.from), To: float64(c.to)}
 }
 
-// reportAnswer is what report prints: as JSON, or through its print method.
-type reportAnswer interface{ print(*reportPage) }
-
-func (c *reportFlags) print(out io.Writer, result reportAnswer) error {
-	if c.json {
-		return printJSON(out, result, "  ")
-	}
-	page := reportPage{bufio.NewWriter(out)}
-	result.print(&page)
-	return page.out.Flush()
-}
-
-func (c *reportFlags) answer(files []reportFile, block bool) (reportAnswer, error) {
-	all := make([]*analysis.Analysis, len(files))
-	for i, f := range files {
-		all[i] = f.Analysis
-	}
+func (c *reportFlags) answer(cmd *cobra.Command, files []*report.File, o report.Options) (report.Answer, error) {
 	switch {
 	case c.request != "":
-		return explainRequest(files, c.request)
-	case block:
-		return c.explainBlock(files[0])
-	case len(files) == 1:
-		return c.describe(files[0]), nil
-	case analysis.SameRun(all):
-		result := &ranksReport{Imbalance: analysis.Balance(all, c.within())}
-		for _, f := range files {
-			result.Ranks = append(result.Ranks, c.describe(f))
-		}
-		return result, nil
-	case len(files) == 2:
-		return &comparisonReport{c.describe(files[0]), c.describe(files[1]), analysis.Compare(all[0], all[1], c.within())}, nil
+		return report.Request(files, c.request)
+	case cmd.Flags().Changed("block"):
+		return report.Block(files[0], c.block, float64(c.at))
 	}
-	return nil, errors.New("these are not the ranks of one run, and only two recordings can be compared")
-}
-
-func (c *reportFlags) describe(f reportFile) *recordingReport {
-	h, within := f.Header(), c.within()
-	r := &recordingReport{
-		File: f.path, Engine: h.Engine, EngineVersion: h.EngineVersion, Rules: h.Rules, Model: h.Model, Rank: h.Rank,
-		Settings: h.Settings, Summary: f.Summary(within), Findings: f.advice.Findings, Trials: f.advice.Trials, TopRequests: []analysis.Row{},
-		WorstPreemptions: f.Preemptions(within, 3), Prefixes: f.Prefixes(nil, 3), Warnings: f.warnings,
-		blockContents: analysis.BlockContents(h),
-	}
-	if c.top > 0 {
-		r.TopRequests = f.Requests(analysis.TableQuery{Range: within, Sort: c.sort, Descending: true, Limit: c.top}).Rows
-	}
-	r.sortedBy = c.sort
-	return r
-}
-
-type comparisonReport struct {
-	A *recordingReport `json:"a"`
-	B *recordingReport `json:"b"`
-	analysis.Comparison
-}
-
-type ranksReport struct {
-	Ranks     []*recordingReport `json:"ranks"`
-	Imbalance analysis.Imbalance `json:"imbalance"`
+	return report.Describe(cmd.Context(), files, o)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/internal/report"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/sim"
@@ -77,7 +78,7 @@ func (r *simulateResult) print(cmd *cobra.Command, asJSON bool) error {
 		return printJSON(cmd.OutOrStdout(), r, "")
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s requests, %s steps, %s preemptions, %s simulated\n",
-		printable(r.File), showCount(r.Requests), showCount(r.Steps), showCount(r.Preemptions), showSeconds(r.Seconds))
+		printable(r.File), report.Count(r.Requests), report.Count(r.Steps), report.Count(r.Preemptions), report.Seconds(r.Seconds))
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package main
+package report
 
 import (
 	"cmp"
@@ -11,11 +11,14 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-func showSeconds[T ~float64](n T) string { return analysis.Number(n).Format(analysis.UnitSeconds) }
+// Seconds writes a duration as a report does.
+func Seconds[T ~float64](n T) string { return analysis.Number(n).Format(analysis.UnitSeconds) }
 
-func showCount[T ~int | ~float64](n T) string { return analysis.Number(n).Format(analysis.UnitCount) }
+// Count writes a number of things.
+func Count[T ~int | ~float64](n T) string { return analysis.Number(n).Format(analysis.UnitCount) }
 
-func showShare(n analysis.Number) string { return n.Format(analysis.UnitShare) }
+// Share writes a share of 1 as a percentage.
+func Share(n analysis.Number) string { return n.Format(analysis.UnitShare) }
 
 // showLink gives a link's time in full, so that --at and the viewer land on the same event.
 func showLink(l analysis.Link) string {
@@ -26,7 +29,7 @@ func showLink(l analysis.Link) string {
 	return text
 }
 
-func (r *recordingReport) print(p *reportPage) {
+func (r *recordingReport) print(p *page) {
 	r.printHeader(p, "")
 	r.printFindings(p, "Findings")
 	r.printLatencies(p)
@@ -37,7 +40,7 @@ func (r *recordingReport) print(p *reportPage) {
 	}
 }
 
-func (r *recordingReport) printRequests(p *reportPage) {
+func (r *recordingReport) printRequests(p *page) {
 	p.heading("Requests with the largest %s (--request NAME explains one)", r.sortedBy)
 	keys := []string{"prompt_tokens", "cached_prompt_tokens", "generated_tokens", "ttft_s", "tpot_s", "e2e_s"}
 	labels := []string{"prompt", "hit", "output", "TTFT", "TPOT", "end to end"}
@@ -52,9 +55,9 @@ func (r *recordingReport) printRequests(p *reportPage) {
 		row := []string{q.Name, fmt.Sprintf("%.3f", q.Start)}
 		for _, key := range keys {
 			if strings.HasSuffix(key, "_s") {
-				row = append(row, showSeconds(q.Figure(key)))
+				row = append(row, Seconds(q.Figure(key)))
 			} else {
-				row = append(row, showCount(q.Figure(key)))
+				row = append(row, Count(q.Figure(key)))
 			}
 		}
 		rows = append(rows, append(row, cmp.Or(string(q.MainCause), q.Status), q.ClientID))
@@ -62,19 +65,19 @@ func (r *recordingReport) printRequests(p *reportPage) {
 	p.table("lr"+strings.Repeat("r", len(keys))+"l", rows)
 }
 
-func (r *recordingReport) printHeader(p *reportPage, label string) {
+func (r *recordingReport) printHeader(p *page, label string) {
 	set := &r.Settings
 	about := []string{string(r.Source), strings.TrimSpace(r.Engine + " " + cmp.Or(r.EngineVersion, r.Rules)), r.Model}
 	p.line("%s%s: %s", label, r.File, strings.Join(slices.DeleteFunc(about, func(s string) bool { return s == "" }), ", "))
 	var limits []string
 	if set.NumBlocks > 0 {
-		limits = append(limits, showCount(set.NumBlocks)+" blocks of "+r.blockContents)
+		limits = append(limits, Count(set.NumBlocks)+" blocks of "+r.blockContents)
 	}
 	if set.MaxNumSeqs > 0 {
-		limits = append(limits, showCount(set.MaxNumSeqs)+" seats")
+		limits = append(limits, Count(set.MaxNumSeqs)+" seats")
 	}
 	if set.MaxNumBatchedTokens > 0 {
-		limits = append(limits, showCount(set.MaxNumBatchedTokens)+" tokens a step")
+		limits = append(limits, Count(set.MaxNumBatchedTokens)+" tokens a step")
 	}
 	if set.NumBlocks > 0 && !set.EnablePrefixCaching {
 		limits = append(limits, "prefix caching off")
@@ -82,15 +85,15 @@ func (r *recordingReport) printHeader(p *reportPage, label string) {
 	if len(limits) > 0 {
 		p.line("  %s", strings.Join(limits, ", "))
 	}
-	when := fmt.Sprintf("%s, from %.3f s", showSeconds(r.Duration), r.Range.From)
+	when := fmt.Sprintf("%s, from %.3f s", Seconds(r.Duration), r.Range.From)
 	if r.StartUTC != "" {
 		when += " (" + r.StartUTC + ")"
 	}
 	var statuses []string
 	for _, status := range slices.Sorted(maps.Keys(r.Statuses)) {
-		statuses = append(statuses, status+" "+showCount(r.Statuses[status]))
+		statuses = append(statuses, status+" "+Count(r.Statuses[status]))
 	}
-	p.line("  %s; steps %s; requests %s", when, showCount(r.Steps), showCount(r.Requests))
+	p.line("  %s; steps %s; requests %s", when, Count(r.Steps), Count(r.Requests))
 	if len(statuses) > 0 {
 		p.line("  by status: %s", strings.Join(statuses, ", "))
 	}
@@ -99,7 +102,7 @@ func (r *recordingReport) printHeader(p *reportPage, label string) {
 	}
 }
 
-func (r *recordingReport) printFindings(p *reportPage, title string) {
+func (r *recordingReport) printFindings(p *page, title string) {
 	p.heading("%s", title)
 	if len(r.Findings) == 0 && (r.Source == event.Observed || r.Source == event.Imported) {
 		p.line("  Unknown: findings need causes, which an %s recording does not have.", r.Source)
@@ -123,14 +126,14 @@ func (r *recordingReport) printFindings(p *reportPage, title string) {
 	}
 }
 
-func (r *recordingReport) printLatencies(p *reportPage) {
+func (r *recordingReport) printLatencies(p *page) {
 	p.heading("Latency")
 	rows := [][]string{{"", "timed by", "count", "mean", "p50", "p95", "p99", "max"}}
 	add := func(label string, d analysis.Distribution) {
 		if d.Count > 0 {
 			rows = append(rows, []string{
-				label, d.TimedBy, showCount(d.Count),
-				showSeconds(d.Mean), showSeconds(d.P50), showSeconds(d.P95), showSeconds(d.P99), showSeconds(d.Max),
+				label, d.TimedBy, Count(d.Count),
+				Seconds(d.Mean), Seconds(d.P50), Seconds(d.P95), Seconds(d.P99), Seconds(d.Max),
 			})
 		} else {
 			rows = append(rows, []string{label, d.TimedBy, "0", "unknown"})
@@ -152,27 +155,27 @@ func (r *recordingReport) printLatencies(p *reportPage) {
 	}
 	p.table("llr", rows)
 	if c := r.Client; c != nil && c.Failed > 0 {
-		p.line("  %s of the client's %s requests failed.", showCount(c.Failed), showCount(c.Requests))
+		p.line("  %s of the client's %s requests failed.", Count(c.Failed), Count(c.Requests))
 	}
 	if len(r.TTFTCauses) > 0 {
 		p.heading("Where the mean TTFT went")
 		rows = nil
 		for _, c := range r.TTFTCauses {
-			rows = append(rows, []string{showSeconds(c.Seconds), showShare(c.Share), c.Label})
+			rows = append(rows, []string{Seconds(c.Seconds), Share(c.Share), c.Label})
 		}
 		p.table("rrl", rows)
 	}
 }
 
-func (r *recordingReport) printCache(p *reportPage) {
-	p.heading("Prefix cache: %s prompt tokens, at first admission", showCount(r.PromptTokens))
+func (r *recordingReport) printCache(p *page) {
+	p.heading("Prefix cache: %s prompt tokens, at first admission", Count(r.PromptTokens))
 	var rows [][]string
 	for _, c := range r.PromptClasses {
-		rows = append(rows, []string{showCount(c.Tokens), showShare(c.Share), c.Label})
+		rows = append(rows, []string{Count(c.Tokens), Share(c.Share), c.Label})
 	}
 	p.table("rrl", rows)
 	p.line("  Hit rate %s; by the engine's own counters %s; with an unlimited cache %s.",
-		showShare(r.HitRate), showShare(r.EngineHitRate), showShare(r.IdealHitRate))
+		Share(r.HitRate), Share(r.EngineHitRate), Share(r.IdealHitRate))
 	if len(r.Prefixes) > 0 && r.Source != event.Imported {
 		p.line("  In the cache at the end of the recording:")
 		for _, prefix := range r.Prefixes {
@@ -181,14 +184,14 @@ func (r *recordingReport) printCache(p *reportPage) {
 	}
 }
 
-func (r *recordingReport) printLoad(p *reportPage) {
+func (r *recordingReport) printLoad(p *page) {
 	p.heading("Load")
-	p.line("  Generated tokens: %s, %s. Completed requests: %s.", showCount(r.GeneratedTokens),
+	p.line("  Generated tokens: %s, %s. Completed requests: %s.", Count(r.GeneratedTokens),
 		r.TokenThroughput.Format(analysis.UnitRate), r.RequestRate.Format(analysis.UnitRate))
-	p.line("  At most: %s running, %s waiting, %s of the pool in use.", showCount(r.PeakRunning), showCount(r.PeakWaiting), showShare(r.PeakUsage))
+	p.line("  At most: %s running, %s waiting, %s of the pool in use.", Count(r.PeakRunning), Count(r.PeakWaiting), Share(r.PeakUsage))
 	var limits []string
 	for _, l := range r.Limits {
-		limits = append(limits, l.Label+" "+showShare(l.Share))
+		limits = append(limits, l.Label+" "+Share(l.Share))
 	}
 	if len(limits) > 0 {
 		p.line("  Steps in which a limit stopped admission: %s.", strings.Join(limits, ", "))
@@ -197,14 +200,14 @@ func (r *recordingReport) printLoad(p *reportPage) {
 		p.line("  Preemptions: 0.")
 		return
 	}
-	p.line("  Preemptions: %s; tokens recomputed: %s; time lost: %s.", showCount(r.Preemptions), showCount(r.RecomputedTokens), showSeconds(r.PreemptionLoss))
+	p.line("  Preemptions: %s; tokens recomputed: %s; time lost: %s.", Count(r.Preemptions), Count(r.RecomputedTokens), Seconds(r.PreemptionLoss))
 	for _, cost := range r.WorstPreemptions {
 		p.wrap(4, showLink(cost.Link)+": "+cost.Text)
 	}
 }
 
 // shifts prints figures before and after, under those two headings.
-func (p *reportPage) shifts(before, after string, all []analysis.Shift) {
+func (p *page) shifts(before, after string, all []analysis.Shift) {
 	rows := [][]string{{"", before, after, "change"}}
 	for _, s := range all {
 		rows = append(rows, []string{s.Label, s.A.Format(s.Unit), s.B.Format(s.Unit), s.Text, s.Verdict})
@@ -212,7 +215,7 @@ func (p *reportPage) shifts(before, after string, all []analysis.Shift) {
 	p.table("lrrrl", rows)
 }
 
-func (r *comparisonReport) print(p *reportPage) {
+func (r *comparisonReport) print(p *page) {
 	r.A.printHeader(p, "A  ")
 	r.B.printHeader(p, "B  ")
 	p.heading("What differs")
@@ -235,7 +238,7 @@ func (r *comparisonReport) print(p *reportPage) {
 	r.B.printFindings(p, "Findings in B")
 }
 
-func (r *ranksReport) print(p *reportPage) {
+func (r *ranksReport) print(p *page) {
 	rows := [][]string{{""}}
 	for _, rank := range r.Ranks {
 		rank.printHeader(p, fmt.Sprintf("Rank %d  ", rank.Rank))

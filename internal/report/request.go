@@ -1,4 +1,4 @@
-package main
+package report
 
 import (
 	"fmt"
@@ -9,25 +9,25 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-// reportProvenance goes with any answer that is only part of a report.
-type reportProvenance struct {
+// provenance goes with any answer that is only part of a report.
+type provenance struct {
 	File    string       `json:"file"`
 	Source  event.Source `json:"source"`
 	Caveats []string     `json:"caveats"`
 }
 
-func (f *reportFile) provenance() reportProvenance {
-	return reportProvenance{f.path, f.Header().Source, f.Caveats()}
+func (f *File) provenance() provenance {
+	return provenance{f.path, f.Header().Source, f.Caveats()}
 }
 
 type requestReport struct {
-	reportProvenance
+	provenance
 	StartUTC string `json:"start_utc,omitempty"`
 	*analysis.Detail
 }
 
-// explainRequest looks in every file, so that the ranks of a run can be searched at once.
-func explainRequest(files []reportFile, id string) (reportAnswer, error) {
+// Request explains one request. It looks in every file, so that the ranks of a run can be searched at once.
+func Request(files []*File, id string) (Answer, error) {
 	const shown, mostChildren = 5, 256
 	var found []*requestReport
 	matches := 0
@@ -69,7 +69,7 @@ type childrenReport struct {
 	Children []*requestReport `json:"children"`
 }
 
-func (r *childrenReport) print(p *reportPage) {
+func (r *childrenReport) print(p *page) {
 	p.line("The engine ran it as %d requests, one for each of its n outputs.", len(r.Children))
 	for _, child := range r.Children {
 		p.line("")
@@ -78,48 +78,49 @@ func (r *childrenReport) print(p *reportPage) {
 }
 
 type blockReport struct {
-	reportProvenance
+	provenance
 	analysis.BlockLife
 }
 
-func (c *reportFlags) explainBlock(f reportFile) (reportAnswer, error) {
+// Block tells the life of the contents that a block had at a time.
+func Block(f *File, block int32, at float64) (Answer, error) {
 	switch blocks := f.Header().Settings.NumBlocks; {
 	case blocks == 0:
 		return nil, fmt.Errorf("%s is %s and does not show the pool", f.path, f.Header().Source)
-	case c.block < 0 || int(c.block) >= blocks:
+	case block < 0 || int(block) >= blocks:
 		return nil, fmt.Errorf("%s has blocks 0 to %d", f.path, blocks-1)
 	}
-	return &blockReport{f.provenance(), f.Block(c.block, float64(c.at))}, nil
+	return &blockReport{f.provenance(), f.Block(block, at)}, nil
 }
 
-func (r *reportProvenance) printSource(p *reportPage, subject string) {
+func (r *provenance) printSource(p *page, subject string) {
 	p.line("%s in %s (%s)", subject, r.File, r.Source)
 	for _, caveat := range r.Caveats {
 		p.wrap(2, caveat)
 	}
 }
 
-func (r *requestReport) print(p *reportPage) {
+func (r *requestReport) print(p *page) {
 	r.printSource(p, r.Name)
 	if r.ID != r.Name && r.ID != "" {
 		p.line("  id %s", r.ID)
 	}
 	arrived := strings.TrimSuffix(fmt.Sprintf("%.3f s, %s", r.Start, r.StartUTC), ", ")
-	p.line("  arrived at %s; prompt %s, output %s; priority %d; status %s", arrived, showCount(r.PromptTokens), showCount(r.GeneratedTokens), r.Priority, r.Status)
+	p.line("  arrived at %s; prompt %s, output %s; priority %d; status %s", arrived, Count(r.PromptTokens), Count(r.GeneratedTokens), r.Priority, r.Status)
 	if r.Source != event.Observed {
-		p.line("  engine: TTFT %s, TPOT %s, end to end %s", showSeconds(r.TTFT), showSeconds(r.TPOT), showSeconds(r.E2E))
+		p.line("  engine: TTFT %s, TPOT %s, end to end %s", Seconds(r.TTFT), Seconds(r.TPOT), Seconds(r.E2E))
 	}
 	if c := r.Client; c != nil {
-		p.line("  client: TTFT %s, TPOT %s, end to end %s; its id is %s", showSeconds(c.TTFT), showSeconds(c.TPOT), showSeconds(c.E2E), c.ID)
+		p.line("  client: TTFT %s, TPOT %s, end to end %s; its id is %s", Seconds(c.TTFT), Seconds(c.TPOT), Seconds(c.E2E), c.ID)
 		if c.Error != "" {
 			p.wrap(2, "It failed: "+c.Error)
 		}
 	}
 	split := func(what string, s *analysis.Split) {
-		p.heading("Where its %s %s went", showSeconds(s.Seconds), what)
+		p.heading("Where its %s %s went", Seconds(s.Seconds), what)
 		var rows [][]string
 		for _, part := range s.Parts {
-			rows = append(rows, []string{showSeconds(part.Seconds), part.Text + " (" + showLink(part.Link) + ")"})
+			rows = append(rows, []string{Seconds(part.Seconds), part.Text + " (" + showLink(part.Link) + ")"})
 		}
 		p.table("rl", rows)
 	}
@@ -134,21 +135,21 @@ func (r *requestReport) print(p *reportPage) {
 	r.printDetails(p)
 }
 
-func (r *requestReport) printDetails(p *reportPage) {
+func (r *requestReport) printDetails(p *page) {
 	p.heading("Its prompt")
 	var rows [][]string
 	for _, t := range r.Prompt {
 		if t.Class == analysis.ClassEvicted {
 			t.Text += fmt.Sprintf(" (block %d, %s)", *t.Link.Block, showLink(*t.Link))
 		}
-		rows = append(rows, []string{showCount(t.Tokens), t.Text})
+		rows = append(rows, []string{Count(t.Tokens), t.Text})
 	}
 	p.table("rl", rows)
 	if len(r.Gaps) > 0 {
 		p.heading("Its longest gaps between tokens")
 		rows = nil
 		for _, g := range r.Gaps {
-			rows = append(rows, []string{showSeconds(g.Seconds), g.Text + " (" + showLink(g.Link) + ")"})
+			rows = append(rows, []string{Seconds(g.Seconds), g.Text + " (" + showLink(g.Link) + ")"})
 		}
 		p.table("rl", rows)
 	}
@@ -169,12 +170,12 @@ func (r *requestReport) printDetails(p *reportPage) {
 	}
 }
 
-func (r *blockReport) print(p *reportPage) {
+func (r *blockReport) print(p *page) {
 	r.printSource(p, fmt.Sprintf("Block %d", r.Block))
 	var rows [][]string
 	for i, e := range r.Events {
 		if rows = append(rows, []string{showLink(e.Link), e.Text}); i == 0 && r.Skipped > 0 {
-			rows = append(rows, []string{"", showCount(r.Skipped) + " more events"})
+			rows = append(rows, []string{"", Count(r.Skipped) + " more events"})
 		}
 	}
 	if r.More {

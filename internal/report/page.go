@@ -1,4 +1,4 @@
-package main
+package report
 
 import (
 	"bufio"
@@ -7,29 +7,32 @@ import (
 	"unicode/utf8"
 )
 
-// reportPage lays out a report for a terminal. All text goes through it, and so through printable.
-type reportPage struct{ out *bufio.Writer }
-
-const reportWidth = 100
-
-func (p *reportPage) clean(s string) string {
-	return strings.NewReplacer("\n", `\n`, "\t", " ").Replace(printable(s))
+// page lays out a report for a terminal. All text goes through it, and so through printable.
+type page struct {
+	out       *bufio.Writer
+	printable func(string) string
 }
 
-func (p *reportPage) line(format string, args ...any) {
+const pageWidth = 100
+
+func (p *page) clean(s string) string {
+	return strings.NewReplacer("\n", `\n`, "\t", " ").Replace(p.printable(s))
+}
+
+func (p *page) line(format string, args ...any) {
 	fmt.Fprintln(p.out, p.clean(fmt.Sprintf(format, args...)))
 }
 
-func (p *reportPage) heading(format string, args ...any) {
+func (p *page) heading(format string, args ...any) {
 	fmt.Fprintln(p.out)
 	p.line(format, args...)
 }
 
 // wrap prints a paragraph with every line indented.
-func (p *reportPage) wrap(indent int, text string) {
+func (p *page) wrap(indent int, text string) {
 	line := ""
 	for word := range strings.FieldsSeq(text) {
-		if line != "" && indent+utf8.RuneCountInString(line+word) >= reportWidth {
+		if line != "" && indent+utf8.RuneCountInString(line+word) >= pageWidth {
 			p.line("%*s%s", indent, "", line[1:])
 			line = ""
 		}
@@ -39,7 +42,7 @@ func (p *reportPage) wrap(indent int, text string) {
 }
 
 // table prints rows in columns. align has an l or an r for each column; its last letter also serves any further ones.
-func (p *reportPage) table(align string, rows [][]string) {
+func (p *page) table(align string, rows [][]string) {
 	var widths []int
 	for _, row := range rows {
 		for i := range row {

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/experiment"
+	"github.com/kvreel/kvreel/recorder/input"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// File is a recording that has been read.
+type File struct {
+	*analysis.Analysis
+	Warnings []string
+
+	path string
+	pipe *rereader // nil unless it came through a pipe and is needed again
+}
+
+// Read analyses a recording, or standard input for "-". Close the File after use.
+func Read(path string, o Options) (f *File, err error) {
+	f = &File{path: path}
+	if info, statErr := os.Stat(path); o.Trials && (path == "-" || statErr == nil && info.Mode()&os.ModeNamedPipe != 0) {
+		if f.pipe, err = newRereader(path); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.analyse(o.Progress); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close drops the copy of a pipe.
+func (f *File) Close() {
+	if f.pipe != nil {
+		f.pipe.close()
+	}
+}
+
+func (f *File) open() (*input.File, error) {
+	if f.pipe != nil {
+		return f.pipe.open()
+	}
+	return input.Open(f.path)
+}
+
+func (f *File) analyse(progress func(label string, done, total int64)) error {
+	file, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	r, err := store.NewReader(file)
+	if err != nil {
+		return err
+	}
+	if f.Analysis, err = analysis.New(r.Header); err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	label, events := "reading "+f.path, 0
+	err = r.Each(func(e *event.Event) error {
+		if events%256 == 0 {
+			done, total := r.Progress()
+			progress(label, done, total)
+		}
+		events++
+		return f.Apply(e)
+	})
+	f.Warnings = append([]string{}, r.Warnings...)
+	return err
+}
+
+func (f *File) advise(ctx context.Context, o Options) (*experiment.Advice, error) {
+	adviser := experiment.NewAdviser(f.Analysis, o.Within)
+	if !o.Trials {
+		return adviser.Untried("--no-trials was given"), nil
+	}
+	return adviser.Try(ctx, experiment.AdviceOptions{
+		Progress: func(stage string, done, total int64) { o.Progress("trials, "+stage, done, total) },
+		Prepare: func(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
+			file, err := f.open()
+			if err != nil {
+				return nil, err
+			}
+			defer file.Close()
+			return experiment.ReadWhatIf(ctx, file, o)
+		},
+	})
+}
+
+// rereader lets a pipe be read twice, by keeping what was read in a temporary file.
+type rereader struct {
+	name       string
+	pipe, kept *os.File
+	opened     bool
+}
+
+func newRereader(path string) (s *rereader, err error) {
+	s = &rereader{name: "standard input", pipe: os.Stdin}
+	if path != "-" {
+		s.name = path
+		if s.pipe, err = os.Open(path); err != nil {
+			return nil, err
+		}
+	}
+	if s.kept, err = os.CreateTemp("", "kvreel-report"); err != nil {
+		return nil, fmt.Errorf("%w; --no-trials needs no temporary file", err)
+	}
+	os.Remove(s.kept.Name()) // so that Ctrl-C leaves nothing behind; Windows refuses until it is closed
+	return s, nil
+}
+
+// open reads the pipe the first time, and after that what was kept of it.
+func (s *rereader) open() (*input.File, error) {
+	if !s.opened {
+		s.opened = true
+		return input.NewReader(s.name, io.TeeReader(s.pipe, s.kept))
+	}
+	if _, err := s.kept.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	return input.NewReader(s.name, s.kept)
+}
+
+func (s *rereader) close() {
+	s.pipe.Close()
+	s.kept.Close()
+	os.Remove(s.kept.Name())
+}
