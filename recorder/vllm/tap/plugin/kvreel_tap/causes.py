@@ -47,7 +47,7 @@ class Causes:
                 self.obstacles[request.request_id] = "lora"
 
     def statuses(self, considered: dict[str, Any]) -> list[tuple[str, str]]:
-        """Returns each request's status. One that was skipped for a known cause has a status made up in vLLM's style."""
+        """Returns each request's status. One that was skipped for a known cause gets one made up in vLLM's style."""
         statuses = {id_: request.status._name_ for id_, request in considered.items()}
         for id_, obstacle in self.obstacles.items():
             if statuses.get(id_) in ("WAITING", "PREEMPTED") and considered[id_] is not self.head:
@@ -57,7 +57,7 @@ class Causes:
     def stop(self, output: Any) -> Stop:
         """Says why a step that refused no blocks and preempted nobody left requests waiting.
 
-        Without an "id", the recorder names the first request that was not looked at. If all were, they were passed over.
+        Without an "id", the recorder names the first request that was not looked at, or else says "passed_over".
         """
         s, tokens = self.scheduler, output.total_num_scheduled_tokens
         if getattr(s, "pause_state", 0):  # an IntEnum, whose zero is "unpaused"

@@ -33,7 +33,7 @@ def unfit(scheduler: Any) -> str:
     """Says why this engine cannot be recorded, or returns "" if it can."""
     groups = find(scheduler, "kv_cache_manager.coordinator.single_type_managers")
     if groups is not None and not groups:
-        return "this model has no KV cache, as is usual for an embedding or encoder-only one, so there is nothing to record"
+        return "this model has no KV cache, as is usual for an encoder-only one, so there is nothing to record"
     return lacking(names) if (names := missing(scheduler)) else ""
 
 

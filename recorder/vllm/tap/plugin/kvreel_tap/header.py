@@ -118,7 +118,10 @@ def gpu(scheduler: Any) -> dict[str, Any]:
         return {"gpu_name": str(device.name), "gpu_memory_bytes": int(device.total_memory)}
     workers_are_here = find(scheduler, "vllm_config.parallel_config.distributed_executor_backend") == "mp"
     if workers_are_here and type(platform).__name__ == "NvmlCudaPlatform":
-        return {"gpu_name": str(platform.get_device_name()), "gpu_memory_bytes": int(platform.get_device_total_memory())}
+        return {
+            "gpu_name": str(platform.get_device_name()),
+            "gpu_memory_bytes": int(platform.get_device_total_memory()),
+        }
     return {}
 
 
