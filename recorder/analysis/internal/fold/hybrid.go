@@ -55,7 +55,25 @@ func (f *Folder) reachOf(r *history.Request, live *state.Request, shared int32) 
 			reach.evicted = live.IDs.At(int(i))
 		}
 	}
+	if reach.computed > reach.kept && flags[reach.computed/size-1]&(history.MaxCopies|history.FlagEvicted) == history.FlagEvicted {
+		f.keepJunction(live.IDs, reach.computed)
+	}
 	return reach
+}
+
+// keepJunction marks a place as kept although the engine will not keep it. vLLM keeps the place where a prompt parts
+// from a cached one, but this prompt's was evicted. A larger pool would have kept it, so later misses are evictions.
+func (f *Folder) keepJunction(ids event.IDs, at int32) {
+	if f.Header.Settings.Other["prefix_cache_retention_interval"] == nil {
+		return
+	}
+	size, window := f.Header.Settings.BlockSize, 1
+	for _, g := range f.Header.Groups {
+		window = max(window, g.SlidingWindow)
+	}
+	for _, identity := range event.IDs(nil).AppendRange(ids, (int(at)-window)/size, int(at)/size).All() {
+		f.Identities.Keep(identity)
+	}
 }
 
 // hitAlignment returns the tokens of which a hit is a multiple.
