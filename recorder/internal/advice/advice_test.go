@@ -114,6 +114,14 @@ func TestNothingHelps(t *testing.T) {
 	}
 }
 
+func TestNoChangeWorksAgainstACostlierFinding(t *testing.T) {
+	// A smaller budget would end the stalls, and lengthen the costlier waits for that budget.
+	a := adviseTrace(t, "gen:documents,requests=80,documents=8,length=60000,rate=0.5", "max_num_batched_tokens=4096 num_blocks=40000")
+	if f := find(t, a, analysis.DecodeStall); a.Findings[0].Kind != analysis.BudgetBound || f.Status != advice.Conflict || f.Change != nil {
+		t.Errorf("%+v", a.Findings)
+	}
+}
+
 func TestUntriedNamesNoValue(t *testing.T) {
 	storm := recorded(t, simulation(t, load(t, "storm_mixed"), settings("num_blocks=6000")), nil)
 	for reason, a := range map[string]*advice.Advice{

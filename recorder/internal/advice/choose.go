@@ -253,7 +253,7 @@ func (s *search) nearest(f *Finding, tried []candidate) *Prediction {
 func (s *search) suitsAll(f *Finding, r run) bool {
 	for i := 0; &s.advice.Findings[i] != f; i++ {
 		costlier := &s.advice.Findings[i]
-		if costlier.Status == Helps && !s.passes(costlier, r) || s.gain(costlier, r, s.within) < -leastGain {
+		if costlier.Status == Helps && !s.passes(costlier, r) || s.gain(costlier, r, s.within) < -mostSetback {
 			return false
 		}
 	}

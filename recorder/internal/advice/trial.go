@@ -22,6 +22,8 @@ const (
 	leastGain    = 0.1
 	leastHitGain = 0.02
 	mostSlowdown = 0.1
+	// mostSetback is how far it may worsen the figure of a costlier finding: what a comparison calls no change.
+	mostSetback = 0.02
 )
 
 // change is some options that are applied together, at most one for each setting.
