@@ -17,6 +17,7 @@ func (p *page) renderFindings(s *session, digest *work.Digest) []any {
 		return []any{heading, para("muted", "The analysis is on the way.")}
 	}
 	sum := &digest.Summary
+	notEnded, noHitCount := sum.LeftOut()
 	latency := func(d *analysis.Distribution) string { return d.P50.Format("s") + " / " + d.P99.Format("s") }
 	shares := make([]share, len(sum.PromptClasses))
 	for i, c := range sum.PromptClasses {
@@ -30,12 +31,14 @@ func (p *page) renderFindings(s *session, digest *work.Digest) []any {
 			figure("Requests", words.Count(sum.Requests)), figure("Output", sum.TokenThroughput.Format(analysis.UnitCount)+" tokens/s"),
 			figure("Preemptions", sum.Preemptions.Format(analysis.UnitCount)),
 		),
+		only(notEnded != "", para("muted", notEnded)),
 		tag("h3", "", "Prompt tokens reused"),
 		tag("dl", "figures",
 			figure("At first admission", sum.HitRate.Format(analysis.UnitShare)),
 			figure("By the engine's counter", sum.EngineHitRate.Format(analysis.UnitShare)),
 			figure("With an unlimited cache", sum.IdealHitRate.Format(analysis.UnitShare)),
 		),
+		only(noHitCount != "", para("muted", noHitCount)),
 		bar("", float64(sum.PromptTokens), shares...),
 		div("legend", each(sum.PromptClasses, func(_ int, c *analysis.ClassShare) goapp.UI {
 			return key(string(c.Class), c.Label+" "+c.Share.Format(analysis.UnitShare))

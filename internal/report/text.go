@@ -154,8 +154,14 @@ func (r *recordingReport) printLatencies(p *page) {
 		add("end to end", c.E2E)
 	}
 	p.table("llr", rows)
+	if leftOut, _ := r.LeftOut(); leftOut != "" {
+		p.wrap(2, leftOut)
+	}
 	if c := r.Client; c != nil && c.Failed > 0 {
 		p.line("  %s of the client's %s requests failed.", Count(c.Failed), Count(c.Requests))
+	}
+	if c := r.Client; c != nil && c.Aborted > 0 {
+		p.line("  %s of the client's %s requests were aborted.", Count(c.Aborted), Count(c.Requests))
 	}
 	if len(r.TTFTCauses) > 0 {
 		p.heading("Where the mean TTFT went")
@@ -176,6 +182,9 @@ func (r *recordingReport) printCache(p *page) {
 	p.table("rrl", rows)
 	p.line("  Hit rate %s; by the engine's own counters %s; with an unlimited cache %s.",
 		Share(r.HitRate), Share(r.EngineHitRate), Share(r.IdealHitRate))
+	if _, leftOut := r.LeftOut(); leftOut != "" {
+		p.wrap(2, leftOut)
+	}
 	if len(r.Prefixes) > 0 && r.Source != event.Imported {
 		p.line("  In the cache at the end of the recording:")
 		for _, prefix := range r.Prefixes {
@@ -186,8 +195,8 @@ func (r *recordingReport) printCache(p *page) {
 
 func (r *recordingReport) printLoad(p *page) {
 	p.heading("Load")
-	p.line("  Generated tokens: %s, %s. Completed requests: %s.", Count(r.GeneratedTokens),
-		r.TokenThroughput.Format(analysis.UnitRate), r.RequestRate.Format(analysis.UnitRate))
+	p.line("  Generated tokens: %s, %s. Completed requests: %s, %s.", Count(r.GeneratedTokens),
+		r.TokenThroughput.Format(analysis.UnitRate), Count(r.Completed), r.RequestRate.Format(analysis.UnitRate))
 	p.line("  At most: %s running, %s waiting, %s of the pool in use.", Count(r.PeakRunning), Count(r.PeakWaiting), Share(r.PeakUsage))
 	var limits []string
 	for _, l := range r.Limits {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/sim"
 )
@@ -132,8 +133,8 @@ func (s *Sweep) describe(w *WhatIf) {
 		}
 	}
 	if !slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.trial.Config.NumBlocks != first.NumBlocks }) {
-		s.Notes = append(s.Notes, fmt.Sprintf("The pool's size is held fixed at %d blocks unless it is swept; "+
-			"on a real engine, more seats or a larger step leave a little less memory for it.", first.NumBlocks))
+		s.Notes = append(s.Notes, fmt.Sprintf("The pool's size is held fixed at %s blocks unless it is swept; "+
+			"on a real engine, more seats or a larger step leave a little less memory for it.", digits.Count(first.NumBlocks)))
 	}
 	if s.SLO != nil && s.SLO.FindRate && w.arrivalRate() == 0 {
 		s.Notes = append(s.Notes, "The requests arrive all at once or at steps, so there is no arrival rate to raise; --request-rate gives a trace one.")

@@ -70,14 +70,7 @@ func (m *measurer) preempted(at float64) {
 
 func (m *measurer) finished(o sim.Outcome) {
 	asked := &m.simulation.Workload.Requests[o.Req-1]
-	r := figure.Arrived(o.Arrival, asked.InputLength)
-	if o.Admitted {
-		r.CachedTokens = o.Cached
-	}
-	if o.Generated > 0 {
-		r.FirstToken, r.LastToken, r.GeneratedTokens = o.FirstToken, o.End, o.Generated
-	}
-	r.Finish(o.End, o.Reason, figure.Limits{MaxTokens: asked.OutputLength, MaxModelLen: m.simulation.Config.MaxModelLen})
+	r := m.simulation.Figures(o)
 	for _, t := range m.ranges {
 		if t.has(o.Arrival + m.offset) {
 			t.requests.Add(r)
