@@ -2,14 +2,12 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
-	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
 // Detail is all that is known of one request.
@@ -109,19 +107,11 @@ func (a *Analysis) Request(handle int) *Detail {
 }
 
 func costOf(h *history.History, p *history.Preemption) Preemption {
-	cost := Preemption{
+	return Preemption{
 		Link: linkAt(h, p.Time, p.Victim), Victim: *partyOf(h, p.Victim), For: partyOf(h, p.Served),
 		Discarded: known(p.Discarded), Recomputed: known(p.Recomputed), Freed: known(p.Freed),
-		Waited: Number(p.Resumed - p.Time), Lost: Number(h.LossOf(p)),
+		Waited: Number(p.Resumed - p.Time), Lost: Number(h.LossOf(p)), Text: wording.PreemptionCost(h, p),
 	}
-	cost.Text = wording.Preemption(h, p) + "; " + digits.Seconds(h.LossOf(p)) + " lost"
-	if math.IsNaN(p.Ended) {
-		cost.Text += " so far"
-	}
-	if p.Recomputed >= 0 {
-		cost.Text += fmt.Sprintf(", %s recomputed, %s freed", digits.Plural(p.Recomputed, "token"), digits.Plural(p.Freed, "block"))
-	}
-	return cost
 }
 
 // Preemptions returns the preemptions in a range that lost the most time, at most limit of them, worst first.
@@ -142,20 +132,8 @@ func (a *Analysis) Preemptions(within Range, limit int) []Preemption {
 }
 
 func longestGaps(h *history.History, id history.Ref) []Gap {
-	r := h.Request(id)
-	var longest []history.Range
-	previous := math.NaN()
-	for t := range h.OutputTimes(r) {
-		// Longer by a microsecond, so that rounding does not decide among equal steps.
-		at := history.FirstWhere(len(longest), func(i int) bool { return t-previous > longest[i].To-longest[i].From+1e-7 })
-		if t > previous && at < maxGaps && (!r.LostTokens || query.SpentBy(h, r, previous, t).ByCause[history.Unknown] == 0) {
-			longest = slices.Insert(longest, at, history.Range{From: previous, To: t})
-			longest = longest[:min(len(longest), maxGaps)]
-		}
-		previous = t
-	}
 	gaps := []Gap{}
-	for _, g := range longest {
+	for _, g := range query.LongestGaps(h, h.Request(id), maxGaps) {
 		gaps = append(gaps, explainGap(h, id, g))
 	}
 	return gaps
@@ -181,25 +159,14 @@ func explainGap(h *history.History, id history.Ref, g history.Range) Gap {
 
 // blameStep names the longest step of a gap in which the request was decoding, and the prefill that it carried.
 func blameStep(h *history.History, p *Part, id history.Ref, g history.Range) {
-	worst, longest := int32(-1), 0.0
-	for i := h.StepAt(g.To); i >= 0 && !(h.Steps.At(i).End <= g.From); i-- {
-		if busy := h.Busy(i); h.Steps.At(i).End <= g.To && busy > longest {
-			worst, longest = i, busy
-		}
-	}
-	if worst < 0 {
+	index := query.LongestStep(h, g)
+	if index < 0 {
 		return
 	}
-	s := h.Steps.At(worst)
-	p.Link = linkStep(h, s.Start, worst, id)
-	switch {
-	case 2*longest < p.Seconds:
-		p.Text = "decode, mostly outside any step"
-	case s.Top != 0 && s.Top != id:
-		p.Text = fmt.Sprintf("decode, in a step that also prefilled %s of %s", digits.Plural(s.TopTokens, "token"), wording.Name(h, s.Top))
-		p.Parties = []Party{*partyOf(h, s.Top)}
-	default:
-		p.Text = "decode, in a step of " + digits.Plural(s.Tokens, "token")
+	text, prefilled := wording.DecodeGap(h, id, index, p.Seconds)
+	p.Text, p.Link = text, linkStep(h, h.Steps.At(index).Start, index, id)
+	if prefilled != 0 {
+		p.Parties = []Party{*partyOf(h, prefilled)}
 	}
 }
 

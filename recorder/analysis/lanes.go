@@ -88,7 +88,8 @@ func (a *Analysis) Lanes(q LaneQuery) Lanes {
 	var rows [][]history.Ref
 	first, total := max(q.FirstRow, 0), 0
 	for i, row := range a.history.Rows.Rows {
-		if row = a.history.Overlapping(row, q.From, q.To); len(row) > 0 {
+		row = a.history.Overlapping(row, q.From, q.To)
+		if len(row) > 0 {
 			lanes.Rows = i + 1
 		}
 		if i >= first && (q.Rows <= 0 || i-first < q.Rows) {
@@ -97,7 +98,8 @@ func (a *Analysis) Lanes(q LaneQuery) Lanes {
 	}
 	pixel, shortest, limit := 0.0, 0.0, math.MaxInt
 	if q.Width > 0 {
-		if pixel, limit = (q.To-q.From)/float64(q.Width), q.MaxBars; limit <= 0 {
+		pixel, limit = (q.To-q.From)/float64(q.Width), q.MaxBars
+		if limit <= 0 {
 			limit = 4000
 		}
 		for shortest = pixel; total > limit && shortest < q.To-q.From && query.CountBars(a.history, rows, shortest) > limit; {
@@ -132,7 +134,8 @@ func barOf(h *history.History, row int, ids []history.Ref, pixel float64) Bar {
 			spent[phaseOf(s.Cause)] += end - s.Start
 		}
 		length := h.EndOf(r) - r.Start()
-		if sum += length; length > longest {
+		sum += length
+		if length > longest {
 			bar.Req, longest = r.Handle, length
 		}
 	}

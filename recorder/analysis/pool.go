@@ -2,12 +2,11 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
-	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -43,12 +42,14 @@ func (a *Analysis) PoolUse(t float64) PoolUse {
 	for b, filled := range use.Filled {
 		level, ok := levels[filled]
 		if !ok {
-			if level = NoValue; h.Journal.Action(filled).Kind == history.ActFill {
+			level = NoValue
+			if h.Journal.Action(filled).Kind == history.ActFill {
 				level = uint8(min(math.Round(levelsPerDoubling*math.Log2(1+(t-h.Journal.Entries.At(filled).Time)/ageUnit)), NoValue-1))
 			}
 			levels[filled] = level
 		}
-		if p.Age[b] = level; level == NoValue && p.Reuse[b] == 0 {
+		p.Age[b] = level
+		if level == NoValue && p.Reuse[b] == 0 {
 			p.Reuse[b] = NoValue
 		}
 	}
@@ -93,7 +94,8 @@ func (a *Analysis) Prefixes(s *state.State, limit int) []Prefix {
 			all = append(all, Prefix{Filler: partyOf(h, k.filler), Hits: int(k.hits), Link: linkAt(h, s.Time, k.filler)})
 			all[i].Link.Block = new(int32(b))
 		}
-		if all[i].Blocks++; s.Pool.Refs[b] == 0 {
+		all[i].Blocks++
+		if s.Pool.Refs[b] == 0 {
 			all[i].Idle++
 		}
 	}
@@ -102,23 +104,11 @@ func (a *Analysis) Prefixes(s *state.State, limit int) []Prefix {
 	})
 	all = all[:min(len(all), max(limit, 0))]
 	for i := range all {
-		all[i].Share, all[i].Text = ratio(all[i].Blocks, s.Pool.Hashed), describePrefix(h, &all[i])
+		p, filler := &all[i], ""
+		if p.Filler != nil {
+			filler = p.Filler.Name
+		}
+		p.Share, p.Text = ratio(p.Blocks, s.Pool.Hashed), wording.Prefix(h, filler, p.Blocks, p.Idle, p.Hits)
 	}
 	return all
-}
-
-func describePrefix(h *history.History, p *Prefix) string {
-	filler, hits := "an unknown request", "hit "+digits.Plural(p.Hits, "time")
-	if p.Filler != nil {
-		filler = p.Filler.Name
-	}
-	switch {
-	case !h.HasCauses():
-		hits = "hits unknown"
-	case p.Hits == history.MaxHits:
-		hits += " or more"
-	case p.Hits == 0:
-		hits = "not hit yet"
-	}
-	return fmt.Sprintf("%s filled by %s, %s, %s idle", digits.Plural(p.Blocks, "block"), filler, hits, digits.Count(p.Idle))
 }

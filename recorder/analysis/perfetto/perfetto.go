@@ -116,7 +116,8 @@ func (w *Writer) emit(e traceEvent) {
 		return
 	}
 	line, err := json.Marshal(e)
-	if w.written++; w.written > 1 {
+	w.written++
+	if w.written > 1 {
 		w.put(",")
 	}
 	w.put("\n" + string(line))

@@ -21,7 +21,8 @@ func (f *Folder) noteEviction(id history.Ref, blocks int32) {
 		f.note(history.Note{Kind: history.NoteEvict, Req: id, Count: blocks})
 		return
 	}
-	if last.Count += blocks; last.Req != id {
+	last.Count += blocks
+	if last.Req != id {
 		last.Req = 0
 	}
 }

@@ -144,7 +144,8 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 			}
 		}
 		f.freed[id] += freed
-		if act.Kind = history.ActRelease; len(op.Blocks) == 0 {
+		act.Kind = history.ActRelease
+		if len(op.Blocks) == 0 {
 			act.Kind = history.ActReleaseTable
 		}
 		f.record(act, op.Blocks)

@@ -36,7 +36,8 @@ func (f *Folder) arrive(p *event.Request) {
 		first = history.Unknown
 	}
 	id, r := f.newRequest(p, start, first)
-	if r.Partial = p.Unseen; p.Arrival != nil || !p.Unseen {
+	r.Partial = p.Unseen
+	if p.Arrival != nil || !p.Unseen {
 		r.Arrival = start
 	}
 	if f.HasCauses() {

@@ -125,7 +125,7 @@ func (f *Folder) output(r *history.Request, index int32, tokens int) {
 	r.OutputSizes = r.OutputSizes<<8 | uint64(min(tokens, math.MaxUint8))
 	f.Steps.At(index).Outputs += int32(tokens)
 	switch {
-	case r.Phase == history.Recompute && index >= r.AdmittedStep: // short of highWater, if that counted drafts
+	case r.Phase == history.Recompute && index >= r.AdmittedStep: // HighWater may count draft tokens, which it need not reach again
 		f.endLoss(r, f.Now)
 		fallthrough
 	case r.Phase == history.Prefill:

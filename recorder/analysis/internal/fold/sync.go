@@ -105,7 +105,8 @@ func (f *Folder) resumeRequest(live *state.Request) {
 		}
 		var r *history.Request
 		id, r = f.newRequest(&live.Request, start, history.Unknown)
-		if r.Partial = true; live.Arrival != nil || !live.Unseen {
+		r.Partial = true
+		if live.Arrival != nil || !live.Unseen {
 			r.Arrival = start
 		}
 	}

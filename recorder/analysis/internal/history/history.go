@@ -77,6 +77,7 @@ func (h *History) Extent() (from, to float64) {
 // Word stands for a reason in the engine's own words.
 type Word uint16
 
+// Intern returns the Word for a reason. Past 65,535 different ones, it returns the empty Word.
 func (h *History) Intern(s string) Word {
 	w, ok := h.wordOf[s]
 	if !ok && len(h.Words) <= math.MaxUint16 {
@@ -91,6 +92,7 @@ func (h *History) HasCauses() bool {
 	return h.Header.Source == event.Recorded || h.Header.Source == event.Simulated
 }
 
+// Observed reports whether the recording saw only the clients and the server's metrics.
 func (h *History) Observed() bool { return h.Header.Source == event.Observed }
 
 // Doubts counts where the analysis does not take a recording at its word.

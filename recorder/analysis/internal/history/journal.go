@@ -18,8 +18,10 @@ const (
 	arenaLen        = 1 << 16
 )
 
+// ActionKind says what an Action did to its blocks.
 type ActionKind uint8
 
+// The kinds of action.
 const (
 	ActFill         ActionKind = iota // taken for new contents
 	ActShare                          // hit in the prefix cache
@@ -44,6 +46,7 @@ type Action struct {
 	Blocks    []byte
 }
 
+// Entry is an Action as the journal keeps it: the rest is packed in an arena, from an offset on.
 type Entry struct {
 	Time          float64
 	step          int32
@@ -55,11 +58,13 @@ type Entry struct {
 type PoolUse struct {
 	Entries int32   // how many journal entries it covers
 	Filled  []int32 // the index of the entry, or -1
-	Hits    []uint8 // since then; stops at maxHits
+	Hits    []uint8 // since then; stops at MaxHits
 }
 
+// MaxHits is where the count of a block's hits stops.
 const MaxHits = math.MaxUint8 - 1
 
+// Journal holds every action on blocks, in order.
 type Journal struct {
 	Entries     List[Entry]
 	arenas      [][]byte
@@ -87,6 +92,7 @@ func (u *PoolUse) touch(kind ActionKind, b int32) {
 	}
 }
 
+// Add appends an action on some blocks, and returns its index.
 func (j *Journal) Add(act Action, blocks []int32) int32 {
 	data := binary.AppendUvarint(append(j.scratch[:0], byte(act.Kind), byte(act.Group)), uint64(act.At))
 	data = packBlocks(data, blocks)
@@ -101,12 +107,14 @@ func (j *Journal) Add(act Action, blocks []int32) int32 {
 		j.Use.touch(act.Kind, b)
 	}
 	j.Use.Entries++
-	if j.named += len(blocks); j.named > checkpointEvery*max(len(j.Use.Filled), 1024) {
+	j.named += len(blocks)
+	if j.named > checkpointEvery*max(len(j.Use.Filled), 1024) {
 		j.Checkpoints, j.named = append(j.Checkpoints, j.Use.clone()), 0
 	}
 	return index
 }
 
+// Action unpacks the entry at an index.
 func (j *Journal) Action(index int32) Action {
 	e := j.Entries.At(index)
 	data := j.arenas[e.arena][e.offset:]
@@ -150,7 +158,8 @@ func packBlocks(dst []byte, blocks []int32) []byte {
 			}
 		}
 		distance := 2 * int64(blocks[i]-previous)
-		if previous = blocks[end-1]; end == i+1 {
+		previous = blocks[end-1]
+		if end == i+1 {
 			dst = binary.AppendVarint(dst, distance)
 		} else {
 			dst = binary.AppendVarint(binary.AppendVarint(dst, distance+1), int64(previous-blocks[i]))
@@ -183,6 +192,7 @@ func (act *Action) all() iter.Seq2[int32, int32] {
 	}
 }
 
+// BlockAt returns the action's block at an offset, or -1.
 func (act *Action) BlockAt(offset int32) int32 {
 	for i, b := range act.all() {
 		if i == offset {
@@ -192,6 +202,7 @@ func (act *Action) BlockAt(offset int32) int32 {
 	return -1
 }
 
+// OffsetOf returns a block's offset among the action's, or -1.
 func (act *Action) OffsetOf(block int32) int32 {
 	for offset, b := range act.all() {
 		if b == block {

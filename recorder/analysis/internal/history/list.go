@@ -11,6 +11,7 @@ type List[T any] struct {
 	Len    int32
 }
 
+// At returns the entry at an index.
 func (l *List[T]) At(i int32) *T { return &l.chunks[uint32(i)/chunkLen][uint32(i)%chunkLen] }
 
 // Add appends v and returns its index.
@@ -36,6 +37,7 @@ func (l *List[T]) Search(ok func(*T) bool) int32 {
 	return int32(sort.Search(int(l.Len), func(i int) bool { return ok(l.At(int32(i))) }))
 }
 
+// FirstWhere returns the first index below n from which ok holds, or n.
 func FirstWhere(n int, ok func(int) bool) int { return sort.Search(n, ok) }
 
 // HandleIndex maps handles to refs. Handles usually count up from 1, and a slice is several times faster than a map.
@@ -44,6 +46,7 @@ type HandleIndex struct {
 	sparse map[int]Ref
 }
 
+// Get returns the request that last had a handle, or 0.
 func (x *HandleIndex) Get(handle int) Ref {
 	if uint(handle) < uint(len(x.dense)) && x.dense[handle] != 0 {
 		return x.dense[handle]
@@ -51,6 +54,7 @@ func (x *HandleIndex) Get(handle int) Ref {
 	return x.sparse[handle]
 }
 
+// Set gives a handle to a request.
 func (x *HandleIndex) Set(handle int, id Ref) {
 	if handle >= 4*int(id)+1024 {
 		if x.sparse == nil {

@@ -1,7 +1,9 @@
 package history
 
+// NoteKind says what a Note is about.
 type NoteKind uint8
 
+// The kinds of note.
 const (
 	NoteArrive NoteKind = iota
 	NoteAdmit

@@ -21,6 +21,7 @@ type Preemption struct {
 	Reset                bool  // a reset of the prefix cache preempted it, and not a lack of blocks
 }
 
+// LastPreemption returns the latest preemption of a request that has had one.
 func (h *History) LastPreemption(r *Request) *Preemption {
 	return &h.Preemptions[r.Preemptions[len(r.Preemptions)-1]]
 }

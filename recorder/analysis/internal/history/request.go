@@ -11,16 +11,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/follow"
 )
 
-func (r *Request) TokensToCompute() int32 { return r.PromptLen - max(r.Hit, 0) - r.Loaded }
-
-func (r *Request) UsualPhase() Cause {
-	if r.Generated > 0 {
-		return Decode
-	}
-	return Prefill
-}
-
-// Ref is a request's index in Analysis.requests. Zero means none, or one that is not known.
+// Ref is a request's index in History.Requests. Zero means none, or one that is not known.
 type Ref int32
 
 // Segment is a stretch of a request's life. It lasts until the next one starts.
@@ -31,7 +22,7 @@ type Segment struct {
 	Cause Cause
 }
 
-// TokenRun is count steps, stride apart from first, that each gave the request output.
+// TokenRun is Count steps, Stride apart from the index First, that each gave the request output.
 type TokenRun struct{ First, Stride, Count int32 }
 
 // Last returns the index of the run's last step.
@@ -57,9 +48,9 @@ type Request struct {
 	Row, Priority        int32
 	PromptLen, Generated int32
 	MaxTokens            int32 // 0 if unknown
-	Hit, Loaded, Ideal   int32 // tokens, at its first admission; hit and ideal are -1 if unknown
+	Hit, Loaded, Ideal   int32 // tokens, at its first admission; Hit and Ideal are -1 if unknown
 	Closest              Ref   // the latest earlier request with which it shares most
-	Parted               int32 // how many tokens it shares with closest
+	Parted               int32 // how many tokens it shares with Closest
 	Chunks               int32 // steps of prefill
 	AdmittedStep         int32 // of its latest admission
 	HighWater            int32 // the most tokens it had computed when preempted
@@ -90,14 +81,19 @@ type Text struct {
 	Output []Output
 }
 
+// Request returns a request, or a placeholder for 0.
 func (h *History) Request(id Ref) *Request { return h.Requests.At(int32(id)) }
 
+// ByHandle returns the request that last had a handle, or a placeholder.
 func (h *History) ByHandle(handle int) *Request { return h.Request(h.Handles.Get(handle)) }
 
+// Start returns r's arrival, or when it was first seen if that is unknown.
 func (r *Request) Start() float64 { return r.Segments[0].Start }
 
+// Live reports whether r has not ended.
 func (r *Request) Live() bool { return math.IsNaN(r.End) }
 
+// Current returns the cause of r's latest segment.
 func (r *Request) Current() Cause { return r.Segments[len(r.Segments)-1].Cause }
 
 // EndOf returns when r ended, or the latest time if it is live.
@@ -123,11 +119,13 @@ func (r *Request) Enter(s Segment) {
 	r.Segments = append(r.Segments, s)
 }
 
+// SetPhase puts r in a phase from time t on.
 func (r *Request) SetPhase(t float64, phase Cause) {
 	r.Phase = phase
 	r.Enter(Segment{Start: t, Cause: phase})
 }
 
+// AddOutput appends to r's generated text.
 func (r *Request) AddOutput(t float64, piece string) {
 	if r.Text == nil {
 		r.Text = new(Text)
@@ -154,6 +152,7 @@ func Name(handle int, id string) string {
 	return id
 }
 
+// Narrow returns the int32 nearest to n. A file may hold any number.
 func Narrow(n int) int32 { return int32(max(math.MinInt32, min(n, math.MaxInt32))) }
 
 // SegmentsOf yields r's segments, each with its end.
@@ -167,7 +166,8 @@ func (h *History) SegmentsWithin(r *Request, from, to float64) iter.Seq2[Segment
 		first := max(0, FirstWhere(len(r.Segments), func(i int) bool { return r.Segments[i].Start > from })-1)
 		for i := first; i < len(r.Segments) && (i == first || r.Segments[i].Start < to); i++ {
 			s, end := r.Segments[i], to
-			if s.Start = max(s.Start, from); i+1 < len(r.Segments) {
+			s.Start = max(s.Start, from)
+			if i+1 < len(r.Segments) {
 				end = min(end, r.Segments[i+1].Start)
 			}
 			if !yield(s, end) {
@@ -192,6 +192,7 @@ func (h *History) Within(within Range) iter.Seq2[Ref, *Request] {
 // The figure that users see is History.Figures(r).TTFT().
 func (r *Request) TTFT() float64 { return r.FirstToken - r.Arrival }
 
+// TokensOf returns how many of the prompt's tokens had a fate.
 func (r *Request) TokensOf(f Fate) int {
 	n := 0
 	for _, p := range r.Pieces {
@@ -216,4 +217,15 @@ func (h *History) OutputTimes(r *Request) iter.Seq[float64] {
 			}
 		}
 	}
+}
+
+// TokensToCompute returns how much of the prompt was neither hit nor loaded.
+func (r *Request) TokensToCompute() int32 { return r.PromptLen - max(r.Hit, 0) - r.Loaded }
+
+// UsualPhase returns what r does when it runs and has nothing to recompute.
+func (r *Request) UsualPhase() Cause {
+	if r.Generated > 0 {
+		return Decode
+	}
+	return Prefill
 }

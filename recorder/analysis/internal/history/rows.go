@@ -12,17 +12,22 @@ type RowPacker struct {
 	freeFrom []float64
 }
 
+// Place puts a request in the lowest row that is free from its start, and returns that row.
 func (p *RowPacker) Place(id Ref, start float64) int32 {
 	row := len(p.Rows)
 	if leaves := len(p.freeFrom) / 2; leaves > 0 && p.freeFrom[1] <= start {
 		for row = 1; row < leaves; {
-			if row *= 2; p.freeFrom[row] > start {
+			row *= 2
+			if p.freeFrom[row] > start {
 				row++
 			}
 		}
 		row -= leaves
-	} else if p.Rows = append(p.Rows, nil); row == leaves {
-		p.grow()
+	} else {
+		p.Rows = append(p.Rows, nil)
+		if row == leaves {
+			p.grow()
+		}
 	}
 	p.Rows[row] = append(p.Rows[row], id)
 	p.Free(int32(row), math.Inf(1))
@@ -37,6 +42,7 @@ func (p *RowPacker) grow() {
 	}
 }
 
+// Free lets a row take requests that start at that time or later.
 func (p *RowPacker) Free(row int32, from float64) {
 	i := len(p.freeFrom)/2 + int(row)
 	for p.freeFrom[i] = from; i > 1; i /= 2 {

@@ -16,6 +16,7 @@ type WaitClock struct {
 	Long    float64
 }
 
+// ClockAt returns the clock at a time within the stall.
 func (s *Stall) ClockAt(t float64) WaitClock {
 	clock := s.Past
 	clock.ByCause[s.Cause] += t - s.Start
@@ -25,10 +26,12 @@ func (s *Stall) ClockAt(t float64) WaitClock {
 	return clock
 }
 
+// StallAt returns the index of the stall at time t, or -1.
 func (h *History) StallAt(t float64) int32 {
 	return h.Stalls.Search(func(s *Stall) bool { return s.Start > t }) - 1
 }
 
+// ClockAt returns the seconds of stall up to time t.
 func (h *History) ClockAt(t float64) WaitClock {
 	if i := h.StallAt(t); i >= 0 {
 		return h.Stalls.At(i).ClockAt(t)

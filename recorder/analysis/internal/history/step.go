@@ -4,7 +4,7 @@ import "math"
 
 // Step is one engine step. It has no pointers, so the collector skips the millions of them.
 type Step struct {
-	Start, End       float64 // end is NaN until it completes
+	Start, End       float64 // End is NaN until it completes
 	Number           int32
 	Tokens, Outputs  int32
 	Top              Ref // the request with the largest prefill grant
@@ -15,7 +15,7 @@ type Step struct {
 	Seen             bool // false if only its completion is in the recording, or it only polled a KV connector
 }
 
-// TokenGap says that count requests had output from a step, seconds after their previous output.
+// TokenGap says that Count requests had output from a step, Seconds after their previous output.
 type TokenGap struct {
 	Step, Count int32
 	Seconds     float32 // NaN if Count is 0, as when the outputs came after a stop string

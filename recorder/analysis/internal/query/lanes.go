@@ -12,6 +12,7 @@ func NextBar(h *history.History, row []history.Ref, shortest float64) int {
 	return n
 }
 
+// CountBars returns how many bars the rows take when NextBar merges their requests.
 func CountBars(h *history.History, rows [][]history.Ref, shortest float64) int {
 	n := 0
 	for _, row := range rows {

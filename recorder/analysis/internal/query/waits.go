@@ -6,7 +6,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 )
 
-// Stretches is like segmentsWithin, with time in the queue replaced by the stalls of that time.
+// Stretches is like History.SegmentsWithin, with time in the queue replaced by the stalls of that time.
 func Stretches(h *history.History, r *history.Request, from, to float64) iter.Seq2[history.Segment, float64] {
 	return func(yield func(history.Segment, float64) bool) {
 		for s, end := range h.SegmentsWithin(r, from, to) {
@@ -25,7 +25,8 @@ func Stretches(h *history.History, r *history.Request, from, to float64) iter.Se
 				if i+1 < h.Stalls.Len {
 					until = min(end, h.Stalls.At(i+1).Start)
 				}
-				if at = until; !yield(piece, until) {
+				at = until
+				if !yield(piece, until) {
 					return
 				}
 			}
@@ -33,15 +34,15 @@ func Stretches(h *history.History, r *history.Request, from, to float64) iter.Se
 	}
 }
 
-// spent is seconds by cause.
-type spent struct {
+// Spent is seconds by cause.
+type Spent struct {
 	ByCause [history.NumCauses]float64
-	Long    float64 // the part of tokenBudget that went to one long prompt
+	Long    float64 // the part of TokenBudget that went to one long prompt
 }
 
-// SpentBy is the fast twin of split: the same seconds, without walking every stall of a long wait.
-func SpentBy(h *history.History, r *history.Request, from, to float64) spent {
-	var sum spent
+// SpentBy returns the seconds that SharesOf does, without walking every stall of a long wait.
+func SpentBy(h *history.History, r *history.Request, from, to float64) Spent {
+	var sum Spent
 	for s, end := range h.SegmentsWithin(r, from, to) {
 		if s.Cause != history.Queued {
 			sum.ByCause[s.Cause] += end - s.Start
@@ -55,7 +56,8 @@ func SpentBy(h *history.History, r *history.Request, from, to float64) spent {
 			sum.ByCause[c] += late.ByCause[c] - early.ByCause[c]
 			rest -= late.ByCause[c] - early.ByCause[c]
 		}
-		if sum.Long += late.Long - early.Long; rest > 1e-9 { // less is rounding
+		sum.Long += late.Long - early.Long
+		if rest > 1e-9 { // less is rounding
 			sum.ByCause[history.Unknown] += rest
 		}
 	}

@@ -3,11 +3,13 @@ package wording
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
+// Note writes an entry of the event log.
 func Note(h *history.History, n *history.Note) string {
 	r, name := h.Request(n.Req), Name(h, n.Req)
 	switch n.Kind {
@@ -59,6 +61,7 @@ func describeReuse(r *history.Request) string {
 	return fmt.Sprintf(": %s of %s hit", digits.Count(r.Hit), digits.Plural(r.PromptLen, "token"))
 }
 
+// Preemption says who was preempted, and why.
 func Preemption(h *history.History, p *history.Preemption) string {
 	text := Name(h, p.Victim) + " is preempted"
 	if p.Reset {
@@ -70,6 +73,18 @@ func Preemption(h *history.History, p *history.Preemption) string {
 	}
 	if p.Discarded >= 0 {
 		text += ", and gives up " + digits.Plural(p.Discarded, "computed token")
+	}
+	return text
+}
+
+// PreemptionCost is Preemption, with what it cost.
+func PreemptionCost(h *history.History, p *history.Preemption) string {
+	text := Preemption(h, p) + "; " + digits.Seconds(h.LossOf(p)) + " lost"
+	if math.IsNaN(p.Ended) {
+		text += " so far"
+	}
+	if p.Recomputed >= 0 {
+		text += fmt.Sprintf(", %s recomputed, %s freed", digits.Plural(p.Recomputed, "token"), digits.Plural(p.Freed, "block"))
 	}
 	return text
 }

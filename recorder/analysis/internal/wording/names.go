@@ -9,6 +9,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
+// Name returns what sentences call a request.
 func Name(h *history.History, id history.Ref) string {
 	if id == 0 {
 		return "a request that is not in the recording"
@@ -24,7 +25,8 @@ const MaxParties = 3
 func Names(h *history.History, ids []history.Ref, priorities bool) string {
 	var names []string
 	for _, id := range ids[:min(len(ids), MaxParties)] {
-		if names = append(names, Name(h, id)); priorities {
+		names = append(names, Name(h, id))
+		if priorities {
 			names[len(names)-1] += fmt.Sprintf(" (priority %d)", h.Request(id).Priority)
 		}
 	}

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
@@ -71,6 +72,19 @@ func preemptedFor(h *history.History, id history.Ref, longest history.Segment, s
 		return " by a reset of the prefix cache"
 	}
 	return ""
+}
+
+// DecodeGap says why a request decoded for that many seconds between two tokens, given the longest step of that time.
+// It also returns the other request that the step prefilled, if it names one.
+func DecodeGap(h *history.History, id history.Ref, step int32, seconds float64) (text string, prefilled history.Ref) {
+	switch s := h.Steps.At(step); {
+	case 2*h.Busy(step) < seconds:
+		return "decode, mostly outside any step", 0
+	case s.Top != 0 && s.Top != id:
+		return fmt.Sprintf("decode, in a step that also prefilled %s of %s", digits.Plural(s.TopTokens, "token"), Name(h, s.Top)), s.Top
+	default:
+		return "decode, in a step of " + digits.Plural(s.Tokens, "token"), 0
+	}
 }
 
 // Blocked says why the scheduler skips a request, in words that can follow "it is".
