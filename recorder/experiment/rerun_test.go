@@ -45,21 +45,24 @@ func generated(t testing.TB, spec string, o sim.Options) *sim.Simulation {
 func taped(t testing.TB, s *sim.Simulation) *tape {
 	t.Helper()
 	recorded := &tape{header: s.Header()}
-	_, err := s.Run(t.Context(), func(e *event.Event) error {
-		line, err := e.AppendLine(nil)
-		if err == nil {
-			e, err = new(event.Decoder).Decode(bytes.TrimSpace(line))
-		}
-		recorded.events = append(recorded.events, e)
-		return err
-	})
+	_, err := s.Run(t.Context(), recorded.keep)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return recorded
 }
 
-func (p *tape) rerun(t *testing.T, rules string) Agreement {
+// keep adds a copy of e, as a reader would find it in a file.
+func (p *tape) keep(e *event.Event) error {
+	line, err := e.AppendLine(nil)
+	if err == nil {
+		e, err = new(event.Decoder).Decode(bytes.TrimSpace(line))
+	}
+	p.events = append(p.events, e)
+	return err
+}
+
+func (p *tape) rerun(t testing.TB, rules string) Agreement {
 	t.Helper()
 	r, err := NewRerun(p.header, rules)
 	if err != nil {

@@ -112,7 +112,7 @@ func (c *Config) chooseHardware(v values, o Options) error {
 // derive fills in the defaults that depend on other settings.
 func (c *Config) derive(v values) error {
 	p := &c.Profile
-	c.fitBatchDefaults(v)
+	c.fitBatchLimits(v)
 	switch dtype := strings.ToLower(c.kvDtype); {
 	case strings.HasPrefix(dtype, "fp8"):
 		p.Model.KVBytes = 1

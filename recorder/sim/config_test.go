@@ -46,6 +46,7 @@ func TestConfigure(t *testing.T) {
 		{asked: "max_num_seqs=2 max_model_len=1000", want: "2000 tokens a step"},
 		{asked: "rules=0.11.0 max_model_len=4000 enable_chunked_prefill=false", want: "4000 tokens a step"},
 		{asked: "rules=0.11.1 max_model_len=4000 enable_chunked_prefill=false", want: "8192 tokens a step"},
+		{asked: "rules=0.11.2 long_prefill_token_threshold=8 enable_chunked_prefill=false enable_prefix_caching=false", want: "ignores --long"},
 		{asked: "rules=0.23 watermark=0.1", want: "vLLM 0.23.0 has no --watermark, which came in 0.24.0"},
 		{asked: "rules=0.24 watermark=0.1", want: "[] whole sequence"},
 		{carried: `{"engine_version":"0.35.0","watermark":0.1}`, asked: "rules=0.23", want: "has no --watermark, so the workload's is left out"},

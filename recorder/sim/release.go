@@ -78,8 +78,12 @@ func (c *Config) setDefaults() {
 	c.utilization = c.release.GPUMemoryUtilization()
 }
 
-// fitBatchDefaults fits a default budget and a default max_num_seqs to the settings that were given, as the server does.
-func (c *Config) fitBatchDefaults(v values) {
+// fitBatchLimits fits a step's limits to the settings that were given, as the server does.
+func (c *Config) fitBatchLimits(v values) {
+	if c.LongPrefillTokenThreshold > 0 && !c.EnableChunkedPrefill && !c.EnablePrefixCaching && c.release.DropsThreshold() {
+		c.LongPrefillTokenThreshold = 0
+		c.notef("vLLM %s ignores --long-prefill-token-threshold when chunked prefill and prefix caching are both off", c.release)
+	}
 	if _, given := v["max_num_batched_tokens"]; !given && c.MaxNumSeqs > 0 && c.MaxModelLen > 0 {
 		c.MaxNumBatchedTokens = c.release.FitBudget(c.MaxNumBatchedTokens, c.MaxNumSeqs, c.MaxModelLen, c.EnableChunkedPrefill)
 	}

@@ -30,6 +30,9 @@ import (
 // oneOfEachKind has a release for each row of the table in docs/reference/simulator.md.
 const oneOfEachKind = "0.11.0,0.11.2,0.15.1,0.19.1,0.22.1,0.26.0,0.27.1,0.30.0,0.32.0,0.33.0,0.35.0"
 
+// unservedVictimSeed gives the rare scenario that shows whether a release has SkipAfterUnservedVictim.
+const unservedVictimSeed = 2710022
+
 var (
 	releases         = flag.String("releases", oneOfEachKind, `vLLM releases to test, with commas between, or "all"`)
 	releaseScenarios = flag.Int("release-scenarios", 120, "random scenarios for each release")
@@ -47,8 +50,8 @@ func TestVLLMReleases(t *testing.T) {
 				folder = filepath.Join(*keepIn, v.String())
 				must(t, os.MkdirAll(folder, 0o777))
 			}
-			var cases []string
-			for i := range *releaseScenarios { // each release has its own seeds, so that neighbours add to each other's test
+			cases := []string{sim.RandomScenario(t, folder, unservedVictimSeed, v)}
+			for i := range *releaseScenarios - 1 { // each release has its own seeds, so that neighbours add to each other's test
 				cases = append(cases, sim.RandomScenario(t, folder, uint64(v.Minor*100_000+v.Patch*10_000+i), v))
 			}
 			tested := tally{seen: map[string]bool{}}

@@ -39,19 +39,17 @@ func randomScenario(t testing.TB, folder string, seed uint64, v release.Version)
 	if chance(0.35) {
 		config["policy"] = "priority"
 	}
-	if v.Has("scheduler_reserve_full_isl") {
-		config["scheduler_reserve_full_isl"], config["long_prefill_token_threshold_adaptive"] = chance(0.7), chance(0.2)
-		if chance(0.25) {
-			config["watermark"] = float64(between(1, 30)) / 100
-		}
-		if chance(0.1) {
-			config["max_num_active_seqs"] = between(1, seats)
-		}
-		if config["enable_chunked_prefill"] == true && chance(0.1) {
-			config["max_num_scheduled_tokens"] = between(1, budget)
-		}
-		maps.DeleteFunc(config, func(name string, _ any) bool { _, lacking := lacks(v, name); return lacking })
+	config["scheduler_reserve_full_isl"], config["long_prefill_token_threshold_adaptive"] = chance(0.7), chance(0.2)
+	if chance(0.25) {
+		config["watermark"] = float64(between(1, 30)) / 100
 	}
+	if chance(0.1) {
+		config["max_num_active_seqs"] = between(1, seats)
+	}
+	if config["enable_chunked_prefill"] == true && chance(0.1) {
+		config["max_num_scheduled_tokens"] = between(1, budget)
+	}
+	maps.DeleteFunc(config, func(name string, _ any) bool { _, lacking := lacks(v, name); return lacking })
 
 	var requests []map[string]any
 	var prompts [][]int

@@ -87,6 +87,10 @@ func (v Version) FitBudget(tokens, maxNumSeqs, maxModelLen int, chunkedPrefill b
 	return tokens
 }
 
+// DropsThreshold reports whether the server ignores long_prefill_token_threshold when both chunked prefill and prefix
+// caching are off.
+func (v Version) DropsThreshold() bool { return v.AtLeast(V(11, 1)) && !v.AtLeast(V(12, 0)) }
+
 // measuresMemory is the first release that sizes its pool from the memory that is really free after warm-up.
 var measuresMemory = V(34, 0)
 

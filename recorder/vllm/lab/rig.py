@@ -52,6 +52,8 @@ def vllm_config(settings: dict[str, Any]) -> Any:
     cache.num_gpu_blocks = settings["num_blocks"]
     config = VllmConfig(model_config=model, cache_config=cache, scheduler_config=scheduler)
     del wanted["max_model_len"]  # most releases keep it only in the model's config
+    if not config.scheduler_config.enable_chunked_prefill:
+        wanted.pop("long_prefill_token_threshold", None)  # which 0.11.1 and 0.11.2 may then turn off
     for part, values in ((config.cache_config, cache_args), (config.scheduler_config, wanted)):
         for key, value in values.items():
             if getattr(part, key, value) != value:
