@@ -236,6 +236,31 @@ func TestHealthyPromptsHaveNoFinding(t *testing.T) {
 	}
 }
 
+// coarse makes each hash block 512 tokens, as in most public traces, so that a document may be a single sample.
+func (w *texts) coarse() *workload.Workload {
+	w.HashBlockSize = 512
+	for i := range w.Requests {
+		r := &w.Requests[i]
+		r.TokenCounts, r.InputLength, r.HashedTokens = nil, 512*len(r.HashIDs), 512*len(r.HashIDs)
+	}
+	return w.sorted()
+}
+
+func TestDocumentsOfOneHashBlockHaveNoFinding(t *testing.T) {
+	for _, c := range []struct{ stocked, drawn int }{{8, 3}, {20, 4}, {10, 6}, {1000, 5}} {
+		for seed := range uint64(16) {
+			w := newTexts(seed)
+			system, stock := w.write(16), w.stock(c.stocked, 8)
+			for i := range 10 << (seed % 4) {
+				w.send(float64(i), slices.Concat([]passage{system}, w.draw(stock, c.drawn, seed >= 8), []passage{w.write(16)})...)
+			}
+			if all := promptFindings(simulated(t, w.coarse(), roomy)); len(all) > 0 {
+				t.Errorf("%+v, seed %d: %s", c, seed, all[0].Evidence)
+			}
+		}
+	}
+}
+
 func TestOneBadClientIsFoundAmongHealthyOnes(t *testing.T) {
 	for kind, bad := range map[string]func(*texts, int, float64, float64, bool){analysis.PartEarly: stamped, analysis.SlidingHistory: trimmed} {
 		for _, every := range []float64{3, 300} { // for half a minute, and all through the hour

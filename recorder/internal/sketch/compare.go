@@ -10,6 +10,7 @@ const (
 	minMatches = 3   // samples that show two stretches to be alike
 	minAlike   = 128 // tokens; less is a stock phrase
 	// A value of up to maxShortValue tokens, with the samples' slack, needs only twice as many alike tokens after it.
+	// So does one of a single block or sample.
 	// A longer one could be a document, so it needs four times as many, and half of all that follows it.
 	maxShortValue = 128
 	minDropped    = 24 // tokens; a prompt that moves up by less only has a shorter value
@@ -26,6 +27,11 @@ type run struct {
 }
 
 func (r run) tokens() int { return r.end - r.start }
+
+// suffices reports whether so many of e's samples are more than a stock phrase. One of a trace's long hash blocks is.
+func (e *entry) suffices(samples int) bool {
+	return samples >= minMatches || samples*e.width >= minAlike
+}
 
 // compare returns how e is like an earlier prompt, or the zero Likeness.
 func (x *Index) compare(e, other *entry) (best Likeness) {
@@ -44,7 +50,7 @@ func (x *Index) compare(e, other *entry) (best Likeness) {
 			}
 			like := Likeness{From: int32(equal), Resumes: int32(r.start), End: int32(r.end), Shift: int32(shift)}
 			switch {
-			case r.tokens() < minAlike || (r.matches < minMatches && r.matches*e.width < minAlike) || like.Lost(0) <= best.Lost(0):
+			case r.tokens() < minAlike || !e.suffices(r.matches) || like.Lost(0) <= best.Lost(0):
 			case x.slides(e, other, equal, r):
 				best, best.Kind = like, Sliding
 			case x.followsValue(e, other, equal, r):
@@ -70,7 +76,7 @@ func keptApart(e, other *entry) Likeness {
 // slides reports whether e is the other prompt with a stretch dropped just after the equal tokens, and new text added.
 func (x *Index) slides(e, other *entry, equal int, r run) bool {
 	oldEnd := other.length + r.shift
-	if r.shift > -minDropped || 2*r.repeated > r.matches || oldEnd >= e.length || 4*r.tokens() < e.length-equal {
+	if r.shift > -minDropped || r.matches < 2 || 2*r.repeated > r.matches || oldEnd >= e.length || 4*r.tokens() < e.length-equal {
 		return false
 	}
 	// A shorter value moves the rest up as well, but then the other prompt has samples of its own before the run.
@@ -86,7 +92,7 @@ func (x *Index) slides(e, other *entry, equal int, r run) bool {
 func (x *Index) followsValue(e, other *entry, equal int, r run) bool {
 	value := e.between(equal, r.start)
 	fresh, borrowed := x.origins(e, other, value)
-	if tokens := r.start - equal; tokens > max(maxShortValue, x.BlockSize) {
+	if tokens := r.start - equal; tokens > max(maxShortValue, x.BlockSize, e.width) {
 		return fresh > 0 && 3*borrowed <= len(value) && r.tokens() >= 4*tokens && 2*r.tokens() >= e.length-r.start
 	}
 	// In a large block the samples may all miss the value, and the identities alone show it.

@@ -151,7 +151,7 @@ func (x *Index) search(e *entry, shared int) (best Likeness) {
 		}
 		best, e.kind, e.family = like, like.Kind, like.Family
 	}
-	if best.Kind == Unlike && own.total >= minMatches && 4*own.total >= len(added) {
+	if best.Kind == Unlike && e.suffices(own.total) && 4*own.total >= len(added) {
 		other := own.leaders(1)[0]
 		return Likeness{Kind: Mixed, Other: other.id, Family: other.family}
 	}
