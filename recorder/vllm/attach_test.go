@@ -37,6 +37,14 @@ func TestVLLMAttach(t *testing.T) {
 			}
 			server := lab.Start(t, version, env, "--config", config, "--api-server-count", "1", "--disable-log-stats",
 				"--speculative-config", `{"method":"ngram","num_speculative_tokens":2,"prompt_lookup_max":3}`)
+			conn, err := tap.Dial(t.Context(), addr, false)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_ = conn.Close()
+			if conn.Header.Ranks != 2 || conn.LocalRanks != 2 {
+				t.Errorf("the first rank knows of %d ranks, %d of them here", conn.Header.Ranks, conn.LocalRanks)
+			}
 			attach := func(name string, text bool) *vllm.Recorder {
 				r, err := vllm.Attach([]string{addr, tap.RankAddress(addr, 1)}, vllm.Options{Output: filepath.Join(dir, name+".jsonl"), Text: text})
 				if err != nil {
