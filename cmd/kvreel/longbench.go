@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/cmd/kvreel/internal/send"
+	"github.com/kvreel/kvreel/internal/send"
 	"github.com/kvreel/kvreel/recorder/workload"
 	"github.com/kvreel/kvreel/recorder/workload/longbench"
 )

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/cmd/kvreel/internal/statusline"
-	"github.com/kvreel/kvreel/cmd/kvreel/internal/supervise"
+	"github.com/kvreel/kvreel/internal/statusline"
+	"github.com/kvreel/kvreel/internal/supervise"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/cmd/kvreel/internal/send"
+	"github.com/kvreel/kvreel/internal/send"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kvreel/kvreel/cmd/kvreel/internal/supervise"
+	"github.com/kvreel/kvreel/internal/supervise"
 	"github.com/kvreel/kvreel/recorder/replay"
 	"github.com/kvreel/kvreel/recorder/workload"
 	"github.com/kvreel/kvreel/recorder/workload/prompt"

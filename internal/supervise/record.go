@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kvreel/kvreel/cmd/kvreel/internal/statusline"
+	"github.com/kvreel/kvreel/internal/statusline"
 	"github.com/kvreel/kvreel/recorder/vllm"
 )
 

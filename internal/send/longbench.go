@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/kvreel/kvreel/cmd/kvreel/internal/supervise"
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/internal/supervise"
 	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/replay"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
