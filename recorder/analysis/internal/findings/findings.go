@@ -53,24 +53,6 @@ const (
 	minTokens    = 0.1  // the share of prompt tokens that a finding about the cache must concern
 )
 
-// harm gathers the requests that one cause hurt.
-type harm struct {
-	requests     int
-	amount, most float64 // seconds or tokens
-	worst        history.Ref
-}
-
-func (h *harm) add(id history.Ref, amount float64) {
-	h.requests++
-	if h.amount += amount; amount > h.most {
-		h.most, h.worst = amount, id
-	}
-}
-
-func (h *harm) enough(of int) bool {
-	return h.requests >= minAffected && float64(h.requests) >= minShare*float64(of)
-}
-
 // Find returns what went wrong in a range, costliest first.
 func Find(h *history.History, within history.Range) []Finding {
 	if h.Observed() {

@@ -22,6 +22,7 @@ const (
 	MaxCopies   = 0x1f // copies past this are counted in Identities.surplus
 )
 
+// Identities is what is known of each identity that the recording has named.
 type Identities struct {
 	pages   List[page]
 	slots   List[[PageLen]uint8]
@@ -134,6 +135,7 @@ func (x *Identities) page(identity int64) *page {
 	return x.find(identity)
 }
 
+// Flags returns an identity's flags and, in the bits of MaxCopies, how many blocks hold it.
 func (x *Identities) Flags(identity int64) uint8 {
 	if identity <= 0 || x.Full {
 		return 0
@@ -218,6 +220,7 @@ func (x *Identities) Cache(identity int64, id Ref) {
 	}
 }
 
+// Uncache counts one block fewer with the identity.
 func (x *Identities) Uncache(identity int64) {
 	if identity <= 0 {
 		return
@@ -286,6 +289,7 @@ func (x *Identities) Evicted(entry, offset int32) (identity int64, index int32) 
 	return x.pages.At(e.page).first + int64(e.lo) + int64(past), index
 }
 
+// Miss records that a request wanted the identity and lost it to an eviction.
 func (x *Identities) Miss(identity int64, id Ref) {
 	p, slot := x.page(identity), slotOf(identity)
 	if p.misses != 0 {

@@ -10,6 +10,7 @@ import (
 // Fate is what became of some prompt tokens at the request's first admission. Each belongs to one public Class.
 type Fate uint8
 
+// The fates, in the order of their classes.
 const (
 	FateHit        Fate = iota
 	FateHitSeveral      // filled by more requests than are worth listing
@@ -46,6 +47,7 @@ type Piece struct {
 // Blindness says why an identity that the recording has not shown may still have been in the cache once.
 type Blindness uint8
 
+// The reasons, from the least grave.
 const (
 	Sighted Blindness = iota
 	Forgotten

@@ -9,6 +9,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/sketch"
 )
 
+// Piece says what became of a piece of r's prompt that was not evicted, and names the other request concerned, if any.
 func Piece(h *history.History, r *history.Request, p history.Piece) (string, history.Ref) {
 	switch p.Fate {
 	case history.FateHit:

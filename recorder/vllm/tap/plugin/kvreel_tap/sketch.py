@@ -29,7 +29,7 @@ class Prompt:
 
     def __init__(self, request: Any) -> None:
         # The token ids of a prompt that is given as embeddings say nothing of its content.
-        self.tokens = request.prompt_token_ids if getattr(request, "prompt_embeds", None) is None else None
+        self.tokens: Any = request.prompt_token_ids if getattr(request, "prompt_embeds", None) is None else None
         self.length, self.media = request.num_prompt_tokens, tuple(request.mm_features or ())
         self.salt, self.lora = request.cache_salt, request.lora_request
 
