@@ -237,7 +237,7 @@ func summarizePreemptions(h *history.History, s *Summary, within history.Range) 
 			s.Preemptions++
 			s.RecomputedTokens += known(p.Recomputed)
 			s.PreemptionLoss += Number(h.LossOf(p))
-			if h.Request(p.Victim).HighWaterUnseen || (h.Edges.IsCutAtEnd() && math.IsNaN(p.Ended)) { // its cost crosses an edge
+			if max(p.Discarded, 0) < h.Request(p.Victim).UnseenHighWater || (h.Edges.IsCutAtEnd() && math.IsNaN(p.Ended)) { // its cost crosses an edge
 				s.RecomputedTokens, s.PreemptionLoss = Unknown(), Unknown()
 			}
 		}

@@ -30,7 +30,7 @@ type Cut struct {
 
 	// In the original: all that happened, and the time from the first arrival to the last end.
 	extent, busy figure.Span
-	later        []*event.Life // of the requests that arrived in the range and outlived it
+	later        []*event.Life // of the requests whose end the range's own events do not show
 }
 
 // NewCut returns a Cut that passes on to write the events between two times, which may be infinite.
@@ -106,9 +106,14 @@ func (c *Cut) annotate(e *event.Event) error {
 	case *event.Edge:
 		c.noteEdge(e.Time, p)
 	case *event.Life:
-		if p.Later { // the follower has it, and Close writes it again if the request arrived in the range
-			return nil
+		if !p.Later {
+			break
 		}
+		// The follower has it, and noteEnd keeps it if the request arrived in the range.
+		if p.Start < c.from && p.End != nil && *p.End <= c.to {
+			c.later = append(c.later, follow.FromLife(p, c.state.Header).Life())
+		}
+		return nil
 	case *event.End:
 		if e.Time >= c.from && e.Time <= c.to {
 			if err := c.finish(); err != nil {
@@ -146,12 +151,10 @@ func (c *Cut) noteEnd(r *follow.Request) {
 	}
 	outlived := r.Told || r.Left > c.to || (math.IsNaN(r.Left) && c.past)
 	// Only when a request leaves does the engine learn that it had ended, on a stop string, some tokens ago.
-	endedAcrossEdge := r.Start < c.from && r.End <= c.to && (r.Told || (r.End < r.Left && r.Left >= c.from))
+	endedAcrossEdge := r.Start < c.from && r.End <= c.to && r.End < r.Left && r.Left >= c.from
 	arrived := r.Start >= c.from && r.Start <= c.to
 	if r.Handle != 0 && ((arrived && outlived) || endedAcrossEdge) {
-		life := r.Life()
-		life.Later = true
-		c.later = append(c.later, life)
+		c.later = append(c.later, r.Life())
 	}
 }
 
@@ -214,6 +217,7 @@ func (c *Cut) finish() error {
 		}
 	}
 	for _, life := range c.later {
+		life.Later = true
 		if err := c.writeAt(min(c.to, c.extent.To), life); err != nil {
 			return err
 		}

@@ -13,8 +13,9 @@ import (
 func (f *Folder) attach(k *event.Keyframe) {
 	f.Edges.Attached = f.Now
 	for _, from := range slices.Concat(k.Running, k.Waiting) {
-		behind := from.Computed < from.PromptLen+from.Generated-1
-		f.ByHandle(from.Req).HighWaterUnseen = from.Preemptions > 0 && behind
+		if from.Preemptions > 0 {
+			f.ByHandle(from.Req).UnseenHighWater = history.Narrow(from.PromptLen + from.Generated - 1)
+		}
 	}
 	if t := &f.State.Totals; t.Queries > 0 { // an imported file's counters run on from before the cut
 		f.Counters = append(f.Counters, history.CounterSample{Time: math.Inf(-1), Queries: t.Queries, Hits: t.Hits})

@@ -64,8 +64,8 @@ type Request struct {
 	Partial    bool  // part of its life is not in the recording
 	LostTokens bool  // it generated tokens at times that are not in the recording
 	LostEnd    bool  // it ended in a gap
-	// HighWaterUnseen is set if it had not caught up after a preemption when the recording began.
-	HighWaterUnseen bool
+	// UnseenHighWater is the most tokens that it can have computed before a preemption that came before the recording.
+	UnseenHighWater int32
 }
 
 // Output is a piece of generated text.
