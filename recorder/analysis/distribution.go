@@ -3,6 +3,7 @@ package analysis
 import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
 // Who timed a figure.
@@ -24,7 +25,7 @@ type Distribution struct {
 	Max     Number `json:"max"`
 }
 
-func distributionOf(s *query.Sample, timedBy string) Distribution {
+func distributionOf(s *figure.Sample, timedBy string) Distribution {
 	d := s.Describe()
 	return Distribution{
 		TimedBy: timedBy, Count: d.Count, Mean: Number(d.Mean), P50: Number(d.P50), P90: Number(d.P90),
@@ -48,7 +49,7 @@ func (a *Analysis) Histograms(within Range, bins int) []Histogram {
 	all := []Histogram{}
 	for _, h := range []struct {
 		key, label string
-		sample     *query.Sample
+		sample     *figure.Sample
 	}{
 		{"ttft_s", "Time to first token", &t.TTFT}, {"tpot_s", "Time per output token", &t.TPOT},
 		{"itl_s", "Inter-token latency", &t.ITL}, {"e2e_s", "End to end", &t.E2E},

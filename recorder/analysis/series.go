@@ -7,6 +7,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
 // Series is figures over time, in equal buckets.
@@ -83,7 +84,7 @@ const (
 )
 
 func requestLines(h *history.History, b bucketer) []Line {
-	ttfts := make([]query.Sample, b.n)
+	ttfts := make([]figure.Sample, b.n)
 	median, worst, arrivals := b.unknowns(), b.unknowns(), make([]Number, b.n)
 	for _, r := range query.Arrivals(h, b.Range) {
 		ttfts[b.of(r.Start)].Add(r.TTFT())

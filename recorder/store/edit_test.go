@@ -12,6 +12,19 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
+func TestCutSavesThePartBeforeAFault(t *testing.T) {
+	r := open(t, fixture(t, "every.jsonl"))
+	to := r.Start + 1.2
+	part := record(t, r.Header, plain, func(write func(*event.Event) error) error {
+		cut, err := store.NewCut(r.Header, math.Inf(-1), to, write)
+		unknownRequest := &event.Event{Time: to + 1000, Payload: &event.Change{Ops: []event.Op{{Kind: event.OpAdmit, Req: 999}}}}
+		return errors.Join(err, r.Each(cut.Write), cut.Write(unknownRequest), cut.Close())
+	})
+	if got := sound(t, part); got.Totals.Requests == 0 || got.Time > to {
+		t.Errorf("got\n%s", describe(got))
+	}
+}
+
 func TestCutPassesCheckAndEndsInTheSameState(t *testing.T) {
 	for name, file := range seekable(t) {
 		t.Run(name, func(t *testing.T) {

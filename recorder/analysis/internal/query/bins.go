@@ -6,9 +6,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
-// Sample collects durations.
-type Sample = figure.Sample
-
 // Binned counts some durations in bins whose edges grow by a constant factor.
 func Binned(sorted figure.Sorted, bins int) (edges []float64, counts []int) {
 	high := max(sorted.Quantile(1), 1e-6)
@@ -26,6 +23,3 @@ func Binned(sorted figure.Sorted, bins int) (edges []float64, counts []int) {
 	}
 	return edges, counts
 }
-
-// Quantile returns the value at share q of the way through some durations.
-func Quantile(sorted figure.Sorted, q float64) float64 { return sorted.Quantile(q) }
