@@ -17,7 +17,7 @@ func TestDamagedRecordingsDoNotPanic(t *testing.T) {
 	number := regexp.MustCompile(`\d+(\.\d+)?`)
 	rapid.Check(t, func(t *rapid.T) {
 		file, _ := drawRecording(t)
-		switch reader := file.open(t); rapid.IntRange(0, 3).Draw(t, "form") {
+		switch reader := file.open(t); rapid.IntRange(0, 4).Draw(t, "form") {
 		case 0:
 			file = record(t, reader.Header, store.Options{Snapshots: true}, reader.Each)
 		case 1:
@@ -25,6 +25,9 @@ func TestDamagedRecordingsDoNotPanic(t *testing.T) {
 		case 2:
 			source := rapid.SampledFrom([]string{"observed", "imported"}).Draw(t, "source")
 			file = bytes.Replace(file, []byte(`"source":"simulated"`), []byte(`"source":"`+source+`"`), 1)
+		case 3: // the first tap's, whose pauses, stop strings and causes the analysis works out
+			file = bytes.Replace(file, []byte(`"source":"simulated"`), []byte(`"source":"recorded"`), 1)
+			file = bytes.ReplaceAll(file, []byte(`"reason":"length"`), []byte(`"reason":"stop","tokens":3`))
 		}
 		lines := bytes.SplitAfter(file, []byte("\n"))
 		for range rapid.IntRange(1, 6).Draw(t, "faults") {

@@ -64,11 +64,12 @@ func describeReuse(r *history.Request) string {
 // Preemption says who was preempted, and why.
 func Preemption(h *history.History, p *history.Preemption) string {
 	text := Name(h, p.Victim) + " is preempted"
-	if p.Reset {
+	switch {
+	case p.Reset:
 		text += " by a reset of the prefix cache"
-	} else if p.Served == p.Victim {
+	case p.Served == p.Victim:
 		text += ", having no block to grow into"
-	} else if p.Served != 0 {
+	case p.Served != 0:
 		text += " to make room for " + Name(h, p.Served)
 	}
 	if p.Discarded >= 0 {
