@@ -40,7 +40,7 @@ var scenes = []struct {
 	},
 	{name: "pause", since: "0.17.0", want: "+a | pause:new | paused(b) | pause:all | -a:reset | pause:over | +a +b"},
 	{
-		name: "throttle", since: "0.24.0", other: settings{"prefill_schedule_interval": 4.0},
+		name: "throttle", since: "0.35.0", other: settings{"prefill_schedule_interval": 4.0},
 		want: "+a | prefill_schedule_interval(b) | +b",
 	},
 	{name: "mamba", since: "0.35.0", want: "+a mamba_state(b) | +b"},
@@ -48,6 +48,8 @@ var scenes = []struct {
 	{name: "pipeline", since: "0.35.0", other: settings{"pp_microbatch_min_tokens": 16.0}, want: "+a pp_microbatch(b) | +b"},
 	{name: "eagle", since: "0.35.0", other: settings{"num_hash_lookahead_tokens": 1.0}, want: "+a +b"},
 	{name: "transfer", want: "a:remote_kv passed_over(a) | +a"},
+	{name: "load_limit", since: "0.35.0", want: "a:remote_kv kv_load_limit(b) | +a b:remote_kv passed_over(b) | +b"},
+	{name: "slow_lookup", want: "a:kv_lookup passed_over(a) | +a"},
 	{name: "unknown", since: "0.35.0", other: settings{"prefix_cache_retention_interval": 0.0}, want: "unknown(a) | +a"},
 }
 

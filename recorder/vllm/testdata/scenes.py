@@ -2,10 +2,12 @@
 
 import itertools
 import sys
+from unittest import mock
 
 sys.path.insert(0, sys.argv[1])
 
 import nogpu_compat as compat  # noqa: E402
+from nogpu_connector import NoGpuConnector  # noqa: E402
 from rig import Rig  # noqa: E402
 from vllm.config import KVTransferConfig, LoRAConfig, SpeculativeConfig  # noqa: E402
 from vllm.lora.request import LoRARequest  # noqa: E402
@@ -174,19 +176,37 @@ def eagle():
     stage.drain()
 
 
-def transfer():
-    def adapt(config, _):
-        config.scheduler_config.disable_hybrid_kv_cache_manager = True
-        config.kv_transfer_config = KVTransferConfig(
-            kv_connector="NoGpuConnector", kv_connector_module_path="nogpu_connector", kv_role="kv_both"
-        )
+def connect(config, _):
+    """The connector loads half of a prompt of 20 tokens while its request waits."""
+    config.scheduler_config.disable_hybrid_kv_cache_manager = True
+    config.kv_transfer_config = KVTransferConfig(
+        kv_connector="NoGpuConnector", kv_connector_module_path="nogpu_connector", kv_role="kv_both"
+    )
 
-    stage = Stage(adapt)
-    stage.add("a", prompt=20, output=2)  # the connector loads half of a prompt of this length while it waits
+
+def transfer():
+    stage = Stage(connect)
+    stage.add("a", prompt=20, output=2)
     for _ in range(20):
         stage.step()
     stage.step(received="a")
     stage.drain()
+
+
+def load_limit():
+    stage = Stage(connect, max_async_kv_loads_per_step=1)
+    stage.add("a", prompt=20, output=1)
+    stage.add("b", prompt=20, output=1)
+    stage.step(received="a")
+    stage.step(received="b")
+    stage.drain()
+
+
+def slow_lookup():
+    with mock.patch.object(NoGpuConnector, "get_num_new_matched_tokens", side_effect=[(None, False), (0, False)]):
+        stage = Stage(connect)
+        stage.add("a", output=1)
+        stage.drain()
 
 
 def unknown():

@@ -80,7 +80,7 @@ class Causes:
 
     def stopped_at(self, request: Any, variables: dict[str, Any]) -> str:
         """Takes schedule's reasons to stop at a request in its own order."""
-        if variables.get("request") is not request or not {"token_budget", "num_computed_tokens"} <= variables.keys():
+        if not {"token_budget", "num_computed_tokens"} <= variables.keys():
             return "unknown"
         if variables.get("load_kv_async"):
             return "kv_load_limit"
