@@ -22,11 +22,12 @@ test: build
 	go -C web/browsertests test -count=1 -timeout 30m ./...
 
 # The packages that share memory between goroutines. The race detector needs a C compiler; kvreel itself does not.
-CONCURRENT = ./cmd/kvreel ./internal/... ./recorder/experiment/... ./recorder/output ./recorder/replay/... \
+CONCURRENT = ./cmd/kvreel/... ./recorder/experiment/... ./recorder/internal/advice/... ./recorder/output ./recorder/replay/... \
 	./recorder/store ./recorder/vllm/... ./web
 
-test-race: viewer
-	CGO_ENABLED=1 go test -race -short -timeout 30m $(CONCURRENT)
+# The limits script caps memory below what the detector itself needs.
+test-race:
+	CGO_ENABLED=1 go test -race -skip TestScripts/limits -timeout 30m $(CONCURRENT)
 
 # Fails if an importable package would break a program written against the release.
 apidiff:

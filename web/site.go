@@ -199,7 +199,7 @@ func (x *Export) pack(dst io.Writer, path string) error {
 		return w.Write(e)
 	})
 	err = cmp.Or(err, r.Missing) // a copy would get a new index, and look whole
-if err == nil {
+	if err == nil {
 		err = w.Close()
 	}
 	done(contents, err)
