@@ -87,6 +87,7 @@ func TestVLLMCauses(t *testing.T) {
 						t.Errorf("got  %s\nwant %s", got, s.want)
 					}
 					sum.wantNoFaults(t)
+					wantExplained(t, s.name, paths[at])
 					if s.simulated {
 						wantSimulatorAgrees(t, paths[at])
 					}
