@@ -164,6 +164,10 @@ func story(t *testing.T, path string) (string, *tally) {
 		switch p := e.Payload.(type) {
 		case *event.Request:
 			names[p.Req] = p.ID
+			adapted := filepath.Base(path) == "lora" && p.ID != "plain"
+			if p.Sketch == nil || (p.Sketch.LoRA == p.Req) != adapted {
+				t.Errorf("request %s has the sketch %+v", p.ID, p.Sketch)
+			}
 		case *event.Change:
 			if p.Pause != "" {
 				words = append(words, "pause:"+string(p.Pause))
