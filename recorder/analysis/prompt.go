@@ -66,7 +66,10 @@ func promptOf(h *history.History, id history.Ref) []Tokens {
 		var party history.Ref
 		if p.Fate == history.FateEvicted {
 			explainEviction(h, &t, r, p)
-		} else if t.Text, party = wording.Piece(h, r, p); party != 0 {
+		} else {
+			t.Text, party = wording.Piece(h, r, p)
+		}
+		if party != 0 {
 			t.Party, t.Link = partyOf(h, party), new(linkAt(h, h.Request(party).Admitted, party))
 		}
 		all, from = append(all, t), from+t.Tokens

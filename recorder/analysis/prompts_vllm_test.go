@@ -26,7 +26,8 @@ func withSalts(w *texts, mended bool) {
 	body := w.write(1000)
 	for i := range 8 {
 		r := w.send(apart*float64(i), body, w.around(30))
-		if r.Sketch = (&event.Sketch{Salt: 1 + i}); mended {
+		r.Sketch = &event.Sketch{Salt: 1 + i}
+		if mended {
 			r.Sketch.Salt = 1
 		}
 	}
@@ -64,7 +65,8 @@ func TestVLLMPrompts(t *testing.T) {
 		check(t, err)
 		onlyPromptFinding(t, simulated(t, recorded, promptSettings), c.kind, c.says)
 		replayed, _ := e.run(recorded, promptSettings)
-		if onlyPromptFinding(t, replayed, c.kind, c.says); hitRate(replayed) != hitRate(before) {
+		onlyPromptFinding(t, replayed, c.kind, c.says)
+		if hitRate(replayed) != hitRate(before) {
 			t.Errorf("%s: the replay hit %v, and its recording %v", c.kind, hitRate(replayed), hitRate(before))
 		}
 	}

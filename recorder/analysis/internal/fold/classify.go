@@ -36,7 +36,8 @@ func (f *Folder) findClosest(r *history.Request, ids event.IDs) int32 {
 		if int32(i) >= r.PromptLen/size || (!seen && int32(i) >= hit/size) {
 			break
 		}
-		if shared = int32(i) + 1; seen {
+		shared = int32(i) + 1
+		if seen {
 			last, r.Parted = identity, shared*size
 		}
 	}
@@ -187,7 +188,8 @@ func (f *Folder) creditHit(r *history.Request) {
 		if len(pieces) >= maxFillers && (pieces[len(pieces)-1].Req != p.Req || len(pieces) > maxFillers) {
 			p.Fate, p.Req = history.FateHitSeveral, 0
 		}
-		if pieces, left = appendPiece(pieces, p), left-p.Tokens; left == 0 {
+		pieces, left = appendPiece(pieces, p), left-p.Tokens
+		if left == 0 {
 			break
 		}
 	}
