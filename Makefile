@@ -3,6 +3,7 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+CONCURRENT_TESTS = Cores|Cancelled|SettleOneByOne|WhatGetsWorse|LiveFile|GrowingFile
 
 build: viewer
 	CGO_ENABLED=0 go build -trimpath -o bin/kvreel ./cmd/kvreel
@@ -22,12 +23,11 @@ test: build
 	go -C web/browsertests test -count=1 -timeout 30m ./...
 
 # The packages that share memory between goroutines. The race detector needs a C compiler; kvreel itself does not.
-CONCURRENT = ./cmd/kvreel/... ./recorder/experiment/... ./recorder/internal/advice/... ./recorder/output ./recorder/replay/... \
-	./recorder/store ./recorder/vllm/... ./web
-
-# The limits script caps memory below what the detector itself needs.
+# The limits script caps memory below what the detector needs. The second line's packages mostly compute on one
+# goroutine, which the detector slows tenfold, so only their tests of concurrent work run.
 test-race:
-	CGO_ENABLED=1 go test -race -skip TestScripts/limits -timeout 30m $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -timeout 30m -skip TestScripts/limits ./cmd/kvreel/... ./recorder/output ./recorder/replay/... ./recorder/vllm/... ./web
+	CGO_ENABLED=1 go test -race -timeout 30m -run '$(CONCURRENT_TESTS)' ./recorder/experiment ./recorder/internal/advice ./recorder/store
 
 # Fails if an importable package would break a program written against the release.
 apidiff:
