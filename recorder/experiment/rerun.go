@@ -32,6 +32,8 @@ type Rerun struct {
 	hitTwin             bool
 	metDefect           bool // the current event has a victim that was ahead of the request being served
 	lapse               lapse
+
+	recordedFree, simulatedFree []int32 // scratch, for comparing the free queues
 }
 
 type rerunRequest struct {

@@ -117,7 +117,9 @@ func (r *Rerun) sameHits(recorded, own int) bool {
 
 func (r *Rerun) compareFreeQueues() *Difference {
 	r.touched.released = 0
-	return firstDifference("free queue", slices.Collect(r.recorded.Pool.Free()), slices.Collect(r.simulated.Pool.Free()))
+	r.recordedFree = slices.AppendSeq(r.recordedFree[:0], r.recorded.Pool.Free())
+	r.simulatedFree = slices.AppendSeq(r.simulatedFree[:0], r.simulated.Pool.Free())
+	return firstDifference("free queue", r.recordedFree, r.simulatedFree)
 }
 
 // firstDifference shows two lists from where they part. It returns nil if they do not.

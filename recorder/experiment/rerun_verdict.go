@@ -46,11 +46,8 @@ func RerunAlong(r *store.Reader, rules string, visit func(*event.Event) error) (
 		rerun = &Rerun{Agreement: Agreement{Rules: nearest.String()}}
 	}
 	err := r.Each(func(e *event.Event) error {
-		if err := visit(e); err != nil {
+		if err := visit(e); err != nil || refusal != nil {
 			return err
-		}
-		if refusal != nil {
-			return nil
 		}
 		if err := rerun.Apply(e, r.Line()); err != nil {
 			refusal = fmt.Errorf("line %d: %w", r.Line(), err)
