@@ -31,8 +31,9 @@ type Symptoms struct {
 	WorstGap              Sample // each request's longest time between two tokens
 }
 
-// ShortPrompt returns the most tokens that a prompt may have left to compute and be called short: half a step's.
-func ShortPrompt(maxNumBatchedTokens int) int { return maxNumBatchedTokens / 2 }
+// ShortPrompt returns the most tokens that a prompt may have left to compute and be called short: half a step's,
+// up to a size that any GPU computes quickly. Without chunked prefill, a step's budget is the model's whole length.
+func ShortPrompt(maxNumBatchedTokens int) int { return min(maxNumBatchedTokens/2, 4096) }
 
 // Add counts a request. worstGap is 0 if it had fewer than two outputs.
 func (s *Symptoms) Add(ttft, worstGap float64, tokensToCompute, priority int) {

@@ -11,8 +11,10 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
-// episodeTokens is minTokens for an episode.
-const episodeTokens = 0.25
+const (
+	episodeTokens = 0.25    // minTokens for an episode
+	computedShare = 1.0 / 3 // of the prompt tokens that were computed, which is enough too if they took a second
+)
 
 // findRecomputedPrefixes looks for prompt tokens that an earlier request had, and that the engine's settings made it
 // compute again.
@@ -35,13 +37,14 @@ type missed struct {
 	share        float64         // of the prompt tokens in trouble's range
 }
 
-func (m *misses) promptTokens(in history.Range) (tokens float64) {
+func (m *misses) promptTokens(in history.Range) (all, computed float64) {
 	for _, r := range m.h.Within(in) {
 		if r.Counted {
-			tokens += float64(r.PromptLen)
+			all += float64(r.PromptLen)
+			computed += float64(r.TokensToCompute())
 		}
 	}
-	return tokens
+	return all, computed
 }
 
 // find weighs the pieces of prompts that are of one kind.
@@ -73,7 +76,11 @@ func (m *misses) find(is func(history.Piece) bool) (result missed, found bool) {
 		if share == episodeShare {
 			least = episodeTokens
 		}
-		return l.seconds()/rate >= least*m.promptTokens(in) && amongArrivals(m.h)(l, in, share)
+		tokens := l.seconds() / rate
+		all, computed := m.promptTokens(in)
+		// Where most tokens hit, a small share of all can still be much of the work.
+		much := tokens >= least*all || tokens >= computedShare*computed && l.seconds() >= episodeWorst
+		return much && amongArrivals(m.h)(l, in, share)
 	})
 	if !found {
 		return result, false
@@ -83,7 +90,8 @@ func (m *misses) find(is func(history.Piece) bool) (result missed, found bool) {
 		result.pieces = append(result.pieces, slices.DeleteFunc(slices.Clone(m.h.Request(l.req).Pieces), func(p history.Piece) bool { return !is(p) })...)
 	}
 	result.most = tokensOf(result.worst().req)
-	result.share = float64(result.tokens) / m.promptTokens(result.span(m.within))
+	prompts, _ := m.promptTokens(result.span(m.within))
+	result.share = float64(result.tokens) / prompts
 	result.cost *= m.rate / rate
 	return result, true
 }

@@ -26,3 +26,11 @@ func bearing(h *history.History, settings ...string) string {
 	}
 	return "What bears on it: " + strings.Join(settings, ", ") + "."
 }
+
+// chunking returns the setting that must come first if prompts are not split over steps.
+func chunking(h *history.History) []string {
+	if h.Header.Settings.EnableChunkedPrefill {
+		return nil
+	}
+	return []string{"enable_chunked_prefill"}
+}

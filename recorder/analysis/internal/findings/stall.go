@@ -1,8 +1,9 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
-	"sort"
+	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
@@ -20,34 +21,29 @@ const (
 	stalledShare = 0.2
 )
 
-// stalledStep is a step that stalled decoding.
-type stalledStep struct {
-	index         int32
-	end           float64
-	seconds, past float64 // its own time, and that of those before it
-}
-
 // findStalls looks for requests whose tokens had to wait for the prefills that shared their steps.
 func findStalls(h *history.History, within history.Range) []Finding {
-	steps, usual := stalledSteps(h)
-	if len(steps) == 0 {
+	usual := usualStep(h)
+	stalls := stepsWhere(h, func(s *history.Step, seconds float64) bool {
+		return mostlyPrefill(s) && seconds >= max(stallSeconds, stallFactor*usual)
+	})
+	if len(stalls) == 0 {
 		return nil
 	}
-	after := func(t float64) int { return sort.Search(len(steps), func(i int) bool { return steps[i].end > t }) }
 	var all losses
-	for id, r := range h.Within(within) {
-		l, decoding := loss{req: id, from: r.Start()}, 0.0
-		for s, end := range h.SegmentsOf(r) {
+	for life, r := range livesIn(h, within) {
+		l, decoding := loss{req: life.id, from: life.from}, 0.0
+		for s, end := range h.SegmentsWithin(r, life.from, life.to) {
 			if s.Cause != history.Decode {
 				continue
 			}
 			decoding += end - s.Start
-			if first, last := after(s.Start), after(end)-1; first <= last {
+			if met := stalls.ending(s.Start, end); len(met) > 0 {
 				if l.seconds == 0 {
 					l.at = s.Start
 				}
-				l.seconds += steps[last].past + steps[last].seconds - steps[first].past
-				l.to = steps[last].end
+				l.seconds += stalls.secondsWithin(s.Start, end)
+				l.to = met[len(met)-1].End
 			}
 		}
 		if l.seconds >= stalledFor && l.seconds >= stalledShare*decoding {
@@ -58,43 +54,26 @@ func findStalls(h *history.History, within history.Range) []Finding {
 	if !found {
 		return nil
 	}
-	longest := steps[after(t.worst().to)-1]
-	for _, s := range steps[after(t.worst().at):after(t.worst().to)] {
-		if s.seconds > longest.seconds {
-			longest = s
-		}
-	}
-	step := h.Steps.At(longest.index)
+	longest := slices.MaxFunc(stalls.ending(t.worst().at, t.worst().to), func(x, y timedStep) int { return cmp.Compare(x.seconds, y.seconds) })
 	f := t.finding(Finding{
 		Kind: DecodeStall, Title: "Prefills stall decoding", Figure: query.KeyWorstGap,
 		Evidence: fmt.Sprintf("%s each spent %s on average in steps that prefill made long. %s waited %s for one token, "+
 			"in a step that computed %s of %s; without prefill, a step takes %s.",
 			digits.Plural(len(t.losses), "decoding request"), digits.Seconds(t.mean()), wording.Name(h, t.worst().req),
-			digits.Seconds(longest.seconds), digits.Plural(step.TopTokens, "token"), wording.Name(h, step.Top), digits.Seconds(usual)),
-		Advice: bearing(h, "max_num_batched_tokens", "long_prefill_token_threshold"),
+			digits.Seconds(longest.seconds), digits.Plural(longest.TopTokens, "token"), wording.Name(h, longest.Top), digits.Seconds(usual)),
+		Advice: bearing(h, append(chunking(h), "max_num_batched_tokens", "long_prefill_token_threshold")...),
 	})
-	f.Worst.Time = longest.end - longest.seconds
+	f.Worst.Time = longest.End - longest.seconds
 	return []Finding{f}
 }
 
-// stalledSteps returns them in order, and the median time of a step without prefill.
-func stalledSteps(h *history.History) (steps []stalledStep, usual float64) {
+// usualStep returns the median time of a step without prefill.
+func usualStep(h *history.History) float64 {
 	var light figure.Sample
 	for i := range h.Steps.Len {
 		if s := h.Steps.At(i); s.Top == 0 && s.Tokens > 0 {
 			light.Add(h.Busy(i))
 		}
 	}
-	usual = light.Sorted().Quantile(0.5)
-	past := 0.0
-	for i := range h.Steps.Len {
-		s, busy := h.Steps.At(i), h.Busy(i)
-		if mostlyPrefill(s) && busy >= max(stallSeconds, stallFactor*usual) && h.PausedWithin(s.Start, s.End) == 0 {
-			steps = append(steps, stalledStep{index: i, end: s.End, seconds: busy, past: past})
-			past += busy
-		}
-	}
-	return steps, usual
+	return light.Sorted().Quantile(0.5)
 }
-
-func mostlyPrefill(s *history.Step) bool { return s.TopTokens > s.Running }

@@ -14,7 +14,7 @@ import (
 type waits struct {
 	h      *history.History
 	within history.Range
-	// line is the part of short prompts' waits for the budget that one long prompt took, and budget the rest.
+	// line is what short prompts lost to one long prompt, and budget all other waits for the budget.
 	line, budget, seats, pool losses
 	held                      [history.NumCauses]losses // for the causes in holds
 	short                     losses                    // every short prompt, with all that it waited
@@ -24,33 +24,44 @@ type waits struct {
 func gatherWaits(h *history.History, within history.Range) *waits {
 	w := &waits{h: h, within: within}
 	least := max(minWait, minWaitSteps*query.MeanStep(h, within))
-	for id, r := range h.Within(within) {
-		until := r.FirstToken
-		if r.Generated == 0 {
-			until = h.EndOf(r)
-		} else if !(until >= r.Start()) {
+	hogged := stepsWhere(h, func(s *history.Step, _ float64) bool {
+		return 2*s.TopTokens > s.Tokens && h.Request(s.Top).TokensToCompute() > 2*query.ShortPrompt(h)
+	})
+	for life, r := range livesIn(h, within) {
+		until := life.to
+		if r.Generated > 0 {
+			until = min(until, r.FirstToken)
+		}
+		if !(until >= life.from) {
 			continue
 		}
-		s := query.SpentBy(h, r, r.Start(), until)
+		s := query.SpentBy(h, r, life.from, until)
 		blocks := s.ByCause[history.NoBlocks] + s.ByCause[history.Behind]
 		waited := s.ByCause[history.NoSeat] + s.ByCause[history.TokenBudget] + blocks
 		for _, hold := range holds {
 			waited += s.ByCause[hold.cause]
 		}
-		lost := func(seconds float64) loss { return loss{req: id, seconds: seconds, from: r.Start(), to: until} }
+		lost := func(seconds float64) loss { return loss{req: life.id, seconds: seconds, from: life.from, to: until} }
+		var queuedBehind, sharedSteps float64
 		if r.TokensToCompute() <= query.ShortPrompt(h) {
+			// A long prompt's steps also keep the scheduler from seeing a request, and stretch the one that computes it.
+			for segment, end := range h.SegmentsWithin(r, life.from, until) {
+				if segment.Cause == history.Before || segment.Cause == history.Prefill {
+					sharedSteps += hogged.secondsWithin(segment.Start, end)
+				}
+			}
+			queuedBehind = s.Long
+			waited += sharedSteps
 			w.short = append(w.short, lost(waited))
-		} else {
-			s.Long = 0
 		}
 		// Overload moves between limits, so one of them need not be half of the wait by itself.
 		add := func(to *losses, seconds float64) {
-			if seconds >= least && 2*waited >= until-r.Start() && 3*seconds >= waited {
+			if seconds >= least && 2*waited >= until-life.from && 3*seconds >= waited {
 				*to = append(*to, lost(seconds))
 			}
 		}
-		add(&w.line, s.Long)
-		add(&w.budget, s.ByCause[history.TokenBudget]-s.Long)
+		add(&w.line, queuedBehind+sharedSteps)
+		add(&w.budget, s.ByCause[history.TokenBudget]-queuedBehind)
 		add(&w.seats, s.ByCause[history.NoSeat])
 		add(&w.pool, blocks)
 		for _, hold := range holds {
@@ -77,9 +88,9 @@ func (w *waits) headOfLine() []Finding {
 	}
 	return w.finding(&t, Finding{
 		Kind: HeadOfLine, Title: "Head-of-line blocking", Figure: query.KeyShortTTFT,
-		Evidence: w.tell(&t, "short request", "while one long prompt took the token budget"),
-		Advice:   bearing(w.h, "long_prefill_token_threshold"),
-	}, history.TokenBudget)
+		Evidence: w.tell(&t, "short request", "while one long prompt filled the steps"),
+		Advice:   bearing(w.h, append(chunking(w.h), "long_prefill_token_threshold")...),
+	}, history.TokenBudget, history.Before)
 }
 
 func (w *waits) seatBound() []Finding {
