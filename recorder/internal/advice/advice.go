@@ -1,8 +1,8 @@
 // Package advice tries changes of an engine's settings in the simulator, on a recording's own workload, and offers for
 // each finding only a change that helped there.
 //
-// options.go and pool.go say what is worth trying, trial.go runs and judges it, choose.go picks changes that work
-// together, and words.go says what came of it.
+// options.go and pool.go say what is worth trying, trial.go runs and judges it, choose.go picks among those
+// that pass, combine.go sees that they work together, and words.go says what came of it.
 package advice
 
 import (
@@ -34,6 +34,8 @@ type Finding struct {
 	analysis.Finding
 	Status     Status      `json:"status"`
 	Prediction *Prediction `json:"prediction,omitempty"` // of Change alone
+	// Alternative is a scheduler's flag that passed too, where Change needs more memory. It is not among the combined flags.
+	Alternative *Prediction `json:"alternative,omitempty"`
 }
 
 // Status is what became of a finding's trials.
@@ -43,7 +45,7 @@ type Status string
 const (
 	Helps    Status = "helps"
 	NoHelp   Status = "no_help"  // changes were simulated, and none passed
-	Conflict Status = "conflict" // one passed alone, and works against a costlier finding
+	Conflict Status = "conflict" // one passed alone, and not beside the changes for costlier findings
 	Untried  Status = "untried"
 	Pending  Status = "pending" // its trials have yet to finish
 )

@@ -114,6 +114,71 @@ func TestNothingHelps(t *testing.T) {
 	}
 }
 
+// mixed has five short requests a second for 90 s, and a long prompt every 10 s.
+func mixed(long, shortOutput int) *workload.Workload {
+	w := &workload.Workload{Name: "mixed"}
+	for i := range 450 {
+		r := workload.Request{ID: strconv.Itoa(i), Arrival: float64(i) / 5, InputLength: 200, OutputLength: shortOutput}
+		if i%50 == 10 {
+			r.InputLength, r.OutputLength = long, 2
+		}
+		w.Requests = append(w.Requests, r)
+	}
+	return w
+}
+
+func TestLongPromptsAtTheDefaults(t *testing.T) {
+	// Most of the short requests' delay passes before the scheduler sees them, or in their own step.
+	for _, long := range []int{30000, 45000} {
+		a := advise(t, recorded(t, simulation(t, mixed(long, 20)), nil))
+		if f := find(t, a, analysis.HeadOfLine); f.Change == nil || f.Change.Setting != "long_prefill_token_threshold" {
+			t.Errorf("%d: %+v", long, f)
+		}
+	}
+	a := advise(t, recorded(t, simulation(t, mixed(30000, 200), settings("enable_chunked_prefill=false")), nil))
+	for _, kind := range []string{analysis.HeadOfLine, analysis.DecodeStall} {
+		if f := find(t, a, kind); f.Change == nil || !strings.HasPrefix(f.Prediction.Flags, "--enable-chunked-prefill --max-num-batched-tokens 2048") {
+			t.Errorf("without chunking: %+v", f)
+		}
+	}
+}
+
+func TestRangeWithNoArrivals(t *testing.T) {
+	file := recorded(t, simulation(t, load(t, "gen:bursts,bursts=1,size=200,input=300,output=900"), settings("num_blocks=1500 max_model_len=4096")), nil)
+	a := adviseOn(t, read(t, file), file, analysis.Range{From: 10, To: 30})
+	for _, kind := range []string{analysis.PoolBound, analysis.PreemptionStorm} {
+		if f := find(t, a, kind); f.Status != advice.Helps || strings.Contains(f.Advice, "unknown") {
+			t.Errorf("%+v", f)
+		}
+	}
+	if !strings.Contains(a.Basis[len(a.Basis)-1], "judged on the whole recording") {
+		t.Errorf("the basis is %q", a.Basis)
+	}
+}
+
+func TestAFlagThatAddsNothingIsOnlyAnAlternative(t *testing.T) {
+	a := adviseTrace(t, "gen:bursts,bursts=1,size=60,input=300,output=900,spread=10", "num_blocks=1500 max_model_len=4096")
+	f := find(t, a, analysis.PreemptionStorm)
+	if len(a.Combined.Settings) != 1 || f.Change.Setting != "num_blocks" || f.Alternative == nil || !strings.Contains(f.Advice, f.Alternative.Flags) {
+		t.Errorf("%s: %+v", a.Combined.Flags, f)
+	}
+}
+
+func TestSimulatedMemoryShareIsRaised(t *testing.T) {
+	a := adviseTrace(t, "gen:documents,requests=100,documents=20,output=2", "gpu_memory_utilization=0.4 rules=0.20")
+	if f := find(t, a, analysis.CacheThrash); f.Prediction == nil || f.Prediction.Flags != "--gpu-memory-utilization 0.92" {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestDuplicatesCountAgainstWhatIsComputed(t *testing.T) {
+	// Only the first few requests compute the documents side by side, and the many others hit it.
+	a := adviseTrace(t, "gen:documents,requests=150,documents=3,length=40000,output=2,rate=20", "long_prefill_token_threshold=512")
+	if f := find(t, a, analysis.DuplicatePrefill); f.Change == nil || !regexp.MustCompile(`^(From .*: )?\d\.\d% of prompt`).MatchString(f.Evidence) {
+		t.Errorf("%+v", f)
+	}
+}
+
 func TestNoChangeWorksAgainstACostlierFinding(t *testing.T) {
 	// A smaller budget would end the stalls, and lengthen the costlier waits for that budget.
 	a := adviseTrace(t, "gen:documents,requests=80,documents=8,length=60000,rate=0.5", "max_num_batched_tokens=4096 num_blocks=40000")

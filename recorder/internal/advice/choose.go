@@ -3,12 +3,12 @@ package advice
 import (
 	"cmp"
 	"context"
-	"errors"
 	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/sim"
 )
@@ -49,8 +49,9 @@ type search struct {
 	workers int
 
 	unchanged run
-	allowed   int    // how many changes may be simulated
-	offered   change // for the findings settled so far
+	allowed   int      // how many changes may be simulated
+	offered   []option // for the findings settled so far
+	current   run      // of all those together
 
 	mutex       sync.Mutex     // guards what follows, while simulations run
 	runs        map[string]run // by change.key
@@ -60,7 +61,7 @@ type search struct {
 // Try simulates changes for each finding. It fails only if ctx is done or a simulation cannot finish.
 func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, error) {
 	s := &search{
-		Case: c, rerun: rerun, watcher: watcher, advice: c.Pending(), runs: map[string]run{},
+		Case: new(*c), rerun: rerun, watcher: watcher, advice: c.Pending(), runs: map[string]run{},
 		workers: min(runtime.GOMAXPROCS(0), mostWorkers),
 	}
 	s.advice.Basis, s.advice.Close = rerun.Basis, rerun.Close
@@ -78,8 +79,12 @@ func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, 
 		}
 	}
 	for i := range s.advice.Findings {
-		if f := &s.advice.Findings[i]; s.advice.Combined != nil && (f.Status == NoHelp || f.Status == Conflict) {
-			f.noteSideEffect(s.advice.Combined)
+		switch f := &s.advice.Findings[i]; {
+		case f.Status == Helps:
+			s.addAlternative(f)
+		case f.Status != Untried && s.advice.Combined != nil:
+			all, _ := s.engine.startable(s.offered...)
+			f.noteSideEffect(s.predictFor(f, all))
 		}
 	}
 	return s.advice, nil
@@ -99,6 +104,11 @@ func (s *search) runUnchanged(ctx context.Context) error {
 	if s.unchanged, summary, err = s.measure(ctx, simulation); err != nil {
 		return err
 	}
+	if !s.unchanged[s.within].get(figure.MeanE2E.Key).Value.Known() {
+		s.within = analysis.Range{}
+		s.advice.Basis = append(slices.Clone(s.advice.Basis), "No request that arrived in the range ran to its end, so changes are judged on the whole recording.")
+	}
+	s.current = s.unchanged
 	work := float64(summary.SeqSteps)
 	for i := range requests {
 		work += float64(requests[i].InputLength / simulation.Config.BlockSize)
@@ -127,19 +137,12 @@ type candidate struct {
 // settle tries a finding's options, and offers the best that also works with what has been offered before.
 func (s *search) settle(ctx context.Context, f *Finding) error {
 	defer func() { f.addSentence(s.engine.describePool(f.NeededBlocks)) }()
-	all := s.candidates(f)
-	if len(all) == 0 {
-		f.findNoOption()
-		return nil
-	} else if !s.reproduces(f) {
+	if !s.reproduces(f) {
 		f.leaveUntried("the unchanged simulation does not reproduce it")
 		return nil
 	}
+	all := s.candidates(f)
 	tried := s.affordable(all)
-	if len(tried) == 0 {
-		f.leaveUntried("the trials that a recording of this size gets were spent on costlier findings")
-		return nil
-	}
 	var changes []change
 	for _, c := range tried {
 		changes = append(changes, c.alone)
@@ -149,38 +152,28 @@ func (s *search) settle(ctx context.Context, f *Finding) error {
 	}
 	passing := slices.DeleteFunc(slices.Clone(tried), func(c candidate) bool { return !s.passes(f, s.runs[c.alone.key()]) })
 	if len(passing) == 0 {
-		f.findNoHelp(tried, len(all)-len(tried), s.nearest(f, tried))
+		s.giveUp(f, tried, len(all)-len(tried))
 		return nil
 	}
-	favourite := passing[s.best(f, passing)].option
+	var first obstacle
 	for len(passing) > 0 {
 		i := s.best(f, passing)
-		offered, err := s.offer(ctx, f, passing[i])
-		if errors.Is(err, errSpent) {
-			f.findConflict(favourite, false)
-			return nil
-		} else if offered || err != nil {
+		met, err := s.offer(ctx, f, passing[i])
+		if met == nil || err != nil {
 			return err
+		} else if first.option.setting == "" {
+			first = *met
 		}
 		passing = slices.Delete(passing, i, i+1)
 	}
-	f.findConflict(favourite, true)
+	f.findObstacle(first)
 	return nil
 }
 
-var errSpent = errors.New("no more changes may be simulated")
-
-// candidates lists what to try. If one of the settings has been offered already, its value comes first.
+// candidates lists what to try. What costlier findings have been offered comes first, since it may mend this one too.
 func (s *search) candidates(f *Finding) (all []candidate) {
-	options := remedies[f.Kind].options(s.engine, &f.Finding)
-	var reused []option
-	for _, o := range s.offered {
-		if _, bears := change(options).find(o.setting); bears {
-			reused = append(reused, o)
-		}
-	}
-	for _, o := range slices.Concat(reused, options) {
-		alone, ok := s.engine.startable(change{o})
+	for _, o := range slices.Concat(s.offered, remedies[f.Kind].options(s.engine, &f.Finding)) {
+		alone, ok := s.engine.startable(o)
 		if ok && !slices.ContainsFunc(all, func(c candidate) bool { return c.alone.key() == alone.key() }) {
 			all = append(all, candidate{o, alone})
 		}
@@ -238,6 +231,22 @@ func (s *search) best(f *Finding, passing []candidate) int {
 	return slices.IndexFunc(passing, func(c candidate) bool { return good(c) && cost(c) <= least+0.03 })
 }
 
+// giveUp tells only of the finding's own options, and not of what was offered for others.
+func (s *search) giveUp(f *Finding, tried []candidate, leftOut int) {
+	own := change(remedies[f.Kind].options(s.engine, &f.Finding))
+	tried = slices.DeleteFunc(tried, func(c candidate) bool {
+		return !slices.ContainsFunc(own, func(o option) bool { return o.setting == c.setting && o.value == c.value })
+	})
+	switch {
+	case len(own) == 0:
+		f.findNoOption()
+	case len(tried) == 0:
+		f.leaveUntried("the trials that a recording of this size gets were spent on costlier findings")
+	default:
+		f.findNoHelp(tried, leftOut, s.nearest(f, tried))
+	}
+}
+
 // nearest returns what came of the candidate that did most for the finding's figure, or nil if none could be run.
 func (s *search) nearest(f *Finding, tried []candidate) *Prediction {
 	ran := slices.DeleteFunc(slices.Clone(tried), func(c candidate) bool { return s.runs[c.alone.key()] == nil })
@@ -246,47 +255,4 @@ func (s *search) nearest(f *Finding, tried []candidate) *Prediction {
 	}
 	gain := func(c candidate) float64 { return s.gain(f, s.runs[c.alone.key()], s.within) }
 	return s.predict(slices.MaxFunc(ran, func(x, y candidate) int { return cmp.Compare(gain(x), gain(y)) }).alone)
-}
-
-// suitsAll reports whether a run passes for f and for each costlier finding that has a change, and leaves the costlier
-// ones that have none about as they were, or better.
-func (s *search) suitsAll(f *Finding, r run) bool {
-	for i := 0; &s.advice.Findings[i] != f; i++ {
-		costlier := &s.advice.Findings[i]
-		if costlier.Status == Helps && !s.passes(costlier, r) || s.gain(costlier, r, s.within) < -mostSetback {
-			return false
-		}
-	}
-	return s.passes(f, r)
-}
-
-// offer gives a finding its change, if that suits the costlier findings once it is joined to theirs.
-func (s *search) offer(ctx context.Context, f *Finding, c candidate) (offered bool, err error) {
-	joined := s.offered
-	if earlier, found := joined.find(c.setting); !found {
-		joined = slices.Concat(joined, change{c.option})
-	} else if earlier.value != c.value {
-		return false, nil
-	}
-	whole, ok := s.engine.startable(joined)
-	if !ok {
-		return false, nil
-	}
-	if _, done := s.runs[whole.key()]; !done && s.advice.Runs >= s.allowed {
-		return false, errSpent
-	}
-	if err := s.simulate(ctx, whole); err != nil {
-		return false, err
-	}
-	if !s.suitsAll(f, s.runs[whole.key()]) {
-		return false, nil
-	}
-	s.offered, s.advice.Combined = joined, s.predict(whole)
-	f.Change, f.Prediction = &analysis.Change{Setting: c.setting, Value: c.value}, s.predict(c.alone)
-	if e := f.Episode; e != nil {
-		before, after := s.unchanged[*e].get(f.Figure.Key), s.runs[c.alone.key()][*e].get(f.Figure.Key)
-		f.Prediction.Episode = new(before.Shift(after.Value))
-	}
-	f.findHelp(c.option)
-	return true, nil
 }

@@ -14,10 +14,11 @@ import (
 
 // option is one change that is worth trying.
 type option struct {
-	setting, value string // as the simulator takes it
-	flag           string // as `vllm serve` takes it
-	caveat         string // a cost that the simulator does not see
-	memory         bool   // it needs more of the GPU's memory, or less precision, so a scheduler's flag is preferred
+	setting, value string   // as the simulator takes it
+	flag           string   // as `vllm serve` takes it
+	caveat         string   // a cost that the simulator does not see
+	memory         bool     // it needs more of the GPU's memory, or less precision, so a scheduler's flag is preferred
+	with           []option // what else must change for it to have any effect
 }
 
 // remedy says what to try for one kind of finding.
@@ -40,10 +41,10 @@ var remedies = map[string]remedy{
 			e.fewerSeats(0.75), e.watermarks(0.15, 0.02), e.fewerSeats(0.5, 0.9))
 	}, moreMemory},
 	analysis.HeadOfLine: {func(e *engine, _ *analysis.Finding) []option {
-		return e.lowerThresholds(4, 16, 8, 2)
+		return slices.Concat(e.chunking(512, 0), e.lowerThresholds(4, 16, 8, 2))
 	}, separate},
 	analysis.DecodeStall: {func(e *engine, _ *analysis.Finding) []option {
-		return slices.Concat(e.switchOn("enable_chunked_prefill", e.EnableChunkedPrefill), e.lowerBudgets(4, 16, 8, 2), e.lowerThresholds(4, 16))
+		return slices.Concat(e.chunking(0, 512), e.lowerBudgets(4, 16, 8, 2), e.lowerThresholds(4, 16))
 	}, separate},
 	analysis.DuplicatePrefill: {func(e *engine, _ *analysis.Finding) []option {
 		return e.higherThresholds()
@@ -120,6 +121,22 @@ func (e *engine) switchOn(setting string, alreadyOn bool) []option {
 		return nil
 	}
 	return e.set(setting, "true")
+}
+
+// chunking turns chunked prefill on, with each of some thresholds (0 for none). The budget, which had to hold the longest
+// prompt whole, goes down with it: left as it was, it would split nothing.
+func (e *engine) chunking(thresholds ...int) (options []option) {
+	const budget = 2048 // vLLM's default on most GPUs
+	for _, tokens := range thresholds {
+		for _, o := range e.switchOn("enable_chunked_prefill", e.EnableChunkedPrefill) {
+			o.with = e.set("max_num_batched_tokens", strconv.Itoa(min(budget, e.MaxNumBatchedTokens)))
+			if tokens > 0 {
+				o.with = append(o.with, e.set(threshold, strconv.Itoa(tokens))...)
+			}
+			options = append(options, o)
+		}
+	}
+	return options
 }
 
 func (e *engine) priorityPolicy() []option {

@@ -11,6 +11,9 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
+// poolSetting is the simulator's name for the pool's size, however vLLM is to be given it.
+const poolSetting = "num_blocks"
+
 // leastGrowth is the factor by which a pool must grow to be worth a trial.
 const leastGrowth = 1.05
 
@@ -41,6 +44,9 @@ func (e *engine) largerPresetPool(f *analysis.Finding) (options []option) {
 		return nil // the weights alone do not fit, so the pool was made up
 	}
 	fits = min(fits, event.MaxBlocks)
+	if highest := e.version.GPUMemoryUtilization(); float64(fits) >= leastGrowth*float64(e.NumBlocks) && e.recorded("gpu_memory_utilization") > 0 {
+		return []option{fullerPool(fits, highest)}
+	}
 	if float64(fits) < 1.2*float64(e.NumBlocks) {
 		if e.Profile.Model.KVBytes == 1 || 2*float64(fits) < leastGrowth*float64(e.NumBlocks) {
 			return nil
@@ -81,8 +87,7 @@ func (e *engine) largerRecordedPool() (options []option) {
 		}
 		blocks := min(float64(e.NumBlocks)+(usable(highest)-usable(utilization))/blockBytes, event.MaxBlocks)
 		if blocks >= leastGrowth*float64(e.NumBlocks) {
-			flag := flagFor("gpu_memory_utilization", strconv.FormatFloat(highest, 'g', -1, 64))
-			options = append(options, poolOf(int(blocks), flag, "Nothing else may be using that memory."))
+			options = append(options, fullerPool(int(blocks), highest))
 		}
 	}
 	switch dtype, _ := e.header.Settings.Other["kv_cache_dtype"].(string); dtype {
@@ -95,7 +100,12 @@ func (e *engine) largerRecordedPool() (options []option) {
 }
 
 func poolOf(blocks int, flag, caveat string) option {
-	return option{setting: "num_blocks", value: strconv.Itoa(blocks), flag: flag, caveat: caveat}
+	return option{setting: poolSetting, value: strconv.Itoa(blocks), flag: flag, caveat: caveat}
+}
+
+func fullerPool(blocks int, utilization float64) option {
+	return poolOf(blocks, flagFor("gpu_memory_utilization", strconv.FormatFloat(utilization, 'g', -1, 64)),
+		fmt.Sprintf("That gives the pool about %s blocks, if nothing else uses the GPU's memory.", digits.Count(blocks)))
 }
 
 // fp8Pool is tried as a larger pool alone, since step times that were fitted to a recording cannot follow the cache's type.

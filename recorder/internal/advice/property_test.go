@@ -84,6 +84,14 @@ func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 				continue
 			}
 			helped[f.Kind]++
+			if f.Alternative != nil {
+				holds(f, f.Alternative)
+			}
+			// What later findings add may not take back much of what this one's change gains alone.
+			alone, together := shift(t, f.Prediction.Figures, f.Figure.Key), shift(t, a.Combined.Figures, f.Figure.Key)
+			if i == 0 && f.Figure.Better < 0 && together.B-alone.B > 0.02*analysis.Number(len(a.Findings))*alone.A {
+				t.Errorf("seed %d: %s gives %+v, and %s only %+v", seed, f.Prediction.Flags, alone, a.Combined.Flags, together)
+			}
 			holds(f, f.Prediction)
 			holds(f, a.Combined)
 			if a.Combined.Settings[f.Change.Setting] != f.Change.Value {

@@ -22,7 +22,7 @@ const (
 	leastGain    = 0.1
 	leastHitGain = 0.02
 	mostSlowdown = 0.1
-	// mostSetback is how far it may worsen the figure of a costlier finding: what a comparison calls no change.
+	// mostSetback is how much of a costlier finding's figure it may give back: what a comparison calls no change.
 	mostSetback = 0.02
 )
 
@@ -55,8 +55,18 @@ func (c change) find(setting string) (o option, found bool) {
 	return option{}, false
 }
 
-// startable returns c with what else it needs for vLLM to start, which is no more seats than tokens in a step.
-func (e *engine) startable(c change) (whole change, ok bool) {
+// startable returns the options with all that they need: their own companions, and for vLLM to start, no more seats
+// than tokens in a step. It fails if two want different values of one setting.
+func (e *engine) startable(options ...option) (c change, ok bool) {
+	for _, o := range options {
+		for _, part := range append([]option{o}, o.with...) {
+			if earlier, found := c.find(part.setting); !found {
+				c = append(c, part)
+			} else if earlier.value != part.value {
+				return nil, false
+			}
+		}
+	}
 	lowered, found := c.find("max_num_batched_tokens")
 	if !found {
 		return c, true
@@ -127,10 +137,17 @@ func (s *search) gain(f *Finding, r run, within analysis.Range) float64 {
 
 // judged returns the range in which a finding's figure has to improve clearly.
 func (s *search) judged(f *Finding) analysis.Range {
-	if f.Episode != nil {
+	if f.Episode != nil && s.unchanged[*f.Episode].get(f.Figure.Key).Value.Known() {
 		return *f.Episode
 	}
 	return s.within
+}
+
+func (f *Finding) leastGain() float64 {
+	if f.Figure.Unit == analysis.UnitShare {
+		return leastHitGain
+	}
+	return leastGain
 }
 
 // passes applies the rule for offering a change. Mending an episode must also improve the figure as a whole, and
@@ -139,11 +156,7 @@ func (s *search) passes(f *Finding, r run) bool {
 	if r == nil {
 		return false
 	}
-	least := leastGain
-	if f.Figure.Unit == analysis.UnitShare {
-		least = leastHitGain
-	}
-	helps := s.gain(f, r, s.judged(f)) >= least && s.gain(f, r, s.within) > 0
+	helps := s.gain(f, r, s.judged(f)) >= f.leastGain() && s.gain(f, r, s.within) > 0
 	whole := analysis.Range{}
 	return helps && s.slowdown(r, whole) <= mostSlowdown && s.slowdown(r, s.within) <= mostSlowdown &&
 		r[whole].get(figure.Completions.Key).Value >= s.unchanged[whole].get(figure.Completions.Key).Value
@@ -174,6 +187,15 @@ func (s *search) predict(c change) *Prediction {
 		if f.Value.Known() {
 			p.Figures = append(p.Figures, f.Shift(after.get(f.Key).Value))
 		}
+	}
+	return p
+}
+
+func (s *search) predictFor(f *Finding, c change) *Prediction {
+	p := s.predict(c)
+	if e := f.Episode; e != nil && s.judged(f) == *e {
+		before, after := s.unchanged[*e].get(f.Figure.Key), s.runs[c.key()][*e].get(f.Figure.Key)
+		p.Episode = new(before.Shift(after.Value))
 	}
 	return p
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
-// Each function here gives a finding its status, and the sentences that go with it. Only findHelp names a value.
+// Each function here gives a finding its status, and the sentences that go with it. Only those for a change that passed name a value.
 
 func (f *Finding) addSentence(text string) {
 	if text != "" {
@@ -48,14 +48,27 @@ func (f *Finding) findNoHelp(tried []candidate, leftOut int, nearest *Prediction
 	f.addSentence(remedies[f.Kind].otherwise)
 }
 
-func (f *Finding) findConflict(o option, triedTogether bool) {
-	f.Status = Conflict
-	f.Advice = fmt.Sprintf("A change of %s would help this, but it works against a costlier finding. Mend that first, and record again.", o.describe())
-	if !triedTogether {
+func (f *Finding) findObstacle(o obstacle) {
+	f.Status, f.Advice = Conflict, fmt.Sprintf("A change of %s helps this when it is the only one, ", o.option.describe())
+	switch o.kind {
+	case clashes:
+		f.Advice += "but a costlier finding needs another value."
+	case addsNothing:
+		f.Advice += "but not beside the flags for the costlier findings."
+	case undone:
+		f.Advice += "and is advised already, but the other advised flags take that gain back."
+	case harms:
+		f.Advice += fmt.Sprintf("but at the price of the costlier finding %q: it worsens %s.", o.victim.Title, phrases[o.victim.Figure.Key])
+	case spent:
 		f.Status = Untried
-		f.Advice = fmt.Sprintf("A change of %s helps this alone. It is untried together with the changes for the costlier findings, "+
-			"because the recording is too large for more trials. Make those first, and record again.", o.describe())
+		f.Advice += "but is untried beside the flags for the costlier findings, because the recording is too large for more trials."
 	}
+}
+
+func (f *Finding) noteAlternative() {
+	p := f.Alternative
+	f.addSentence(fmt.Sprintf("With the pool as it is, %s also helps: %s; %s.", p.Flags,
+		p.describe(f), describeShift(p.shift(figure.MeanE2E.Key))))
 }
 
 func (f *Finding) findHelp(o option) {
@@ -66,11 +79,7 @@ func (f *Finding) findHelp(o option) {
 			worse = append(worse, describeShift(s))
 		}
 	}
-	gain, endToEnd := describeShift(p.shift(f.Figure.Key)), describeShift(p.shift(figure.MeanE2E.Key))
-	if e := p.Episode; e != nil {
-		gain += fmt.Sprintf(" (in the episode, %s to %s)", e.A.Format(e.Unit), e.B.Format(e.Unit))
-	}
-	f.Status, f.Advice = Helps, fmt.Sprintf("Use %s. Simulated: %s; %s.", p.Flags, gain, endToEnd)
+	f.Status, f.Advice = Helps, fmt.Sprintf("Use %s. Simulated: %s; %s.", p.Flags, p.describe(f), describeShift(p.shift(figure.MeanE2E.Key)))
 	if worse == nil {
 		f.addSentence("No other figure gets worse.")
 	} else {
@@ -92,6 +101,15 @@ func describeShift(s analysis.Shift) string {
 	return fmt.Sprintf("%s from %s to %s", phrases[s.Key], s.A.Format(s.Unit), s.B.Format(s.Unit))
 }
 
+// describe tells what becomes of a finding's figure.
+func (p *Prediction) describe(f *Finding) string {
+	text := describeShift(p.shift(f.Figure.Key))
+	if e := p.Episode; e != nil {
+		text += fmt.Sprintf(" (in the episode, %s to %s)", e.A.Format(e.Unit), e.B.Format(e.Unit))
+	}
+	return text
+}
+
 func (p *Prediction) shift(key string) analysis.Shift {
 	if i := slices.IndexFunc(p.Figures, func(s analysis.Shift) bool { return s.Key == key }); i >= 0 {
 		return p.Figures[i]
@@ -101,8 +119,8 @@ func (p *Prediction) shift(key string) analysis.Shift {
 
 // noteSideEffect tells a finding that has no change of its own what the others' changes do to it.
 func (f *Finding) noteSideEffect(combined *Prediction) {
-	if s := combined.shift(f.Figure.Key); s.Verdict != "" {
-		f.addSentence(fmt.Sprintf("The flags advised for other findings take %s.", describeShift(s)))
+	if combined.shift(f.Figure.Key).Verdict != "" || combined.Episode != nil && combined.Episode.Verdict != "" {
+		f.addSentence(fmt.Sprintf("The flags advised for other findings take %s.", combined.describe(f)))
 	}
 }
 
