@@ -47,7 +47,7 @@ test-releases:
 # docs/internals/performance.md has the figures. Run it on an idle machine; it takes about half an hour.
 bench: build
 	recorder/vllm/lab/install.sh
-	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour' -benchtime 5x -timeout 30m ./cmd/kvreel
+	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour|ReportHour' -benchtime 5x -timeout 30m ./cmd/kvreel
 	go test -tags vllm -run '^$$' -bench . -benchtime 1x -timeout 30m -p 1 ./recorder/vllm ./recorder/replay ./recorder/analysis
 	go -C web/browsertests test -run '^$$' -bench . -benchtime 3x -timeout 60m
 

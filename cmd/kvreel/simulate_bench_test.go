@@ -63,6 +63,27 @@ func BenchmarkCheckHour(b *testing.B) {
 	medianCost(b, "check", file)
 }
 
+// BenchmarkReportHour alternates runs with and without trials, and reports the medians.
+func BenchmarkReportHour(b *testing.B) {
+	file := filepath.Join(b.TempDir(), "hour.jsonl.zst")
+	costOfRun(b, exec.Command("kvreel", simulateHour(file)...))
+	figures := map[string][]float64{}
+	for b.Loop() {
+		bare := costOfRun(b, exec.Command("kvreel", "report", file, "--no-trials"))
+		tried := costOfRun(b, exec.Command("kvreel", "report", file))
+		for unit, value := range map[string]float64{
+			"untried-s": bare.wall, "untried-MB": bare.megabytes, "tried-s": tried.wall, "tried-MB": tried.megabytes,
+			"x-wall": tried.wall / bare.wall, "x-cpu": tried.cpu / bare.cpu,
+		} {
+			figures[unit] = append(figures[unit], value)
+		}
+	}
+	for unit, values := range figures {
+		slices.Sort(values)
+		b.ReportMetric(values[len(values)/2], unit)
+	}
+}
+
 func BenchmarkSimulateHour(b *testing.B) {
 	file := filepath.Join(b.TempDir(), "hour.jsonl.zst")
 	medianCost(b, simulateHour(file)...)

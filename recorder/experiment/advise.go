@@ -62,16 +62,17 @@ func (a *Adviser) Try(ctx context.Context, o AdviceOptions) (*Advice, error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case errors.Is(err, sim.ErrUnsupported):
-		return a.Untried(unsupportedFeature(err)), nil
 	case err != nil:
-		return a.Untried("the recording could not be simulated (" + err.Error() + ")"), nil
+		result = a.Untried(whyNotSimulated(err))
 	}
 	return result, nil
 }
 
-// unsupportedFeature returns the words of a refusal without the file's name before them.
-func unsupportedFeature(err error) string {
+// whyNotSimulated gives a refusal's own words without the file's name before them.
+func whyNotSimulated(err error) string {
+	if !errors.Is(err, sim.ErrUnsupported) {
+		return "the recording could not be simulated (" + err.Error() + ")"
+	}
 	for inner := errors.Unwrap(err); inner != nil && inner != sim.ErrUnsupported; inner = errors.Unwrap(err) { //nolint:errorlint // it walks the chain itself
 		err = inner
 	}
