@@ -33,23 +33,26 @@ type sink interface {
 
 // Run converts the recording that r has opened at path. A failure leaves the old output.
 func (j Job) Run(path string, r *store.Reader) error {
-	options := outfile.Options{Inputs: []string{path}, Force: &j.Force, Compressed: j.Format == Perfetto}
-	if j.Format != Perfetto {
-		options.Run = r.Header
-	}
-	file, err := outfile.Create(j.Output, options)
+	var redactor store.Redactor
+	keep := func(e *event.Event) bool { return !j.Redact || redactor.Redact(e) }
+	keep(&event.Event{Payload: r.Header})
+	old := j.openReplaced(r.Header)
+	defer old.close()
+	file, err := outfile.Create(j.Output, outfile.Options{
+		Inputs: []string{path}, Force: &j.Force, Checked: old != nil, Compressed: j.Format == Perfetto,
+	})
 	if err != nil {
 		return err
 	}
 	defer file.Abort()
-	var redactor store.Redactor
-	keep := func(e *event.Event) bool { return !j.Redact || redactor.Redact(e) }
-	keep(&event.Event{Payload: r.Header})
 	out, err := j.newSink(file, r)
 	if err != nil {
 		return err
 	}
-	cut, err := store.NewCut(r.Header, j.From, j.To, out.Write)
+	cut, err := store.NewCut(r.Header, j.From, j.To, func(e *event.Event) error {
+		old.match(e)
+		return out.Write(e)
+	})
 	if err != nil {
 		return err
 	}
@@ -58,6 +61,9 @@ func (j Job) Run(path string, r *store.Reader) error {
 	}
 	if err := errors.Join(cut.Close(), out.Close()); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
+	}
+	if !old.covered() {
+		return fmt.Errorf("%s holds a recorded run, and the new file would lack some of it: name another output, or give --force to replace it", j.Output)
 	}
 	return file.Commit()
 }

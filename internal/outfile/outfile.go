@@ -22,8 +22,8 @@ type Options struct {
 	Inputs []string
 	// Force is the command's --force, which lets the output replace a real recording. It is nil if there is no such flag.
 	Force *bool
-	// Run is the header of the recording that will be written. It may replace another copy of the same run.
-	Run *event.Header
+	// Checked says that the caller sees to it that a real recording loses nothing by being replaced. See OpenReal.
+	Checked bool
 	// Live marks a run that is happening now. It is written in place, is kept even when partial, and replaces no file
 	// of any kind without Force.
 	Live bool
@@ -69,9 +69,14 @@ func open(path string, o Options) (*output.File, error) {
 		return output.CreateLive(path, forced)
 	}
 	file, err := output.Create(path, o.Inputs...)
-	if err != nil || forced || !holdsOtherRealRun(path, o.Run) {
+	if err != nil || forced || o.Checked {
 		return file, err
 	}
+	old := OpenReal(path)
+	if old == nil {
+		return file, nil
+	}
+	old.Close()
 	file.Abort()
 	remedy := "name another output"
 	if o.Force != nil {
@@ -80,20 +85,21 @@ func open(path string, o Options) (*output.File, error) {
 	return nil, fmt.Errorf("%s holds a recorded run, which cannot be made again: %s", path, remedy)
 }
 
-// holdsOtherRealRun reports whether path has a real engine's recording of another run than the given one, which may be nil.
-func holdsOtherRealRun(path string, run *event.Header) bool {
+// OpenReal opens the real engine's recording that an output at path would replace. It returns nil if there is none.
+func OpenReal(path string) *store.Reader {
 	info, err := os.Stat(path)
 	if path == "-" || err != nil || !info.Mode().IsRegular() {
-		return false
+		return nil
 	}
 	r, err := store.Open(path)
 	if err != nil {
-		return false
+		return nil
 	}
-	defer r.Close()
-	old := r.Header
-	sameRun := run != nil && old.Source == run.Source && old.RunID == run.RunID && old.Rank == run.Rank && old.Epoch.Equal(run.Epoch)
-	return (old.Source == event.Recorded || old.Source == event.Observed) && !sameRun
+	if source := r.Header.Source; source != event.Recorded && source != event.Observed {
+		r.Close()
+		return nil
+	}
+	return r
 }
 
 func (f *File) Write(p []byte) (int, error) { return f.buffer.Write(p) }
