@@ -1,6 +1,7 @@
 package input
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +15,13 @@ type calendar struct {
 
 	first, last string // dates as written
 	days        int64  // from first to last
+
+	lastClock    float64 // the latest time of day that had no date, in seconds
+	hasLastClock bool
 }
+
+// maxClockJump is the most seconds between two rows that have no date. It is under 12 hours for clocks without AM and PM.
+const maxClockJump = 11 * 3600
 
 // IsDate reports whether the cell is written as a date or a time of day, and not as a number.
 func (c Cell) IsDate() bool {
@@ -34,6 +41,12 @@ func (c Cell) Seconds() (float64, error) {
 		return 0, c.Errorf("is not a date and time")
 	}
 	k := &c.locale.calendar
+	if date == "" {
+		if k.hasLastClock && math.Abs(seconds-k.lastClock) > maxClockJump {
+			return 0, c.Errorf("is %w: it has no date and is over 11 hours from the row before, so the clock may have passed midnight or noon; write times as 2024-05-12 18:15:59", ErrAmbiguous)
+		}
+		k.lastClock, k.hasLastClock = seconds, true
+	}
 	if date != k.last {
 		k.learn(date)
 		if _, ok := k.day(date); !ok {

@@ -66,14 +66,3 @@ func (d *decompressor) explain(err error) error {
 	}
 	return fmt.Errorf("its %s stream cannot be read (%w); copy or download the file again", d.name, err)
 }
-
-// evenLength reports UTF-16 that ends within a character as cut short, where the decoder would invent a U+FFFD.
-type evenLength struct{ countingReader }
-
-func (e *evenLength) Read(p []byte) (int, error) {
-	n, err := e.countingReader.Read(p)
-	if errors.Is(err, io.EOF) && e.n.Load()%2 == 1 {
-		err = fmt.Errorf("%w: it ends within a UTF-16 character", ErrTruncated)
-	}
-	return n, err
-}

@@ -81,7 +81,7 @@ func (f *File) sniffText(head []byte) error {
 	if order, isUTF16 := utf16Order(head); isUTF16 {
 		decoder := unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder()
 		f.Recoded = true
-		f.text = bufio.NewReaderSize(decoder.Reader(&evenLength{countingReader{r: f.text}}), MaxPeekBytes)
+		f.text = bufio.NewReaderSize(decoder.Reader(&wholeUTF16{countingReader: countingReader{r: f.text}}), MaxPeekBytes)
 	}
 	for string(f.Peek(len(utf8BOM))) == utf8BOM {
 		f.Recoded = true
@@ -96,22 +96,18 @@ func (f *File) sniffText(head []byte) error {
 	return foreignText(head)
 }
 
-// utf16Order recognises UTF-16 by its byte order mark, or by the zero bytes of mostly ASCII text.
+// utf16Order recognises UTF-16 by its byte order mark, or by the zero bytes of two first characters that are ASCII.
+// Text further on has no say, since it may be another file's.
 func utf16Order(head []byte) (order unicode.Endianness, isUTF16 bool) {
-	var zeros [2]int
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch most := len(head) / 4; {
+	switch {
 	case bytes.HasPrefix(head, []byte("\xff\xfe")):
 		return unicode.LittleEndian, true
 	case bytes.HasPrefix(head, []byte("\xfe\xff")):
 		return unicode.BigEndian, true
-	case zeros[1] > most && zeros[0] <= most/8:
+	case len(head) < 4:
+	case head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
 		return unicode.LittleEndian, true
-	case zeros[0] > most && zeros[1] <= most/8:
+	case head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
 		return unicode.BigEndian, true
 	}
 	return order, false
@@ -159,6 +155,9 @@ func foreignText(head []byte) error {
 		return errors.New("this is an XML document, not the data; if a download saved it, it may hold the server's reason")
 	case strings.HasPrefix(start, "{"):
 		return nil // damage further on is reported with its line
+	}
+	if i := indexUTF16(head); i > 0 && bytes.IndexByte(head[:i], '\n') > 0 && bytes.IndexByte(head[:i], 0) < 0 {
+		return errJoinedEncodings
 	}
 	controls := 0
 	for _, b := range head {

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -92,6 +93,7 @@ func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 // Table starts reading f as a table. Its header is the first row that isHeader accepts, under any usual delimiter.
 func (f *File) Table(isHeader func(Row) bool) (*Table, error) {
 	t := &Table{name: f.Name}
+	f.text = bufio.NewReaderSize(&oneEncoding{r: f.text}, MaxPeekBytes)
 	head := bytes.TrimSpace(f.Peek(MaxPeekBytes))
 	if len(head) == 0 && len(f.Peek(MaxPeekBytes)) < MaxPeekBytes {
 		return nil, &Error{File: f.Name, Err: ErrEmpty}

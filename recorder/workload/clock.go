@@ -1,7 +1,10 @@
 package workload
 
 import (
+	"cmp"
+	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,6 +34,10 @@ type clock struct {
 	// layout is that of dates written as one number, such as 20231116181559, and midnight begins the first of them.
 	layout   string
 	midnight time.Time
+	// rounded counts the Unix times that have too few digits, and firstRounded is the first of them as written.
+	rounded      int
+	unixTimes    int // all that were read
+	firstRounded string
 }
 
 func (k *clock) seconds(c input.Cell) (float64, error) {
@@ -72,11 +79,40 @@ func (k *clock) seconds(c input.Cell) (float64, error) {
 	if k.unit == "" && t/perSecond[unit] > year2100 {
 		return 0, c.Errorf("is %w: it is too large for a Unix time; write dates as 2024-05-12 18:15:59, or pass --time-unit", input.ErrAmbiguous)
 	}
+	if t/perSecond[unit] >= 1e9 {
+		k.noteRounding(c.Text(), unit)
+	}
 	if !k.started && k.rebase && t/perSecond[unit] >= 1e9 {
 		k.base = t
 	}
 	k.unit, k.started, k.fractions = unit, true, k.fractions || t != math.Trunc(t)
 	return (t - k.base) / perSecond[unit], nil
+}
+
+// noteRounding counts a Unix time with an exponent whose last digit stands for more than a minute.
+func (k *clock) noteRounding(text, unit string) {
+	k.unixTimes++
+	i := strings.IndexAny(text, "eE")
+	if i < 0 {
+		return
+	}
+	exponent, err := strconv.Atoi(strings.TrimSpace(text[i+1:]))
+	if mark := strings.IndexAny(text[:i], ".,"); mark >= 0 {
+		exponent -= i - mark - 1
+	}
+	if err == nil && math.Pow10(exponent)/perSecond[unit] > 60 {
+		k.rounded++
+		k.firstRounded = cmp.Or(k.firstRounded, text)
+	}
+}
+
+// checkRounding refuses times of which most were rounded. A few may be exact: Go and R drop a number's last zeros.
+func (k *clock) checkRounding() error {
+	if k.unixTimes < 2 || 2*k.rounded <= k.unixTimes {
+		return nil
+	}
+	return fmt.Errorf("its Unix times were rounded to a few digits, such as %s, as a spreadsheet does; "+
+		"use the original file, or draw new arrivals with --request-rate", input.Quote(k.firstRounded))
 }
 
 // recogniseDigits looks at the first time for a date without punctuation, which would pass for a Unix time.

@@ -50,6 +50,9 @@ func (rd *reader) readTrace(table *input.Table, f *format) error {
 	if len(w.Requests) == 0 {
 		return rd.nothingUsable()
 	}
+	if err := rd.clock.checkRounding(); err != nil && rd.options.RequestRate == 0 {
+		return err
+	}
 	if table.ShortRows > 0 {
 		w.notef("there are fewer cells than column names in %s; the last columns were taken to be empty", count(table.ShortRows, "row"))
 	}
