@@ -13,7 +13,9 @@ const (
 	// So does one of a single block or sample.
 	// A longer one could be a document, so it needs four times as many, and half of all that follows it.
 	maxShortValue = 128
-	minDropped    = 24 // tokens; a prompt that moves up by less only has a shorter value
+	// maxValueSpread is by how many tokens two values of any length may differ. Times, ids and names differ by less.
+	maxValueSpread = 32
+	minDropped     = 24 // tokens; a prompt that moves up by less only has a shorter value
 	// maxStrays is how many samples may miss at the edge of an alike stretch, where windows hold other text too.
 	maxStrays = 3
 )
@@ -51,7 +53,7 @@ func (x *Index) compare(e, other *entry) (best Likeness) {
 			like := Likeness{From: int32(equal), Resumes: int32(r.start), End: int32(r.end), Shift: int32(shift)}
 			switch {
 			case r.tokens() < minAlike || !e.suffices(r.matches) || like.Lost(0) <= best.Lost(0):
-			case x.slides(e, other, equal, r):
+			case !other.hasValueAt(equal) && x.slides(e, other, equal, r):
 				best, best.Kind = like, Sliding
 			case x.followsValue(e, other, equal, r):
 				best, best.Kind = like, Value
@@ -84,20 +86,39 @@ func (x *Index) slides(e, other *entry, equal int, r run) bool {
 	if len(before) > maxStrays || len(after) > 2*maxStrays {
 		return false
 	}
-	_, borrowed := x.origins(e, other, e.from(oldEnd))
-	return 3*borrowed <= len(e.from(oldEnd))
+	// What follows in a history is new. In a window on a corpus it is the next chunk, which other prompts have had.
+	_, borrowed := x.origins(e, other, e.from(r.end))
+	return 3*borrowed <= len(e.from(r.end)) && !replacesEnd(e.from(r.end), after, r.shift)
 }
 
-// followsValue reports whether what lies between the equal tokens and the run is short, and new.
+// replacesEnd reports whether I have other content at the very place of one of the last samples of theirs.
+// A history keeps the earlier prompt's end, whereas a window on a corpus has a chunk in place of its question.
+func replacesEnd(mine, theirs []sample, shift int) bool {
+	return slices.ContainsFunc(mine, func(s sample) bool {
+		return slices.ContainsFunc(theirs, func(t sample) bool { return t.at+shift == s.at && t.serial != s.serial })
+	})
+}
+
+// followsValue reports whether what lies between the equal tokens and the run is short in both prompts, and new in e.
 func (x *Index) followsValue(e, other *entry, equal int, r run) bool {
+	tokens := r.start - equal + max(0, -r.shift) // of the longer of the two values
+	// Where one prompt has far more than the other, it may have a passage that the other lacks, and neither a value:
+	// samples taken at other places make old text look new. Only a value already seen there says otherwise.
+	if abs(r.shift) > max(maxValueSpread, tokens/2) && !other.hasValueAt(equal) {
+		return false
+	}
 	value := e.between(equal, r.start)
 	fresh, borrowed := x.origins(e, other, value)
-	if tokens := r.start - equal; tokens > max(maxShortValue, x.BlockSize, e.width) {
+	if tokens > max(maxShortValue, x.BlockSize, e.width) {
 		return fresh > 0 && 3*borrowed <= len(value) && r.tokens() >= 4*tokens && 2*r.tokens() >= e.length-r.start
 	}
-	// In a large block the samples may all miss the value, and the identities alone show it.
-	return (fresh > 0 || x.BlockSize > 2*e.width) && r.tokens() >= 2*(r.start-equal)
+	// The samples may all miss a value in a large block, or one of a few tokens. The identities alone then show it.
+	unsampled := x.BlockSize > 2*e.width || (len(value) == 0 && abs(r.shift) < minDropped)
+	return (fresh > 0 || unsampled) && r.tokens() >= 2*tokens
 }
+
+// hasValueAt reports whether e was found to have a value in the block that begins at a token.
+func (e *entry) hasValueAt(token int) bool { return e.kind == Value && e.valueAt == token }
 
 // origins counts the samples that no earlier prompt had, and those that only prompts besides the other had.
 func (x *Index) origins(e, other *entry, samples []sample) (fresh, borrowed int) {

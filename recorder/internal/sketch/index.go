@@ -24,7 +24,8 @@ const (
 type Likeness struct {
 	Kind  Kind
 	Other int32 // the earlier prompt's ID
-	// Family is the same for prompts that are linked by likenesses of one Kind. If Mixed, it is that of Other.
+	// Family is the same for prompts that are linked by likenesses of one Kind. If Mixed, it is that of Other, and
+	// passes on to Sliding ones, so that windows on one corpus are judged together.
 	Family int32
 	// The two are equal before From, differ somewhere from there to Resumes, and are alike from there to End.
 	From, Resumes, End int32
@@ -68,6 +69,7 @@ type entry struct {
 	scope
 	id, family    int32
 	kind          Kind
+	valueAt       int // where it parts from the prompt that it is like, if kind is Value
 	length, width int
 	ids           event.IDs
 	samples       []sample
@@ -146,13 +148,14 @@ func (x *Index) search(e *entry, shared int) (best Likeness) {
 			continue
 		}
 		like.Other, like.Family = other.id, other.id
-		if other.kind == like.Kind {
+		if other.kind == like.Kind || (other.kind == Mixed && like.Kind == Sliding) {
 			like.Family = other.family
 		}
-		best, e.kind, e.family = like, like.Kind, like.Family
+		best, e.kind, e.family, e.valueAt = like, like.Kind, like.Family, int(like.From)
 	}
 	if best.Kind == Unlike && e.suffices(own.total) && 4*own.total >= len(added) {
 		other := own.leaders(1)[0]
+		e.kind, e.family = Mixed, other.family
 		return Likeness{Kind: Mixed, Other: other.id, Family: other.family}
 	}
 	return best

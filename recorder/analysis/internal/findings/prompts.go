@@ -68,10 +68,16 @@ func findSliding(h *history.History, within history.Range) (Finding, repeats) {
 	// A client that drops much at once, after a turn that dropped nothing, already does as the advice says.
 	lost := slices.DeleteFunc(alikeBy(h, within, sketch.Sliding), func(m repeat) bool {
 		like := h.Request(m.req).Like
-		before := h.Request(history.Ref(like.Other)).Like
-		return -4*like.Shift >= like.End-like.From && (before == nil || before.Kind != sketch.Sliding)
+		return -4*like.Shift >= like.End-like.From && !continues(h, like)
 	})
-	if !lost.enough() {
+	// A full history slides turn after turn. Lone pairs are also what overlapping windows on a corpus give.
+	chained := 0
+	for _, m := range lost {
+		if continues(h, h.Request(m.req).Like) {
+			chained++
+		}
+	}
+	if !lost.enough() || chained < minAffected-1 {
 		return Finding{}, nil
 	}
 	from, here := lost.commonestParting(h)
@@ -84,6 +90,12 @@ func findSliding(h *history.History, within history.Range) (Finding, repeats) {
 			digits.Plural(from, "token"), digits.Plural(-like.Shift, "token")),
 		Advice: "Shorten a history seldom and by much, such as by half when it is full, and only append to it in between.",
 	}, lost
+}
+
+// continues reports whether the earlier prompt of a likeness was itself like another in the same way.
+func continues(h *history.History, like *history.Like) bool {
+	before := h.Request(history.Ref(like.Other)).Like
+	return before != nil && before.Kind == like.Kind
 }
 
 // alikeBy returns the requests that lost much to one kind of likeness, where that is a client's habit. Prompts that draw
@@ -99,7 +111,9 @@ func alikeBy(h *history.History, within history.Range, kind sketch.Kind) repeats
 			allMixed++
 		case like.Kind == kind && float64(like.Tokens) >= minTokens*float64(r.PromptLen):
 			all = append(all, repeat{id, like.Tokens})
-			members[like.Family]++
+			if kind != sketch.Sliding || continues(h, like) {
+				members[like.Family]++
+			}
 		}
 	}
 	if len(all) >= 2*allMixed {
