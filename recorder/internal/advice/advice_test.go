@@ -1,6 +1,7 @@
 package advice_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -161,6 +162,22 @@ func TestAFlagThatAddsNothingIsOnlyAnAlternative(t *testing.T) {
 	f := find(t, a, analysis.PreemptionStorm)
 	if len(a.Combined.Settings) != 1 || f.Change.Setting != "num_blocks" || f.Alternative == nil || !strings.Contains(f.Advice, f.Alternative.Flags) {
 		t.Errorf("%s: %+v", a.Combined.Flags, f)
+	}
+}
+
+// Long outputs in a small pool: more seats end the queue and start a storm, and fewer end the storm and bring back the queue.
+func TestAdviceDoesNotSendTheUserBackAndForth(t *testing.T) {
+	w := &workload.Workload{Name: "long outputs"}
+	for i := range 40 {
+		w.Requests = append(w.Requests, workload.Request{ID: strconv.Itoa(i), Arrival: float64(i) / 10, InputLength: 100, OutputLength: 450})
+	}
+	for _, seats := range []string{"16", "64"} {
+		s := simulation(t, w, settings("gpu=l4 num_blocks=400 max_model_len=1024 max_num_seqs="+seats))
+		a := advise(t, recorded(t, s, nil))
+		advised, _ := strconv.Atoi(cmp.Or(a.Combined.Settings["max_num_seqs"], seats))
+		if f := find(t, a, analysis.PreemptionStorm); f.Status != advice.Helps || a.Combined.Settings["num_blocks"] == "" || advised < 32 {
+			t.Errorf("%s seats: %s: %+v", seats, a.Combined.Flags, f)
+		}
 	}
 }
 

@@ -79,10 +79,11 @@ func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, 
 		}
 	}
 	for i := range s.advice.Findings {
-		switch f := &s.advice.Findings[i]; {
-		case f.Status == Helps:
+		f := &s.advice.Findings[i]
+		if f.Status == Helps {
 			s.addAlternative(f)
-		case f.Status != Untried && s.advice.Combined != nil:
+		}
+		if f.Status != Untried && len(s.offered) > 0 && (f.Status != Helps || !s.passes(f, s.current)) {
 			all, _ := s.engine.startable(s.offered...)
 			f.noteSideEffect(s.predictFor(f, all))
 		}
@@ -205,23 +206,32 @@ func (s *search) affordable(all []candidate) (chosen []candidate) {
 	return chosen
 }
 
-// best returns the place of the candidate to offer. A scheduler's flag that gains half as much as more memory does is
-// preferred to it. Of those that gain nearly the most, it takes the first that costs nearly the least.
+// best returns the place of the candidate to offer. A scheduler's flag is preferred to more memory if it gains half as
+// much and slows nothing down. Of those that gain nearly the most, it takes the first that costs nearly the least.
 func (s *search) best(f *Finding, passing []candidate) int {
 	gain := func(c candidate) float64 { return s.gain(f, s.runs[c.alone.key()], s.judged(f)) }
 	cost := func(c candidate) float64 { return s.slowdown(s.runs[c.alone.key()], s.within) }
-	var most, mostByFlag float64
-	for _, c := range passing {
-		most = max(most, gain(c))
-		if !c.memory {
-			mostByFlag = max(mostByFlag, gain(c))
+	most := func(among func(candidate) bool) (most float64) {
+		for _, c := range passing {
+			if among(c) {
+				most = max(most, gain(c))
+			}
 		}
+		return most
 	}
-	flagsOnly := 2*mostByFlag >= most
-	if flagsOnly {
-		most = mostByFlag
+	all := func(candidate) bool { return true }
+	free := func(c candidate) bool {
+		return cost(c) <= mostSetback && s.growth(figure.MeanTTFT, s.runs[c.alone.key()], s.within) <= mostSlowdown
 	}
-	good := func(c candidate) bool { return gain(c) >= 0.95*most && !(flagsOnly && c.memory) }
+	freeFlag := func(c candidate) bool { return !c.memory && free(c) }
+	freeMemory := func(c candidate) bool { return c.memory && free(c) }
+	eligible := all
+	if 2*most(freeFlag) >= most(all) {
+		eligible = freeFlag
+	} else if 2*most(freeMemory) >= most(all) {
+		eligible = freeMemory
+	}
+	good := func(c candidate) bool { return eligible(c) && gain(c) >= 0.95*most(eligible) }
 	least := mostSlowdown
 	for _, c := range passing {
 		if good(c) {

@@ -53,8 +53,11 @@ func (s *search) offer(ctx context.Context, f *Finding, c candidate) (*obstacle,
 		return nil, err
 	}
 	r := s.runs[whole.key()]
+	if !s.tolerable(r) {
+		return &obstacle{option: c.option, kind: addsNothing}, nil
+	}
 	slower := (1+s.slowdown(r, s.within))/(1+s.slowdown(s.current, s.within)) - 1
-	if !s.passes(f, r) || s.gain(f, r, s.judged(f))-gained < f.leastGain() || slower > mostSlowdown {
+	if s.gain(f, r, s.judged(f))-gained < f.leastGain() || slower > mostSlowdown {
 		return &obstacle{option: c.option, kind: addsNothing}, nil
 	}
 	if victim := s.harmed(f, r); victim != nil {
@@ -69,7 +72,7 @@ func (s *search) offer(ctx context.Context, f *Finding, c candidate) (*obstacle,
 func (s *search) harmed(f *Finding, r run) *Finding {
 	for i := 0; &s.advice.Findings[i] != f; i++ {
 		costlier := &s.advice.Findings[i]
-		if costlier.Status == Helps && !s.passes(costlier, r) {
+		if costlier.Status == Helps && s.passes(costlier, s.current) && !s.passes(costlier, r) {
 			return costlier
 		}
 		for _, within := range []analysis.Range{s.within, s.judged(costlier)} {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -55,7 +56,7 @@ func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 		before := read(t, file)
 		a := adviseOn(t, before, file, analysis.Range{})
 		apart := map[string][]analysis.Shift{}
-		holds := func(f *advice.Finding, p *advice.Prediction) {
+		holds := func(f *advice.Finding, p *advice.Prediction, mustImprove bool) {
 			key := fmt.Sprint(p.Settings)
 			if apart[key] == nil {
 				after := simulation(t, w, values, p.Settings)
@@ -65,7 +66,8 @@ func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 				apart[key] = analysis.Compare(before, analysed(t, after), analysis.Range{}).Figures
 			}
 			own, endToEnd := shift(t, apart[key], f.Figure.Key), shift(t, apart[key], "e2e_mean_s")
-			if !(float64(own.B-own.A)*float64(f.Figure.Better) > 0 && endToEnd.B <= 1.1*endToEnd.A) {
+			improves, ttft := float64(own.B-own.A)*float64(f.Figure.Better) > 0, shift(t, apart[key], "ttft_mean_s")
+			if mustImprove && !improves || !(endToEnd.B <= 1.1*endToEnd.A && ttft.B <= 2*ttft.A) {
 				t.Errorf("seed %d: %s for %s gives %+v and %+v", seed, p.Flags, f.Kind, own, endToEnd)
 			}
 			for _, predicted := range p.Figures {
@@ -85,15 +87,16 @@ func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 			}
 			helped[f.Kind]++
 			if f.Alternative != nil {
-				holds(f, f.Alternative)
+				holds(f, f.Alternative, true)
 			}
 			// What later findings add may not take back much of what this one's change gains alone.
 			alone, together := shift(t, f.Prediction.Figures, f.Figure.Key), shift(t, a.Combined.Figures, f.Figure.Key)
 			if i == 0 && f.Figure.Better < 0 && together.B-alone.B > 0.02*analysis.Number(len(a.Findings))*alone.A {
 				t.Errorf("seed %d: %s gives %+v, and %s only %+v", seed, f.Prediction.Flags, alone, a.Combined.Flags, together)
 			}
-			holds(f, f.Prediction)
-			holds(f, a.Combined)
+			holds(f, f.Prediction, true)
+			// A costlier finding's change may worsen this figure by more than its own change wins back, and then it says so.
+			holds(f, a.Combined, !strings.Contains(f.Advice, "All the advised flags together"))
 			if a.Combined.Settings[f.Change.Setting] != f.Change.Value {
 				t.Errorf("seed %d: %+v pulls against %s", seed, f.Change, a.Combined.Flags)
 			}

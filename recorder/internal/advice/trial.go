@@ -22,6 +22,8 @@ const (
 	leastGain    = 0.1
 	leastHitGain = 0.02
 	mostSlowdown = 0.1
+	// mostTTFTFactor is how many times longer it may make the mean TTFT.
+	mostTTFTFactor = 2
 	// mostSetback is how much of a costlier finding's figure it may give back: what a comparison calls no change.
 	mostSetback = 0.02
 )
@@ -150,25 +152,37 @@ func (f *Finding) leastGain() float64 {
 	return leastGain
 }
 
-// passes applies the rule for offering a change. Mending an episode must also improve the figure as a whole, and
-// no change may buy its figures by completing fewer requests.
+// passes applies the rule for offering a change. Mending an episode must also improve the figure as a whole.
 func (s *search) passes(f *Finding, r run) bool {
+	return s.tolerable(r) && s.gain(f, r, s.judged(f)) >= f.leastGain() && s.gain(f, r, s.within) > 0
+}
+
+// tolerable reports whether a run's price is low enough. It may not buy its figures by completing fewer requests, nor by
+// moving their time from after the first token to before it, which the end-to-end time does not show.
+func (s *search) tolerable(r run) bool {
 	if r == nil {
 		return false
 	}
-	helps := s.gain(f, r, s.judged(f)) >= f.leastGain() && s.gain(f, r, s.within) > 0
+	for _, within := range []analysis.Range{{}, s.within} {
+		if s.slowdown(r, within) > mostSlowdown || 1+s.growth(figure.MeanTTFT, r, within) > mostTTFTFactor {
+			return false
+		}
+	}
 	whole := analysis.Range{}
-	return helps && s.slowdown(r, whole) <= mostSlowdown && s.slowdown(r, s.within) <= mostSlowdown &&
-		r[whole].get(figure.Completions.Key).Value >= s.unchanged[whole].get(figure.Completions.Key).Value
+	return r[whole].get(figure.Completions.Key).Value >= s.unchanged[whole].get(figure.Completions.Key).Value
 }
 
-// slowdown returns the share by which a run lengthens the mean end-to-end time, or +Inf if that is unknown.
-func (s *search) slowdown(r run, within analysis.Range) float64 {
-	share := r[within].get(figure.MeanE2E.Key).Value/s.unchanged[within].get(figure.MeanE2E.Key).Value - 1
+// growth returns the share by which a run lengthens a time, or +Inf if that is unknown.
+func (s *search) growth(time figure.Name, r run, within analysis.Range) float64 {
+	share := r[within].get(time.Key).Value/s.unchanged[within].get(time.Key).Value - 1
 	if !share.Known() {
 		return math.Inf(1)
 	}
 	return float64(share)
+}
+
+func (s *search) slowdown(r run, within analysis.Range) float64 {
+	return s.growth(figure.MeanE2E, r, within)
 }
 
 // reproduces reports whether the unchanged simulation shows the trouble at all. If not, trials say nothing about it.

@@ -117,10 +117,10 @@ func (p *Prediction) shift(key string) analysis.Shift {
 	return analysis.Shift{Key: key, A: analysis.Unknown(), B: analysis.Unknown()}
 }
 
-// noteSideEffect tells a finding that has no change of its own what the others' changes do to it.
+// noteSideEffect tells what the combined flags do to a finding's figure, where no change of its own says so.
 func (f *Finding) noteSideEffect(combined *Prediction) {
 	if combined.shift(f.Figure.Key).Verdict != "" || combined.Episode != nil && combined.Episode.Verdict != "" {
-		f.addSentence(fmt.Sprintf("The flags advised for other findings take %s.", combined.describe(f)))
+		f.addSentence(fmt.Sprintf("All the advised flags together take %s.", combined.describe(f)))
 	}
 }
 
