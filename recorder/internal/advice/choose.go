@@ -226,9 +226,11 @@ func (s *search) best(f *Finding, passing []candidate) int {
 	freeFlag := func(c candidate) bool { return !c.memory && free(c) }
 	freeMemory := func(c candidate) bool { return c.memory && free(c) }
 	eligible := all
-	if 2*most(freeFlag) >= most(all) {
+	switch {
+	case !slices.ContainsFunc(passing, func(c candidate) bool { return c.memory }):
+	case 2*most(freeFlag) >= most(all):
 		eligible = freeFlag
-	} else if 2*most(freeMemory) >= most(all) {
+	case 2*most(freeMemory) >= most(all):
 		eligible = freeMemory
 	}
 	good := func(c candidate) bool { return eligible(c) && gain(c) >= 0.95*most(eligible) }
