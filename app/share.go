@@ -171,6 +171,6 @@ func (p *page) renderShare(s *session) []any {
 			button("toggle", does{"set", "redact=" + when(!redact, "1")}, pressed(redact), "Strip text and ids")),
 		para("muted", "The HTML file works from disk with no network. "+either(redact,
 			"Either will contain your captions and the settings, but no prompts, outputs, request ids or model name.",
-			"Either will contain every prompt, output and request id that "+s.name+" has.")),
+			"Either will contain every prompt, output and request id that "+s.name+" has"+when(s.header().Model != "", ", and the model's name")+".")),
 	}
 }

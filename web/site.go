@@ -193,6 +193,7 @@ func (x *Export) pack(dst io.Writer, path string) error {
 		return err
 	}
 	var contents store.Contents
+	contents.Note(&event.Event{Payload: r.Header})
 	done := x.Watch(path, r)
 	err = r.Each(func(e *event.Event) error {
 		contents.Note(e)

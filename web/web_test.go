@@ -115,3 +115,21 @@ func TestExportingLosesNothingAndLeavesNothing(t *testing.T) {
 		t.Errorf("the public site kept events.jsonl: %t; and left %v published", kept, copies())
 	}
 }
+
+func TestAnExportTellsWhetherItNamesTheModel(t *testing.T) {
+	const rest = `"source":"recorded","settings":{"block_size":4,"num_blocks":4},"groups":[{"kind":"full_attention","block_size":4}]}}
+{"type":"end","step":0,"timestamp":1,"payload":{}}
+`
+	for model, want := range map[string]string{"": "no model name", "llama": "the engine's model name"} {
+		dir, got := t.TempDir(), ""
+		path := saved(t, dir, "events.jsonl", []byte(`{"type":"header","step":0,"timestamp":0,"payload":{"version":1,"model":"`+model+`",`+rest))
+		x := Export{Viewer: standIn, Paths: []string{path}, Watch: func(string, *store.Reader) func(store.Contents, error) {
+			return func(c store.Contents, _ error) { got = c.String() }
+		}}
+		_, err := x.WriteSite(dir)
+		check(t, err)
+		if !strings.Contains(got, want) {
+			t.Errorf("with the model %q, it contains %s", model, got)
+		}
+	}
+}

@@ -29,6 +29,7 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 	if args.Redact {
 		redactor.Redact(&event.Event{Payload: reader.Header})
 	}
+	contents.Note(&event.Event{Payload: reader.Header})
 	var copied store.Buffer
 	w, err := store.NewWriter(&copied, reader.Header, store.Options{Compression: store.Zstd, Start: reader.Start})
 	if err != nil {

@@ -11,11 +11,15 @@ import (
 // Contents counts what a recording would reveal if it were shared, besides sizes, times and settings.
 type Contents struct {
 	Prompts, Outputs, IDs, Cues, Unknown int
+	// Of the header, once that has been noted: it has a title, and it names no model.
+	Title, NoModel bool
 }
 
-// Note counts one event.
+// Note counts one event, which may be the header.
 func (c *Contents) Note(e *event.Event) {
 	switch p := e.Payload.(type) {
+	case *event.Header:
+		c.Title, c.NoModel = p.Title != "", p.Model == "" && (p.Timing == "" || p.Timing == redactedTiming)
 	case *event.Request:
 		c.noteRequest(p)
 	case *event.Keyframe:
@@ -31,7 +35,7 @@ func (c *Contents) Note(e *event.Event) {
 			}
 		}
 	case *event.Client:
-		if p.Req == 0 {
+		if p.Req == 0 && !redactedClient.MatchString(p.ID) {
 			c.IDs++
 		}
 	case *event.Text:
@@ -67,6 +71,12 @@ func (c Contents) String() string {
 	}
 	if c.Unknown > 0 {
 		parts = append(parts, count(c.Unknown, "line that kvreel cannot read", "lines that kvreel cannot read"))
+	}
+	if c.Title {
+		parts = append(parts, "a title")
+	}
+	if c.NoModel {
+		return strings.Join(parts, ", ") + ", no model name, and the engine's settings"
 	}
 	return strings.Join(parts, ", ") + ", and the engine's model name and settings"
 }

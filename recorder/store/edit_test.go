@@ -12,6 +12,26 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
+func TestContentsFollowTheHeaderAndTheClients(t *testing.T) {
+	for _, header := range []event.Header{{Model: "llama", Title: "night"}, {Timing: "llama on h100", Title: "night"}} {
+		events := []*event.Event{{Payload: &header}, {Payload: &event.Client{ID: "mine"}}}
+		var redactor store.Redactor
+		var before, after store.Contents
+		for _, e := range events {
+			before.Note(e)
+			redactor.Redact(e)
+			after.Note(e)
+		}
+		const none = "no prompt texts, no pieces of output text, "
+		if want := none + "1 request id, no captions, a title, and the engine's model name and settings"; before.String() != want {
+			t.Errorf("it has %s, want %s", before, want)
+		}
+		if want := none + "no request ids, no captions, no model name, and the engine's settings"; after.String() != want {
+			t.Errorf("redacted, it has %s, want %s", after, want)
+		}
+	}
+}
+
 func TestCutSavesThePartBeforeAFault(t *testing.T) {
 	r := open(t, fixture(t, "every.jsonl"))
 	to := r.Start + 1.2

@@ -64,7 +64,7 @@ func redactHeader(h *event.Header) {
 		h.Note = "The original has a caveat, which was redacted."
 	}
 	if h.Timing != "" { // it names the model, and any file that it was fitted to
-		h.Timing = "redacted"
+		h.Timing = redactedTiming
 	}
 	maps.DeleteFunc(h.Settings.Other, func(_ string, value any) bool { return strings.ContainsAny(fmt.Sprint(value), `/\`) })
 }
@@ -132,7 +132,13 @@ func redactReport(report *event.Report) *event.Report {
 	return &bare
 }
 
-const redactedReason = "other"
+const (
+	redactedReason = "other"
+	redactedTiming = "redacted"
+)
+
+// redactedClient matches the ids that redactClient gives.
+var redactedClient = regexp.MustCompile(`^client-\d+$`)
 
 var word = regexp.MustCompile(`^\w{0,40}$`)
 
