@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,14 +31,15 @@ type requestReport struct {
 func Request(files []*File, id string) (Answer, error) {
 	const shown, mostChildren = 5, 256
 	var found []*requestReport
-	matches := 0
+	matches, oneCall := 0, true
 	for _, f := range files {
 		handles := f.Find(id)
 		matches += len(handles)
 		for _, handle := range handles[:min(len(handles), mostChildren-len(found))] {
 			d := f.Request(handle)
+			oneCall = oneCall && !slices.ContainsFunc(found, func(r *requestReport) bool { return !areSiblings(r.ID, d.ID) })
 			found = append(found, &requestReport{f.provenance(), f.UTC(d.Start), d})
-			if !areSiblings(found[0].ID, d.ID) && len(found) >= shown {
+			if !oneCall && len(found) >= shown {
 				break
 			}
 		}
@@ -47,7 +49,7 @@ func Request(files []*File, id string) (Answer, error) {
 		return nil, fmt.Errorf("no request has the id %.80q; --csv - lists them all", id)
 	case matches == 1:
 		return found[0], nil
-	case matches == len(found) && !slices.ContainsFunc(found, func(r *requestReport) bool { return !areSiblings(found[0].ID, r.ID) }):
+	case matches == len(found) && oneCall:
 		return &childrenReport{found}, nil
 	}
 	var names []string
@@ -57,20 +59,28 @@ func Request(files []*File, id string) (Answer, error) {
 	return nil, fmt.Errorf("%d requests match %.80q, such as %s: name one", matches, id, strings.Join(names, ", "))
 }
 
-// areSiblings reports whether two of vLLM's ids are those of children of one request with n above 1.
+// completionPrompt takes apart vLLM's id for a prompt of a completion: the completion's id, and the prompt's index.
+var completionPrompt = regexp.MustCompile(`^(?:\d+_)?(cmpl-.*)-(\d{1,7})(?:-[0-9a-f]{8})?$`)
+
+// areSiblings reports whether two of vLLM's ids come from one call: one with n above 1, or a completion of several prompts.
 func areSiblings(a, b string) bool {
 	parentA, isChildA := strings.CutPrefix(strings.TrimLeft(a, "0123456789"), "_")
 	parentB, isChildB := strings.CutPrefix(strings.TrimLeft(b, "0123456789"), "_")
-	return isChildA && isChildB && parentA == parentB
+	if isChildA && isChildB && parentA == parentB {
+		return true
+	}
+	// A client that sends one id twice makes two prompts with the same index.
+	x, y := completionPrompt.FindStringSubmatch(a), completionPrompt.FindStringSubmatch(b)
+	return x != nil && y != nil && x[1] == y[1] && x[2] != y[2]
 }
 
-// childrenReport explains a request with n above 1, which the engine runs as that many.
+// childrenReport explains a call with n above 1 or several prompts, which the engine runs as a request for each output.
 type childrenReport struct {
 	Children []*requestReport `json:"children"`
 }
 
 func (r *childrenReport) print(p *page) {
-	p.line("The engine ran it as %d requests, one for each of its n outputs.", len(r.Children))
+	p.line("The engine ran it as %d requests, one for each of its outputs.", len(r.Children))
 	for _, child := range r.Children {
 		p.line("")
 		child.print(p)

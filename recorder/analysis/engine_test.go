@@ -140,6 +140,7 @@ func TestFindTakesAnIdWithoutWhatVLLMAdds(t *testing.T) {
 	for i, id := range []string{
 		"0_chatcmpl-lb-1-b473791e", "1_chatcmpl-lb-1-b473791e", "2_chatcmpl-lb-1-b473791e", "chatcmpl-lb-10-a7687eea",
 		"cmpl-x-0-0a0b0c0d", "cmpl-x-1-0-0a0b0c0e", "0_chatcmpl-old", "1_chatcmpl-old", "chatcmpl-older", "1-00c0ffee",
+		"cmpl-abc-0-88123456", "cmpl-abc-0-0-92c11df6", "cmpl-two-0-bd122864", "cmpl-two-1-8d35b534",
 	} {
 		s.at(0, arrival(i+1, id, 4, nil))
 	}
@@ -147,6 +148,7 @@ func TestFindTakesAnIdWithoutWhatVLLMAdds(t *testing.T) {
 		"chatcmpl-lb-1": {1, 2, 3}, "lb-1": {1, 2, 3}, "chatcmpl-lb-1-b473791e": {1, 2, 3}, "1_chatcmpl-lb-1-b473791e": {2},
 		"1_chatcmpl-lb-1": {2}, "lb-10": {4}, "cmpl-x": {5}, "x": {5}, "cmpl-x-0": {5}, "x-1": {6}, "chatcmpl-old": {7, 8},
 		"1": {10}, "r-1": {1}, "LB-": {1, 2, 3, 4}, "none": nil,
+		"cmpl-abc": {11}, "cmpl-abc-0": {12}, "abc-0": {12}, "cmpl-abc-0-0": {12}, "cmpl-two": {13, 14}, "cmpl-two-1": {14},
 	} {
 		if got := s.Find(id); !slices.Equal(got, want) {
 			t.Errorf("%s names %v, want %v", id, got, want)

@@ -14,47 +14,50 @@ import (
 var (
 	childIndex   = regexp.MustCompile(`^\d+_`)
 	randomSuffix = regexp.MustCompile(`-[0-9a-f]{8}$`)
-	promptIndex  = regexp.MustCompile(`-\d+$`)
+	promptIndex  = regexp.MustCompile(`-\d{1,7}$`) // eight digits are a random suffix
 )
 
-// addedByVLLM reports whether the engine's id is what vLLM makes of the id that a client sent or was answered with.
-func addedByVLLM(engine, id string) bool {
+// addedByVLLM reports whether the engine's id is what vLLM makes of an id: of one that a client sent or was answered with,
+// or else of one that names a single prompt of a completion, which no client sees.
+func addedByVLLM(engine, id string) (clients, prompts bool) {
 	if id == "" || !strings.Contains(engine, id) {
-		return false
+		return false, false
 	}
 	parent := childIndex.ReplaceAllString(engine, "")
 	for _, shown := range []string{parent, randomSuffix.ReplaceAllString(parent, ""), randomSuffix.ReplaceAllString(engine, "")} {
-		if shown == id || shown == "chatcmpl-"+id {
-			return true
+		prefix := "chatcmpl-"
+		if strings.HasPrefix(shown, "cmpl-") {
+			prompts = prompts || shown == id
+			prefix, shown = "cmpl-", promptIndex.ReplaceAllString(shown, "")
 		}
-		if all := promptIndex.ReplaceAllString(shown, ""); strings.HasPrefix(shown, "cmpl-") && (all == id || all == "cmpl-"+id) {
-			return true
-		}
+		clients = clients || shown == id || shown == prefix+id
 	}
-	return false
+	return clients, prompts
 }
 
 // Find returns the handles of the requests that an id names. The first kind of match that any request has decides.
 func Find(h *history.History, id string) []int {
-	var byClient, byEngine, derived, containing []int
+	var byClient, byEngine, derived, byPrompt, containing []int
 	lower := strings.ToLower(id)
 	for _, r := range h.Within(history.Range{}) {
+		clients, prompts := addedByVLLM(r.ID, id)
 		switch {
 		case r.Client != nil && r.Client.ID == id:
 			byClient = append(byClient, r.Handle)
 		case r.ID == id || history.Name(r.Handle, r.ID) == id:
 			byEngine = append(byEngine, r.Handle)
-		case addedByVLLM(r.ID, id):
+		case clients:
 			derived = append(derived, r.Handle)
+		case prompts:
+			byPrompt = append(byPrompt, r.Handle)
 		case Matches(r, lower):
 			containing = append(containing, r.Handle)
 		}
 	}
-	if exact := slices.Concat(byClient, byEngine); len(exact) > 0 {
-		return exact
-	}
-	if len(derived) > 0 {
-		return derived
+	for _, found := range [][]int{slices.Concat(byClient, byEngine), derived, byPrompt} {
+		if len(found) > 0 {
+			return found
+		}
 	}
 	if handle, err := strconv.Atoi(strings.TrimPrefix(id, "r-")); err == nil && h.Handles.Get(handle) != 0 {
 		return []int{handle}
