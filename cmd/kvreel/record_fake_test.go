@@ -21,6 +21,7 @@ import (
 
 // fakeTap speaks as the plugin does, for tests of what goes wrong around it. The real one is tested in recorder/vllm.
 type fakeTap struct {
+	old         bool // its greeting is the first tap's
 	rank, ranks int
 	localRanks  int // 0 for a tap that does not say
 	maxNumSeqs  int
@@ -45,11 +46,15 @@ func (f fakeTap) talk(conn net.Conn) {
 	in := bufio.NewReader(conn)
 	_, _ = in.ReadString('\n')
 	now := float64(time.Now().UnixMicro()) / 1e6
+	revision := `"tap":2,`
+	if f.old {
+		revision = ""
+	}
 	links := "" // each free block is followed by the next
 	for block := range f.moreBlocks {
 		links += fmt.Sprint(block+2, ",")
 	}
-	_, err := fmt.Fprintf(conn, `{"kind":"hello","protocol":1,"instance":"%f","time":0,"wall":%[1]f,"local_ranks":%d,"header":{"engine_version":"fake",`+
+	_, err := fmt.Fprintf(conn, `{"kind":"hello","protocol":1,"instance":"%f","time":0,"wall":%[1]f,"local_ranks":%d,"header":{`+revision+`"engine_version":"fake",`+
 		`"rank":%d,"ranks":%d,"null_block":0,"settings":{"block_size":4,"num_blocks":%d,"max_num_seqs":%d},"groups":[{"kind":"full_attention","block_size":4}]}}
 {"kind":"blocks","blocks":{"next":[-1,%s-1],"hashes":[null,%snull],"refs":[0,%s0]}}
 {"kind":"snapshot","head":1}

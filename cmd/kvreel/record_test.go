@@ -327,3 +327,20 @@ func TestRecordKeepsAWindow(t *testing.T) {
 		})
 	}
 }
+
+func TestRecordSaysOnceThatATapIsOlder(t *testing.T) {
+	for old, want := range map[bool]int{false: 0, true: 1} {
+		t.Run(fmt.Sprint("old=", old), func(t *testing.T) {
+			r := newRecordRun(t)
+			for rank := range 2 {
+				fakeTap{old: old, rank: rank, ranks: 2, steps: 1}.listen(t, r.path(fmt.Sprint("tap", rank)))
+			}
+			r.start("--attach", "tap0", "--attach", "tap1")
+			r.await("both ranks", func() bool { return strings.Count(r.text("stderr"), "recording vLLM") == 2 })
+			r.end(syscall.SIGINT, 0, "")
+			if said := r.text("stderr"); strings.Count(said, "older tap") != want || strings.Count(said, "run `kvreel tap` again") != want {
+				t.Errorf("it said:\n%s", said)
+			}
+		})
+	}
+}

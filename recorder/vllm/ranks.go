@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/capture"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
 )
@@ -42,6 +43,7 @@ func (r *Recorder) addRank(conn *tap.Conn, addr string) (*track, error) {
 	r.tracks = append(r.tracks, t)
 	slices.SortFunc(r.tracks, func(a, b *track) int { return a.Rank - b.Rank })
 	r.options.Log(fmt.Sprintf("recording vLLM %s (%d blocks of %d tokens) to %s", h.EngineVersion, h.Settings.NumBlocks, h.Settings.BlockSize, path))
+	r.warnOfFirstTap(h)
 	if r.ranks == 1 && h.Ranks > 1 && h.Rank == 0 {
 		r.options.Log(fmt.Sprintf("this is one of %d ranks; for the next, add --attach %s", h.Ranks, tap.RankAddress(addr, 1)))
 	}
@@ -49,6 +51,14 @@ func (r *Recorder) addRank(conn *tap.Conn, addr string) (*track, error) {
 		r.options.Log("recording no text: the engine needs a tokenizer, and KVREEL_TAP_TEXT=1 in its environment")
 	}
 	return t, nil
+}
+
+// warnOfFirstTap speaks once for all ranks, and at the start, while the recording can still be made with a newer tap.
+func (r *Recorder) warnOfFirstTap(h *event.Header) {
+	if h.GuessesCauses() && !r.warnedOfFirstTap.Swap(true) {
+		r.options.Log("this engine runs an older tap, which cannot tell stop strings from aborts, pauses, some causes of waiting " +
+			"or how prompts differ: run `kvreel tap` again and restart vLLM")
+	}
 }
 
 // resume returns the track for a further connection to t's address: t itself, unless its header no longer holds.
@@ -72,5 +82,6 @@ func (r *Recorder) resume(t *track, conn *tap.Conn) (*track, error) {
 	r.mu.Unlock()
 	r.options.Log(fmt.Sprintf("the engine came back with other settings (%d blocks), so %s is finished; recording to %s",
 		next.Header.Settings.NumBlocks, t.Path, next.Path))
+	r.warnOfFirstTap(next.Header)
 	return next, t.close("the engine restarted with other settings")
 }

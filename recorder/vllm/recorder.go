@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
@@ -66,6 +67,8 @@ type Recorder struct {
 	dir     string   // the launched tap's
 	failed  chan struct{}
 	close   func() error
+
+	warnedOfFirstTap atomic.Bool
 
 	mu      sync.Mutex
 	epoch   time.Time
