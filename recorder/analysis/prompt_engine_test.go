@@ -129,3 +129,8 @@ func TestSparseIdentitiesTakeMemoryByTheirCount(t *testing.T) {
 	}
 	wantWords(t, explained(a, 2), "1200000 rule: recomputed: r-1 has the same tokens")
 }
+
+// Of fourteen turns, the last nine drop a message. The first of those drops over a quarter of what it keeps.
+func TestASlidingHistoryCountsItsFirstTurn(t *testing.T) {
+	onlyPromptFinding(t, engineFixture(t, "slide", nil), analysis.SlidingHistory, "9 prompts drop")
+}

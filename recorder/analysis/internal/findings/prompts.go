@@ -65,10 +65,15 @@ func findEarlyValues(h *history.History, within history.Range) (Finding, repeats
 }
 
 func findSliding(h *history.History, within history.Range) (Finding, repeats) {
-	// A client that drops much at once, after a turn that dropped nothing, already does as the advice says.
-	lost := slices.DeleteFunc(alikeBy(h, within, sketch.Sliding), func(m repeat) bool {
+	lost := alikeBy(h, within, sketch.Sliding)
+	slidAgain := map[history.Ref]bool{}
+	for _, m := range lost {
+		slidAgain[history.Ref(h.Request(m.req).Like.Other)] = true
+	}
+	// A client that drops much at once, between turns that drop nothing, already does as the advice says.
+	lost = slices.DeleteFunc(lost, func(m repeat) bool {
 		like := h.Request(m.req).Like
-		return -4*like.Shift >= like.End-like.From && !continues(h, like)
+		return -4*like.Shift >= like.End-like.From && !continues(h, like) && !slidAgain[m.req]
 	})
 	// A full history slides turn after turn. Lone pairs are also what overlapping windows on a corpus give.
 	chained := 0
