@@ -36,6 +36,9 @@ func newCheck() *cobra.Command {
 }
 
 func runCheck(out io.Writer, path string, asJSON bool, options check.Options) error {
+	if err := checkRules(options.Rules); err != nil {
+		return err
+	}
 	r, err := store.Open(path)
 	if err != nil {
 		return err

@@ -98,6 +98,9 @@ func addEngineFlags(cmd *cobra.Command) *engineFlags {
 // options reads the files that the flags name.
 func (f *engineFlags) options() (sim.Options, error) {
 	o := sim.Options{Values: f.values}
+	if err := checkRules(f.values["rules"]); err != nil {
+		return o, err
+	}
 	if f.timing != "" {
 		text, err := f.read(f.timing)
 		if err != nil {
@@ -150,6 +153,18 @@ func readSmallFile(path string) ([]byte, error) {
 		err = fmt.Errorf("%s: over %d MB, which is too large for a file of settings", path, limit>>20)
 	}
 	return text, err
+}
+
+// checkRules makes it a wrong call to name rules that no release has.
+func checkRules(rules string) error {
+	if rules == "" {
+		return nil
+	}
+	_, err := sim.Configure(&workload.Workload{}, sim.Options{Values: map[string]string{"rules": rules}})
+	if err != nil {
+		return usageError{err}
+	}
+	return nil
 }
 
 // configure works out the engine for w, and says on standard error what it is.

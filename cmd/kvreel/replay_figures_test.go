@@ -27,7 +27,7 @@ func TestReplaySummaryAgreesWithItsReport(t *testing.T) {
 	d.must(json.Unmarshal([]byte(d.read("out/summary.json")), &summary))
 	d.run(0, "report out/events.jsonl.zst --json")
 	var report analysis.Summary
-	d.must(json.Unmarshal([]byte(d.stdout.String()), &report))
+	d.must(json.Unmarshal(d.stdout.Bytes(), &report))
 	if summary.Aborted != 2 || report.Aborted != 2 || report.E2E.Count != 1 {
 		t.Errorf("summary.json has %d aborted, and the report %+v", summary.Aborted, report)
 	}

@@ -83,6 +83,16 @@ func (c *sweepCommand) validate() (*experiment.SLO, error) {
 	if !(c.slo.Attainment > 0 && c.slo.Attainment <= 1) {
 		return nil, usagef("--slo-attainment must be a share above 0 and at most 1, such as 0.99")
 	}
+	for _, axis := range c.axes {
+		if axis.Setting != "rules" {
+			continue
+		}
+		for _, rules := range axis.Values {
+			if err := checkRules(rules); err != nil {
+				return nil, err
+			}
+		}
+	}
 	for _, limit := range c.limits {
 		if err := c.slo.Set(limit); err != nil {
 			return nil, usagef("--slo: %w", err)
