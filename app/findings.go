@@ -18,6 +18,7 @@ func (p *page) renderFindings(s *session, digest *work.Digest) []any {
 	}
 	sum := &digest.Summary
 	notEnded, noHitCount := sum.LeftOut()
+	resets := sum.DescribeResets()
 	latency := func(d *analysis.Distribution) string { return d.P50.Format("s") + " / " + d.P99.Format("s") }
 	shares := make([]share, len(sum.PromptClasses))
 	for i, c := range sum.PromptClasses {
@@ -43,6 +44,7 @@ func (p *page) renderFindings(s *session, digest *work.Digest) []any {
 		div("legend", each(sum.PromptClasses, func(_ int, c *analysis.ClassShare) goapp.UI {
 			return key(string(c.Class), c.Label+" "+c.Share.Format(analysis.UnitShare))
 		})),
+		only(resets != "", para("", resets)),
 		paragraphs("muted", sum.Caveats),
 	)}
 }

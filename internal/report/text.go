@@ -182,6 +182,9 @@ func (r *recordingReport) printCache(p *page) {
 	p.table("rrl", rows)
 	p.line("  Hit rate %s; by the engine's own counters %s; with an unlimited cache %s.",
 		Share(r.HitRate), Share(r.EngineHitRate), Share(r.IdealHitRate))
+	if resets := r.DescribeResets(); resets != "" {
+		p.wrap(2, resets)
+	}
 	if _, leftOut := r.LeftOut(); leftOut != "" {
 		p.wrap(2, leftOut)
 	}

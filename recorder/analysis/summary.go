@@ -50,6 +50,9 @@ type Summary struct {
 	// IdealHitRate is the most that an unlimited cache could give, from the prompts in the recording.
 	IdealHitRate  Number       `json:"ideal_hit_rate"`
 	PromptClasses []ClassShare `json:"prompt_classes"` // they add up to PromptTokens
+	// CacheResets counts the resets of the prefix cache. ResetPromptTokens is the part of ClassEvicted that was lost to one.
+	CacheResets       Number `json:"cache_resets"`
+	ResetPromptTokens Number `json:"reset_prompt_tokens"`
 
 	// The rates leave out time before the first request and after the last.
 	RequestRate     Number `json:"requests_per_s"` // completed
@@ -141,6 +144,7 @@ func (a *Analysis) Summary(within Range) Summary {
 		s.TokenThroughput = Unknown()
 	}
 	summarizePrompts(h, &s, asked)
+	summarizeResets(h, &s, asked)
 	if h.Observed() {
 		summarizeMetrics(h, &s, asked)
 	} else {

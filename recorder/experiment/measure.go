@@ -31,8 +31,12 @@ type Measurements struct {
 
 	// Of a recording: its figures, and the latencies of each of the workload's requests, completed or not.
 	recorded    figure.Tally
-	preemptions int
+	preemptions int // for lack of blocks
 	byPlace     []latency
+	// The simulator never pauses. So unpaused is recorded without the requests that a pause delayed, whose places are in paused.
+	interruptions follow.Interruptions
+	unpaused      figure.Tally
+	paused        map[int]bool
 }
 
 // latency holds a request's TTFT, TPOT and end-to-end time, in seconds. One that is unknown is 0.
@@ -112,7 +116,8 @@ func (m *Measurements) Match(path string, w *workload.Workload) error {
 func (m *Measurements) addTimed() {
 	w := &m.watch
 	w.follower.Close()
-	m.byPlace = make([]latency, len(m.workload.Requests))
+	m.byPlace, m.paused = make([]latency, len(m.workload.Requests)), map[int]bool{}
+	delayed := m.interruptions.Delayed(w.timed)
 	for _, r := range w.timed {
 		if r.Start < w.cutFrom() { // a cut's figures are those of the requests that arrived in it
 			continue
@@ -122,6 +127,11 @@ func (m *Measurements) addTimed() {
 		place, known := m.places[r.Name]
 		if known {
 			m.byPlace[place] = latencyOf(r.Request)
+		}
+		if !delayed(r) {
+			m.unpaused.Add(r.Request)
+		} else if known {
+			m.paused[place] = true
 		}
 		if known && r.Ending == figure.Completed && !r.Told && r.TTFT() > 0 {
 			m.requests = append(m.requests, measured{place, m.byPlace[place]})
@@ -156,7 +166,8 @@ func (m *Measurements) Watch(s *state.State, e *event.Event) error {
 		w.follower.OnEnd = func(r *follow.Request) { w.timed = append(w.timed, r) }
 	}
 	w.follower.Apply(s, e)
-	m.preemptions = s.Totals.Preemptions
+	m.interruptions.Apply(s, e)
+	m.preemptions = s.Totals.Preemptions - m.interruptions.ResetPreemptions
 	switch p := e.Payload.(type) {
 	case *event.Schedule:
 		if w.busy {

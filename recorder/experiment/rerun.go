@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
@@ -32,6 +33,9 @@ type Rerun struct {
 	hitTwin             bool
 	metDefect           bool // the current event has a victim that was ahead of the request being served
 	lapse               lapse
+	interruptions       follow.Interruptions
+	suspected           *Difference // that of a step at which an unmarked pause may have begun
+	suspectedSteps      int         // from that one on
 
 	recordedFree, simulatedFree []int32 // scratch, for comparing the free queues
 }
@@ -176,8 +180,17 @@ func (r *Rerun) Apply(e *event.Event, line int) error {
 	if err := r.recorded.Apply(e); err != nil {
 		return err
 	}
-	if cause := r.lapse.see(e, r.recorded); cause != "" {
+	resets, pauses := r.interruptions.Resets, len(r.interruptions.Pauses)
+	r.interruptions.Apply(r.recorded, e)
+	cause := r.lapse.see(e, r.recorded)
+	if r.suspected != nil && !r.weighPause(e, r.interruptions.Resets > resets) {
+		return nil
+	}
+	if cause != "" {
 		r.suspend(cause)
+	}
+	if r.lapse.cause == causeReset && len(r.interruptions.Pauses) > pauses { // the reset began an unmarked pause
+		r.lapse.cause = causePause
 	}
 	if r.sched == nil {
 		return r.catchUp(e)
@@ -190,6 +203,10 @@ func (r *Rerun) Apply(e *event.Event, line int) error {
 		return err
 	}
 	d := r.compare(e.Payload, own)
+	if d != nil && r.mayBePause(e) {
+		r.suspectPause(e, line, d)
+		return nil
+	}
 	if d != nil && r.hitTwin { // the recording cannot say which twin the engine would find
 		r.suspend(causeTwins)
 		return r.catchUp(e)
@@ -203,6 +220,7 @@ func (r *Rerun) Apply(e *event.Event, line int) error {
 
 // Finish makes the last comparison, once the recording has ended on that line.
 func (r *Rerun) Finish(line int) {
+	r.Difference = cmp.Or(r.Difference, r.suspected)
 	if r.Difference == nil && r.sched != nil && r.recorded.Last != nil {
 		r.differ(&event.Event{Step: r.recorded.Last.Step}, line, r.compareFreeQueues())
 	}

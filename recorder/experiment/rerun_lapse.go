@@ -119,15 +119,20 @@ func (r *Rerun) suspend(cause string) {
 	r.sched, r.requests, r.lapse.cause = nil, nil, cause
 }
 
+// skip counts steps that the current lapse kept from being compared.
+func (r *Rerun) skip(steps int) {
+	r.Skipped += steps
+	const mostCauses = 6
+	if l := &r.lapse; len(l.causes) < mostCauses && !slices.Contains(l.causes, l.cause) {
+		l.causes = append(l.causes, l.cause)
+		r.SkippedFor = strings.Join(l.causes, "; ")
+	}
+}
+
 // catchUp takes an event during a lapse.
 func (r *Rerun) catchUp(e *event.Event) error {
 	if _, scheduled := e.Payload.(*event.Schedule); scheduled {
-		r.Skipped++
-		const mostCauses = 6
-		if l := &r.lapse; len(l.causes) < mostCauses && !slices.Contains(l.causes, l.cause) {
-			l.causes = append(l.causes, l.cause)
-			r.SkippedFor = strings.Join(l.causes, "; ")
-		}
+		r.skip(1)
 	}
 	if r.lapse.over(e, r.recorded) {
 		return r.restore()

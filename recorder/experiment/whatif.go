@@ -75,6 +75,9 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 	}
 	w := &WhatIf{Workload: loaded, engine: o.Engine, indexes: map[int]*workload.Index{}}
 	w.notef("Arrival times and output lengths are held fixed: clients that wait for one reply before the next request would react.")
+	if dropped := seen.interruptions.String(); dropped != "" {
+		w.notef("The recording has %s, which no simulation repeats: it may show more hits and shorter waits for that reason alone.", dropped)
+	}
 	switch h := loaded.Header; {
 	case h == nil:
 		w.notef("The workload is not a recording, so nothing here checks the step times.")

@@ -34,6 +34,7 @@ const (
 
 // FidelityRow is one figure. Recorded is what a report on the recording gives. Simulated is what the unchanged trial gives,
 // unless the recording lacks a latency for some requests: then it leaves out the same ones, and the Label says so.
+// Both leave out the latencies of requests that a pause delayed, and preemptions by a cache reset; the Label says that too.
 type FidelityRow struct {
 	Key       string          `json:"key"`
 	Label     string          `json:"label"`
@@ -50,11 +51,15 @@ func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress f
 		unchanged.whatIf.notef("The recording holds no request from its arrival to its first token, so nothing checks the simulation.")
 		return nil, nil
 	}
+	compared, paused := &m.unpaused, m.paused
+	if compared.TTFT.Count() == 0 { // a pause delayed them all, and there is nothing else to compare
+		compared, paused = recorded, nil
+	}
 	var alike [3]figure.Sample // the simulated latencies of the requests that have them in the recording
 	simulation := unchanged.simulation()
 	figures, err := unchanged.run(ctx, nil, progress, func(o sim.Outcome) {
 		for k, seconds := range latencyOf(simulation.Figures(o)) {
-			if m.byPlace[o.Req-1][k] > 0 && seconds > 0 {
+			if m.byPlace[o.Req-1][k] > 0 && seconds > 0 && !paused[o.Req-1] {
 				alike[k].Add(seconds)
 			}
 		}
@@ -69,9 +74,9 @@ func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress f
 		recorded   *figure.Sample
 		all        analysis.Distribution
 	}{
-		{"ttft_s", "TTFT", &recorded.TTFT, figures.TTFT},
-		{"tpot_s", "TPOT", &recorded.TPOT, figures.TPOT},
-		{"e2e_s", "end-to-end time", &recorded.E2E, figures.E2E},
+		{"ttft_s", "TTFT", &compared.TTFT, figures.TTFT},
+		{"tpot_s", "TPOT", &compared.TPOT, figures.TPOT},
+		{"e2e_s", "end-to-end time", &compared.E2E, figures.E2E},
 	} {
 		want, got, label := describe(latency.recorded), describe(&alike[k]), latency.label
 		if got.Count < latency.all.Count {
@@ -85,9 +90,16 @@ func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress f
 	f.Rows = append(f.Rows, tails.Rows...)
 	f.add(figure.HitRate.Key, "hit rate", analysis.UnitShare, analysis.Number(recorded.HitRate()), figures.HitRate)
 	if m.workload.Header.Source != event.Observed {
-		f.add(figure.Preemptions.Key, "preemptions", analysis.UnitCount, analysis.Number(m.preemptions), analysis.Number(figures.Preemptions))
+		label := "preemptions"
+		if m.interruptions.ResetPreemptions > 0 {
+			label += " for lack of blocks"
+		}
+		f.add(figure.Preemptions.Key, label, analysis.UnitCount, analysis.Number(m.preemptions), analysis.Number(figures.Preemptions))
 	}
 	f.judge(figures)
+	if len(paused) > 0 {
+		f.Verdict += fmt.Sprintf(" The latencies compared leave out %s that met a pause or its backlog.", digits.Plural(len(paused), "request"))
+	}
 	return f, nil
 }
 

@@ -46,6 +46,7 @@ type recording struct {
 	// Requests that arrived before the recording began, and that had not finished when it ended.
 	unseen, unfinished int
 	rows               int
+	interruptions      follow.Interruptions
 
 	contents map[int32]int64 // snapshot form: the identity that traceBlocks gave each block
 	lastID   int64
@@ -84,6 +85,9 @@ func (rd *reader) readRecording() error {
 	}
 	if rec.unfinished > 0 {
 		rd.w.notef("the end of %s was not recorded; they stop at the tokens seen", count(rec.unfinished, "request"))
+	}
+	if dropped := rec.interruptions.String(); dropped != "" && rd.options.Watch == nil { // a watcher sees them, and says what follows
+		rd.w.notef("the workload leaves out the recording's %s", dropped)
 	}
 	if rd.w.Header.Source == event.Imported {
 		rd.w.notef("the snapshot form does not say which prompts are alike, so requests share only the blocks that it shows them hitting")
@@ -152,6 +156,7 @@ func (rec *recording) apply(e *event.Event) error {
 	if err := rec.state.Apply(e); err != nil {
 		return err
 	}
+	rec.interruptions.Apply(rec.state, e)
 	switch p := e.Payload.(type) {
 	case *event.Request:
 		rec.track(rec.state.Request(p.Req))

@@ -125,6 +125,7 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 		act.Kind = history.ActEvict
 		f.evict(f.record(act, blocks), blocks, pool.IDs)
 	case event.OpReset:
+		f.Resets = append(f.Resets, f.Now)
 		f.evict(f.record(history.Action{Kind: history.ActReset}, hashedBlocks(pool.IDs)), hashedBlocks(pool.IDs), pool.IDs)
 	case event.OpHash:
 		for i, identity := range op.IDs.All() {

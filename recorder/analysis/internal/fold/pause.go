@@ -6,6 +6,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/follow"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -21,14 +22,10 @@ type pause struct {
 	hinted    bool    // since the latest step the cache was reset, or that step said "paused"
 }
 
-// standstill is how many seconds an engine with requests must go without a step for that to need a cause. Unless it is
-// paused, vLLM steps as soon as it has read its input.
-const standstill = 0.5
-
 // noticeStandstill finds the pauses that the first tap did not mark. It runs before each event.
 func (f *Folder) noticeStandstill() {
 	p := &f.pause
-	if p.kind != "" || !(f.Now-p.idleSince >= standstill) {
+	if p.kind != "" || !(f.Now-p.idleSince >= follow.Standstill) {
 		return
 	}
 	// A pause resets the cache by default. With no such hint, the process may as well have been stuck.

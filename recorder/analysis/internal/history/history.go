@@ -27,6 +27,7 @@ type History struct {
 	TokenGaps   List[TokenGap]
 	Preemptions []Preemption
 	Notes       List[Note]
+	Resets      []float64 // when the prefix cache was reset
 	Counters    []CounterSample
 	Cues        []Cue
 

@@ -1,0 +1,48 @@
+package analysis
+
+import (
+	"fmt"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+)
+
+func summarizeResets(h *history.History, s *Summary, within history.Range) {
+	if !h.HasCauses() {
+		s.CacheResets, s.ResetPromptTokens = Unknown(), Unknown()
+		return
+	}
+	if len(h.Resets) == 0 {
+		return
+	}
+	for _, t := range h.Resets {
+		if within.Has(t) {
+			s.CacheResets++
+		}
+	}
+	for id := range query.Arrivals(h, within) {
+		for _, p := range h.Request(id).Pieces {
+			if p.Fate == history.FateEvicted && h.Journal.Action(p.Entry).Kind == history.ActReset {
+				s.ResetPromptTokens += Number(p.Tokens)
+			}
+		}
+	}
+}
+
+// DescribeResets says what resets of the prefix cache cost, in sentences that belong beside the PromptClasses. It is
+// empty if the range has no reset and lost nothing to an earlier one.
+func (s *Summary) DescribeResets() string {
+	subject := "An earlier reset of the prefix cache"
+	if s.CacheResets > 0 {
+		subject = digits.Plural(int(s.CacheResets), "reset") + " of the prefix cache"
+	}
+	switch {
+	case s.ResetPromptTokens > 0:
+		return fmt.Sprintf("%s cost %s (%s), counted as evicted. No size of pool would have kept them, and the rate with an unlimited cache assumes no reset.",
+			subject, digits.Plural(int(s.ResetPromptTokens), "prompt token"), digits.Percent(float64(s.ResetPromptTokens)/float64(s.PromptTokens)))
+	case s.CacheResets > 0:
+		return subject + " cost these requests no prompt tokens at their first admission."
+	}
+	return ""
+}
