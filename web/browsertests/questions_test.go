@@ -182,3 +182,8 @@ func TestAnEpisodeCanBeSelected(t *testing.T) {
 	b.click("Select the episode")
 	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*mean TTFT from 6\.54 s`)
 }
+
+func TestFindingsSayWhatResetsCost(t *testing.T) {
+	b := open(t, site(t, "reset", "../../recorder/testdata/engine/reset.jsonl.zst")+"#t=0")
+	b.shows("body", "6 resets of the prefix cache cost 4,000 prompt tokens")
+}
