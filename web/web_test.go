@@ -133,3 +133,16 @@ func TestAnExportTellsWhetherItNamesTheModel(t *testing.T) {
 		}
 	}
 }
+
+func TestASitesRecordingsCanBeEnteredAnywhere(t *testing.T) {
+	dir := t.TempDir()
+	x := Export{Viewer: standIn, Paths: []string{saved(t, dir, "events.jsonl", realRecording)}}
+	x.Watch = func(string, *store.Reader) func(store.Contents, error) { return func(store.Contents, error) {} }
+	_, err := x.WriteSite(dir)
+	check(t, err)
+	file, err := os.Open(filepath.Join(dir, "kvreel-data", "1.jsonl.zst"))
+	check(t, err)
+	defer file.Close()
+	_, err = store.OpenReel(file.Name(), file)
+	check(t, err)
+}

@@ -4,6 +4,7 @@ package outfile
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -103,6 +104,18 @@ func OpenReal(path string) *store.Reader {
 }
 
 func (f *File) Write(p []byte) (int, error) { return f.buffer.Write(p) }
+
+// WriteAt changes bytes that were written, as a recording's writer does to point at its index. It returns
+// errors.ErrUnsupported if the File compresses them, or is a pipe or a device.
+func (f *File) WriteAt(p []byte, offset int64) (int, error) {
+	if f.compressor != nil {
+		return 0, errors.ErrUnsupported
+	}
+	if err := f.buffer.Flush(); err != nil {
+		return 0, err
+	}
+	return f.file.WriteAt(p, offset)
+}
 
 // Recording returns the writer of a recording, which takes the place of Write and must be closed before Commit.
 // The writer does the compressing, because it ends frames where a reader may seek.
