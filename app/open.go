@@ -123,6 +123,9 @@ func (p *page) receiver(s *session) func(*work.Progress, []byte, bool, error) {
 				err = p.attach(s, reel)
 			}
 		}
+		if done && s.copied != nil && s == p.current() {
+			p.settled = false // the view's moment may lie in the last piece, and seeks repeat only while more is to come
+		}
 		if err != nil {
 			p.failed(s, progress, err)
 		} else if p.showIfReady(); done && s.live && slices.Contains(p.sessions, s) {

@@ -163,3 +163,28 @@ func TestWhileAFileIsArriving(t *testing.T) {
 	b.click("^Cancel$")
 	b.find(".welcome button", "Open a file", 0, 0)
 }
+
+func TestALinkIntoTheLastPieceOfAFile(t *testing.T) {
+	demo := must(os.ReadFile(made(t, "demo.jsonl", "demo")))
+	site(t, "public")
+	files, shown := http.FileServer(http.Dir(filepath.Join(scratch, "public"))), make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/events.jsonl" {
+			files.ServeHTTP(w, r)
+			return
+		}
+		_, _ = w.Write(demo[:len(demo)/2])
+		w.(http.Flusher).Flush()
+		select {
+		case <-shown:
+			_, _ = w.Write(demo[len(demo)/2:])
+		case <-r.Context().Done():
+		}
+	}))
+	defer server.Close()
+	defer server.CloseClientConnections()
+	b := open(t, server.URL+"/?session=events.jsonl#step=20")
+	b.shows("#step", `^step \d+ `)
+	close(shown)
+	b.shows("#step", "^step 20 ")
+}
