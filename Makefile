@@ -34,9 +34,10 @@ apidiff:
 	go -C .ci/apidiff test .
 	go -C .ci/apidiff run .
 
+# Most of the time goes to starting servers, each on one core, so two packages run at once.
 test-vllm: build
 	recorder/vllm/lab/install.sh
-	go test -tags vllm -p 1 -count=1 -timeout 60m -run VLLM ./...
+	go test -tags vllm -p 2 -count=1 -timeout 60m -run VLLM ./...
 	go -C web/browsertests test -tags vllm -count=1 -run VLLM ./...
 
 # test-vllm runs one release for each change of the scheduler's rules. This runs all of them, patch releases too.
