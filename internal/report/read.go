@@ -18,8 +18,9 @@ type File struct {
 	*analysis.Analysis
 	Warnings []string
 
-	path string
-	pipe *rereader // nil unless it came through a pipe and is needed again
+	path  string
+	pipe  *rereader     // nil unless it came through a pipe and is needed again
+	ahead *readingAhead // nil unless the second reading has begun early
 }
 
 // Read analyses a recording, or standard input for "-". Close the File after use.
@@ -30,6 +31,9 @@ func Read(path string, o Options) (f *File, err error) {
 			return nil, err
 		}
 	}
+	if o.Trials {
+		f.ahead = f.readAhead()
+	}
 	if err := f.analyse(o.Progress); err != nil {
 		f.Close()
 		return nil, err
@@ -37,8 +41,11 @@ func Read(path string, o Options) (f *File, err error) {
 	return f, nil
 }
 
-// Close drops the copy of a pipe.
+// Close drops the copy of a pipe, and stops reading ahead.
 func (f *File) Close() {
+	if f.ahead != nil {
+		f.ahead.cancel()
+	}
 	if f.pipe != nil {
 		f.pipe.close()
 	}
@@ -85,14 +92,21 @@ func (f *File) advise(ctx context.Context, o Options) (*experiment.Advice, error
 	return adviser.Try(ctx, experiment.AdviceOptions{
 		Progress: func(stage string, done, total int64) { o.Progress("trials, "+stage, done, total) },
 		Prepare: func(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
-			file, err := f.open()
-			if err != nil {
-				return nil, err
+			if f.ahead != nil {
+				return f.ahead.wait(ctx, o.Progress)
 			}
-			defer file.Close()
-			return experiment.ReadWhatIf(ctx, file, o)
+			return f.readWhatIf(ctx, o)
 		},
 	})
+}
+
+func (f *File) readWhatIf(ctx context.Context, o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
+	file, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return experiment.ReadWhatIf(ctx, file, o)
 }
 
 // rereader lets a pipe be read twice, by keeping what was read in a temporary file.

@@ -32,8 +32,8 @@ type Watcher struct {
 // Trials are bounded by work and not by time, so that every machine gives the same advice. A unit of work is one request
 // in one step, or one block of a prompt; an hour of production traffic is about 13 million.
 const (
-	workLimit  = 100e6
-	fewestRuns = 8
+	workLimit  = 75e6
+	fewestRuns = 6
 	mostRuns   = 60
 	// mostWorkers bounds the memory of the pools that exist at once.
 	mostWorkers = 4
