@@ -35,11 +35,9 @@ func figuresOf(h *history.History, s *Summary, within history.Range, short int32
 		duration("ttft_p95_s", "TTFT, p95", s.TTFT.P95),
 		named(figure.P99TTFT, s.TTFT.P99),
 		named(figure.ShortTTFT, Number(symptoms.ShortTTFT.Mean())),
-		named(figure.UrgentTTFT, Number(symptoms.UrgentTTFT.Mean())),
 		named(figure.MeanTPOT, s.TPOT.Mean),
 		duration("tpot_p99_s", "TPOT, p99", s.TPOT.P99),
 		duration("itl_p99_s", "ITL, p99", s.ITL.P99),
-		named(figure.WorstGap, Number(symptoms.WorstGap.Mean())),
 		named(figure.MeanE2E, s.E2E.Mean),
 		named(figure.P99E2E, s.E2E.P99),
 		{"generated_tokens_per_s", "Generated tokens", UnitRate, 1, s.TokenThroughput},
@@ -49,6 +47,9 @@ func figuresOf(h *history.History, s *Summary, within history.Range, short int32
 		named(figure.Completions, Number(s.Completed)),
 		{"steps", "Steps", UnitCount, 0, s.Steps},
 		{"duration_s", "Duration", UnitSeconds, 0, s.Duration},
+		// New figures go last, as scripts may read these by position.
+		named(figure.UrgentTTFT, Number(symptoms.UrgentTTFT.Mean())),
+		named(figure.WorstGap, Number(symptoms.WorstGap.Mean())),
 	}
 }
 

@@ -65,11 +65,17 @@ const maxRateKey = "max_arrival_rate"
 
 // WriteCSV writes a line for each row. An unknown figure is empty, and an unbounded rate is "inf".
 func (s *Sweep) WriteCSV(w io.Writer) error {
-	columns, header := s.columns(), s.cells(nil)
+	// Scripts may read columns by position, so these two are there only when they count something, and then last.
+	rare := func(c sweepColumn) bool { return c.key == "clipped" || c.key == "aborted" }
+	columns, header := slices.DeleteFunc(s.columns(), func(c sweepColumn) bool { return rare(c) && c.heading == "" }), s.cells(nil)
+	at := len(header)
 	for _, c := range columns {
 		header = append(header, c.key)
+		if !rare(c) {
+			at++
+		}
 	}
-	lines := [][]string{append(header, "best", "error")}
+	lines := [][]string{slices.Insert(header, at, "best", "error")}
 	for _, row := range s.Rows {
 		line := s.cells(row)
 		for _, c := range columns {
@@ -82,7 +88,7 @@ func (s *Sweep) WriteCSV(w io.Writer) error {
 			}
 			line = append(line, text)
 		}
-		lines = append(lines, append(line, strconv.FormatBool(row == s.Best), row.Error))
+		lines = append(lines, slices.Insert(line, at, strconv.FormatBool(row == s.Best), row.Error))
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }
