@@ -3,9 +3,7 @@ package web
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -15,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/internal/livestatus"
 )
 
 // Server shows the viewer to browsers on this machine. It serves its own files and the recordings named, and no others.
@@ -25,6 +24,7 @@ type Server struct {
 	config   shell.Config
 	paths    func() []string
 	live     bool
+	lost     func(path string) bool
 	stopping chan struct{}
 	http     *http.Server
 }
@@ -36,6 +36,8 @@ type ServeOptions struct {
 	Paths func() []string
 	// Live says that they are being written, and may be yet to appear.
 	Live bool
+	// Lost, if set, reports whether the engine behind a live recording has gone. Like Paths, any goroutine may call it.
+	Lost func(path string) bool
 }
 
 // Serve listens on loopback, and serves until Close.
@@ -44,7 +46,7 @@ func Serve(viewer shell.Assets, options ServeOptions) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another port, or 0 for any that is free", err)
 	}
-	s := &Server{URL: "http://" + listener.Addr().String() + "/", paths: options.Paths, live: options.Live, stopping: make(chan struct{})}
+	s := &Server{URL: "http://" + listener.Addr().String() + "/", paths: options.Paths, live: options.Live, lost: options.Lost, stopping: make(chan struct{})}
 	s.site, s.config = viewerFiles(viewer)
 	addGallery(s.site, &s.config, !s.live && len(s.paths()) == 0)
 	s.http = &http.Server{Handler: http.HandlerFunc(s.handle), ReadHeaderTimeout: 10 * time.Second}
@@ -90,6 +92,9 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	case isRecording && err == nil && n >= 0 && n < len(s.recordings()):
 		header.Set("Content-Type", "application/octet-stream")
 		s.serveRecording(w, r, n)
+	case s.live && name == livestatus.Path:
+		header.Set("Content-Type", "application/jsonl")
+		s.sendStatus(r.Context(), w)
 	case build == nil:
 		http.NotFound(w, r)
 	default:
@@ -139,40 +144,4 @@ func (s *Server) serveRecording(w http.ResponseWriter, r *http.Request, n int) {
 	}
 	defer file.Close()
 	http.ServeContent(w, r, "", time.Time{}, file)
-}
-
-// tail sends a recording as it grows. It only reads the file, so no browser can hold up the recorder. It ends with the
-// server, or when the file is replaced, and then the page asks again.
-func (s *Server) tail(ctx context.Context, w http.ResponseWriter, n int) {
-	const interval = 100 * time.Millisecond
-	var file *os.File
-	for last := false; ; {
-		if paths := s.paths(); file == nil && n < len(paths) {
-			if opened, err := os.Open(paths[n]); err == nil {
-				file = opened
-				defer file.Close() //nolint:gocritic // it runs once
-			}
-		}
-		if file != nil {
-			if _, err := io.Copy(struct{ io.Writer }{w}, file); err != nil {
-				return
-			}
-		}
-		if err := http.NewResponseController(w).Flush(); err != nil || last || (file != nil && wasReplaced(file, s.paths()[n])) {
-			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.stopping:
-			last = true
-		case <-time.After(interval):
-		}
-	}
-}
-
-func wasReplaced(file *os.File, name string) bool {
-	opened, err := file.Stat()
-	current, err2 := os.Stat(name)
-	return errors.Join(err, err2) == nil && !os.SameFile(opened, current)
 }

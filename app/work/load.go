@@ -36,6 +36,7 @@ type Progress struct {
 	Index       *store.Index // of the copy so far
 	Cues        []analysis.Cue
 	Warnings    []string
+	End         *event.End // once it has been read; a live stream may stay open after it
 	// With an error, these tell a file that is not there, and one that may be a trace, from a bad recording.
 	Missing, Foreign bool
 }
@@ -128,6 +129,9 @@ func (j *job) begin(r *recording, h *event.Header, start float64, makeCopy bool,
 
 func (j *job) add(r *recording, e *event.Event) error {
 	err := j.locked(func() error {
+		if end, isEnd := e.Payload.(*event.End); isEnd {
+			r.progress.End = new(*end)
+		}
 		if r.progress.Events++; r.writer != nil {
 			if err := r.writer.Write(e); err != nil {
 				return err

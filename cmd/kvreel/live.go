@@ -25,9 +25,9 @@ func addViewFlags(cmd *cobra.Command) *viewFlags {
 	return v
 }
 
-// serve starts the live viewer if it was asked for. paths returns the files being recorded, in a fixed order, and may
-// be called from any goroutine. Call stop once they are closed.
-func (v *viewFlags) serve(paths func() []string) (stop func(), err error) {
+// serve starts the live viewer if it was asked for. paths and lost are those of web.ServeOptions. Call stop once the
+// files are closed.
+func (v *viewFlags) serve(paths func() []string, lost func(path string) bool) (stop func(), err error) {
 	if !v.on {
 		return func() {}, nil
 	}
@@ -35,7 +35,7 @@ func (v *viewFlags) serve(paths func() []string) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := web.Serve(viewer, web.ServeOptions{Port: v.port, Paths: paths, Live: true})
+	server, err := web.Serve(viewer, web.ServeOptions{Port: v.port, Paths: paths, Live: true, Lost: lost})
 	if err != nil {
 		return nil, fmt.Errorf("--view: %w", err)
 	}

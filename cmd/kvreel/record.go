@@ -77,7 +77,7 @@ func (c *recordCommand) run(cmd *cobra.Command, command []string) error {
 	job, status := &c.job, statusline.New()
 	job.Command, job.Status = command, status
 	job.Log = func(news string) { status.Say(printable(news)) }
-	stopView, err := c.view.serve(job.Paths)
+	stopView, err := c.view.serve(job.Paths, job.Lost)
 	if err != nil {
 		return err
 	}

@@ -62,5 +62,5 @@ func (f *targetFlags) serveView() (stop func(), err error) {
 	return f.view.serve(func() []string {
 		recordings, _ := paths.Load().([]string)
 		return recordings
-	})
+	}, nil) // a run that loses its engine ends, and its recording says why
 }

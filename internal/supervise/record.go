@@ -40,6 +40,12 @@ func (r *Record) Paths() (paths []string) {
 	return paths
 }
 
+// Lost reports whether the engine behind one of the Paths has gone. Any goroutine may call it.
+func (r *Record) Lost(path string) bool {
+	recorder := r.recorder.Load()
+	return recorder != nil && recorder.Lost(path)
+}
+
 // Run records until it is over and any command has ended. If the files are whole it says in words how much they hold,
 // also when vLLM died.
 func (r *Record) Run(ctx context.Context) (counts string, err error) {

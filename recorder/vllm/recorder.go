@@ -202,6 +202,7 @@ func (r *Recorder) follow(addr string) {
 				r.fail(err)
 				return
 			}
+			t.lost.Store(r.ctx.Err() == nil)
 			say(fmt.Sprintf("lost the tap at %s; waiting for it to return", addr))
 		} else if _, unfit := errors.AsType[tap.UnfitError](err); unfit {
 			if r.process == nil {
@@ -284,6 +285,13 @@ func (r *Recorder) Recordings() (recordings []Recording) {
 		recordings = append(recordings, t.Recording)
 	}
 	return recordings
+}
+
+// Lost reports whether the engine that was being recorded to path has gone, and has not come back. A tap that the
+// Recorder itself has let go is not lost.
+func (r *Recorder) Lost(path string) bool {
+	current, _ := r.allTracks()
+	return slices.ContainsFunc(current, func(t *track) bool { return t.Path == path && t.lost.Load() })
 }
 
 func (r *Recorder) allTracks() (current, earlier []*track) {

@@ -24,8 +24,8 @@ type track struct {
 	firstPath string // of the rank's first file
 	restarts  int    // how many files of the rank came before this one
 
-	hasKeyframe, attached atomic.Bool
-	gaps                  atomic.Int64
+	hasKeyframe, attached, lost atomic.Bool
+	gaps                        atomic.Int64
 }
 
 // newTrack creates the file, whose events come no earlier than start.
@@ -53,6 +53,7 @@ func (t *track) successor(conn *tap.Conn) (*track, error) {
 }
 
 func (t *track) follow(ctx context.Context, conn *tap.Conn) error {
+	t.lost.Store(false)
 	t.attached.Store(true)
 	defer t.attached.Store(false)
 	return t.stream.Follow(ctx, conn)

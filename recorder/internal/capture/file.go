@@ -61,8 +61,7 @@ func (f *File) open(path string, force bool, start float64) (*outfile.File, *sto
 	}
 	_, err = writer.Flush()
 	if err != nil {
-		_ = writer.Close() // only to stop its timer
-		out.Abort()
+		abandon(out, writer)
 		return nil, nil, err
 	}
 	return out, writer, nil
@@ -101,16 +100,17 @@ func (f *File) Inspect(look func(*state.State)) {
 	f.writer.Inspect(look)
 }
 
-// Close cuts the window to its length, says when and why the recording ended, and finishes the file.
+// Close says when and why the recording ended, cuts the window to its length, and finishes the file. The End comes
+// before the cut, so that a reader who is following the file that the cut replaces gets it too.
 func (f *File) Close(timestamp float64, reason string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	endErr := f.writer.Write(&event.Event{Step: f.step, Time: max(f.end, timestamp), Payload: &event.End{Reason: reason}})
 	var cutErr error
 	if f.keep > 0 && f.end-f.start > f.keep {
 		cutErr = f.dropBefore(f.end - f.keep)
 	}
 	defer f.out.Abort()
-	endErr := f.writer.Write(&event.Event{Step: f.step, Time: max(f.end, timestamp), Payload: &event.End{Reason: reason}})
 	closeErr := f.writer.Close()
 	commitErr := f.out.Commit()
 	return cmp.Or(endErr, closeErr, commitErr, cutErr)
@@ -148,10 +148,11 @@ func (f *File) dropBefore(from float64) error {
 	return nil
 }
 
-// abandon closes a file whose contents no longer matter.
+// abandon closes a file and adds nothing to it. The file goes first, because closing the writer writes an End, which
+// would tell a reader who is following it that the recording is over.
 func abandon(out *outfile.File, writer *store.Writer) {
-	_ = writer.Close()
 	out.Abort()
+	_ = writer.Close() // only to stop its timer
 }
 
 func copyFrom(path string, from float64, writer *store.Writer) error {
