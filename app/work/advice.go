@@ -51,7 +51,39 @@ var Advise = define("advise", func(j *job, within analysis.Range) (state Advisin
 			}
 		},
 	})
+	if err == nil {
+		r.advised.Store(&advised{within, advice})
+	}
 	return Advising{Advice: advice}, err
+})
+
+// advised is what came of the trials of one range.
+type advised struct {
+	within analysis.Range
+	advice *experiment.Advice
+}
+
+// EffectArgs names a request, and the range whose advice is meant.
+type EffectArgs struct {
+	Within analysis.Range
+	Req    int
+}
+
+// Effect returns what the advised flags do to a request, from what the last call of Advise kept of its simulations. It is
+// nil if that call was for another range or advised nothing, and for a request that was not simulated.
+var Effect = define("effect", func(j *job, args EffectArgs) (effect *experiment.Effect, err error) {
+	err = j.locked(func() error {
+		r, err := j.find(0)
+		if err != nil {
+			return err
+		}
+		last, d := r.advised.Load(), r.analysis.Request(args.Req)
+		if last != nil && last.within == args.Within && d != nil {
+			effect = last.advice.EffectOn(&d.Row)
+		}
+		return nil
+	})
+	return effect, err
 })
 
 // whatIfForTrials reads the workload once for all ranges. The caller holds r.trying.

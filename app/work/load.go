@@ -56,6 +56,7 @@ type recording struct {
 	trying     sync.Mutex                        // held while advice is tried
 	stopTrying context.CancelFunc                // ends the latest call that tries it
 	tried      atomic.Pointer[experiment.WhatIf] // of the whole recording, once advice has needed it
+	advised    atomic.Pointer[advised]           // the latest trials that ran to their end
 
 	writer *store.Writer // of the copy; nil if the file has an index
 	copied store.Buffer

@@ -52,7 +52,7 @@ var (
 	Request  = query("request", (*analysis.Analysis).Request)
 	Requests = query("requests", (*analysis.Analysis).Requests)
 	PoolUse  = query("pool-use", (*analysis.Analysis).PoolUse)
-	Block    = query("block", blockLife)
+	Block    = query("block", func(a *analysis.Analysis, at BlockAt) analysis.BlockLife { return a.Block(at.Block, at.Time) })
 	Log      = query("log", func(a *analysis.Analysis, t float64) analysis.Log { return a.Log(t, logEntries, 1) })
 	Summary  = query("summary", func(a *analysis.Analysis, within analysis.Range) Digest {
 		return Digest{a.Summary(within), a.Findings(within)}
@@ -77,16 +77,6 @@ var (
 		return 0
 	})
 )
-
-// blockLife, at the very moment when a block is filled, also tells of what it held before: links to an eviction lead there.
-func blockLife(a *analysis.Analysis, at BlockAt) analysis.BlockLife {
-	const instant = 1e-7 // seconds; less than a recording resolves
-	life, before := a.Block(at.Block, at.Time), a.Block(at.Block, at.Time-instant)
-	if len(life.Events) > 0 && before.Past > 0 && life.Events[0].Time > at.Time-instant {
-		life.Events, life.Past = append(before.Events, life.Events...), len(before.Events)+life.Past //nolint:gocritic // the earlier come first
-	}
-	return life
-}
 
 // Prefixes returns what holds the cache at a time.
 var Prefixes = define("prefixes", func(j *job, t float64) (prefixes []analysis.Prefix, err error) {

@@ -54,7 +54,12 @@ func Request(files []*File, id string) (Answer, error) {
 	}
 	var names []string
 	for _, r := range found[:min(len(found), shown)] {
-		names = append(names, fmt.Sprintf("r-%d (%.60q in %s)", r.Req, r.ID, r.File))
+		namesake := func(other *requestReport) bool { return other != r && other.File == r.File && other.Name == r.Name }
+		if slices.ContainsFunc(found, namesake) { // their client used one id twice
+			names = append(names, fmt.Sprintf("%d (the handle of one %s in %s)", r.Req, r.Name, r.File))
+		} else {
+			names = append(names, fmt.Sprintf("%s (%.60q in %s)", r.Name, r.ID, r.File))
+		}
 	}
 	return nil, fmt.Errorf("%d requests match %.80q, such as %s: name one", matches, id, strings.Join(names, ", "))
 }
@@ -126,6 +131,8 @@ func (r *requestReport) print(p *page) {
 			p.wrap(2, "It failed: "+c.Error)
 		}
 	}
+	p.line("")
+	p.wrap(0, r.Answer.Text)
 	split := func(what string, s *analysis.Split) {
 		p.heading("Where its %s %s went", Seconds(s.Seconds), what)
 		var rows [][]string
@@ -182,6 +189,17 @@ func (r *requestReport) printDetails(p *page) {
 
 func (r *blockReport) print(p *page) {
 	r.printSource(p, fmt.Sprintf("Block %d", r.Block))
+	if r.Earlier != nil {
+		p.heading("What it held until then")
+		printLife(p, r.Earlier)
+		p.heading("What it holds from then on")
+	} else {
+		p.line("")
+	}
+	printLife(p, &r.BlockLife)
+}
+
+func printLife(p *page, r *analysis.BlockLife) {
 	var rows [][]string
 	for i, e := range r.Events {
 		if rows = append(rows, []string{showLink(e.Link), e.Text}); i == 0 && r.Skipped > 0 {
@@ -193,6 +211,5 @@ func (r *blockReport) print(p *page) {
 	} else if len(rows) == 0 {
 		rows = append(rows, []string{"The recording shows no use of it."})
 	}
-	p.line("")
 	p.table("l", rows)
 }

@@ -18,6 +18,8 @@ type BlockLife struct {
 	// thousands of times.
 	Skipped int  `json:"skipped,omitempty"`
 	More    bool `json:"more,omitempty"`
+	// Earlier is the life that ended at the very time asked for, if one did. A link to an eviction leads to such a time.
+	Earlier *BlockLife `json:"earlier,omitempty"`
 }
 
 // BlockEvent is one thing that happened to a block.
@@ -35,7 +37,19 @@ const blockEventsShown = 20
 // Block returns the life of the contents that a block had at time t. For a block that had not been used by then, it
 // is that of its first contents.
 func (a *Analysis) Block(block int32, t float64) BlockLife {
-	h := a.history
+	const instant = 1e-7 // seconds; less than a recording resolves
+	life := lifeOf(a.history, block, t)
+	if life.Past == 0 || life.Events[0].Time < t-instant {
+		return life
+	}
+	if earlier := lifeOf(a.history, block, t-instant); earlier.Past > 0 {
+		earlier.Past = history.FirstWhere(len(earlier.Events), func(i int) bool { return earlier.Events[i].Time > t })
+		life.Earlier = &earlier
+	}
+	return life
+}
+
+func lifeOf(h *history.History, block int32, t float64) BlockLife {
 	life := BlockLife{Block: block, Events: []BlockEvent{}}
 	if block < 0 || int(block) >= len(h.Journal.Use.Filled) || block == h.State.Pool.Null {
 		return life
@@ -55,7 +69,9 @@ func (a *Analysis) Block(block int32, t float64) BlockLife {
 	}
 	slices.SortStableFunc(life.Events, func(x, y BlockEvent) int { return cmp.Compare(x.Time, y.Time) })
 	for i := range life.Events {
-		life.Events[i].Block = &life.Block
+		if life.Events[i].Kind != "miss" { // by then the block has other contents, so that link selects only the request
+			life.Events[i].Block = &life.Block
+		}
 		if life.Events[i].Time <= t {
 			life.Past++
 		}
@@ -73,7 +89,7 @@ func blockEnd(h *history.History, at query.Touch) []BlockEvent {
 		return events
 	}
 	if id := h.Identities.MissedBy(identity, eviction); id != 0 {
-		events = append(events, BlockEvent{linkAt(h, h.Request(id).Admitted, id), "miss", wording.BlockMiss(h, id, act.Time)})
+		events = append(events, BlockEvent{linkAdmission(h, id), "miss", wording.BlockMiss(h, id, act.Time)})
 	}
 	return events
 }

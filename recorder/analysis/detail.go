@@ -13,6 +13,7 @@ import (
 // Detail is all that is known of one request.
 type Detail struct {
 	Row
+	Answer Answer `json:"answer"`
 	// ToFirstToken is nil if that time is unknown. For a live request without a token it is the time so far.
 	ToFirstToken *Split       `json:"to_first_token"`
 	Life         Split        `json:"life"`
@@ -87,6 +88,7 @@ func (a *Analysis) Request(handle int) *Detail {
 	} else if r.Live() && r.Generated == 0 && !math.IsNaN(r.Arrival) {
 		d.ToFirstToken = new(d.Life)
 	}
+	d.Answer = answerOf(h, id, d)
 	for _, i := range r.Preemptions {
 		d.Preempted = append(d.Preempted, costOf(h, &h.Preemptions[i]))
 	}
@@ -108,7 +110,7 @@ func (a *Analysis) Request(handle int) *Detail {
 
 func costOf(h *history.History, p *history.Preemption) Preemption {
 	return Preemption{
-		Link: linkAt(h, p.Time, p.Victim), Victim: *partyOf(h, p.Victim), For: partyOf(h, p.Served),
+		Link: linkNoted(h, p.Time, p.Victim, history.NotePreempt), Victim: *partyOf(h, p.Victim), For: partyOf(h, p.Served),
 		Discarded: known(p.Discarded), Recomputed: known(p.Recomputed), Freed: known(p.Freed),
 		Waited: Number(p.Resumed - p.Time), Lost: Number(h.LossOf(p)), Text: wording.PreemptionCost(h, p),
 	}

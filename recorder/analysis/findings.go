@@ -64,7 +64,8 @@ func (a *Analysis) Findings(within Range) []Finding {
 	for _, f := range found {
 		all = append(all, Finding{
 			Kind: f.Kind, Title: f.Title, Evidence: f.Evidence, Advice: f.Advice, Cost: Number(f.Cost),
-			Link: linkAt(h, f.Worst.Time, f.Worst.Req), Example: partyOf(h, f.Worst.Req), NeededBlocks: f.NeededBlocks,
+			Link:    linkNoted(h, f.Worst.Time, f.Worst.Req, history.NoteAdmit, history.NotePreempt),
+			Example: partyOf(h, f.Worst.Req), NeededBlocks: f.NeededBlocks,
 			Figure: figures[slices.IndexFunc(figures, func(g Figure) bool { return g.Key == f.Figure })],
 		})
 		if !f.Episode.Whole() {

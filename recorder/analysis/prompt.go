@@ -70,7 +70,7 @@ func promptOf(h *history.History, id history.Ref) []Tokens {
 			t.Text, party = wording.Piece(h, r, p)
 		}
 		if party != 0 {
-			t.Party, t.Link = partyOf(h, party), new(linkAt(h, h.Request(party).Admitted, party))
+			t.Party, t.Link = partyOf(h, party), new(linkAdmission(h, party))
 		}
 		all, from = append(all, t), from+t.Tokens
 	}

@@ -74,6 +74,7 @@ func checkSums(t tester, a *Analysis) {
 	t.Helper()
 	for _, row := range a.Requests(TableQuery{}).Rows {
 		d := a.Request(row.Req)
+		checkAnswer(t, d)
 		splits := []Split{d.Life}
 		if d.ToFirstToken != nil {
 			splits = append(splits, *d.ToFirstToken)

@@ -95,11 +95,7 @@ func splitOf(h *history.History, id history.Ref, from, to float64) Split {
 		if share.Seconds <= 0 {
 			continue
 		}
-		p := Part{Cause: causes[c].public, Seconds: share.Seconds, Link: linkAt(h, share.Longest.Start, id)}
-		p.Text = wording.Part(h, id, c, share.Longest, share.Others)
-		for _, other := range share.Others[:min(len(share.Others), wording.MaxParties)] {
-			p.Parties = append(p.Parties, *partyOf(h, other))
-		}
+		p := partOf(h, id, c, share)
 		// Time before an attach, or before a client's first token, reads better first.
 		if c == history.Unknown && share.Longest.Start == from {
 			split.Parts = slices.Insert(split.Parts, 0, p)
@@ -108,4 +104,15 @@ func splitOf(h *history.History, id history.Ref, from, to float64) Split {
 		}
 	}
 	return split
+}
+
+func partOf(h *history.History, id history.Ref, c history.Cause, share *query.Share) Part {
+	p := Part{
+		Cause: causes[c].public, Seconds: share.Seconds, Link: linkStretch(h, id, share.Longest),
+		Text: wording.Part(h, id, c, share.Longest, share.Others),
+	}
+	for _, other := range share.Others[:min(len(share.Others), wording.MaxParties)] {
+		p.Parties = append(p.Parties, *partyOf(h, other))
+	}
+	return p
 }

@@ -2,9 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"encoding/csv"
-	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -13,8 +10,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/internal/digits"
-	"github.com/kvreel/kvreel/recorder/internal/safe"
 )
 
 // Row is one request in figures. Its latencies are the engine's, from arrival, except in an observed recording.
@@ -120,113 +115,99 @@ func (r *Row) Figure(key string) Number {
 type TableQuery struct {
 	Range
 	Search     string `json:"search,omitempty"` // part of an id, a name or a label, in any case
-	Sort       string `json:"sort,omitempty"`   // one of SortKeys; anything else means "start"
+	Sort       string `json:"sort,omitempty"`   // one of SortKeys, "status" or "main_cause"; anything else means "start"
 	Descending bool   `json:"descending,omitempty"`
 	Offset     int    `json:"offset,omitempty"`
-	Limit      int    `json:"limit,omitempty"` // 0 for all
+	Limit      int    `json:"limit,omitempty"`   // 0 for all
+	Glances    bool   `json:"glances,omitempty"` // fill in the Table's
 }
 
 // Table is a page of requests. Those whose figure is unknown come last in either direction.
 type Table struct {
-	Total int   `json:"total"` // before Offset and Limit
-	Rows  []Row `json:"rows"`
+	Total   int      `json:"total"` // before Offset and Limit
+	Rows    []Row    `json:"rows"`
+	Glances []Glance `json:"glances,omitempty"` // one for each row, if they were asked for
+	// Outside counts the requests that match the search, and arrived outside the range.
+	Outside int `json:"outside,omitempty"`
 }
 
 // Requests returns the requests that a query picks.
 func (a *Analysis) Requests(q TableQuery) Table {
-	ids, total := a.pick(q)
-	table := Table{Total: total, Rows: make([]Row, len(ids))}
+	ids, total, outside := a.pick(q)
+	table := Table{Total: total, Outside: outside, Rows: make([]Row, len(ids))}
 	for i, id := range ids {
 		table.Rows[i] = rowOf(a.history, id)
+		if q.Glances {
+			table.Glances = append(table.Glances, glanceOf(a.history, id, &table.Rows[i]))
+		}
 	}
 	return table
 }
 
-func (a *Analysis) pick(q TableQuery) (page []history.Ref, total int) {
+// sortKey orders a request by a word and then by a number, of which most columns have only one.
+type sortKey struct {
+	word    string
+	number  float64
+	unknown bool
+	id      history.Ref
+}
+
+func sortKeyOf(h *history.History, id history.Ref, sort string, column int) sortKey {
+	if column < 0 && sort != "status" && sort != "main_cause" {
+		return sortKey{number: h.Request(id).Start(), id: id}
+	}
+	row := rowOf(h, id)
+	switch sort {
+	case "status":
+		return sortKey{word: row.Status, unknown: row.Status == "unknown", id: id}
+	case "main_cause":
+		g := glanceOf(h, id, &row)
+		if len(g.Causes) == 0 {
+			return sortKey{unknown: true, id: id}
+		}
+		return sortKey{word: g.Causes[0].Label, number: float64(g.Causes[0].Seconds), id: id}
+	}
+	figure := float64(columns[column].of(&row))
+	return sortKey{number: figure, unknown: math.IsNaN(figure), id: id}
+}
+
+func (a *Analysis) pick(q TableQuery) (page []history.Ref, total, outside int) {
 	a.folder.SettleClients()
 	h := a.history
-	type keyed struct {
-		key float64
-		id  history.Ref
-	}
-	var picked []keyed
-	var row Row
+	var picked []sortKey
 	column, search := slices.Index(SortKeys(), q.Sort), strings.ToLower(strings.TrimSpace(q.Search))
 	within := history.Range(q.Range)
 	if !within.Whole() { // all of a cut also has the requests that were live at its start
 		within = h.Asked(within)
 	}
-	for id, r := range h.Within(within) {
-		if search != "" && !query.Matches(r, search) {
-			continue
+	for id, r := range h.Within(history.Range{}) {
+		switch {
+		case search != "" && !query.Matches(r, search):
+		case within.Has(r.Start()):
+			picked = append(picked, sortKeyOf(h, id, q.Sort, column))
+		case search != "":
+			outside++
 		}
-		key := r.Start()
-		if column >= 0 {
-			row = rowOf(h, id)
-			key = float64(columns[column].of(&row))
-		}
-		if math.IsNaN(key) {
-			key = math.Inf(1)
-		} else if q.Descending {
-			key = -key
-		}
-		picked = append(picked, keyed{key, id})
 	}
-	slices.SortFunc(picked, func(x, y keyed) int { return cmp.Or(cmp.Compare(x.key, y.key), cmp.Compare(x.id, y.id)) })
+	slices.SortFunc(picked, func(x, y sortKey) int {
+		order := cmp.Or(strings.Compare(x.word, y.word), cmp.Compare(x.number, y.number))
+		switch {
+		case x.unknown && !y.unknown:
+			return 1
+		case y.unknown && !x.unknown:
+			return -1
+		case q.Descending:
+			order = -order
+		}
+		return cmp.Or(order, cmp.Compare(x.id, y.id))
+	})
 	total = len(picked)
-	if picked = picked[min(max(q.Offset, 0), total):]; q.Limit > 0 {
+	picked = picked[min(max(q.Offset, 0), total):]
+	if q.Limit > 0 {
 		picked = picked[:min(q.Limit, len(picked))]
 	}
 	for _, k := range picked {
 		page = append(page, k.id)
 	}
-	return page, total
-}
-
-// WriteCSV writes the requests that a query picks: each Row, the client's timings, and the time to first token by
-// cause. An unknown figure is an empty cell.
-func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
-	h := a.history
-	out := csv.NewWriter(w)
-	record := slices.Concat([]string{"id", "client_id", "label", "status", "start_utc"}, SortKeys(),
-		[]string{"client_ttft_s", "client_tpot_s", "client_e2e_s"})
-	for _, c := range causeOrder {
-		record = append(record, fmt.Sprintf("ttft_%s_s", causes[c].public))
-	}
-	if err := out.Write(record); err != nil {
-		return err
-	}
-	ids, _ := a.pick(q)
-	for _, id := range ids {
-		r, row := h.Request(id), rowOf(h, id)
-		record = append(record[:0], safe.Cell(row.ID), safe.Cell(row.ClientID), safe.Cell(row.Label), safe.Cell(row.Status), wording.UTC(h, row.Start))
-		for _, c := range columns {
-			record = append(record, c.of(&row).plain())
-		}
-		if r.Client == nil {
-			record = append(record, "", "", "")
-		} else {
-			record = append(record, digits.Plain(r.Client.TTFT()), digits.Plain(r.Client.TPOT()), digits.Plain(r.Client.E2E()))
-		}
-		if err := out.Write(appendCauses(h, record, query.Timed{Ref: id, TTFT: float64(row.TTFT)})); err != nil {
-			return err
-		}
-	}
-	out.Flush()
-	return out.Error()
-}
-
-func appendCauses(h *history.History, record []string, timed query.Timed) []string {
-	if !query.Known(timed.TTFT) {
-		return append(record, make([]string, history.NumCauses)...)
-	}
-	spent := query.TTFTByCause(h, timed)
-	for _, c := range causeOrder {
-		if spent[c] == 0 && spent[history.Unknown] > 0 {
-			record = append(record, "") // it may be in the unknown part
-		} else {
-			record = append(record, Number(spent[c]).plain())
-		}
-	}
-	return record
+	return page, total, outside
 }

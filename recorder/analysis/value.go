@@ -74,26 +74,6 @@ type Range struct {
 	To   float64 `json:"to"`
 }
 
-// Link is a moment to go to, and what to select there.
-type Link struct {
-	Time  float64 `json:"time"`
-	Step  *int    `json:"step,omitempty"`  // the latest scheduled by then; nil if there is none
-	Req   int     `json:"req,omitempty"`   // a handle
-	Block *int32  `json:"block,omitempty"` // nil if none
-}
-
-func linkAt(h *history.History, t float64, id history.Ref) Link {
-	return linkStep(h, t, h.StepAt(t), id)
-}
-
-func linkStep(h *history.History, t float64, index int32, id history.Ref) Link {
-	l := Link{Time: t, Req: h.Request(id).Handle}
-	if index >= 0 {
-		l.Step = new(int(h.Steps.At(index).Number))
-	}
-	return l
-}
-
 // Party is a request that a sentence is about.
 type Party struct {
 	Req  int    `json:"req"`

@@ -17,6 +17,8 @@ type (
 	AdvisedFinding = advice.Finding
 	// Trials is what their simulations have in common.
 	Trials = advice.Trials
+	// Effect is what the advised flags do to one request.
+	Effect = advice.Effect
 )
 
 // AdvicePending is the Status of a finding whose trials have yet to finish.

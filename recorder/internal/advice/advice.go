@@ -14,6 +14,8 @@ import (
 type Advice struct {
 	Findings []Finding `json:"findings"`
 	Trials   `json:"trials"`
+
+	perRequest *perRequest // nil unless a change is offered
 }
 
 // Trials is what the simulations for a recording's findings have in common.

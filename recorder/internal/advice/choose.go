@@ -11,6 +11,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/workload"
 )
 
 // Rerun is a recording's workload and engine, ready for the simulator.
@@ -49,12 +50,14 @@ type search struct {
 	workers int
 
 	unchanged run
+	requests  []workload.Request
 	allowed   int      // how many changes may be simulated
 	offered   []option // for the findings settled so far
 	current   run      // of all those together
 
-	mutex       sync.Mutex     // guards what follows, while simulations run
-	runs        map[string]run // by change.key
+	mutex       sync.Mutex           // guards what follows, while simulations run
+	runs        map[string]run       // by change.key
+	outcomes    map[string][]outcome // of each run, and of the unchanged one
 	done, total int64
 }
 
@@ -62,7 +65,7 @@ type search struct {
 func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, error) {
 	s := &search{
 		Case: new(*c), rerun: rerun, watcher: watcher, advice: c.Pending(), runs: map[string]run{},
-		workers: min(runtime.GOMAXPROCS(0), mostWorkers),
+		outcomes: map[string][]outcome{}, workers: min(runtime.GOMAXPROCS(0), mostWorkers),
 	}
 	s.advice.Basis, s.advice.Close = rerun.Basis, rerun.Close
 	if err := s.runUnchanged(ctx); err != nil {
@@ -88,6 +91,9 @@ func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, 
 			f.noteSideEffect(s.predictFor(f, all))
 		}
 	}
+	if all, _ := s.engine.startable(s.offered...); len(all) > 0 {
+		s.advice.perRequest = &perRequest{s.requests, s.firstArrival, s.outcomes[change{}.key()], s.outcomes[all.key()]}
+	}
 	return s.advice, nil
 }
 
@@ -102,7 +108,9 @@ func (s *search) runUnchanged(ctx context.Context) error {
 	s.total = int64(len(requests)) * (1 + fewestRuns)
 
 	var summary sim.Summary
-	if s.unchanged, summary, err = s.measure(ctx, simulation); err != nil {
+	s.requests = requests
+	s.unchanged, s.outcomes[change{}.key()], summary, err = s.measure(ctx, simulation)
+	if err != nil {
 		return err
 	}
 	if !s.unchanged[s.within].get(figure.MeanE2E.Key).Value.Known() {

@@ -25,6 +25,7 @@ type measurer struct {
 	simulation *sim.Simulation
 	offset     float64 // from the simulation's clock to the recording's
 	ranges     []*tally
+	outcomes   []outcome // by place in the workload
 }
 
 type tally struct {
@@ -44,7 +45,7 @@ func newMeasurer(c *Case, simulation *sim.Simulation) *measurer {
 	for i := range simulation.Workload.Requests {
 		symptoms.LeastUrgent = max(symptoms.LeastUrgent, simulation.Workload.Requests[i].Priority)
 	}
-	m := &measurer{simulation: simulation, offset: c.firstArrival}
+	m := &measurer{simulation: simulation, offset: c.firstArrival, outcomes: make([]outcome, len(simulation.Workload.Requests))}
 	add := func(r analysis.Range) {
 		if !slices.ContainsFunc(m.ranges, func(t *tally) bool { return t.Range == r }) {
 			m.ranges = append(m.ranges, &tally{Range: r, symptoms: symptoms})
@@ -71,6 +72,7 @@ func (m *measurer) preempted(at float64) {
 func (m *measurer) finished(o sim.Outcome) {
 	asked := &m.simulation.Workload.Requests[o.Req-1]
 	r := m.simulation.Figures(o)
+	m.outcomes[o.Req-1] = outcomeOf(r, o.WorstGap)
 	for _, t := range m.ranges {
 		if t.has(o.Arrival + m.offset) {
 			t.requests.Add(r)

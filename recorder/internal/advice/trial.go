@@ -100,15 +100,17 @@ func (s *search) simulate(ctx context.Context, changes ...change) error {
 	for _, key := range slices.Sorted(maps.Keys(fresh)) {
 		group.Go(func() error {
 			var r run
+			var each []outcome
 			if simulation, refusal := s.rerun.Simulation(fresh[key].settings()); refusal == nil {
 				var err error
-				if r, _, err = s.measure(ctx, simulation); err != nil {
+				r, each, _, err = s.measure(ctx, simulation)
+				if err != nil {
 					return err
 				}
 			}
 			s.mutex.Lock()
 			defer s.mutex.Unlock()
-			s.runs[key] = r
+			s.runs[key], s.outcomes[key] = r, each
 			s.advice.Runs++
 			return nil
 		})
@@ -116,7 +118,7 @@ func (s *search) simulate(ctx context.Context, changes ...change) error {
 	return group.Wait()
 }
 
-func (s *search) measure(ctx context.Context, simulation *sim.Simulation) (run, sim.Summary, error) {
+func (s *search) measure(ctx context.Context, simulation *sim.Simulation) (run, []outcome, sim.Summary, error) {
 	m := newMeasurer(s.Case, simulation)
 	simulation.OnPreempt = m.preempted
 	simulation.OnFinish = func(o sim.Outcome) {
@@ -124,7 +126,7 @@ func (s *search) measure(ctx context.Context, simulation *sim.Simulation) (run, 
 		s.advance()
 	}
 	summary, err := simulation.Run(ctx, nil)
-	return m.figures(), summary, err
+	return m.figures(), m.outcomes, summary, err
 }
 
 // gain returns the share by which a run improves a finding's figure over a range: of its unchanged value, or of all
