@@ -53,7 +53,8 @@ type View struct {
 	Colour     string  // of the pool: state, request, age or reuse
 	Order      string  // of the pool: id or eviction
 	Zoom, X, Y float64 // of the pool; X and Y are the centre, as shares of its width and height
-	Span       float64 // seconds across the lanes; 0 picks one
+	Span       float64 // seconds across the timeline, lanes and charts; 0 for the whole recording
+	Left       float64 // the time at their left edge; -Inf for a stretch around Time
 	Tab        string  // of the bottom panel
 	Sort       string  // of the table; a leading - turns it round
 	Search     string
@@ -67,7 +68,7 @@ type View struct {
 func Default() View {
 	return View{
 		Mode: Workbench, Time: math.Inf(-1), Step: None, Speed: 1, SkipIdle: true, Block: None,
-		Colour: "state", Order: "id", Zoom: 1, X: 0.5, Y: 0.5, Tab: "lanes",
+		Colour: "state", Order: "id", Zoom: 1, X: 0.5, Y: 0.5, Left: math.Inf(-1), Tab: "lanes",
 	}
 }
 
@@ -100,6 +101,7 @@ func (v *View) parameters() []parameter {
 		number("x", &v.X, 0, 1),
 		number("y", &v.Y, 0, 1),
 		number("span", &v.Span, 0, far),
+		number("left", &v.Left, -far, far),
 		text("tab", &v.Tab, "lanes", "table", "charts", "prefixes", "cues"),
 		text("sort", &v.Sort),
 		text("q", &v.Search),
