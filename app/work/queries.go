@@ -4,14 +4,16 @@ import (
 	"bytes"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // Sizes of answers, chosen for the panels that show them.
 const (
-	histogramBins = 28
-	seriesBuckets = 120
-	logEntries    = 12
-	prefixRows    = 30
+	histogramBins   = 28
+	seriesBuckets   = 120
+	overviewSamples = 800
+	logEntries      = 12
+	prefixRows      = 30
 )
 
 // query defines a method that only asks an analysis.
@@ -59,6 +61,17 @@ var (
 	})
 	Charts = query("charts", func(a *analysis.Analysis, within analysis.Range) Plots {
 		return Plots{a.Series(within, seriesBuckets), a.Histograms(within, histogramBins)}
+	})
+	// Series and Histograms are the halves of Charts, for when they cover different ranges.
+	Series = query("series", func(a *analysis.Analysis, within analysis.Range) analysis.Series {
+		return a.Series(within, seriesBuckets)
+	})
+	Histograms = query("histograms", func(a *analysis.Analysis, within analysis.Range) []analysis.Histogram {
+		return a.Histograms(within, histogramBins)
+	})
+	// Overview is the timeline's data for a part of the recording, in finer samples than the index has.
+	Overview = query("overview", func(a *analysis.Analysis, within analysis.Range) store.Overview {
+		return a.Overview(within, overviewSamples)
 	})
 	CSV = query("csv", func(a *analysis.Analysis, q analysis.TableQuery) string {
 		var text bytes.Buffer

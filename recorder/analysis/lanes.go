@@ -52,12 +52,19 @@ type LaneQuery struct {
 	// MaxBars bounds the answer when Width is set: short neighbours are merged until it holds, and then rows are
 	// left out. 0 means 4,000.
 	MaxBars int `json:"max_bars,omitempty"`
+	// Summarise asks for Phases in place of Bars if the requests are too many and too short to be told apart in Width.
+	Summarise bool `json:"summarise,omitempty"`
 }
 
 // Lanes is requests laid out in rows.
 type Lanes struct {
 	Rows int   `json:"rows"` // one more than the highest row in use in the range, asked for or not
 	Bars []Bar `json:"bars"` // by row, then time
+	// Requests counts those that are alive at some time in the range, in any row.
+	Requests int `json:"requests"`
+	// Phases is set if the lanes were summarised. It has a line for each phase that occurs, with the phase's name as
+	// its key: the mean number of requests in that phase.
+	Phases *Series `json:"phases,omitempty"`
 }
 
 // Bar is one request or, when zoomed out, several that follow each other in a row.
@@ -85,16 +92,20 @@ func (a *Analysis) Lanes(q LaneQuery) Lanes {
 		q.Range = Range(a.history.Clip(within))
 	}
 	lanes := Lanes{Bars: []Bar{}}
-	var rows [][]history.Ref
+	var rows, all [][]history.Ref
 	first, total := max(q.FirstRow, 0), 0
 	for i, row := range a.history.Rows.Rows {
 		row = a.history.Overlapping(row, q.From, q.To)
 		if len(row) > 0 {
-			lanes.Rows = i + 1
+			lanes.Rows, lanes.Requests, all = i+1, lanes.Requests+len(row), append(all, row)
 		}
 		if i >= first && (q.Rows <= 0 || i-first < q.Rows) {
 			rows, total = append(rows, row), total+len(row)
 		}
+	}
+	if q.Summarise && tooDense(a.history, all, q) {
+		lanes.Phases = phasesOf(a.history, all, q)
+		return lanes
 	}
 	pixel, shortest, limit := 0.0, 0.0, math.MaxInt
 	if q.Width > 0 {

@@ -70,6 +70,7 @@ func (f *Folder) Apply(e *event.Event) error {
 	f.endAtStopStrings()
 	if err == nil {
 		f.followPause()
+		f.takeReading(e)
 	}
 	if f.Identities.Full {
 		return fmt.Errorf("the recording has more than %d block identities, or they are not numbered in order: "+

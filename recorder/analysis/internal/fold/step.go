@@ -46,6 +46,7 @@ func (f *Folder) schedule(e *event.Event, p *event.Schedule) error {
 func (f *Folder) measure(s *history.Step) {
 	s.Running, s.Waiting = int32(len(f.State.Running)), int32(len(f.State.Waiting))
 	s.Used, s.Cached = int32(f.State.Pool.Used+f.State.Pool.Shared), int32(f.State.Pool.Cached)
+	s.Shared = int32(f.State.Pool.Shared)
 }
 
 func (f *Folder) sampleCounters() {

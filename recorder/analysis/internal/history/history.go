@@ -23,6 +23,7 @@ type History struct {
 	wordOf   map[string]Word
 
 	Steps       List[Step]
+	Readings    List[Reading]
 	Stalls      List[Stall]
 	TokenGaps   List[TokenGap]
 	Preemptions []Preemption

@@ -11,8 +11,21 @@ type Step struct {
 	TopTokens        int32
 	Running, Waiting int32
 	Used, Cached     int32 // blocks with a reference, and with only an identity
+	Shared           int32 // those of Used that have several references
 	Stop             Cause
 	Seen             bool // false if only its completion is in the recording, or it only polled a KV connector
+}
+
+// Reading is a level that no step's schedule gives: that of a snapshot, or of a time at which no request runs.
+type Reading struct {
+	Time  float64
+	Steps int32 // how many came before it
+	Level
+}
+
+// Level counts blocks and requests, as Step does.
+type Level struct {
+	Used, Shared, Cached, Running, Waiting int32
 }
 
 // TokenGap says that Count requests had output from a step, Seconds after their previous output.
