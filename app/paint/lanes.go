@@ -2,82 +2,164 @@ package paint
 
 import (
 	"math"
+	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/stretch"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-// Heights of a lane, in CSS pixels.
+// Heights of a lane with its gap, in CSS pixels. The thinnest can still carry a name.
 const (
-	thinnestLane = 3
-	thickestLane = 30
+	thinnestLane = 14
+	thickestLane = 26
 )
+
+// stackedPhases is the order of a summary's layers, from the bottom, and the order in which bars are painted.
+var stackedPhases = []analysis.Phase{
+	analysis.PhaseUnknown, analysis.PhaseDecode, analysis.PhasePrefill, analysis.PhaseRecompute, analysis.PhasePreempted, analysis.PhaseWaiting,
+}
 
 // LanesFitting returns how many lanes an area of that height can show.
 func LanesFitting(height float64) int { return max(int((height-axisHeight)/thinnestLane), 1) }
 
-// LaneWindow returns the stretch of time that the lanes show at time t. It turns like a page, by half its span, so
-// that the lanes need not be drawn again for every frame.
+// LaneWindow returns a stretch of time around t. It turns like a page, by half its span.
 func LaneWindow(start, end, t, span float64) (from, to float64) {
 	if span >= end-start {
-		return start, max(end, start+1e-3)
+		return start, max(end, start+stretch.Shortest)
 	}
-	from = clamp(start+(math.Floor((t-start)/span*2-0.5))*span/2, start, end-span)
-	return from, from + span
+	page := stretch.Page(stretch.Stretch{From: start, To: end}, t, span)
+	return page.From, page.To
 }
 
-// Lanes draws requests over time, from firstRow on. It leaves out the playhead.
+// Lanes draws requests between two times, from firstRow on.
 func Lanes(s Surface, area Rect, f *Frame, lanes *analysis.Lanes, from, to float64, firstRow int) (Axis, Targets) {
+	plot := timesOf(f.View, from, to).Lanes(s, area, f, lanes, firstRow)
+	return plot.Axis, plot.Targets
+}
+
+// Lanes draws requests over time, from firstRow on, or else their summary.
+func (t Times) Lanes(s Surface, area Rect, f *Frame, lanes *analysis.Lanes, firstRow int) Plot {
 	p := f.Palette
 	rows := min(max(lanes.Rows-firstRow, 1), LanesFitting(area.H))
 	area.cutBottom(axisHeight)
-	axis := Axis{area, from, to}
-	axis.drawTicks(s, p, words.Clock)
-	height := min(area.H/float64(rows), thickestLane)
-	gap := math.Ceil(height / 8)
-	place := func(t float64) float64 { return clamp(axis.X(t), area.X, area.right()) }
+	area = area.between(leftGutter, rightGutter)
+	if lanes.Phases != nil {
+		area.cutTop(min(6, area.H/2)) // for the top tick's label
+	}
+	plot := Plot{Axis: t.axis(area)}
+	if lanes.Phases != nil {
+		plot.Targets = drawPhases(s, plot.Axis, p, lanes.Phases)
+	} else {
+		height := min(area.H/float64(rows), thickestLane)
+		for row := range rows {
+			s.Text(area.X-5, area.Y+(float64(row)+0.5)*height-1, words.Count(firstRow+row+1), tickFont(p, Right))
+		}
+		plot.Targets = drawBars(s, plot.Axis, f, lanes.Bars, firstRow, rows, height)
+	}
+	t.drawRuler(s, plot.Axis, p)
+	t.drawSelection(s, plot.Axis, p)
+	if lanes.Phases == nil && lanes.Rows > rows {
+		y, height := thumb(area.H, float64(firstRow), float64(rows), float64(lanes.Rows))
+		plot.Track, plot.Thumb = Rect{area.right() + 12, area.Y, 6, area.H}, Rect{area.right() + 12, area.Y + y, 6, height}
+		plot.drawScrollBar(s, p)
+	}
+	return plot
+}
+
+// drawBars draws the bars of some rows, each of that height.
+func drawBars(s Surface, axis Axis, f *Frame, bars []analysis.Bar, firstRow, rows int, height float64) Targets {
+	const gap = 2
+	p := f.Palette
 	var targets Targets
+	var names []string
 	var byPhase [analysis.PhaseRecompute + 1][]Rect // setting a colour costs more than filling with it
-	for _, bar := range lanes.Bars {
+	for _, bar := range bars {
 		row := bar.Row - firstRow
-		if row < 0 || row >= rows || len(bar.Segments) == 0 || bar.Start > to || bar.Segments[len(bar.Segments)-1].End < from {
+		if row < 0 || row >= rows || len(bar.Segments) == 0 || bar.Start > axis.To || bar.Segments[len(bar.Segments)-1].End < axis.From {
 			continue
 		}
-		y := math.Round(area.Y + float64(row)*height)
-		whole := Rect{X: place(bar.Start), Y: y, H: math.Round(area.Y+float64(row+1)*height) - y - gap}
+		y := math.Round(axis.Area.Y + float64(row)*height)
+		whole := Rect{X: axis.place(bar.Start), Y: y, H: math.Round(axis.Area.Y+float64(row+1)*height) - y - gap}
 		for _, segment := range bar.Segments {
 			x := whole.right()
-			if w := place(segment.End) - x; w > 0 {
+			if w := axis.place(segment.End) - x; w > 0 {
 				byPhase[segment.Phase] = append(byPhase[segment.Phase], Rect{x, y, max(w, 1), whole.H})
 				whole.W += w
 			}
 		}
-		targets = append(targets, Target{whole, bar.Req, view.None, bar.Name})
+		name := bar.Name
+		if bar.Merged > 1 {
+			name = words.Plural(bar.Merged, "request")
+		}
+		names = append(names, name)
+		targets = append(targets, Target{whole, bar.Req, view.None, name + "\n" + words.Stretch(bar.Start, bar.Segments[len(bar.Segments)-1].End)})
 	}
-	for _, phase := range []analysis.Phase{
-		analysis.PhaseUnknown, analysis.PhaseDecode, analysis.PhaseWaiting, analysis.PhasePrefill, analysis.PhaseRecompute, analysis.PhasePreempted,
-	} {
+	for _, phase := range stackedPhases {
 		for _, r := range byPhase[phase] {
-			if idle := phase == analysis.PhaseWaiting || phase == analysis.PhasePreempted; idle && r.H > 6 {
+			if phase == analysis.PhaseWaiting || phase == analysis.PhasePreempted {
 				r.Y, r.H = r.Y+r.H/4, r.H/2 // a thinner bar, so that colour is not the only cue
 			}
 			s.Fill(r, p.phase(phase.String()))
 		}
 	}
-	for i := range targets {
-		t := &targets[i]
+	for i, t := range targets {
 		if t.W > 4 {
 			s.Fill(Rect{t.right() - 1, t.Y, 1, t.H}, p.Panel)
 		}
-		if font := (Font{Size: 11, Colour: p.Ink, Bold: true}); t.H >= 15 && s.Measure(t.Label, font)+14 < t.W {
-			s.Box(Rect{t.X + 2, t.centre().Y - 7, s.Measure(t.Label, font) + 8, 14}, 3, p.Panel.alpha(0.85), 0, 0)
-			s.Text(t.X+6, t.centre().Y, t.Label, font)
+		free := axis.Area.right() - t.right()
+		if i+1 < len(targets) && targets[i+1].Y == t.Y {
+			free = targets[i+1].X - t.right()
 		}
+		nameBar(s, t.Rect, free, names[i], p)
+	}
+	for i := range targets {
+		t := &targets[i]
 		if t.Req == f.View.Req {
 			s.Box(t.inset(-1.5), 2, 0, p.Ink, 2)
 		}
 		t.Rect = Rect{t.X - 1, t.Y, t.W + 2, t.H + gap}
 	}
-	return axis, targets
+	return targets
+}
+
+// nameBar writes a name on a bar, or else in the free pixels after it, if it fits in either. On the bar it is at the
+// end, because the start has the wait and the prefill.
+func nameBar(s Surface, bar Rect, free float64, name string, p *Palette) {
+	font := Font{Size: 10, Colour: p.Ink}
+	switch width, y := s.Measure(name, font), bar.centre().Y; {
+	case width+16 < bar.W:
+		s.Fill(Rect{bar.right() - width - 9, y - 5, width + 6, 10}, p.Panel.alpha(0.75))
+		s.Text(bar.right()-width-6, y, name, font)
+	case width+8 < free:
+		font.Colour = p.Muted
+		s.Text(bar.right()+2, y, name, font)
+	}
+}
+
+// drawPhases stacks the number of requests in each phase.
+func drawPhases(s Surface, axis Axis, p *Palette, series *analysis.Series) Targets {
+	var lines []analysis.Line // from the top
+	var tops []analysis.Line  // of their layers
+	for _, phase := range stackedPhases {
+		i := slices.IndexFunc(series.Lines, func(l analysis.Line) bool { return l.Key == phase.String() })
+		if i < 0 {
+			continue
+		}
+		top := series.Lines[i]
+		top.Values = slices.Clone(top.Values)
+		if len(tops) > 0 {
+			for at, below := range tops[0].Values {
+				top.Values[at] += below
+			}
+		}
+		lines, tops = slices.Insert(lines, 0, series.Lines[i]), slices.Insert(tops, 0, top)
+	}
+	requests := newScale(axis.Area, highest(axis, series, tops), analysis.UnitCount)
+	requests.draw(s, p)
+	for _, top := range tops {
+		s.Path(axis.staircase(series.From, series.Width, len(top.Values), func(i int) float64 { return requests.y(float64(top.Values[i])) }), p.phase(top.Key), 0)
+	}
+	return bucketTargets(axis, series, lines)
 }
