@@ -50,8 +50,12 @@ type recording struct {
 	analysis *analysis.Analysis
 	progress Progress
 	measure  func() (done, total int64)
-	whatIf   *experiment.WhatIf
+	whatIfState
 	pacer
+
+	ended        bool     // it has been read or made as far as it will be
+	failure      error    // what ended it early
+	fileWarnings []string // of the original file
 
 	trying     sync.Mutex                        // held while advice is tried
 	stopTrying context.CancelFunc                // ends the latest call that tries it
@@ -78,7 +82,7 @@ var Open = define("open", func(j *job, args OpenArgs) (Progress, error) {
 		err = reader.Each(func(e *event.Event) error { return j.add(r, e) })
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		r.progress.Warnings = reader.Warnings
+		r.progress.Warnings, r.fileWarnings = reader.Warnings, reader.Warnings
 		return err
 	})
 	progress.Missing, progress.Foreign = errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrNotRecording)
@@ -113,6 +117,9 @@ func (j *job) load(name string, fill func(*recording) error) (Progress, error) {
 		return fill(r)
 	}()
 	<-reported
+	j.mu.Lock()
+	r.ended, r.failure = true, err
+	j.mu.Unlock()
 	return j.report(r), err
 }
 

@@ -1,7 +1,13 @@
 package work
 
 import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 )
@@ -15,6 +21,26 @@ type Setup struct {
 	Knobs    []experiment.Knob
 	Notes    []string
 	Fidelity *experiment.Fidelity
+	// Assumed names the GPU and model that the step times come from, in a sentence. It is empty if they are fitted.
+	Assumed string
+	// Warnings say what is wrong with the file, or was left out of it. They are also among the Notes.
+	Warnings []string
+}
+
+// whatIfState is what a recording keeps for what-ifs. The service's lock guards it.
+type whatIfState struct {
+	whatIf *experiment.WhatIf // set by Prepare
+	// baseline is the unchanged run of this recording's workload, and unchanged that of the one it is a what-if of.
+	baseline, unchanged *unchangedRun
+}
+
+// unchangedRun is the simulation of a recording's own settings.
+type unchangedRun struct {
+	of       *recording
+	whatIf   *experiment.WhatIf
+	analysis *analysis.Analysis
+	fidelity string
+	close    bool
 }
 
 // Prepare readies a what-if on a file that Open has read, or has found to be no recording.
@@ -32,18 +58,79 @@ var Prepare = define("prepare", func(j *job, _ struct{}) (setup Setup, err error
 			}
 		}})
 		if err != nil {
-			return setup, err
+			return setup, dialogError(err, nil)
 		}
 	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	r.whatIf = whatIf
-	setup = Setup{Requests: len(whatIf.Workload.Requests), Notes: whatIf.Notes, Fidelity: whatIf.Fidelity}
-	for _, skipped := range whatIf.Workload.Skipped {
-		setup.Notes = append(setup.Notes, skippedNote(skipped.Count, skipped.Cause))
-	}
-	setup.Notes = append(setup.Notes, whatIf.Workload.Notes...)
-	setup.Knobs, err = whatIf.Knobs()
-	return setup, err
+	return r.setup(nil)
 })
+
+// Reconfigure returns a prepared what-if's Setup on other hardware, given by Knob.Setting. The other knobs' values follow it.
+var Reconfigure = define("reconfigure", func(j *job, hardware map[string]string) (Setup, error) {
+	r, _, err := j.prepared(0)
+	if err != nil {
+		return Setup{}, err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return r.setup(hardware)
+})
+
+// prepared returns the call's nth recording, and the what-if that Prepare has readied on it.
+func (j *job) prepared(n int) (*recording, *experiment.WhatIf, error) {
+	r, err := j.get(n)
+	if err != nil {
+		return nil, nil, err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if r.whatIf == nil {
+		return nil, nil, errors.New("the what-if has not been prepared")
+	}
+	return r, r.whatIf, nil
+}
+
+// setup describes the prepared what-if under some changes. The caller holds the lock.
+func (r *recording) setup(changes map[string]string) (Setup, error) {
+	w := r.whatIf
+	trial, err := newTrial(w, changes)
+	if err != nil {
+		return Setup{}, err
+	}
+	setup := Setup{Requests: len(w.Workload.Requests), Fidelity: w.Fidelity, Knobs: trial.Knobs()}
+	if slices.ContainsFunc(setup.Knobs, func(k experiment.Knob) bool { return k.Hardware }) {
+		setup.Assumed = "Step times are those of " + trial.Config.Cost.Name + "."
+	}
+	for _, warning := range slices.Concat(r.workloadWarnings(), trial.Config.Notes) {
+		setup.Warnings = append(setup.Warnings, forDialog(warning, setup.Knobs))
+	}
+	setup.Notes = slices.Concat(w.Notes, setup.Warnings)
+	return setup, nil
+}
+
+// workloadWarnings says what the prepared workload lacks. The caller holds the lock.
+func (r *recording) workloadWarnings() (warnings []string) {
+	loaded := r.whatIf.Workload
+	for _, skipped := range loaded.Skipped {
+		warnings = append(warnings, "Left out "+words.Plural(skipped.Count, "row")+": "+skipped.Cause+".")
+	}
+	warnings = append(warnings, loaded.Notes...)
+	if r.writer == nil {
+		return warnings
+	}
+	// The workload was read from the copy, which is never closed and so always seems cut short. What its reader said of
+	// it begins with the file's name, and gives way to what is known of the original.
+	warnings = slices.DeleteFunc(warnings, func(note string) bool { return strings.HasPrefix(note, r.name+":") })
+	switch {
+	case !r.ended:
+		return append(warnings, "The recording is still arriving, so this uses the part that is here.")
+	case r.failure != nil:
+		return append(warnings, r.failure.Error()+"; everything before that was read")
+	}
+	return append(warnings, r.fileWarnings...)
+}
 
 func (r *recording) readWhatIf(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
 	f, closeFile, err := r.open()
@@ -54,8 +141,14 @@ func (r *recording) readWhatIf(o experiment.WhatIfOptions) (*experiment.WhatIf, 
 	return experiment.ReadWhatIf(r.ctx, f, o)
 }
 
-func skippedNote(count int, cause string) string {
-	return "Left out " + words.Plural(count, "row") + ": " + cause + "."
+// newTrial checks some changes, and words what is wrong with them for the dialog.
+func newTrial(w *experiment.WhatIf, changes map[string]string) (*experiment.Trial, error) {
+	trial, err := w.Trial(changes)
+	if err != nil {
+		offered, _ := w.Knobs() // if the unchanged settings fail too, nothing is on offer
+		return nil, dialogError(err, offered)
+	}
+	return trial, nil
 }
 
 // SimulateArgs describes a what-if.
@@ -65,13 +158,13 @@ type SimulateArgs struct {
 }
 
 // Simulate makes the call's first recording by running the workload of its second, which Prepare has readied.
-// It replies as Open does with Copy.
+// It replies as Open does with Copy. By its last reply, Compare can set the two side by side like for like.
 var Simulate = define("simulate", func(j *job, args SimulateArgs) (Progress, error) {
-	source, err := j.get(1)
-	if err != nil || source.whatIf == nil {
-		return Progress{}, errClosed
+	source, whatIf, err := j.prepared(1)
+	if err != nil {
+		return Progress{}, err
 	}
-	trial, err := source.whatIf.Trial(args.Changes)
+	trial, err := newTrial(whatIf, args.Changes)
 	if err != nil {
 		return Progress{}, err
 	}
@@ -80,17 +173,62 @@ var Simulate = define("simulate", func(j *job, args SimulateArgs) (Progress, err
 		if err := j.begin(r, trial.Header(), 0, true, func() (int64, int64) { return done, total }); err != nil {
 			return err
 		}
-		figures, err := trial.Run(r.ctx, func(e *event.Event) error { return j.add(r, e) }, func(finished, all int64) {
+		progress := func(finished, all int64) {
 			j.mu.Lock()
 			defer j.mu.Unlock()
 			done, total = finished, all
-		})
+		}
+		figures, err := trial.Run(r.ctx, func(e *event.Event) error { return j.add(r, e) }, progress)
+		if err != nil {
+			return err
+		}
+		unchanged, err := j.runUnchanged(source, whatIf, r, len(args.Changes) > 0, progress)
 		if err != nil {
 			return err
 		}
 		return j.locked(func() error {
-			r.progress.Warnings = figures.Warnings
+			r.progress.Warnings, r.unchanged = figures.Warnings, unchanged
 			return nil
 		})
 	})
 })
+
+// runUnchanged returns the run that stands in for source beside result, its what-if. It is made once for all what-ifs.
+// It is nil for a trace, which has no figures, and for a simulation that comes out the same again.
+func (j *job) runUnchanged(source *recording, w *experiment.WhatIf, result *recording, changed bool, progress func(done, total int64)) (*unchangedRun, error) {
+	j.mu.Lock()
+	run := source.baseline
+	j.mu.Unlock()
+	if run != nil && run.whatIf == w {
+		return run, nil
+	}
+	trial, err := w.Trial(nil)
+	if err != nil || w.Workload.Header == nil || reproduces(trial, w) {
+		return nil, err
+	}
+	run = &unchangedRun{of: source, whatIf: w, analysis: result.analysis, fidelity: "The step times are not fitted to it."}
+	if f := w.Fidelity; f != nil {
+		run.fidelity, run.close = f.Verdict, f.Close
+	}
+	if changed {
+		if run.analysis, err = analysis.New(trial.Header()); err != nil {
+			return nil, err
+		}
+		apply := func(e *event.Event) error { return errors.Join(run.analysis.Apply(e), result.pace()) }
+		if _, err := trial.Run(result.ctx, apply, progress); err != nil {
+			return nil, err
+		}
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	source.baseline = run
+	return run, nil
+}
+
+// reproduces reports whether the unchanged trial is the very simulation that the workload was read from.
+func reproduces(unchanged *experiment.Trial, w *experiment.WhatIf) bool {
+	const rounding = 1e-3 // a recording keeps arrivals to a microsecond
+	differs := func(row experiment.FidelityRow) bool { return !(math.Abs(float64(row.Error)) < rounding) }
+	h := w.Workload.Header
+	return h.Source == event.Simulated && h.Timing == unchanged.Config.Cost.Name && w.Fidelity != nil && !slices.ContainsFunc(w.Fidelity.Rows, differs)
+}

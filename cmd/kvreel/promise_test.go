@@ -29,6 +29,7 @@ var promisedCalls = []string{
 	"report scene.jsonl --json", "report every.jsonl --json", "report scene.jsonl run.jsonl --json",
 	"report every.jsonl --request secret-2 --json", "report every.jsonl --block 1 --json",
 	"simulate gen:bursts,size=40 --num-blocks 2000 --max-num-seqs 2 -o tight.jsonl", "report tight.jsonl --json",
+	"report run.jsonl tight.jsonl --json", // like for like, so with verdicts
 	"calibrate run.jsonl --json",
 	"sweep scene.jsonl --max-num-seqs 2,8 --slo ttft=1s --json",
 	"profile gen:chat,sessions=5 --json",

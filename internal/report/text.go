@@ -222,14 +222,21 @@ func (r *recordingReport) printLoad(p *page) {
 func (p *page) shifts(before, after string, all []analysis.Shift) {
 	rows := [][]string{{"", before, after, "change"}}
 	for _, s := range all {
-		rows = append(rows, []string{s.Label, s.A.Format(s.Unit), s.B.Format(s.Unit), s.Text, s.Verdict})
+		rows = append(rows, []string{s.Label, s.A.Format(s.Unit), s.B.Format(s.Unit), s.String()})
 	}
-	p.table("lrrrl", rows)
+	p.table("lrrl", rows)
 }
 
 func (r *comparisonReport) print(p *page) {
 	r.A.printHeader(p, "A  ")
 	r.B.printHeader(p, "B  ")
+	p.heading("Figures")
+	p.wrap(2, r.Conclusion)
+	for _, caveat := range r.Caveats {
+		p.wrap(2, caveat)
+	}
+	p.line("")
+	p.shifts("A", "B", r.Figures)
 	p.heading("What differs")
 	rows := [][]string{{"", "", "A", "B"}}
 	for _, d := range r.Differences {
@@ -239,11 +246,6 @@ func (r *comparisonReport) print(p *page) {
 		rows = [][]string{{"Nothing in version, settings or workload."}}
 	}
 	p.table("l", rows)
-	for _, caveat := range r.Caveats {
-		p.wrap(2, caveat)
-	}
-	p.heading("Figures")
-	p.shifts("A", "B", r.Figures)
 	p.heading("The slowest requests, by cause")
 	p.shifts("A", "B", append([]analysis.Shift{r.Slowest}, r.SlowestCauses...))
 	r.A.printFindings(p, "Findings in A")

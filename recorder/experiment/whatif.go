@@ -13,7 +13,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/sim"
-	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -149,31 +148,6 @@ func (w *WhatIf) fit(ctx context.Context, seen *Measurements, o *WhatIfOptions) 
 		w.Fidelity, err = seen.compare(ctx, unchanged, o.stage("running the unchanged settings"))
 	}
 	return err
-}
-
-// Knob is a setting that a what-if offers to change.
-type Knob struct {
-	Setting string   `json:"setting"` // its key among a trial's changes
-	Label   string   `json:"label"`
-	Value   string   `json:"value"`             // unchanged
-	Choices []string `json:"choices,omitempty"` // nil for a number
-}
-
-// Knobs returns the usual settings with their unchanged values. Trial takes any other of sim.Settings too.
-func (w *WhatIf) Knobs() ([]Knob, error) {
-	c, err := sim.Configure(w.Workload, w.engine)
-	if err != nil {
-		return nil, err
-	}
-	return []Knob{
-		{"num_blocks", "Pool size, in blocks", strconv.Itoa(c.NumBlocks), nil},
-		{"max_num_seqs", "Requests running at once", strconv.Itoa(c.MaxNumSeqs), nil},
-		{"max_num_batched_tokens", "Tokens in a step", strconv.Itoa(c.MaxNumBatchedTokens), nil},
-		{"long_prefill_token_threshold", "Tokens of one prompt in a step (0: no limit)", strconv.Itoa(c.LongPrefillTokenThreshold), nil},
-		{"enable_prefix_caching", "Prefix caching", strconv.FormatBool(c.EnablePrefixCaching), []string{"true", "false"}},
-		{"scheduling_policy", "Policy", c.Policy, []string{sched.FCFS, sched.Priority}},
-		{Load, "Arrival rate, as a multiple", "1", nil},
-	}, nil
 }
 
 // Trial checks some changes, given as text by the names of Knobs, and returns the run that they make.

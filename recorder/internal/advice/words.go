@@ -58,7 +58,7 @@ func (f *Finding) findObstacle(o obstacle) {
 	case undone:
 		f.Advice += "and is advised already, but the other advised flags take that gain back."
 	case harms:
-		f.Advice += fmt.Sprintf("but at the price of the costlier finding %q: it worsens %s.", o.victim.Title, phrases[o.victim.Figure.Key])
+		f.Advice += fmt.Sprintf("but at the price of the costlier finding %q: it worsens %s.", o.victim.Title, figure.Phrase(o.victim.Figure.Key))
 	case spent:
 		f.Status = Untried
 		f.Advice += "but is untried beside the flags for the costlier findings, because the recording is too large for more trials."
@@ -88,17 +88,8 @@ func (f *Finding) findHelp(o option) {
 	f.addSentence(o.caveat)
 }
 
-// phrases are the figures' names inside a sentence.
-var phrases = map[string]string{
-	figure.MeanTTFT.Key: "mean TTFT", figure.P99TTFT.Key: "p99 TTFT",
-	figure.ShortTTFT.Key: "short prompts' mean TTFT", figure.UrgentTTFT.Key: "urgent requests' mean TTFT",
-	figure.MeanTPOT.Key: "mean TPOT", figure.WorstGap.Key: "a request's longest gap between tokens",
-	figure.MeanE2E.Key: "mean end-to-end time", figure.P99E2E.Key: "p99 end-to-end time",
-	figure.HitRate.Key: "hit rate", figure.Preemptions.Key: "preemptions", figure.Completions.Key: "completed requests",
-}
-
 func describeShift(s analysis.Shift) string {
-	return fmt.Sprintf("%s from %s to %s", phrases[s.Key], s.A.Format(s.Unit), s.B.Format(s.Unit))
+	return fmt.Sprintf("%s from %s to %s", figure.Phrase(s.Key), s.A.Format(s.Unit), s.B.Format(s.Unit))
 }
 
 // describe tells what becomes of a finding's figure.

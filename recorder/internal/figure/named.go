@@ -22,6 +22,17 @@ var (
 	Completions = Name{"completed", "Requests completed", "count", 1}
 )
 
+var phrases = map[string]string{
+	MeanTTFT.Key: "mean TTFT", P99TTFT.Key: "p99 TTFT", "ttft_p50_s": "median TTFT", "ttft_p95_s": "p95 TTFT",
+	ShortTTFT.Key: "short prompts' mean TTFT", UrgentTTFT.Key: "urgent requests' mean TTFT",
+	MeanTPOT.Key: "mean TPOT", "tpot_p99_s": "p99 TPOT", "itl_p99_s": "p99 ITL", WorstGap.Key: "a request's longest gap between tokens",
+	MeanE2E.Key: "mean end-to-end time", P99E2E.Key: "p99 end-to-end time", "generated_tokens_per_s": "throughput",
+	HitRate.Key: "hit rate", Preemptions.Key: "preemptions", "recomputed_tokens": "recomputed tokens", Completions.Key: "completed requests",
+}
+
+// Phrase returns what a sentence calls the figure with that key. Every figure that can be better or worse has one.
+func Phrase(key string) string { return phrases[key] }
+
 // Symptoms holds the figures that show a harm which the means over all requests and tokens hide.
 type Symptoms struct {
 	// A short prompt has at most ShortPrompt tokens to compute. An urgent request has a priority below LeastUrgent.

@@ -1,0 +1,53 @@
+package experiment
+
+import (
+	"strconv"
+
+	"github.com/kvreel/kvreel/recorder/sim/sched"
+	"github.com/kvreel/kvreel/recorder/sim/timing"
+)
+
+// Knob is a setting that a what-if offers to change.
+type Knob struct {
+	Setting string   `json:"setting"` // its key among a trial's changes
+	Label   string   `json:"label"`
+	Value   string   `json:"value"`             // unchanged
+	Choices []string `json:"choices,omitempty"` // nil for a number
+	// Hardware says that the setting decides the step times, and the other settings' defaults.
+	Hardware bool `json:"hardware,omitempty"`
+}
+
+// Knobs returns the usual settings with their unchanged values. Trial takes any other of sim.Settings too.
+func (w *WhatIf) Knobs() ([]Knob, error) {
+	unchanged, err := w.Trial(nil)
+	if err != nil {
+		return nil, err
+	}
+	return unchanged.Knobs(), nil
+}
+
+// Knobs returns the usual settings with the values that they have in the trial. The hardware is among them unless
+// the step times are fitted to a recording or given by the caller.
+func (t *Trial) Knobs() []Knob {
+	c := t.Config
+	number := func(setting, label string, n int) Knob {
+		return Knob{Setting: setting, Label: label, Value: strconv.Itoa(n)}
+	}
+	knobs := []Knob{
+		number("num_blocks", "Pool size, in blocks", c.NumBlocks),
+		number("max_num_seqs", "Requests running at once", c.MaxNumSeqs),
+		number("max_num_batched_tokens", "Tokens in a step", c.MaxNumBatchedTokens),
+		number("long_prefill_token_threshold", "Tokens of one prompt in a step (0: no limit)", c.LongPrefillTokenThreshold),
+		{Setting: "enable_prefix_caching", Label: "Prefix caching", Value: strconv.FormatBool(c.EnablePrefixCaching), Choices: []string{"true", "false"}},
+		{Setting: "scheduling_policy", Label: "Policy", Value: c.Policy, Choices: []string{sched.FCFS, sched.Priority}},
+		{Setting: Load, Label: "Arrival rate, as a multiple", Value: strconv.FormatFloat(t.load, 'f', -1, 64)},
+	}
+	if engine := t.whatIf.engine; engine.Timing != nil || engine.Model != nil {
+		return knobs
+	}
+	return append(knobs,
+		Knob{Setting: "gpu", Label: "GPU", Value: c.Profile.GPU.Name, Choices: timing.GPUNames(), Hardware: true},
+		Knob{Setting: "model", Label: "Model", Value: c.Profile.Model.Name, Choices: timing.ModelNames(), Hardware: true},
+		Knob{Setting: "tensor_parallel_size", Label: "GPUs that share the model", Value: strconv.Itoa(c.Profile.TensorParallelSize), Hardware: true},
+	)
+}
