@@ -253,7 +253,7 @@ func (a *actor) status(c *staging) (string, Colour) {
 	if r.Cached > 0 {
 		progress += ", " + words.Count(r.Cached) + " from the cache"
 	}
-	switch Phase(c.State, r) {
+	switch c.Phase(r) {
 	case "prefill":
 		return "prefill: " + progress, p.Ink
 	case "recompute":

@@ -146,26 +146,31 @@ func (c *cards) drawSign(s Surface, r Rect, mark *player.Mark) {
 
 func (c *cards) drawSlots(s Surface, r Rect, b int32, colour Colour) {
 	const mostSlots = 64
+	if r.W < 1 || r.H < 1 {
+		return
+	}
 	p, pool := c.Palette, &c.State.Pool
 	f, partial := c.fills[b]
 	if !partial {
-		if f.size = c.State.Header.Settings.BlockSize; pool.Refs[b] > 0 || pool.IDs[b] != 0 {
+		f.size = c.State.Header.Settings.BlockSize
+		if pool.Refs[b] > 0 || pool.IDs[b] != 0 {
 			f.written = f.size
 		}
 	}
-	fresh := p.Used.towards(p.Ink, 0.55)
+	fresh := c.markColour(player.Allocated)
 	if f.prefill {
 		fresh = p.Prefill
 	}
 	reached := float64(f.written) + float64(f.writing)*c.grown(f.since)
-	cols := int(math.Ceil(math.Sqrt(float64(f.size) * r.W / r.H)))
+	f.size = max(f.size, 1) // an imported file need not give it
+	cols := int(clamp(math.Ceil(math.Sqrt(float64(f.size)*r.W/r.H)), 1, float64(f.size)))
 	for cols < f.size && f.size%cols != 0 && f.size <= mostSlots {
 		cols++
 	}
 	if half := cols / 2; half > 1 && f.size%half == 0 && r.H/float64(f.size/half) > 1.15*r.W/float64(cols) {
 		cols = half
 	}
-	rows := ceilDiv(f.size, max(cols, 1))
+	rows := ceilDiv(f.size, cols)
 	w, h := r.W/float64(cols), r.H/float64(rows)
 	if f.size > mostSlots || min(w, h) < 4 {
 		s.Fill(r, p.Empty)

@@ -22,6 +22,8 @@ type Frame struct {
 	// What happened up to StoppedAt has had Rested more seconds to grow, because the player stood still there.
 	StoppedAt, Rested float64
 	Calm              bool // the user prefers reduced motion
+	// Detail, if set, returns the analysis of a request, or nil while that is under way. Phase asks it about few.
+	Detail func(req int) *analysis.Detail
 }
 
 // MarkWindow returns for how many seconds of the recording a mark shows.
@@ -55,19 +57,20 @@ func (f *Frame) grown(t float64) float64 {
 	return share * (2 - share)
 }
 
+// markColour returns the colour of a flash. It is lighter than the block's own in either theme, and keeps its hue.
 func (f *Frame) markColour(kind player.Kind) Colour {
 	p := f.Palette
 	switch kind {
 	case player.Hit:
-		return p.Shared.towards(p.Ink, 0.5)
+		return p.Shared.towards(rgb(255, 215, 245), 0.7)
 	case player.Released:
-		return p.Cached.towards(p.Ink, 0.45)
+		return p.Cached.towards(rgb(110, 255, 220), 0.7)
 	case player.Evicted:
 		return p.Evicted
 	case player.Preempted:
 		return p.Preempted
 	}
-	return p.Used.towards(p.Ink, 0.55)
+	return p.Used.towards(rgb(190, 235, 255), 0.7)
 }
 
 func (f *Frame) blockColour(b int32) Colour {
@@ -84,6 +87,16 @@ func (f *Frame) blockColour(b int32) Colour {
 
 // Name returns what the viewer calls a request, as the analysis's sentences do.
 func Name(r *state.Request) string { return analysis.Name(r.Req, r.ID) }
+
+// nameOf names a request that may have ended.
+func (f *Frame) nameOf(req int) string {
+	if f.Detail != nil {
+		if detail := f.Detail(req); detail != nil {
+			return detail.Name
+		}
+	}
+	return analysis.Name(req, "")
+}
 
 // Owners returns the live requests whose block tables name b.
 func Owners(s *state.State, b int32) []*state.Request {
@@ -113,7 +126,9 @@ func Position(r *state.Request, b int32) int {
 	return -1
 }
 
-// Phase returns what a request is doing: prefill, recompute, decode, preempted or waiting.
+// Phase returns what a request is doing: prefill, recompute, decode, preempted or waiting. A state does not say how far a
+// request had come that was preempted before its first token, so all of that one's prefill is called prefill here.
+// Frame.Phase tells the two parts apart.
 func Phase(s *state.State, r *state.Request) string {
 	if !r.Running && r.Status != "prefilling" {
 		if r.Preemptions > 0 {
@@ -133,10 +148,29 @@ func Phase(s *state.State, r *state.Request) string {
 	switch {
 	case !prefill:
 		return "decode"
-	case r.Preemptions > 0:
+	case r.Preemptions > 0 && r.Generated > 0:
 		return "recompute"
 	}
 	return "prefill"
+}
+
+// Phase returns what a request is doing, by the lanes' rule: it recomputes until it is back where it was when preempted.
+func (f *Frame) Phase(r *state.Request) string {
+	phase := Phase(f.State, r)
+	if phase != "prefill" || r.Preemptions == 0 || f.Detail == nil {
+		return phase
+	}
+	detail := f.Detail(r.Req)
+	if detail == nil {
+		return phase
+	}
+	done := r.Computed - stepFills(f.State, r.Req)[r.Req].writing
+	for _, p := range detail.Preempted {
+		if p.Link.Time <= f.State.Time && float64(done) < float64(p.Discarded) {
+			return "recompute"
+		}
+	}
+	return phase
 }
 
 func (p *Palette) phase(name string) Colour {

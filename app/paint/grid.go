@@ -10,6 +10,7 @@ import (
 const (
 	gapsFrom    = 4
 	signsFrom   = 11
+	legibleFrom = 20 // below this, the order "auto" groups the pool by owner
 	numbersFrom = 26
 	cardsFrom   = 46
 	largestCell = 130
@@ -17,14 +18,13 @@ const (
 
 // grid places the pool's blocks in rows.
 type grid struct {
-	area          Rect
+	lens
 	n, cols, rows int
 	cell, fitCell float64
-	origin        Point
 }
 
 func newGrid(n int, area Rect, v *view.View, scale float64) grid {
-	g := grid{area: area, n: n}
+	g := grid{n: n}
 	guess := int(math.Sqrt(float64(n) * area.W / area.H))
 	for cols := max(guess-1, 1); cols <= guess+3; cols++ {
 		if cell := min(area.W/float64(cols), area.H/float64(ceilDiv(n, cols))); cell > g.fitCell {
@@ -37,31 +37,21 @@ func newGrid(n int, area Rect, v *view.View, scale float64) grid {
 	}
 	g.fitCell = min(g.fitCell, largestCell)
 	g.rows = ceilDiv(n, g.cols)
-	g.cell = min(g.fitCell*v.Zoom, largestCell)
-	place := func(start, room, size, centre float64) float64 {
-		if size <= room {
-			return start + math.Round((room-size)/2)
-		}
-		return start + clamp(room/2-centre*size, room-size, 0)
-	}
-	w, h := g.size()
-	g.origin = Point{place(area.X, area.W, w, v.X), place(area.Y, area.H, h, v.Y)}
+	g.lens = newLens(area, g.fitCell*float64(g.cols), g.fitCell*float64(g.rows), g.fitCell, v)
+	g.cell = g.fitCell * g.zoom
 	return g
 }
 
-func (g *grid) size() (w, h float64) { return g.cell * float64(g.cols), g.cell * float64(g.rows) }
-
 func (g *grid) rect(place int) Rect {
-	return Rect{g.origin.X + float64(place%g.cols)*g.cell, g.origin.Y + float64(place/g.cols)*g.cell, g.cell, g.cell}
+	return Rect{g.picture.X + float64(place%g.cols)*g.cell, g.picture.Y + float64(place/g.cols)*g.cell, g.cell, g.cell}
 }
 
 // at returns the place under p, or view.None.
 func (g *grid) at(p Point) int {
-	w, h := g.size()
-	if !g.area.Has(p) || !(Rect{g.origin.X, g.origin.Y, w, h}).Has(p) {
+	if !g.area.Has(p) || !g.picture.Has(p) {
 		return view.None
 	}
-	if place := int((p.Y-g.origin.Y)/g.cell)*g.cols + int((p.X-g.origin.X)/g.cell); place < g.n {
+	if place := int((p.Y-g.picture.Y)/g.cell)*g.cols + int((p.X-g.picture.X)/g.cell); place < g.n {
 		return place
 	}
 	return view.None
@@ -72,8 +62,8 @@ func (g *grid) visible() (col0, col1, row0, row1 int) {
 	span := func(start, room, origin float64, count int) (int, int) {
 		return max(int((start-origin)/g.cell), 0), min(int(math.Ceil((start+room-origin)/g.cell)), count)
 	}
-	col0, col1 = span(g.area.X, g.area.W, g.origin.X, g.cols)
-	row0, row1 = span(g.area.Y, g.area.H, g.origin.Y, g.rows)
+	col0, col1 = span(g.area.X, g.area.W, g.picture.X, g.cols)
+	row0, row1 = span(g.area.Y, g.area.H, g.picture.Y, g.rows)
 	return col0, col1, row0, row1
 }
 
@@ -85,24 +75,3 @@ func (g *grid) eachVisible(visit func(place int)) {
 		}
 	}
 }
-
-// move zooms v by a factor about a point, and then shifts the picture.
-func (g *grid) move(v *view.View, factor float64, about, shift Point) {
-	if g.n == 0 {
-		return
-	}
-	v.Zoom = tidy(clamp(g.cell/g.fitCell*factor, 1, min(largestCell/g.fitCell, view.MaxZoom)))
-	grow := g.fitCell * v.Zoom / g.cell
-	w, h := g.size()
-	centre := func(about, origin, shift, middle, size, room float64) float64 {
-		half := min(room/2/(size*grow), 0.5)
-		return tidy(clamp((middle-(about-(about-origin)*grow+shift))/(size*grow), half, 1-half))
-	}
-	v.X = centre(about.X, g.origin.X, shift.X, g.area.centre().X, w, g.area.W)
-	v.Y = centre(about.Y, g.origin.Y, shift.Y, g.area.centre().Y, h, g.area.H)
-	g.cell *= grow // several moves may come before the next picture
-	g.origin = Point{g.area.centre().X - v.X*w*grow, g.area.centre().Y - v.Y*h*grow}
-}
-
-// tidy keeps links short, and is still finer than a pixel at the closest zoom.
-func tidy(v float64) float64 { return math.Round(v*1e5) / 1e5 }

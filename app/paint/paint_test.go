@@ -71,6 +71,9 @@ func TestAFrameDoesNotDependOnTheWayThere(t *testing.T) {
 			var drawn sheet
 			new(Pool).Draw(&drawn, Rect{W: 600, H: 400}, f)
 			new(Stage).Draw(&drawn, Rect{W: 1200, H: 450}, f, Cast{})
+			f.View.Order = "owner"
+			new(Pool).Draw(&drawn, Rect{W: 600, H: 400}, f)
+			f.View.Order = "auto"
 			return strings.Join(drawn.calls, "")
 		}
 		var forwards []string

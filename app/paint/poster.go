@@ -1,6 +1,10 @@
 package paint
 
 import (
+	"slices"
+
+	"github.com/kvreel/kvreel/app/internal/legend"
+	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -36,11 +40,18 @@ func (o *Poster) Draw(s Surface, area Rect, f *Frame) {
 		o.drawCaption(s, area.cutBottom(104), p)
 		area.cutBottom(10)
 	}
-	drawLegend(s, area.cutBottom(24), p)
+	keys := area.cutBottom(40)
+	area.cutBottom(6)
 	if f.View.OnStage() {
 		o.stage.Draw(s, area, f, o.Cast)
-		return
+	} else {
+		o.drawWorkbench(s, area, f)
 	}
+	drawLegend(s, keys, p, posterKeys(f, o.Pool.Legend()))
+}
+
+func (o *Poster) drawWorkbench(s Surface, area Rect, f *Frame) {
+	p, h := f.Palette, f.State.Header
 	playhead := func(axis Axis) { s.Fill(Rect{axis.X(f.Time) - 1, axis.Area.Y, 2, axis.Area.H}, p.Ink) }
 	playhead(Overview(s, area.cutTop(80), f, f.Reel.Index.Start, f.Reel.Index.End, nil))
 	area.cutTop(8)
@@ -58,7 +69,7 @@ func (o *Poster) Draw(s Surface, area Rect, f *Frame) {
 		text := words.Plural(StepTokens(CurrentStep(f.State)), "token") + " in this step, " +
 			words.Count(len(f.State.Running)) + " running, " + words.Count(len(f.State.Waiting)) + " waiting"
 		s.Text(bar.X, bar.centre().Y, text, Font{Size: 14, Colour: p.Ink})
-		Budget(s, Rect{bar.X + 380, bar.Y, bar.W - 380, bar.H}, f)
+		Budget(s, Rect{bar.X + 380, bar.Y, max(bar.W-380, 0), bar.H}, f)
 		area.cutBottom(10)
 		o.Pool.Draw(s, area, f)
 	}
@@ -75,17 +86,77 @@ func (o *Poster) drawCaption(s Surface, r Rect, p *Palette) {
 	}
 }
 
-func drawLegend(s Surface, r Rect, p *Palette) {
-	font, x := Font{Size: 14, Colour: p.Muted}, r.X
-	for _, entry := range []struct {
-		colour Colour
-		label  string
-	}{
-		{p.Used, "in use, decode"}, {p.Shared, "shared"}, {p.Cached, "cached, idle"}, {p.Empty, "empty"}, {p.Prefill, "prefill"},
-		{p.Waiting, "waiting"}, {p.Evicted, "evicted"}, {p.Preempted, "preempted"},
-	} {
-		s.Box(Rect{x, r.centre().Y - 6, 12, 12}, 3, entry.colour, 0, 0)
-		s.Text(x+18, r.centre().Y, entry.label, font)
-		x += s.Measure(entry.label, font) + 40
+// posterKeys returns the legend of everything in a poster: the pool's, if that is drawn, and what the rest adds.
+func posterKeys(f *Frame, pool []legend.Key) []legend.Key {
+	p, c := f.Palette, scheme{keys: slices.Clone(pool)}
+	if f.View.OnStage() {
+		plain, v := *f, view.Default()
+		plain.View = &v
+		c = newScheme(&plain, picture{cell: cardsFrom})
+		if len(f.State.Pool.Refs) > StageBlocks { // the map
+			c.keys = append(c.keys, newScheme(&plain, picture{}).keys...)
+		}
+	} else {
+		c.add(legend.Key{Label: "in use", Count: f.State.Pool.Used}, p.Used)
+		c.add(legend.Key{Label: "shared", Count: f.State.Pool.Shared}, p.Shared)
+		c.add(legend.Key{Label: "cached, idle", Count: f.State.Pool.Cached}, p.Cached)
+		for _, phase := range []string{"prefill", "recompute", "waiting"} {
+			c.add(detail(phase, legend.Square), p.phase(phase))
+		}
+		c.add(legend.Key{Group: legend.Recent, Label: "preempted"}, p.Preempted)
+	}
+	var keys []legend.Key
+	for _, key := range c.keys {
+		same := func(other legend.Key) bool {
+			return other.Label == key.Label && len(other.Colours) > 0 && other.Colours[0] == key.Colours[0]
+		}
+		if len(key.Colours) > 0 && !slices.ContainsFunc(keys, same) {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortStableFunc(keys, func(a, b legend.Key) int { return int(a.Group) - int(b.Group) })
+	return keys
+}
+
+// drawLegend flows the keys over the lines that r has room for.
+func drawLegend(s Surface, r Rect, p *Palette, keys []legend.Key) {
+	const side, lineHeight = 12, 20
+	font, at := Font{Size: 13, Colour: p.Muted}, Point{r.X, r.Y + lineHeight/2}
+	for _, key := range keys {
+		label := key.Label
+		if key.Group == legend.Recent {
+			label = "just " + label
+		}
+		width := side + 6 + s.Measure(label, font)
+		if at.X > r.X && at.X+width > r.right() {
+			at = Point{r.X, at.Y + lineHeight}
+		}
+		drawSample(s, Rect{at.X, at.Y - side/2, side, side}, p, key)
+		s.Text(at.X+side+6, at.Y, label, font)
+		at.X += width + 16
+	}
+}
+
+func drawSample(s Surface, r Rect, p *Palette, key legend.Key) {
+	colour := Colour(key.Colours[0])
+	switch key.Sign {
+	case legend.Hash:
+		s.Text(r.centre().X, r.centre().Y, "#", Font{Size: r.H, Colour: colour, Bold: true, Align: Centre})
+	case legend.Outline:
+		s.Box(r, 2, 0, colour, 2)
+	case legend.Wedge:
+		wedge(s, r, colour)
+	default:
+		width := r.W / float64(len(key.Colours))
+		for i, step := range key.Colours {
+			s.Fill(Rect{r.X + width*float64(i), r.Y, r.W - width*float64(i), r.H}, Colour(step))
+		}
+		s.Box(r, 0, 0, p.Line, 0.5)
+	}
+	switch key.Sign {
+	case legend.Cross:
+		cross(s, r.inset(3), colour.readable(), 1.3)
+	case legend.Seam:
+		s.Fill(Rect{r.centre().X - 1, r.Y, 2, r.H}, p.Panel)
 	}
 }

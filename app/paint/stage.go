@@ -39,6 +39,9 @@ type staging struct {
 
 // Draw paints the stage in area.
 func (st *Stage) Draw(s Surface, area Rect, f *Frame, cast Cast) Targets {
+	if area.W < 40 || area.H < 40 { // nothing could be read
+		return nil
+	}
 	c := &staging{cards: newCards(f), s: s, unit: min(area.W/1200, area.H/450), narrow: area.W < 1.25*area.H}
 	if c.narrow {
 		c.unit = min(area.W/520, area.H/640)
@@ -163,7 +166,7 @@ func (c *staging) placeBlocks(area Rect, blocks []int32) {
 	if c.narrow && n <= 16 {
 		narrowest = 95 * u
 	}
-	for area.W/float64(ceilDiv(n, rows)) < narrowest {
+	for rows < n && area.W/float64(ceilDiv(n, rows)) < narrowest {
 		rows++
 	}
 	cols, gap := ceilDiv(n, rows), 12*u
@@ -172,7 +175,9 @@ func (c *staging) placeBlocks(area Rect, blocks []int32) {
 		across += 0.5
 	}
 	w := min((area.W+gap)/across, 150*u)
-	h := min((area.H-92*u+gap)/float64(rows), w*1.05, area.H*0.52)
+	links := min(92*u, area.H*0.45) // the height that is left for the lines to the blocks
+	h := min((area.H-links+gap)/float64(rows), w*1.05, area.H*0.52)
+	gap = min(gap, h/3, w/3)
 	left := area.centre().X - (w*across-gap)/2
 	c.poolTop = area.centre().Y - (h*float64(rows)-gap)/2
 	c.poolEnd = c.poolTop + h*float64(rows) - gap
@@ -222,8 +227,8 @@ func (st *Stage) drawMap(c *staging, r Rect) {
 	label := r.cutBottom(22 * u).centre()
 	c.s.Text(label.X, label.Y, fit(c.s, "all "+words.Plural(len(c.State.Pool.Refs), "block"), font, r.W), font)
 	frame, v := *c.Frame, view.Default()
-	v.Req, v.Block, v.Speed, frame.View = c.View.Req, c.View.Block, c.View.Speed, &v
-	st.miniature.plain = true
+	v.Order, v.Req, v.Block, v.Speed, frame.View = "id", c.View.Req, c.View.Block, c.View.Speed, &v
+	st.miniature.blocks.plain = true
 	st.miniature.Draw(c.s, r, &frame)
 }
 

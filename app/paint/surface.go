@@ -53,19 +53,32 @@ func (r Rect) Has(p Point) bool {
 	return p.X >= r.X && p.X < r.right() && p.Y >= r.Y && p.Y < r.bottom()
 }
 
-func (r Rect) right() float64       { return r.X + r.W }
-func (r Rect) bottom() float64      { return r.Y + r.H }
-func (r Rect) centre() Point        { return Point{r.X + r.W/2, r.Y + r.H/2} }
-func (r Rect) inset(d float64) Rect { return Rect{r.X + d, r.Y + d, r.W - 2*d, r.H - 2*d} }
+func (r Rect) right() float64  { return r.X + r.W }
+func (r Rect) bottom() float64 { return r.Y + r.H }
+func (r Rect) centre() Point   { return Point{r.X + r.W/2, r.Y + r.H/2} }
+
+// inset moves each edge inwards. Like the cuts below, it stops at a size of zero, so that no layout has to check.
+func (r Rect) inset(d float64) Rect {
+	dx, dy := min(d, r.W/2), min(d, r.H/2)
+	return Rect{r.X + dx, r.Y + dy, r.W - 2*dx, r.H - 2*dy}
+}
+
+// within returns the part of r that is inside another, which may be empty.
+func (r Rect) within(other Rect) Rect {
+	x, y := max(r.X, other.X), max(r.Y, other.Y)
+	return Rect{x, y, max(min(r.right(), other.right())-x, 0), max(min(r.bottom(), other.bottom())-y, 0)}
+}
 
 // cutTop removes a strip from the top of r and returns it.
 func (r *Rect) cutTop(h float64) Rect {
+	h = min(h, r.H)
 	r.Y, r.H = r.Y+h, r.H-h
 	return Rect{r.X, r.Y - h, r.W, h}
 }
 
 // cutBottom removes a strip from the bottom of r and returns it.
 func (r *Rect) cutBottom(h float64) Rect {
+	h = min(h, r.H)
 	r.H -= h
 	return Rect{r.X, r.bottom(), r.W, h}
 }
@@ -140,6 +153,9 @@ func wrap(s Surface, text string, font Font, width float64) []string {
 	}
 	return lines
 }
+
+// snap returns the nearest edge of a device pixel.
+func snap(s Surface, v float64) float64 { return math.Round(v*s.Scale()) / s.Scale() }
 
 func mix(a, b, t float64) float64     { return a + (b-a)*t }
 func clamp(v, lo, hi float64) float64 { return max(lo, min(v, hi)) }

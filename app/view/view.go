@@ -51,7 +51,7 @@ type View struct {
 	Block int
 
 	Colour     string  // of the pool: state, request, age or reuse
-	Order      string  // of the pool: id or eviction
+	Order      string  // of the pool: auto, owner, id or eviction
 	Zoom, X, Y float64 // of the pool; X and Y are the centre, as shares of its width and height
 	Span       float64 // seconds across the timeline, lanes and charts; 0 for the whole recording
 	Left       float64 // the time at their left edge; -Inf for a stretch around Time
@@ -68,7 +68,7 @@ type View struct {
 func Default() View {
 	return View{
 		Mode: Workbench, Time: math.Inf(-1), Step: None, Speed: 1, SkipIdle: true, Block: None,
-		Colour: "state", Order: "id", Zoom: 1, X: 0.5, Y: 0.5, Left: math.Inf(-1), Tab: "lanes",
+		Colour: "state", Order: "auto", Zoom: 1, X: 0.5, Y: 0.5, Left: math.Inf(-1), Tab: "lanes",
 	}
 }
 
@@ -96,7 +96,7 @@ func (v *View) parameters() []parameter {
 		whole("req", &v.Req, 0),
 		whole("block", &v.Block, None),
 		text("colour", &v.Colour, "state", "request", "age", "reuse"),
-		text("order", &v.Order, "id", "eviction"),
+		text("order", &v.Order, "auto", "owner", "id", "eviction"),
 		number("zoom", &v.Zoom, 1, MaxZoom),
 		number("x", &v.X, 0, 1),
 		number("y", &v.Y, 0, 1),
@@ -111,11 +111,18 @@ func (v *View) parameters() []parameter {
 	}
 }
 
+// poolPlace names the parameters that pick a part of the pool's picture. Released links have them without an order, and
+// mean block order, so Encode spells out "auto" beside them.
+var poolPlace = []string{"zoom", "x", "y"}
+
 // Apply sets the fields that a query string names, and returns the names that it has.
 func (v *View) Apply(query string) url.Values {
 	values, _ := url.ParseQuery(strings.TrimLeft(query, "#?")) // it returns the pairs that are well formed
 	if values.Has("t") {
 		v.Step = None
+	}
+	if v.Order == "auto" && slices.ContainsFunc(poolPlace, values.Has) {
+		v.Order = "id" // unless the query names an order
 	}
 	for _, p := range v.parameters() {
 		if values.Has(p.name) {
@@ -128,6 +135,9 @@ func (v *View) Apply(query string) url.Values {
 // Encode returns, as a query string, the fields that differ from base. With names, it looks only at those.
 func (v View) Encode(base View, names ...string) string {
 	var pairs []string
+	if v.Order == "auto" && (v.Zoom != base.Zoom || v.X != base.X || v.Y != base.Y) {
+		base.Order = "id"
+	}
 	usual := base.parameters()
 	for i, p := range v.parameters() {
 		if value := p.get(); value != usual[i].get() && (len(names) == 0 || slices.Contains(names, p.name)) {

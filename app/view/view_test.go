@@ -28,7 +28,7 @@ func TestALinkRoundTrips(t *testing.T) {
 func TestADamagedLinkKeepsWhatMakesSense(t *testing.T) {
 	v := Default()
 	v.Apply("mode=cinema&t=NaN&speed=1e9&zoom=-3&req=-2&block=1.5&q=100%&x=Inf&tab=charts")
-	if got := v.Encode(Default()); got != "speed=100&x=1&tab=charts" {
+	if got := v.Encode(Default()); got != "speed=100&order=id&x=1&tab=charts" {
 		t.Error(got)
 	}
 }
