@@ -96,6 +96,11 @@ func TestEverythingIsPaintedAtEverySize(t *testing.T) {
 		index, series := f.Reel.Index, a.Series(analysis.Range{}, 50)
 		lanes := a.Lanes(analysis.LaneQuery{Width: 600})
 		cast := Cast{Bars: a.Lanes(analysis.LaneQuery{Width: 1e6, Rows: 4}).Bars, Detail: a.Request}
+		times := func() Times {
+			whole, from := analysis.Range{From: index.Start, To: index.End}, mix(index.Start, index.End, random.Float64())
+			part := analysis.Range{From: from, To: mix(from, index.End, random.Float64())}
+			return Times{Visible: pick(random, whole, part), Selected: pick(random, analysis.Range{}, whole, part), Whole: whole}
+		}
 		var pool Pool
 		var stage Stage
 		painters := map[string]func(Surface, Rect){
@@ -120,11 +125,12 @@ func TestEverythingIsPaintedAtEverySize(t *testing.T) {
 			},
 			"overview": func(s Surface, area Rect) {
 				Activity(s, Overview(s, area, f, index.Start, index.End, a.Cues()), f.Palette, &series)
+				times().Timeline(s, area, f, &index.Overview, pick(random, nil, &series), a.Cues())
 			},
-			"lanes": func(s Surface, area Rect) { Lanes(s, area, f, &lanes, index.Start, index.End, 0) },
+			"lanes": func(s Surface, area Rect) { times().Lanes(s, area, f, &lanes, pick(random, 0, 0, 40)) },
 			"charts": func(s Surface, area Rect) {
 				for _, title := range Charts(&series) {
-					Chart(s, area, f.Palette, &series, title)
+					times().Chart(s, area, f.Palette, &series, title)
 				}
 				for _, h := range a.Histograms(analysis.Range{}, 30) {
 					Histogram(s, area, f.Palette, &h)

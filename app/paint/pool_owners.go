@@ -27,6 +27,7 @@ type ownerPainting struct {
 	*Frame
 	s      Surface
 	scheme *scheme
+	signs  signs
 	heat   []uint8
 	gap    float64 // between tiles
 }
@@ -69,6 +70,9 @@ func (f *Frame) pending(m *player.Mark) float64 {
 
 func (p *ownerPicture) draw(s Surface, f *Frame, c *scheme, heat []uint8, left []event.BlockState) {
 	d := &ownerPainting{ownerPicture: p, Frame: f, s: s, scheme: c, heat: heat, gap: snap(s, clamp(p.heldCell/5, 1, 3))}
+	if !f.Moving || p.heldCell >= numbersFrom {
+		d.signs = newSigns(f, c)
+	}
 	d.drawHeadings()
 	s.Clip(p.lens.area, func() {
 		if p.layout.Cell < cardsFrom {
@@ -163,8 +167,8 @@ func (d *ownerPainting) drawInUse() {
 		d.drawHeat(t)
 		if cells {
 			d.drawLattice(t, t.Rect)
-			d.drawSigns(t)
 		}
+		d.drawSigns(t)
 	}
 	for t := range d.layout.Tiles { // apart from the fills, since setting a colour costs more than filling with it
 		r, ok := d.shown(t.Rect)
@@ -281,24 +285,48 @@ func (d *ownerPainting) eachCell(t *owners.Tile, visit func(b int32, cell Rect))
 	})
 }
 
-// drawSigns numbers a tile's cells, if they are large enough. In smaller ones, only those just evicted get a sign,
-// since a block's state shows in its place.
+// drawSigns numbers a tile's cells if they are large enough, and marks those that were just evicted. Smaller cells need
+// no other sign, since their place says what they are.
 func (d *ownerPainting) drawSigns(t *owners.Tile) {
 	w, h := t.CellSize()
-	numbered := d.cellIn(t) >= numbersFrom && min(w, h) >= legibleFrom
-	if t.Free() && !numbered {
+	if d.cellIn(t) >= numbersFrom && min(w, h) >= legibleFrom {
+		colour := d.colourOf(t)
+		d.eachCell(t, func(b int32, cell Rect) {
+			d.signs.draw(d.s, Rect{cell.X, cell.Y, w - 1, h - 1}, b, d.blockColour(t, b, colour), true)
+		})
 		return
 	}
-	signs, colour := newSigns(d.Frame, d.scheme), d.colourOf(t)
-	if !numbered && len(signs.evicted) == 0 {
+	if t.Free() || d.Moving || len(d.signs.evicted) == 0 { // while playing, evictions show at the end of the cache
 		return
 	}
-	d.eachCell(t, func(b int32, cell Rect) {
-		cell.W, cell.H = cell.W-1, cell.H-1
-		if numbered || (signs.evicted[b] && d.heldCell >= signsFrom) {
-			signs.draw(d.s, cell, b, d.blockColour(t, b, colour), numbered)
-		}
+	// The tile's colour stays around the mark, because a request in prefill often has no other blocks.
+	colour := d.scheme.marks[player.Evicted]
+	if min(w, h) >= signsFrom {
+		d.eachCell(t, func(b int32, cell Rect) {
+			if d.signs.evicted[b] {
+				d.s.Fill(cell.inset(min(w, h)*0.2), colour)
+				cross(d.s, cell.inset(min(w, h)*0.35), colour.readable(), 1.2)
+			}
+		})
+		return
+	}
+	eachRun(d.layout.Blocks(t), func(b int32) bool { return d.signs.evicted[b] }, func(from, to int) {
+		t.Span(from, to, func(r owners.Rect) { d.fill(owners.Rect(Rect(r).inset(min(r.W, r.H)*0.2)), colour) })
 	})
+}
+
+// eachRun calls visit with each half-open range of blocks that pass a test.
+func eachRun(blocks []int32, test func(int32) bool, visit func(from, to int)) {
+	for from := 0; from < len(blocks); from++ {
+		to := from
+		for to < len(blocks) && test(blocks[to]) {
+			to++
+		}
+		if to > from {
+			visit(from, to)
+			from = to
+		}
+	}
 }
 
 func (d *ownerPainting) drawCards() {

@@ -128,17 +128,9 @@ func (d *ownerPainting) outlineBlocks(t *owners.Tile, blocks []int32) (last Rect
 		d.marked[b] = true
 	}
 	var parts []owners.Rect
-	cells := d.layout.Blocks(t)
-	for from := 0; from < len(cells); from++ {
-		to := from
-		for to < len(cells) && d.marked[cells[to]] {
-			to++
-		}
-		if to > from {
-			t.Span(from, to, func(r owners.Rect) { parts = append(parts, r) })
-			from = to
-		}
-	}
+	eachRun(d.layout.Blocks(t), func(b int32) bool { return d.marked[b] }, func(from, to int) {
+		t.Span(from, to, func(r owners.Rect) { parts = append(parts, r) })
+	})
 	for _, b := range blocks {
 		d.marked[b] = false
 	}

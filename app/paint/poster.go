@@ -55,7 +55,7 @@ func (o *Poster) drawWorkbench(s Surface, area Rect, f *Frame) {
 	playhead := func(axis Axis) { s.Fill(Rect{axis.X(f.Time) - 1, axis.Area.Y, 2, axis.Area.H}, p.Ink) }
 	playhead(Overview(s, area.cutTop(80), f, f.Reel.Index.Start, f.Reel.Index.End, nil))
 	area.cutTop(8)
-	if o.Lanes != nil && f.View.Shows("requests") {
+	if o.Lanes != nil && f.View.Shows("requests") && area.H >= 120 {
 		height := area.H * 0.3
 		if h.Settings.NumBlocks == 0 {
 			height = area.H
