@@ -92,7 +92,7 @@ func (p *page) renderPool(s *session) []any {
 	return []any{
 		div("heading", tag("h2", "", "Block pool"),
 			choice("Colour the pool by", v.Colour, shows("colour="), "state", "colour by state", "request", "colour by request", "age", "colour by age", "reuse", "colour by reuse"),
-			choice("Order the pool by", v.Order, shows("order="), "id", "in block order", "eviction", "in eviction order"),
+			choice("Order the pool by", v.Order, shows("order="), "auto", "best fit", "owner", "grouped by owner", "id", "in block order", "eviction", "in eviction order"),
 			span("grow"),
 			iconButton("minus", "Zoom out", does{"zoom", "-1"}), iconButton("plus", "Zoom in", does{"zoom", "1"}),
 		),
