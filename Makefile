@@ -1,5 +1,5 @@
 # `make run` opens the viewer, `make build` writes bin/kvreel, and `make test` runs the tests.
-.PHONY: build viewer run site test test-race test-vllm test-releases test-install lint apidiff bench dist clean
+.PHONY: build viewer run site test test-browsers test-race test-vllm test-releases test-install lint apidiff bench dist clean
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -21,6 +21,10 @@ site: build
 test: build
 	go test -timeout 30m ./...
 	go -C web/browsertests test -count=1 -timeout 30m ./...
+
+# Firefox and WebKit, and 120 reloads in Chromium. A browser that is not installed is skipped, unless CI is set.
+test-browsers: build
+	go -C web/browsertests test -tags browsers -count=1 -timeout 30m -run 'Firefox|WebKit|ReloadingGivesTheSameStep' ./...
 
 # The packages that share memory between goroutines. The race detector needs a C compiler; kvreel itself does not.
 # The limits script caps memory below what the detector needs. The second line's packages mostly compute on one
@@ -62,7 +66,7 @@ dist: viewer
 lint:
 	golangci-lint run --build-tags vllm ./...
 	GOOS=js GOARCH=wasm golangci-lint run ./app/... ./wasm/...
-	cd web/browsertests && golangci-lint run --build-tags vllm ./...
+	cd web/browsertests && golangci-lint run --build-tags vllm,browsers ./...
 	cd .ci/apidiff && golangci-lint run ./...
 	ruff check .
 	mypy

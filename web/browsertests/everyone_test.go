@@ -1,15 +1,11 @@
 package browsertests
 
 import (
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp/kb"
 )
@@ -105,48 +101,5 @@ func TestOnAPhone(t *testing.T) {
 			t.Errorf("%s is %d pixels wide", stop[0], width)
 		}
 		b.snap("phone-" + regexp.MustCompile(`\W+`).ReplaceAllString(stop[0][1:], "-"))
-	}
-}
-
-// Firefox has no driver here, so a page beside the site watches it in a frame and reports what it sees.
-func TestFirefox(t *testing.T) {
-	firefox := program(t, "firefox-esr", "firefox")
-	site(t, "public")
-	write(t, "watch.html", []byte(`<!doctype html><iframe src="public/#scene=overview&speed=2&loop=1" width="1300" height="800"></iframe><script>
-		setInterval(() => {
-			const page = frames[0].document, canvas = page.querySelector(".pool canvas");
-			const lit = canvas?.width ? canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some((v, i, all) =>
-				i % 4 === 0 && v === 0xe2 && all[i + 1] === 0xbc) : false;
-			fetch("/seen", {method: "POST", body: "shared on canvas: " + lit + "\n" + page.body?.innerText});
-		}, 200)</script>`))
-	seen := make(chan string, 1)
-	mux := http.NewServeMux()
-	mux.Handle("/", http.FileServer(http.Dir(scratch)))
-	mux.HandleFunc("/seen", func(_ http.ResponseWriter, r *http.Request) {
-		text, _ := io.ReadAll(r.Body) // a cut report just does not match
-		select {
-		case seen <- string(text):
-		default:
-		}
-	})
-	server := httptest.NewServer(mux)
-	defer server.Close()
-	profile := must(os.MkdirTemp(scratch, "firefox"))
-	check(t, os.WriteFile(filepath.Join(profile, "user.js"), []byte(`user_pref("network.dns.disabled", true);
-		user_pref("network.captive-portal-service.enabled", false); user_pref("network.connectivity-service.enabled", false);
-		user_pref("network.proxy.type", 0); user_pref("datareporting.policy.dataSubmissionEnabled", false); user_pref("ui.systemUsesDarkTheme", 1);`), 0o666))
-	cmd := exec.Command(firefox, "--headless", "--no-remote", "--profile", profile, server.URL+"/watch.html")
-	cmd.Env = append(os.Environ(), "HOME="+profile)
-	check(t, cmd.Start())
-	defer func() { _, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait() }()
-	last := "nothing"
-	for _, want := range []string{`(?s)canvas: false.*step [1-7] of 20`, `(?s)canvas: true.*step (8|9|1\d) of 20.*shared 2.*Requests\s+2`} {
-		for deadline := time.After(patience); !regexp.MustCompile(want).MatchString(last); {
-			select {
-			case last = <-seen:
-			case <-deadline:
-				t.Fatalf("Firefox shows %s", last)
-			}
-		}
 	}
 }
