@@ -47,7 +47,7 @@ func (s *strict) Clip(r Rect, draw func()) {
 }
 func (s *strict) Scale() float64 { return s.scale }
 
-// everyRecording returns every scene, and runs on pools from 1 block to 500,000.
+// everyRecording returns every scene, the gallery's real recording, the playground, and runs on pools from 1 block to 500,000.
 func everyRecording(t *testing.T) map[string]recording {
 	all := map[string]recording{}
 	for _, s := range scene.List() {
@@ -67,6 +67,10 @@ func everyRecording(t *testing.T) map[string]recording {
 		return emit(&event.Event{Payload: &event.Request{Req: 1, PromptLen: 5}})
 	})
 	all["imported"] = imported(t)
+	all["gallery"] = opened(t, "../../web/gallery/vllm.jsonl.zst")
+	for _, blocks := range []int{8, 12, 16, 24} {
+		all[fmt.Sprint("playground of ", blocks)] = playground(t, blocks)
+	}
 	return all
 }
 

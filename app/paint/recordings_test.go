@@ -2,8 +2,10 @@ package paint
 
 import (
 	"errors"
+	"math"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/sim/scene"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -108,8 +111,32 @@ func check(t testing.TB, err error) {
 
 // imported returns a file in snapshot form, which gives neither causes nor the free queue's order.
 func imported(t testing.TB) recording {
-	r, err := store.Open("../../recorder/store/testdata/v1/snapshots.jsonl")
+	return opened(t, "../../recorder/store/testdata/v1/snapshots.jsonl")
+}
+
+func opened(t testing.TB, path string) recording {
+	r, err := store.Open(path)
 	check(t, err)
 	defer r.Close()
 	return record(t, r.Header, func(emit sim.Emit) error { return r.Each(emit) })
+}
+
+// playground returns a pool of some usable blocks that is sent a burst, a repeated prompt and one that can never fit.
+func playground(t testing.TB, blocks int) recording {
+	var emit sim.Emit
+	engine, err := scene.NewPlayground(map[string]string{"num_blocks": strconv.Itoa(blocks + 1)}, func(e *event.Event) error { return emit(e) })
+	check(t, err)
+	return record(t, engine.Header, func(write sim.Emit) error {
+		emit = write
+		const guide = "You are a helpful guide. "
+		for i, prompt := range []string{
+			guide + "What is a token?", guide + "Why cache a prefix?", "Write a short poem about memory.", guide + "What is a batch?", "Hi",
+			guide + "What is a token?", strings.Repeat(guide, 40),
+		} {
+			if _, err := engine.Send(prompt, float64(i/5*4)); err != nil {
+				return err
+			}
+		}
+		return engine.RunUntil(math.Inf(1))
+	})
 }

@@ -29,9 +29,12 @@ const probe = `
 	picture = when(() => text("counts") && drawn("pool"));
 	analysed = when(() => text("summary") && !text("progress") && text("detail").includes("whole recording"));
 	moving = when(() => drawn("stage"));
-	const drawImage = CanvasRenderingContext2D.prototype.drawImage;
+	const restore = CanvasRenderingContext2D.prototype.restore; // each picture of the pool ends by lifting its clip
 	poolDrawn = 0;
-	CanvasRenderingContext2D.prototype.drawImage = function (...args) { drawImage.apply(this, args); poolDrawn ||= performance.now() };
+	CanvasRenderingContext2D.prototype.restore = function () {
+		restore.call(this);
+		if (this.canvas.closest(".pool")) poolDrawn ||= performance.now();
+	};
 	stalls = [0];
 	new PerformanceObserver((list) => stalls.push(...list.getEntries().map((e) => e.duration))).observe({type: "longtask"});
 `

@@ -160,7 +160,7 @@ func compareWithSnapshot(b *tab, line []byte, blocks int) {
 			empty++
 		}
 	}
-	b.link(fmt.Sprint("#t=", step.Timestamp))
+	b.link(fmt.Sprint("#order=id&t=", step.Timestamp))
 	want := fmt.Sprint(used, shared, cached, empty)
 	b.until(func() string {
 		m := b.shows("#counts", countsPattern)
