@@ -44,9 +44,9 @@ func Budget(s Surface, area Rect, f *Frame) Targets {
 	var targets Targets
 	x := area.X
 	for _, decode := range []bool{true, false} {
-		colour, start, kind := p.Prefill, x, "prefill"
+		colour, start := p.Prefill, x
 		if decode {
-			colour, kind = p.Used, "decode"
+			colour = p.Used
 		}
 		for _, g := range step.Grants {
 			if g.Decode != decode {
@@ -58,15 +58,13 @@ func Budget(s Surface, area Rect, f *Frame) Targets {
 			}
 			s.Fill(Rect{start, area.Y, r.X - start, area.H}, colour)
 			start = x
-			name := "r-" + strconv.Itoa(g.Req)
-			if request := f.State.Request(g.Req); request != nil {
-				name = Name(request)
-			}
-			targets = append(targets, Target{r, g.Req, view.None, name + "\n" + kind + ", " + words.Plural(g.Tokens, "token")})
+			name, phase := f.describeGrant(g.Req, decode)
+			targets = append(targets, Target{r, g.Req, view.None, name + "\n" + phase + ", " + words.Plural(g.Tokens, "token")})
 			s.Fill(Rect{r.X, r.Y, max(r.W-1, 1), r.H}, colour)
 			font := Font{Size: area.H * 0.55, Colour: colour.readable(), Bold: true, Align: Centre}
-			if label := words.Short(name, int((r.W-2)/(font.Size*0.66))); label != "" {
-				s.Text(r.centre().X-0.5, r.centre().Y, label, font)
+			const shortest = 8 // letters of a shortened name; fewer would fit every request
+			if room := int((r.W - 2) / (font.Size * 0.66)); room >= min(len(name), shortest) {
+				s.Text(r.centre().X-0.5, r.centre().Y, words.Short(name, room), font)
 			}
 			if g.Req == f.View.Req && !f.View.OnStage() {
 				s.Box(Rect{r.X, r.Y, max(r.W-1, 2), r.H}, 0, 0, p.Ink, 2)
@@ -75,6 +73,21 @@ func Budget(s Surface, area Rect, f *Frame) Targets {
 		s.Fill(Rect{start, area.Y, x - start, area.H}, colour)
 	}
 	return targets
+}
+
+// describeGrant names the request that got some of a step's tokens, which may have ended, and says what for.
+func (f *Frame) describeGrant(req int, decode bool) (name, phase string) {
+	r := f.State.Request(req)
+	phase = "prefill"
+	if decode {
+		phase = "decode"
+	} else if r != nil && f.Phase(r) == "recompute" {
+		phase = "recompute"
+	}
+	if r == nil {
+		return f.nameOf(req), phase
+	}
+	return Name(r), phase
 }
 
 // Table draws a request's block tables, a cell an entry. Hits have their colour, and shared blocks a dot or a count.

@@ -23,6 +23,9 @@ func TestListsAndLanesAgreeOnWhatIsRecomputed(t *testing.T) {
 				if got := f.Phase(r); got != want {
 					t.Fatalf("at step %d, %s is in %s, and its lane says %s", step, Name(r), got, want)
 				}
+				if _, got := f.describeGrant(g.Req, g.Decode); got != want {
+					t.Fatalf("at step %d, the budget says %s of %s, and its lane says %s", step, got, Name(r), want)
+				}
 				if got := Phase(f.State, r); got == "recompute" && want != got {
 					t.Fatalf("at step %d, the state alone says that %s recomputes, and its lane says %s", step, Name(r), want)
 				}
