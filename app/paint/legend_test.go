@@ -158,3 +158,21 @@ func TestEvictionCrossesHideNeitherNumbersNorTheSelection(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLegendShowsTheShapesThatBlocksHave(t *testing.T) {
+	f, _ := simulated(t, cramped)
+	seek(t, f, 3)
+	for _, f.View.Colour = range []string{"state", "request", "age"} {
+		for area, want := range map[Rect]bool{{W: 800, H: 240}: true, {W: 100, H: 100}: false} {
+			var pool Pool
+			pool.Draw(&strict{scale: 1}, area, f)
+			signs := map[string]legend.Sign{}
+			for _, key := range pool.Legend() {
+				signs[key.Label] = key.Sign
+			}
+			if got := signs["shared"] == legend.Dot && signs["cached, idle"] == legend.Hollow; got != want {
+				t.Errorf("by %s in %v, the legend has the signs %v", f.View.Colour, area, signs)
+			}
+		}
+	}
+}

@@ -144,7 +144,7 @@ func (p *blockPicture) drawPixels(s Surface, f *Frame, c *scheme) {
 	if g.cell < gapsFrom {
 		return
 	}
-	gap := math.Ceil(g.cell / 14)
+	gap := p.gap()
 	for col := col0 + 1; col <= col1; col++ {
 		s.Fill(Rect{snap(s, g.picture.X+float64(col)*g.cell) - gap, shown.Y, gap, shown.H}, f.Palette.Panel)
 	}
@@ -158,6 +158,18 @@ func (p *blockPicture) drawPixels(s Surface, f *Frame, c *scheme) {
 			signs.draw(s, Rect{r.X, r.Y, r.W - gap, r.H - gap}, b, p.colours[b], g.cell >= numbersFrom)
 		})
 	}
+}
+
+// gap returns the room at the right and the bottom of a block that is not a card.
+func (p *blockPicture) gap() float64 { return math.Ceil(p.grid.cell / 14) }
+
+// frameOf returns the outline around a block, which lies in the gaps.
+func (p *blockPicture) frameOf(place int) Rect {
+	r := p.grid.rect(place).inset(p.grid.cell*0.01 - 0.5)
+	if p.grid.cell < cardsFrom {
+		r.X, r.Y = r.X-p.gap()/2, r.Y-p.gap()/2
+	}
+	return r
 }
 
 func (p *blockPicture) cardRect(place int) Rect { return p.grid.rect(place).inset(p.grid.cell * 0.06) }
@@ -182,7 +194,7 @@ func (p *blockPicture) drawSelection(s Surface, f *Frame, c *scheme) {
 		}
 		g.eachVisible(func(place int) {
 			if own[p.blockAt(place)] {
-				s.Box(g.rect(place).inset(g.cell*0.01-0.5), g.cell*0.11, 0, c.selected, 2)
+				s.Box(p.frameOf(place), g.cell*0.11, 0, c.selected, 2)
 			}
 		})
 	}

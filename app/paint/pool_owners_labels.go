@@ -55,7 +55,10 @@ func (d *ownerPainting) drawHeadings() {
 
 // drawNames names each request whose tile has room, and says what it is doing unless that is decode.
 func (d *ownerPainting) drawNames() {
-	font := Font{Size: d.fontSize, Bold: true}
+	font, ground := Font{Size: d.fontSize, Bold: true}, d.Palette.Panel.alpha(0.8)
+	if d.heldCell >= numbersFrom { // a number must not show through a name
+		ground = d.Palette.Panel
+	}
 	for i := range d.layout.Held {
 		t := &d.layout.Held[i]
 		r := Rect(t.Rect).within(d.lens.area)
@@ -66,9 +69,9 @@ func (d *ownerPainting) drawNames() {
 		if d.labelWidth(name) > r.W-d.gap {
 			continue
 		}
-		d.drawLabel(Point{r.X, r.Y}, name, t.Req, d.Palette.Panel.alpha(0.8), d.Palette.Ink)
+		d.drawLabel(Point{r.X, r.Y}, name, t.Req, ground, d.Palette.Ink)
 		if phase := d.phaseOf(t); phase != "decode" && r.H >= 3*font.Size && d.labelWidth(phase) <= r.W-d.gap {
-			d.drawLabel(Point{r.X, r.Y + d.labelHeight() - 1}, phase, t.Req, d.Palette.Panel.alpha(0.8), d.Palette.Ink)
+			d.drawLabel(Point{r.X, r.Y + d.labelHeight() - 1}, phase, t.Req, ground, d.Palette.Ink)
 		}
 	}
 }

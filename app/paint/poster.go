@@ -156,6 +156,10 @@ func drawSample(s Surface, r Rect, p *Palette, key legend.Key) {
 	switch key.Sign {
 	case legend.Cross:
 		cross(s, r.inset(3), colour.readable(), 1.3)
+	case legend.Dot:
+		s.Fill(r.inset(r.W/3), colour.readable())
+	case legend.Hollow:
+		s.Fill(r.inset(r.W/4), p.Empty)
 	case legend.Seam:
 		s.Fill(Rect{r.centre().X - 1, r.Y, 2, r.H}, p.Panel)
 	}

@@ -25,6 +25,14 @@ type picture struct {
 	cell    float64
 }
 
+// hasSigns reports whether shared and cached blocks are also told apart by shape.
+func (pic picture) hasSigns() bool {
+	if pic.byOwner {
+		return pic.cell >= numbersFrom && pic.cell < cardsFrom
+	}
+	return pic.cell >= signsFrom && pic.cell < cardsFrom
+}
+
 func newScheme(f *Frame, pic picture) scheme {
 	var c scheme
 	c.addStates(f, pic)
@@ -66,10 +74,19 @@ func (c *scheme) addStates(f *Frame, pic picture) {
 	used, shared := legend.Key{Label: "in use", Count: pool.Used}, legend.Key{Label: "shared", Count: pool.Shared}
 	cached := legend.Key{Label: "cached, idle", Count: pool.Cached}
 	neutral := fade(pal.Empty.towards(pal.Waiting, 0.35))
+	if pic.hasSigns() {
+		shared.Sign, cached.Sign = legend.Dot, legend.Hollow
+	}
 	switch f.View.Colour {
 	case "age", "reuse":
-		used.Sign, shared.Sign, cached.Sign = legend.NoSign, legend.NoSign, legend.NoSign
-		c.keys = append(c.keys, used, shared, cached)
+		for _, key := range []legend.Key{used, shared, cached} {
+			if key.Sign == legend.Square { // its colour says something else here
+				key.Sign = legend.NoSign
+				c.keys = append(c.keys, key)
+			} else {
+				c.add(key, neutral)
+			}
+		}
 		c.heat = ramp(pal.Empty.towards(pal.Ink, 0.3), pal.Ink, heatSteps)
 		c.add(detail(map[string]string{"age": "older to newer", "reuse": "least to most hit"}[f.View.Colour], legend.Square), c.heat...)
 		c.used = c.add(detail("not known", legend.Square), neutral)

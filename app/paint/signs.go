@@ -27,7 +27,7 @@ func newSigns(f *Frame, c *scheme) signs {
 
 // draw marks a cell that has been filled with a colour. The sign goes under the block's number, if that is wanted and fits.
 func (g signs) draw(s Surface, r Rect, b int32, colour Colour, numbered bool) {
-	const digitWidth = 5.7
+	const digitWidth = 0.63 // of the font's size
 	pool, side := &g.State.Pool, min(r.W, r.H)
 	if g.evicted[b] {
 		colour = g.scheme.marks[player.Evicted]
@@ -36,8 +36,12 @@ func (g signs) draw(s Surface, r Rect, b int32, colour Colour, numbered bool) {
 	ink, middle := colour.readable(), r.centre()
 	sign := Rect{middle.X, middle.Y, 0, 0}.inset(-side * 0.17)
 	if numbered {
-		if text := strconv.Itoa(int(b)); float64(len(text))*digitWidth < r.W {
-			s.Text(middle.X, r.Y+r.H*0.3, text, Font{Size: 9, Colour: ink, Align: Centre})
+		text, size := strconv.Itoa(int(b)), 9.0
+		if side >= 34 && len(pool.Refs) <= 10_000 {
+			size = 11
+		}
+		if float64(len(text))*digitWidth*size < r.W {
+			s.Text(middle.X, r.Y+r.H*0.3, text, Font{Size: size, Colour: ink, Align: Centre})
 			sign = Rect{middle.X - 3, r.Y + r.H*0.62, 6, 6}
 		}
 	}

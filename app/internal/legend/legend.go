@@ -10,6 +10,8 @@ const (
 	NoSign              // the entry is only a count
 	Outline             // a frame
 	Seam                // a dark line across a square
+	Dot                 // a square with a small dot
+	Hollow              // a square whose middle has the colour of an empty block
 	Cross
 	Wedge // a triangle that points down
 	Hash  // the character #
