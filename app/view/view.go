@@ -38,6 +38,7 @@ type View struct {
 	Mode  string
 	Scene string // the gallery's recording that is open, if it is one
 	File  int    // which of the open recordings is shown
+	A, B  int    // which of them are compared
 
 	Time     float64 // on the recording's clock; -Inf for its start
 	Step     int     // if not None, it overrides Time
@@ -55,7 +56,7 @@ type View struct {
 	Zoom, X, Y float64 // of the pool; X and Y are the centre, as shares of its width and height
 	Span       float64 // seconds across the timeline, lanes and charts; 0 for the whole recording
 	Left       float64 // the time at their left edge; -Inf for a stretch around Time
-	Tab        string  // of the bottom panel
+	Tab        string  // of the bottom panel; a name that it lacks shows its first
 	Sort       string  // of the table; a leading - turns it round
 	Search     string
 
@@ -67,7 +68,7 @@ type View struct {
 // Default returns the view of an empty URL.
 func Default() View {
 	return View{
-		Mode: Workbench, Time: math.Inf(-1), Step: None, Speed: 1, SkipIdle: true, Block: None,
+		Mode: Workbench, B: 1, Time: math.Inf(-1), Step: None, Speed: 1, SkipIdle: true, Block: None,
 		Colour: "state", Order: "auto", Zoom: 1, X: 0.5, Y: 0.5, Left: math.Inf(-1), Tab: "lanes",
 	}
 }
@@ -85,6 +86,8 @@ func (v *View) parameters() []parameter {
 		text("mode", &v.Mode, Workbench, Stage, Tour, Playground, Compare),
 		text("scene", &v.Scene),
 		whole("file", &v.File, 0),
+		whole("a", &v.A, 0),
+		whole("b", &v.B, 0),
 		number("t", &v.Time, -far, far),
 		whole("step", &v.Step, None),
 		flag("autoplay", &v.Playing),
@@ -102,7 +105,7 @@ func (v *View) parameters() []parameter {
 		number("y", &v.Y, 0, 1),
 		number("span", &v.Span, 0, far),
 		number("left", &v.Left, -far, far),
-		text("tab", &v.Tab, "lanes", "table", "charts", "prefixes", "cues"),
+		text("tab", &v.Tab),
 		text("sort", &v.Sort),
 		text("q", &v.Search),
 		text("panels", &v.Panels),

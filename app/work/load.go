@@ -36,7 +36,9 @@ type Progress struct {
 	Index       *store.Index // of the copy so far
 	Cues        []analysis.Cue
 	Warnings    []string
-	End         *event.End // once it has been read; a live stream may stay open after it
+	// FirstArrival is when the first request came, once one has been read. Recordings that are compared meet there.
+	FirstArrival *float64
+	End          *event.End // once it has been read; a live stream may stay open after it
 	// With an error, these tell a file that is not there, and one that may be a trace, from a bad recording.
 	Missing, Foreign bool
 }
@@ -168,6 +170,12 @@ func (j *job) report(r *recording) Progress {
 		return progress
 	}
 	progress.Cues = r.analysis.Cues()
+	if progress.FirstArrival == nil || r.ended { // a client's requests are written as they end, so an earlier one may follow
+		if rows := r.analysis.Requests(analysis.TableQuery{Limit: 1}).Rows; len(rows) > 0 {
+			r.progress.FirstArrival = new(rows[0].Start)
+		}
+		progress.FirstArrival = r.progress.FirstArrival
+	}
 	if r.writer == nil {
 		return progress
 	}
