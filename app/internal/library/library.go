@@ -1,0 +1,100 @@
+// Package library opens recordings, and asks the worker about them. It has no browser code.
+//
+// Nothing here is safe for concurrent use: what other goroutines find out comes back through Library.Post.
+package library
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/kvreel/kvreel/app/work"
+)
+
+// Worker carries calls to a work.Service. It runs each handler on the library's goroutine.
+type Worker interface {
+	Send(call work.Call, handle func(work.Reply))
+}
+
+// Library holds every recording that the worker has open.
+type Library struct {
+	Worker Worker
+	// Post runs a function on the library's goroutine. Any goroutine may call it.
+	Post func(func())
+	// Changed is told of each advance in reading or preparing a recording. If reading fails, it gets the error once.
+	Changed func(r *Recording, err error)
+
+	open   []*Recording
+	lastID int
+}
+
+// File returns a recording that has yet to be started.
+func (l *Library) File(ref, name string, source work.File) *Recording {
+	l.lastID++
+	return &Recording{Ref: ref, Name: name, id: l.lastID, lineage: l.lastID, fileName: name, source: source}
+}
+
+// Again returns a recording that reads or simulates r anew, and continues it.
+func (l *Library) Again(r *Recording) *Recording {
+	again := l.File(r.Ref, r.fileName, r.source)
+	again.Live, again.Base, again.Changes = r.Live, r.Base, r.Changes
+	again.Continue(r)
+	return again
+}
+
+// KeepOnly closes all recordings but these and those that they simulate.
+func (l *Library) KeepOnly(kept []*Recording) {
+	l.open = slices.DeleteFunc(l.open, func(r *Recording) bool {
+		if slices.ContainsFunc(kept, func(k *Recording) bool { return k == r || k.Base == r }) {
+			return false
+		}
+		Call(l, work.Close, struct{}{}, []*Recording{r}, func(Reply[struct{}]) {})
+		r.closed = true
+		return true
+	})
+}
+
+// NameApart numbers the recordings whose files have the same name.
+func NameApart(recordings []*Recording) {
+	taken := map[string]bool{}
+	for _, r := range recordings {
+		r.Name = r.fileName
+		for n := 2; taken[r.Name]; n++ {
+			r.Name = r.fileName + " (" + strconv.Itoa(n) + ")"
+		}
+		taken[r.Name] = true
+	}
+}
+
+// Reply is one of the worker's replies to a call. The last has Done set, and may have an error.
+type Reply[R any] struct {
+	Result *R     // nil if the reply has only Data
+	Data   []byte // part of a file
+	Done   bool
+	Err    error
+}
+
+// Call asks the worker about some recordings, and hands each reply to handle.
+func Call[A, R any](l *Library, m work.Method[A, R], args A, about []*Recording, handle func(Reply[R])) {
+	text, err := json.Marshal(args)
+	if err != nil {
+		handle(Reply[R]{Done: true, Err: err})
+		return
+	}
+	call := work.Call{Method: m.Name, Args: text, File: about[0].source}
+	for _, r := range about {
+		call.Recordings = append(call.Recordings, r.id)
+	}
+	l.Worker.Send(call, func(raw work.Reply) {
+		reply := Reply[R]{Data: raw.Data, Done: !raw.More}
+		if len(raw.Body) > 0 {
+			reply.Result = new(R)
+			reply.Err = json.Unmarshal(raw.Body, reply.Result)
+		}
+		if raw.Error != "" {
+			reply.Err = errors.New(raw.Error)
+		}
+		handle(reply)
+	})
+}

@@ -1,0 +1,82 @@
+package library
+
+import (
+	"time"
+
+	"github.com/kvreel/kvreel/app/work"
+)
+
+// Asker is whoever has some queries, usually a panel.
+type Asker struct {
+	Library *Library
+	Err     error // of a query that failed; its owner clears it before asking again
+	Answers int   // counts the changes to what its queries hold
+}
+
+// Query is the worker's latest answer to one question, whose arguments change over time. The zero value has none.
+type Query[A comparable, R any] struct {
+	Value *R // nil until there is an answer about the recordings last asked about
+	Args  A  // that Value answers
+
+	wanted  A
+	err     error // the answer to Args
+	about   subject
+	version subject   // of the analyses that gave the answer
+	asking  bool      // only one call is under way at a time, so a drag cannot queue up work
+	rest    time.Time // until then a changed analysis is not asked again, so that reading gets most of the worker's time
+}
+
+// subject sums up some recordings, or their versions, in a value that can be compared.
+type subject uint64
+
+func (s *subject) add(n int) { *s = (*s+1)*1_000_003 + subject(n) }
+
+// Ask gets a new answer unless the one held is up to date. Call it again whenever anything may have changed.
+func (q *Query[A, R]) Ask(asker *Asker, m work.Method[A, R], args A, recordings ...*Recording) {
+	var about, version subject
+	done, readable := true, true
+	for _, r := range recordings {
+		about.add(r.lineage)
+		version.add(r.id)
+		version.add(r.version)
+		done, readable = done && r.Done, readable && r.version > 0
+	}
+	if about != q.about {
+		*q = Query[A, R]{about: about}
+		asker.Answers++
+	}
+	q.wanted = args
+	answered := q.version != 0 && q.Args == args
+	if answered && q.err != nil {
+		asker.Err = q.err
+	}
+	if q.asking || !readable || (answered && (q.version == version || (!done && time.Now().Before(q.rest)))) {
+		return
+	}
+	q.asking = true
+	start := time.Now()
+	Call(asker.Library, m, args, recordings, func(reply Reply[R]) {
+		if q.about != about || !reply.Done {
+			return
+		}
+		q.asking = false
+		for _, r := range recordings {
+			if r.closed { // the one that continues it is asked next
+				return
+			}
+		}
+		q.Value, q.Args, q.err, q.version, q.rest = reply.Result, args, reply.Err, version, time.Now().Add(4*time.Since(start))
+		if reply.Err != nil {
+			q.Value = nil
+		}
+		asker.Answers++
+	})
+}
+
+// Exact returns Value if it answers the arguments last asked with, and otherwise nil.
+func (q *Query[A, R]) Exact() *R {
+	if q.Args != q.wanted {
+		return nil
+	}
+	return q.Value
+}

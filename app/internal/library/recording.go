@@ -1,0 +1,111 @@
+package library
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/player"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/state"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// Recording is a file or a what-if that is open, or being opened. The page seeks in it, and the worker analyses it.
+type Recording struct {
+	Ref  string // names it in an address
+	Name string // differs from that of every other open recording
+	Live bool   // it is being recorded
+
+	Base    *Recording        // whose workload it simulates, if it is a what-if
+	Changes map[string]string // to Base's settings
+
+	Player   *player.Player // nil until there is something to show; a trace never has one
+	Progress work.Progress
+	Done     bool  // the worker has read all that it can
+	Err      error // why that was not the whole file
+
+	Setup  Setup  // of what-ifs on its workload
+	Trials Trials // of the changes that its findings suggest
+
+	Cues       []analysis.Cue // in time order; never changed in place
+	CuesEdited bool
+	CuesSaved  bool // since they were last edited
+
+	id       int
+	lineage  int    // the id of the first of the recordings that it continues
+	fileName string // Name, before it was made distinct
+	source   work.File
+	copied   *store.Buffer // the worker's seekable copy, if the file has no index
+	version  int           // counts the changes to the analysis
+	started  bool
+	closed   bool
+}
+
+// Header returns the header of a recording that has a Player.
+func (r *Recording) Header() *event.Header { return r.Player.Reel.Header }
+
+// Index returns the index of a recording that has a Player. A growing recording gets a new one with each piece.
+func (r *Recording) Index() *store.Index { return r.Player.Reel.Index }
+
+// State returns the engine's state at the playhead.
+func (r *Recording) State() *state.State { return r.Player.State }
+
+// Growing reports whether the recording's end has yet to reach the player.
+func (r *Recording) Growing() bool { return r.copied != nil && !r.Done }
+
+// HasUnsavedCues reports whether closing it would lose work.
+func (r *Recording) HasUnsavedCues() bool { return r.CuesEdited && !r.CuesSaved }
+
+// SetCues replaces the cues with the user's own.
+func (r *Recording) SetCues(cues []analysis.Cue) {
+	r.Cues, r.CuesEdited, r.CuesSaved = cues, true, false
+}
+
+// Title returns the title in the header, or else the name.
+func (r *Recording) Title() string { return cmp.Or(r.Header().Title, r.Name) }
+
+// Stem returns the name without its extensions, for files that are saved from it.
+func (r *Recording) Stem() string {
+	name := r.fileName
+	for _, extension := range []string{".zst", ".gz", ".jsonl", ".json"} {
+		name = strings.TrimSuffix(name, extension)
+	}
+	return name
+}
+
+// Continue marks r as a later version of old. It takes over edited cues, and old's answers stay until its own arrive.
+func (r *Recording) Continue(old *Recording) {
+	r.lineage = old.lineage
+	r.Cues, r.CuesEdited, r.CuesSaved = old.Cues, old.CuesEdited, old.CuesSaved
+}
+
+// OneRun reports whether there are several recordings, and all are different ranks of one run.
+func OneRun(all []*Recording) bool {
+	for i, r := range all {
+		h := r.Header()
+		sameRank := func(other *Recording) bool { return other.Header().Rank == h.Rank }
+		if h.RunID == "" || h.RunID != all[0].Header().RunID || slices.ContainsFunc(all[:i], sameRank) {
+			return false
+		}
+	}
+	return len(all) > 1
+}
+
+// Offset returns what to add to a time of one recording to get the same moment of another. Ranks share a clock, and
+// other recordings meet at their first request.
+func Offset(from, to *Recording) float64 {
+	if from == to || OneRun([]*Recording{from, to}) {
+		return 0
+	}
+	return event.Round(to.firstArrival() - from.firstArrival())
+}
+
+func (r *Recording) firstArrival() float64 {
+	if first := r.Progress.FirstArrival; first != nil {
+		return *first
+	}
+	return r.Index().Start
+}

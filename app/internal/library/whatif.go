@@ -1,0 +1,130 @@
+package library
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// Setup is how far the worker has come in readying a recording's workload for what-ifs.
+type Setup struct {
+	work.Setup
+	Ready bool
+	Err   error
+
+	wanted, asked bool
+}
+
+// IsTrace reports whether the file has turned out to be no recording, and so may be a trace to simulate.
+func (r *Recording) IsTrace() bool { return r.Progress.Foreign }
+
+// WhatIf returns a simulation of base's workload with some settings changed, which has yet to be started.
+func (l *Library) WhatIf(ref string, base *Recording, changes map[string]string) *Recording {
+	var named []string
+	for _, setting := range slices.Sorted(maps.Keys(changes)) {
+		named = append(named, setting+"="+changes[setting])
+	}
+	name := "simulated, unchanged"
+	if named != nil {
+		name = "what if " + strings.Join(named, ", ")
+	}
+	r := l.File(ref, name, nil)
+	r.Base, r.Changes = base, changes
+	return r
+}
+
+// Prepare readies r's workload for what-ifs, once r has been read.
+func (l *Library) Prepare(r *Recording) {
+	r.Setup.wanted = true
+	l.advanceWhatIfs(r)
+}
+
+// PrepareAfresh is Prepare, but starts over if the last attempt failed, or a live recording has grown since.
+func (l *Library) PrepareAfresh(r *Recording) {
+	if r.Setup.Err != nil || (r.Live && r.Setup.Ready) {
+		r.Setup = Setup{}
+	}
+	l.Prepare(r)
+}
+
+// advanceWhatIfs does what waited for base to be read or prepared.
+func (l *Library) advanceWhatIfs(base *Recording) {
+	setup := &base.Setup
+	if base.closed || !setup.wanted {
+		return
+	}
+	if !setup.asked && (base.Done || (base.Live && base.Player != nil)) {
+		setup.asked = true
+		l.prepare(base)
+	}
+	for _, r := range slices.Clone(l.open) { // a failure may close some
+		switch {
+		case r.Base != base || r.copied != nil || r.Done || r.closed:
+		case setup.Err != nil:
+			l.fail(r, setup.Err)
+		case setup.Ready:
+			l.simulate(r)
+		}
+	}
+}
+
+func (l *Library) prepare(base *Recording) {
+	if base.Player == nil && !base.IsTrace() {
+		base.Setup.Err = base.Err
+		return
+	}
+	Call(l, work.Prepare, struct{}{}, []*Recording{base}, func(reply Reply[work.Setup]) {
+		if base.closed {
+			return
+		}
+		base.Setup.Err = reply.Err
+		if reply.Err == nil {
+			base.Setup.Setup, base.Setup.Ready = *reply.Result, reply.Done
+		}
+		l.Changed(base, nil)
+		l.advanceWhatIfs(base)
+	})
+}
+
+func (l *Library) simulate(r *Recording) {
+	if r.Base.IsTrace() && !strings.HasPrefix(r.fileName, r.Base.fileName) { // nothing else on screen names the trace
+		r.fileName = r.Base.fileName + ", " + r.fileName
+		r.Name = r.fileName
+	}
+	r.copied = new(store.Buffer)
+	Call(l, work.Simulate, work.SimulateArgs{Name: r.fileName, Changes: r.Changes}, []*Recording{r, r.Base}, l.receiver(r))
+}
+
+// Trials is what the worker has said of the changes that one range's findings suggest.
+type Trials struct {
+	work.Advising
+	Within analysis.Range
+	Err    error
+
+	serial int // of the call whose replies count; 0 before the first
+}
+
+// Try starts the trials of a range's findings, unless they have begun or the recording is still being read.
+func (l *Library) Try(r *Recording, within analysis.Range) {
+	if !r.Done || (r.Trials.serial > 0 && r.Trials.Within == within) {
+		return
+	}
+	l.lastID++
+	serial := l.lastID
+	r.Trials = Trials{Within: within, serial: serial}
+	Call(l, work.Advise, within, []*Recording{r}, func(reply Reply[work.Advising]) {
+		switch t := &r.Trials; {
+		case t.serial != serial:
+		case reply.Err != nil:
+			t.Err = reply.Err
+		default:
+			reply.Result.Advice = cmp.Or(reply.Result.Advice, t.Advice)
+			t.Advising = *reply.Result
+		}
+	})
+}

@@ -1,0 +1,39 @@
+package model
+
+import (
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+// CueForm is what has been typed for a cue.
+type CueForm struct {
+	Index                int // of the cue being edited; -1 for a new one
+	Title, Caption, Time string
+}
+
+// TableRows is the length of a page of the request table.
+const TableRows = 50
+
+// TablePage is the page of the request table that the user has turned to.
+type TablePage struct {
+	page  int
+	query analysis.TableQuery // whose page it is, with no offset
+	ref   string
+}
+
+// TableQuery returns what the request table shows. Another range, search, order or recording starts on its first page.
+func (m *Model) TableQuery() analysis.TableQuery {
+	sort, descending := strings.CutPrefix(m.View.Sort, "-")
+	q := analysis.TableQuery{Range: m.Within(), Search: m.View.Search, Sort: sort, Descending: descending, Limit: TableRows}
+	if q == m.Table.query && m.Table.ref == m.Current().Ref {
+		q.Offset = m.Table.page * TableRows
+	}
+	return q
+}
+
+// TurnTableTo shows a page of the request table, counted from 0.
+func (m *Model) TurnTableTo(page int) {
+	m.Table = TablePage{}
+	m.Table = TablePage{page: max(page, 0), query: m.TableQuery(), ref: m.Current().Ref}
+}

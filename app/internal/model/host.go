@@ -1,0 +1,63 @@
+package model
+
+import (
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/work"
+)
+
+// Host is all that the model needs of a browser.
+type Host interface {
+	library.Worker
+	Files
+	History
+	Window
+	Exports
+	// Post runs a function on the model's goroutine, and then calls Model.Settle. Any goroutine may call it.
+	Post(f func())
+}
+
+// Files makes files that both the page and its worker can read.
+type Files interface {
+	// URL returns the file at an address, which may be relative to the page.
+	URL(reference string) work.File
+	// Embedded returns the nth recording of a single-file page.
+	Embedded(n int) work.File
+	// Memory returns a file with these contents.
+	Memory(contents []byte) work.File
+}
+
+// History is the browser's list of places. Each entry has an address's fragment, and a state that only the model reads.
+type History interface {
+	Push(fragment, state string)
+	Replace(fragment, state string)
+	// Go moves back or forward by some entries. Model.Navigate is called when it has.
+	Go(entries int)
+}
+
+// Window is the page's surroundings.
+type Window interface {
+	Confirm(question string) bool
+	SetTitle(title string)
+	// Recall returns what Remember was last given, on any visit, or "".
+	Recall() string
+	Remember(preferences string)
+	// PickFiles lets the user choose files, for Model.OpenFiles.
+	PickFiles(add bool)
+	ToggleFullscreen()
+	// CopyField copies the text of the field with this id.
+	CopyField(id string)
+	// PageAddress returns the page's address without its fragment.
+	PageAddress() string
+	IsSingleFile() bool
+}
+
+// Exports saves files.
+type Exports interface {
+	SaveText(name, mediaType, text string)
+	SaveNotices()
+	// SaveRecording saves a copy of the current recording with its cues, alone or inside a page of its own.
+	SaveRecording(asPage bool)
+	SavePicture()
+	StartClip()
+	StopClip()
+}

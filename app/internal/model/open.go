@@ -1,0 +1,278 @@
+package model
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/view"
+)
+
+// opening is a list of recordings on its way to the screen. It is shown as soon as each has a picture. What was there
+// before is kept until all have been read to the end, so that it can come back if one is bad.
+type opening struct {
+	recordings []*library.Recording
+	view       view.View
+	anyMode    bool    // the view's mode gives way to the usual one for these recordings
+	jump       bool    // it gets a new entry in the browser's history
+	trail      []Place // of the entry that it comes from
+	continues  bool    // it takes over from what is on screen: view, cues and trail
+
+	missing  func()      // if set, it is called in place of reporting that a file is not there
+	failure  func(error) // if set, it is called in place of reporting any other error
+	finished func()      // called when all has been read
+
+	shown      bool
+	before     []*library.Recording
+	beforeView view.View
+}
+
+// awaitsPicture reports whether recordings are being opened that are not on screen yet.
+func (m *Model) awaitsPicture() bool { return m.opening != nil && !m.opening.shown }
+
+// Opening reports whether recordings are being opened.
+func (m *Model) Opening() bool { return m.opening != nil }
+
+// mayLose asks before closing recordings whose cues have not been saved.
+func (m *Model) mayLose(kept []*library.Recording) bool {
+	unsaved := func(r *library.Recording) bool { return r.HasUnsavedCues() && !slices.Contains(kept, r) }
+	if slices.ContainsFunc(m.Recordings, unsaved) && !m.Host.Confirm("Your cues have not been saved. Leave them behind?") {
+		m.Pause()
+		return false
+	}
+	return true
+}
+
+func (m *Model) openRefs(refs []string, o *opening) {
+	recordings, err := m.resolve(refs)
+	if err != nil {
+		m.Problem = err.Error() + "."
+		return
+	}
+	o.recordings = recordings
+	m.open(o)
+}
+
+func (m *Model) open(o *opening) {
+	if !o.continues && !m.mayLose(o.recordings) {
+		return
+	}
+	if !o.continues {
+		m.Host.StopClip()
+	}
+	m.opening, m.Problem = o, ""
+	for _, r := range o.recordings {
+		m.Library.Start(r)
+	}
+	m.advanceOpening()
+}
+
+// OpenFiles opens files from the user's disk. With add, they join what is open, and the last is compared with the current one.
+func (m *Model) OpenFiles(files []DiskFile, add bool) {
+	if len(files) == 0 {
+		return
+	}
+	o := &opening{view: view.Default(), anyMode: true, jump: true}
+	o.view.Playing = !m.ReducedMotion
+	var refs, names []string
+	if add && len(m.Recordings) > 0 {
+		refs = refsOf(m.Recordings)
+		o.view.A, o.view.B = slices.Index(m.Recordings, m.Current()), len(refs)+len(files)-1
+	}
+	for _, f := range files {
+		refs, names = append(refs, m.addDiskFile(f)), append(names, f.Name)
+	}
+	if m.awaited != nil && !add && slices.Equal(names, m.awaitedNames) {
+		o.view, o.anyMode, o.jump = *m.awaited, false, false
+	}
+	m.awaited = nil
+	m.ShowDialog("")
+	m.openRefs(refs, o)
+}
+
+// received follows the library's progress on a recording.
+func (m *Model) received(r *library.Recording, err error) {
+	if slices.Contains(m.Shown(), r) {
+		m.Reseek()
+	}
+	if err != nil {
+		m.failed(r, err)
+	}
+	m.advanceOpening()
+	m.checkTrace(r)
+	if r.Done && r.Live && slices.Contains(m.Recordings, r) {
+		m.liveEnded(r)
+	}
+	if m.AwaitsCue && r == m.Current() {
+		m.AwaitsCue = false
+		m.NextCue()
+	}
+}
+
+func (m *Model) advanceOpening() {
+	o := m.opening
+	if o == nil || slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return r.Player == nil }) {
+		return
+	}
+	if !o.shown {
+		m.show(o)
+	}
+	if !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live }) {
+		m.opening = nil
+		if o.finished != nil {
+			o.finished()
+		}
+	}
+}
+
+func (m *Model) show(o *opening) {
+	if o.jump {
+		m.WriteAddress()
+	}
+	o.shown, o.before, o.beforeView = true, m.Recordings, m.View
+	if o.continues {
+		m.setOpen(o.recordings)
+		m.Reseek()
+		return
+	}
+	v := o.view
+	v.Theme, v.Embed = m.View.Theme, m.View.Embed
+	m.View = v
+	m.setOpen(o.recordings)
+	usual := m.usualMode(m.Recordings, m.View.Scene)
+	if o.anyMode && usual != view.Workbench {
+		m.View.Mode = usual
+	}
+	if usual == view.Tour && m.InIntro() {
+		m.View.Loop = true
+		if cues := m.Current().Cues; len(cues) > 0 && math.IsInf(v.Time, -1) {
+			m.View.Time = cues[0].Time
+		}
+	}
+	m.Jumped()
+	m.Following = m.Current() != nil && m.Current().Live && v.Playing && math.IsInf(v.Time, -1) && v.Step == view.None
+	switch {
+	case o.jump && len(m.Trail) > 0:
+		m.pushEntry(nil, "")
+	case len(o.trail) > 0:
+		m.Trail = o.trail
+	default:
+		m.Trail = []Place{m.place("")}
+	}
+}
+
+// setOpen puts recordings on screen.
+func (m *Model) setOpen(recordings []*library.Recording) {
+	library.NameApart(recordings)
+	m.Recordings, m.View.Scene = recordings, ""
+	if len(recordings) == 0 {
+		m.Host.SetTitle("kvreel")
+		return
+	}
+	if scene, isScene := strings.CutPrefix(recordings[0].Ref, sceneRef); isScene && len(recordings) == 1 {
+		m.View.Scene = scene
+	}
+	m.Host.SetTitle(m.Current().Title() + " · kvreel")
+}
+
+func (m *Model) failed(r *library.Recording, err error) {
+	switch o := m.opening; {
+	case o == nil || !slices.Contains(o.recordings, r):
+		if slices.Contains(m.Recordings, r) {
+			m.Problem = err.Error()
+		}
+	case r.Progress.Missing && o.missing != nil:
+		m.abandon("")
+		o.missing()
+	case o.failure != nil:
+		m.abandon("")
+		o.failure(err)
+	case r.IsTrace() && len(o.recordings) == 1:
+		m.abandon("")
+		m.StartWhatIf(r, nil)
+	default:
+		m.abandon(err.Error())
+	}
+}
+
+// abandon stops opening, and brings back what was on screen. If there was nothing, what has been read stays.
+func (m *Model) abandon(problem string) {
+	o := m.opening
+	m.opening, m.Problem = nil, problem
+	if o.shown && (len(o.before) > 0 || problem == "") {
+		m.Host.StopClip()
+		m.View = o.beforeView
+		m.setOpen(o.before)
+		m.Jumped()
+	}
+	if problem != "" && m.View.Mode == view.Tour { // or it would try the next scene at every frame
+		m.Pause()
+	}
+}
+
+// Reading returns a recording whose progress is worth showing, or nil.
+func (m *Model) Reading() *library.Recording {
+	awaited := m.Recordings
+	if m.opening != nil {
+		awaited = m.opening.recordings
+	}
+	for _, r := range awaited {
+		if !r.Done && (!r.Live || r.Player == nil) && (r.Progress.Done > 0 || len(m.Recordings) == 0 || r.Base != nil) { // a quick one should not flash by
+			return r
+		}
+	}
+	return nil
+}
+
+// CancelReading gives up on what Reading returns.
+func (m *Model) CancelReading() {
+	if m.opening != nil {
+		m.abandon("")
+	} else if r := m.Reading(); r != nil {
+		m.Close(slices.Index(m.Recordings, r))
+	}
+}
+
+// closeUnused frees the recordings that nothing can show any more.
+func (m *Model) closeUnused() {
+	kept := slices.Clone(m.Recordings)
+	if o := m.opening; o != nil {
+		kept = slices.Concat(kept, o.recordings, o.before)
+	}
+	if m.Dialog == WhatIfDialog {
+		kept = append(kept, m.WhatIf.Base)
+	} else if m.opening == nil { // a what-if that fails brings its dialog back
+		m.WhatIf = WhatIf{}
+	}
+	m.Library.KeepOnly(kept)
+}
+
+// WorkerStopped notes that the worker has been replaced by one that knows no recording.
+func (m *Model) WorkerStopped() { m.workerLost = true }
+
+// Recover prepares for failed questions to be asked again. If the worker had stopped, it reads the recordings anew.
+func (m *Model) Recover() {
+	for _, r := range m.Recordings {
+		if r.Trials.Err != nil {
+			r.Trials = library.Trials{}
+		}
+	}
+	if !m.workerLost {
+		return
+	}
+	m.workerLost = false
+	anew := map[*library.Recording]*library.Recording{nil: nil}
+	again := func(r *library.Recording) *library.Recording {
+		if _, made := anew[r]; !made {
+			anew[r] = m.Library.Again(r)
+		}
+		return anew[r]
+	}
+	o := &opening{continues: true}
+	for _, r := range m.Recordings {
+		again(r).Base = again(r.Base)
+		o.recordings = append(o.recordings, again(r))
+	}
+	m.open(o)
+}

@@ -1,0 +1,188 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/app/work"
+)
+
+// A ref names a recording in an address. None holds a URL, so a fragment cannot make the page contact another host.
+const (
+	pageRef       = "page:"      // and a place among the recordings that the page was made for, or that ?session= names
+	defaultRef    = "default"    // the file beside the page
+	sceneRef      = "scene:"     // and a name in the gallery
+	diskRef       = "file:"      // and a serial number, a colon and the name of a file that the user chose
+	whatIfRef     = "what-if:"   // and the changes as a query string, an @ and the ref of what is simulated
+	playgroundRef = "playground" // what has been sent there
+)
+
+// sources is where recordings come from.
+type sources struct {
+	search string               // the query string of the page's address
+	disk   map[string]work.File // every file that the user has chosen, by ref, so that Back can open it again
+}
+
+// DiskFile is a file that the user has picked or dropped.
+type DiskFile struct {
+	Name string
+	File work.File
+}
+
+// pageRecordings returns the recordings that the page opens by itself, if it names any.
+func (m *Model) pageRecordings() []shell.Recording {
+	sessions := new(view.View).Apply(m.search)["session"]
+	if sessions == nil {
+		return m.Config.Recordings
+	}
+	recordings := make([]shell.Recording, len(sessions))
+	for i, reference := range sessions {
+		recordings[i].URL = cmp.Or(reference, ".")
+	}
+	return recordings
+}
+
+// homeRefs returns what an address opens if it names nothing.
+func (m *Model) homeRefs() []string {
+	refs := []string{defaultRef}
+	for i := range m.pageRecordings() {
+		refs = append(refs[:i], pageRef+strconv.Itoa(i))
+	}
+	return refs
+}
+
+func refsOf(recordings []*library.Recording) []string {
+	refs := make([]string, len(recordings))
+	for i, r := range recordings {
+		refs[i] = r.Ref
+	}
+	return refs
+}
+
+// resolve returns the recordings that refs name, once each. Those that are open are not read again.
+func (m *Model) resolve(refs []string) ([]*library.Recording, error) {
+	known := slices.Clone(m.Recordings)
+	for _, r := range m.Recordings {
+		if r.Base != nil {
+			known = append(known, r.Base)
+		}
+	}
+	var recordings []*library.Recording
+	for _, ref := range refs {
+		r, err := m.resolveAmong(&known, ref)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(recordings, r) {
+			recordings = append(recordings, r)
+		}
+	}
+	return recordings, nil
+}
+
+func (m *Model) resolveAmong(known *[]*library.Recording, ref string) (r *library.Recording, err error) {
+	if i := slices.IndexFunc(*known, func(r *library.Recording) bool { return r.Ref == ref }); i >= 0 {
+		return (*known)[i], nil
+	}
+	if changes, baseRef, isWhatIf := parseWhatIfRef(ref); isWhatIf {
+		var base *library.Recording
+		base, err = m.resolveAmong(known, baseRef)
+		r = m.Library.WhatIf(ref, base, changes)
+	} else {
+		r, err = m.newFile(ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	*known = append(*known, r)
+	return r, nil
+}
+
+func (m *Model) newFile(ref string) (*library.Recording, error) {
+	listed := m.pageRecordings()
+	n, err := strconv.Atoi(strings.TrimPrefix(ref, pageRef))
+	scene := m.Exhibit(strings.TrimPrefix(ref, sceneRef))
+	switch {
+	case ref == defaultRef:
+		return m.Library.File(ref, shell.DefaultFile, m.Host.URL(shell.DefaultFile)), nil
+	case ref == playgroundRef:
+		return m.simulatePlayground()
+	case strings.HasPrefix(ref, pageRef) && err == nil && n >= 0 && n < len(listed):
+		return m.pageFile(ref, n, listed[n]), nil
+	case strings.HasPrefix(ref, sceneRef) && scene != nil:
+		return m.Library.File(ref, path.Base(scene.URL), m.Host.URL(scene.URL)), nil
+	case strings.HasPrefix(ref, diskRef) && m.disk[ref] != nil:
+		return m.Library.File(ref, diskName(ref), m.disk[ref]), nil
+	case strings.HasPrefix(ref, diskRef):
+		return nil, fmt.Errorf("%s came from your disk, which a page cannot read by itself. Open it again to go on from the same moment", diskName(ref))
+	}
+	return nil, fmt.Errorf("the address names %q, which this site does not have", ref)
+}
+
+func (m *Model) pageFile(ref string, n int, listed shell.Recording) *library.Recording {
+	if listed.URL == "" {
+		return m.Library.File(ref, listed.Name, m.Host.Embedded(n))
+	}
+	name := listed.Name
+	if u, err := url.Parse(listed.URL); name == "" && err == nil {
+		name = path.Base(u.Path)
+	}
+	r := m.Library.File(ref, cmp.Or(name, listed.URL), m.Host.URL(listed.URL))
+	r.Live = listed.Live
+	return r
+}
+
+// addDiskFile returns a new ref for a file.
+func (m *Model) addDiskFile(f DiskFile) string {
+	if m.disk == nil {
+		m.disk = map[string]work.File{}
+	}
+	ref := diskRef + strconv.Itoa(len(m.disk)+1) + ":" + f.Name
+	m.disk[ref] = f.File
+	return ref
+}
+
+// diskName returns the name in the ref of a file from disk, and "" for any other.
+func diskName(ref string) string {
+	rest, fromDisk := strings.CutPrefix(ref, diskRef)
+	if !fromDisk {
+		return ""
+	}
+	_, name, _ := strings.Cut(rest, ":")
+	return name
+}
+
+func makeWhatIfRef(base string, changes map[string]string) string {
+	values := url.Values{}
+	for setting, value := range changes {
+		values.Set(setting, value)
+	}
+	return whatIfRef + values.Encode() + "@" + base
+}
+
+func parseWhatIfRef(ref string) (changes map[string]string, base string, ok bool) {
+	rest, ok := strings.CutPrefix(ref, whatIfRef)
+	query, base, _ := strings.Cut(rest, "@")
+	values, _ := url.ParseQuery(query) // it returns the pairs that are well formed
+	changes = map[string]string{}
+	for setting := range values {
+		changes[setting] = values.Get(setting)
+	}
+	return changes, base, ok && !strings.HasPrefix(base, whatIfRef)
+}
+
+// CanLink reports whether a link can open what is on screen in someone else's browser.
+func (m *Model) CanLink() bool {
+	return !slices.ContainsFunc(m.Recordings, func(r *library.Recording) bool {
+		ref := cmp.Or(r.Base, r).Ref
+		return strings.HasPrefix(ref, diskRef) || (ref == playgroundRef && m.View.Mode != view.Playground)
+	})
+}

@@ -1,0 +1,90 @@
+package playback
+
+import (
+	"errors"
+	"math"
+
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// Seconds of the viewer's time.
+const (
+	liveLag   = 1.0 // behind the newest event, which comes in bursts
+	idlePause = 0.8 // that is left of a skipped idle stretch, at either end
+)
+
+// Moving reports whether time is running: it is playing, and not waiting for a caption to be read.
+func (p *Playback) Moving() bool { return p.View.Playing && p.hold <= 0 }
+
+// TogglePlaying pauses, or plays; from the start, if it was at the end.
+func (p *Playback) TogglePlaying() {
+	v := &p.View
+	if v.Playing {
+		p.Pause()
+		return
+	}
+	if _, end := p.Span(); v.Time >= end && !p.Current().Growing() && v.Mode != view.Playground {
+		p.Rewind()
+	}
+	v.Playing, p.failed, p.StoppedAt = true, false, v.Time
+}
+
+// Pause stops time, and with it following a live recording and going to a cue.
+func (p *Playback) Pause() {
+	if p.View.Playing {
+		p.StoppedAt, p.Rested = p.View.Time, 0
+	}
+	p.View.Playing, p.Following, p.hold, p.toCue, p.speedToCue = false, false, 0, false, 0
+}
+
+// Follow plays the newest events of a live recording.
+func (p *Playback) Follow() {
+	if _, end := p.Extent(); p.Current().Live {
+		p.SeekTo(event.Round(end - liveLag))
+		p.View.Playing, p.View.Speed, p.Following = true, 1, true
+	}
+}
+
+// Play lets some seconds of the viewer's time pass. It reports whether playing has come to the end, with no more to
+// arrive; what happens then is for the caller to decide.
+func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
+	if len(p.Recordings) == 0 || !p.settled {
+		return false, nil
+	}
+	moving := p.Moving() && !p.awaitsData()
+	p.hold -= elapsed
+	if !moving {
+		p.Rested += elapsed
+		return false, nil
+	}
+	v := &p.View
+	seconds := elapsed * max(v.Speed, p.speedToCue)
+	t := event.Round(v.Time + seconds)
+	if !p.Comparing() {
+		t, err = p.Current().Player.Advance(seconds, idlePause*v.Speed, v.SkipIdle && !p.Following)
+		if err != nil && !errors.Is(err, store.ErrPending) {
+			p.Pause()
+			return false, err
+		}
+	}
+	_, end := p.Span()
+	if p.Following && t < end-2*liveLag {
+		t = event.Round(end - liveLag)
+	}
+	v.Time, v.Step = p.passCues(v.Time, min(t, end)), view.None
+	moreToCome := p.growing() && (!p.Filming || !v.HasRange())
+	atEnd = v.Time >= end && p.Moving() && !moreToCome
+	return atEnd, p.seek()
+}
+
+// SampleTime returns the current player's time. While playing it changes only so often, in the viewer's seconds, which
+// suits a question that is too slow to ask at every frame.
+func (p *Playback) SampleTime(every float64) float64 {
+	t := p.Current().Player.Time
+	if interval := every * p.View.Speed; p.Moving() {
+		return math.Floor(t/interval) * interval
+	}
+	return t
+}
