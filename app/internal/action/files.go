@@ -1,0 +1,82 @@
+package action
+
+import (
+	"github.com/kvreel/kvreel/app/internal/model"
+)
+
+// PickFiles lets the user choose files to open.
+type PickFiles struct {
+	anytime
+	Add bool // to those that are open
+}
+
+// Do implements Action.
+func (a PickFiles) Do(m *model.Model) { m.Host.PickFiles(a.Add) }
+
+// OpenExhibit opens a recording of the gallery.
+type OpenExhibit struct {
+	anytime
+	Name string
+}
+
+// Do implements Action.
+func (a OpenExhibit) Do(m *model.Model) { m.ShowExhibit(a.Name) }
+
+// CancelReading gives up on the file that is being read.
+type CancelReading struct{ anytime }
+
+// Do implements Action.
+func (CancelReading) Do(m *model.Model) { m.CancelReading() }
+
+// ShowFile goes to the workbench of an open recording, at the same moment.
+type ShowFile struct{ File int }
+
+// Do implements Action.
+func (a ShowFile) Do(m *model.Model) {
+	if a.File < len(m.Recordings) {
+		m.Jump("", func() { m.ShowFile(a.File) })
+	}
+}
+
+// CloseFile closes an open recording.
+type CloseFile struct{ File int }
+
+// Do implements Action.
+func (a CloseFile) Do(m *model.Model) {
+	if a.File < len(m.Recordings) {
+		m.Close(a.File)
+	}
+}
+
+// ShowComparison shows A and B side by side.
+type ShowComparison struct{}
+
+// Do implements Action.
+func (ShowComparison) Do(m *model.Model) {
+	if len(m.Recordings) > 1 {
+		m.Jump("", func() { m.CompareFiles(m.Pair()) })
+	}
+}
+
+// SetSide makes an open recording A or B, and shows the comparison. If it was the other of the two, they change places.
+type SetSide struct {
+	File int
+	B    bool
+}
+
+// Do implements Action.
+func (a SetSide) Do(m *model.Model) {
+	if len(m.Recordings) < 2 || a.File >= len(m.Recordings) {
+		return
+	}
+	first, second := m.Pair()
+	own, other := &first, &second
+	if a.B {
+		own, other = other, own
+	}
+	if *other == a.File {
+		*other = *own
+	}
+	*own = a.File
+	m.Jump("", func() { m.CompareFiles(first, second) })
+}

@@ -1,0 +1,78 @@
+package action
+
+import (
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/model"
+)
+
+// Shortcut is some related keys.
+type Shortcut struct {
+	Shown, About string
+	// Keys gives the action of each, by its name in KeyboardEvent.key: a letter in lower case, an arrow with any "Shift+".
+	// Keys that a canvas on screen takes for itself have none.
+	Keys map[string]Action
+}
+
+// Shortcuts lists every key, in the order of the help.
+var Shortcuts = []Shortcut{
+	{"Space", "play or pause", map[string]Action{" ": TogglePlaying{}, "k": TogglePlaying{}}},
+	{"← →", "one step back or on; on the stage, one cue", map[string]Action{"ArrowLeft": Arrow{-1}, "ArrowRight": Arrow{1}}},
+	{", .", "one step back or on", map[string]Action{",": Step{-1}, ".": Step{1}}},
+	{"Shift ← →", "a twentieth of the recording", map[string]Action{"Shift+ArrowLeft": Leap{-0.05}, "Shift+ArrowRight": Leap{0.05}}},
+	{"Home End", "the start or the end", map[string]Action{"Home": Rewind{}, "End": Leap{1}}},
+	{"R", "play from the start", map[string]Action{"r": Restart{}}},
+	{"− +", "slower or faster", map[string]Action{"-": Faster{-1}, "+": Faster{1}, "=": Faster{1}}},
+	{"I", "skip idle time, or not", map[string]Action{"i": ToggleSkipIdle{}}},
+	{"PageUp PageDown", "the cue before, or play up to the next", map[string]Action{"PageUp": PreviousCue{}, "PageDown": NextCue{}}},
+	{"C", "add a cue", map[string]Action{"c": EditCue{-1}}},
+	{"[ ]", "start or end a time range here; or Shift-drag a chart", map[string]Action{"[": StartRange{}, "]": EndRange{}}},
+	{"Z X", "zoom the pool in or out; with it focused, arrows pick a block", nil},
+	{"Esc", "leave a full-window panel, then clear the selection, then the range", map[string]Action{"Escape": Escape{}}},
+	{"S", "the stage or the workbench", map[string]Action{"s": ToggleStage{}}},
+	{"F", "full screen", map[string]Action{"f": ToggleFullscreen{}}},
+	{"T", "light or dark", map[string]Action{"t": ToggleTheme{}}},
+	{"L", "back to live", map[string]Action{"l": FollowLive{}}},
+	{"O", "open a file", map[string]Action{"o": PickFiles{}}},
+	{"?", "this list", map[string]Action{"?": ShowDialog{Name: model.HelpDialog}}},
+}
+
+// KeyName returns a KeyboardEvent's key as Shortcut.Keys names it.
+func KeyName(key string, shift bool) string {
+	switch {
+	case len(key) == 1:
+		return strings.ToLower(key)
+	case shift && strings.HasPrefix(key, "Arrow"):
+		return "Shift+" + key
+	}
+	return key
+}
+
+// ForKey returns the action of the key with that name, or nil.
+func ForKey(name string) Action {
+	for _, s := range Shortcuts {
+		if a := s.Keys[name]; a != nil {
+			return a
+		}
+	}
+	return nil
+}
+
+// ForDividerKey returns what a key does while the divider that sizes a panel has the focus, or nil.
+func ForDividerKey(panel, name string) Action {
+	const step = 0.02
+	by, moves := map[string]float64{"ArrowLeft": -step, "ArrowUp": -step, "ArrowRight": step, "ArrowDown": step, "Home": -1, "End": 1}[name]
+	switch {
+	case moves:
+		return MoveDivider{panel, by}
+	case name == "Enter":
+		return Collapse{panel, true}
+	}
+	return nil
+}
+
+// PressKey stands for a key that a canvas takes, so that a button can do what the key does. The board delivers it.
+type PressKey struct{ Name string }
+
+// Do implements Action. The key means nothing to the model itself.
+func (PressKey) Do(*model.Model) {}
