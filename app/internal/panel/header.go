@@ -1,0 +1,78 @@
+package panel
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/model"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+func init() { register(Spec{Name: "header", Title: "The header", New: plain(renderHeader)}) }
+
+func renderHeader(c *Context) ui.Part {
+	r, comparing := c.Recording, c.Comparing()
+	h := r.Header()
+	if c.View.Embed {
+		return ui.Tag("header", "top", ui.Tag("h1", "hidden", ui.Text(r.Title())), badge(h), ui.Span("muted clip", r.Title()+when(h.Note != "", " · "+h.Note)))
+	}
+	files := ui.Span("name clip", r.Name, ui.ID("name"))
+	if len(c.Recordings) > 1 {
+		files = ui.Div("tabs", ui.Each(c.Recordings, func(i int, other **library.Recording) ui.Part {
+			return ui.Button("tab", words.Short((*other).Name, 28), action.ShowFile{File: i}, ui.Pressed(*other == r && !comparing))
+		}), ui.Button("tab", "Side by side", action.ShowComparison{}, ui.Pressed(comparing)))
+	}
+	return ui.Tag("header", "top",
+		ui.Tag("h1", "logo", ui.Text("kvreel")),
+		files,
+		ui.If(!comparing, badge(h)),
+		ui.Span("muted clip grow engine", when(!comparing, describeEngine(h))),
+		ui.Div("toolbar",
+			ui.Button("", "Open", action.ShowDialog{Name: model.OpenDialog}),
+			ui.Button("", "What if…", action.OpenWhatIf{}),
+			ui.If(!comparing && h.Settings.NumBlocks > 0, ui.Button("", "Stage", action.ToggleStage{})),
+			ui.If(!comparing, ui.Button("", "Share", action.ShowDialog{Name: model.ShareDialog})),
+			ui.IconButton(ui.Theme, "Light or dark", action.ToggleTheme{}),
+			ui.Button("icon-button", "?", action.ShowDialog{Name: model.HelpDialog}, ui.Label("Help and keys")),
+		),
+	)
+}
+
+var sourceMeanings = map[event.Source]string{
+	event.Recorded:  "A tap inside the engine saw this happen.",
+	event.Observed:  "Client timings and metrics only. The pool was not seen.",
+	event.Simulated: "Made by the simulator.",
+	event.Imported:  "Read from a snapshot-form file, which gives states and no causes.",
+}
+
+func badge(h *event.Header) ui.Node {
+	about := sourceMeanings[h.Source] + when(h.Rules != "", " Rules: "+h.Rules+".") + when(h.Timing != "", " Step times: "+h.Timing+".")
+	return ui.Span("badge", string(h.Source), ui.Title(about))
+}
+
+func describeEngine(h *event.Header) string {
+	set := &h.Settings
+	parts := []string{
+		h.Model,
+		strings.TrimSpace(strings.Replace(h.Engine, "vllm", "vLLM", 1) + " " + h.EngineVersion + when(h.Rules != "", " rules")),
+		when(h.Ranks > 1, "rank "+itoa(h.Rank)+" of "+itoa(h.Ranks)),
+		when(set.NumBlocks > 0, words.Plural(set.NumBlocks, "block")+" × "+strings.TrimSuffix(analysis.BlockContents(h), " tokens")),
+		when(set.MaxNumSeqs > 0, words.Plural(set.MaxNumSeqs, "seat")),
+		when(set.MaxNumBatchedTokens > 0, words.Plural(set.MaxNumBatchedTokens, "token")+" a step"),
+		when(set.AsyncScheduling, "async"),
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
+// renderNotes shows what was wrong with a recording's file, and what it says of itself.
+func renderNotes(r *library.Recording, withNote bool) ui.Node {
+	const longNote = 150 // characters, which may scroll
+	note := when(withNote, r.Header().Note)
+	return ui.Div("notes", ui.If(len(note) > longNote, ui.Focusable),
+		ui.Paragraphs("warning", when(!r.Live, r.Progress.Warnings)), ui.If(note != "", ui.P("muted", note)))
+}

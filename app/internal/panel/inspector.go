@@ -1,0 +1,27 @@
+package panel
+
+import (
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/view"
+)
+
+func init() {
+	register(Spec{Name: "detail", Title: "Inspector", Place: Cell, New: plain(renderInspector)})
+}
+
+// renderInspector shows the selected block, or else the selected request, or else the findings.
+func renderInspector(c *Context) ui.Part {
+	subject := "findings"
+	switch v := &c.View; {
+	case v.Block != view.None && v.Block < len(c.Recording.State().Pool.Refs):
+		subject = "block"
+	case v.Req != 0:
+		subject = "request"
+	}
+	return ui.Group{
+		ui.Div("heading", c.Show("trail"),
+			ui.If(subject != "findings", ui.IconButton(ui.Close, "Clear the selection", action.SelectRequest(0))), c.Controls()),
+		c.Show(subject),
+	}
+}

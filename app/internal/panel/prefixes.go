@@ -1,0 +1,37 @@
+package panel
+
+import (
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+func init() {
+	register(Spec{Name: "prefixes", Title: "Prefixes", Place: Tab, Order: 40, New: func() Panel { return new(prefixes) }})
+}
+
+// prefixes lists what holds the cache at the playhead.
+type prefixes struct {
+	list library.Query[float64, []analysis.Prefix]
+}
+
+func (p *prefixes) Update(c *Context) {
+	p.list.Ask(c.Asker, work.Prefixes, c.SampleTime(2), c.Recording)
+}
+
+func (p *prefixes) Render(*Context) ui.Part {
+	switch {
+	case p.list.Value == nil:
+		return ui.P("muted", onTheWay)
+	case len(*p.list.Value) == 0:
+		return ui.P("muted", "No block is known to be cached at this moment.")
+	}
+	return ui.Group{
+		ui.Span("tools muted", "What holds the cache now"),
+		ui.Div("scroll", ui.ID("prefixes"), ui.Each(*p.list.Value, func(_ int, prefix *analysis.Prefix) ui.Part {
+			return ui.Button("entry", "", action.Go{Link: prefix.Link}, ui.Span("number", prefix.Share.Format(analysis.UnitShare)), ui.Span("", prefix.Text))
+		})),
+	}
+}

@@ -1,0 +1,72 @@
+package panel
+
+import (
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/model"
+	"github.com/kvreel/kvreel/app/internal/pane"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/paint"
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+func init() {
+	register(Spec{Name: "trail", Title: "The trail", New: func() Panel { return new(trail) }})
+}
+
+// trail lists the latest jumps. Each is a link back, as the browser's Back would go.
+type trail struct{ requests pane.Details }
+
+func (t *trail) Update(c *Context) {
+	for _, place := range c.Places() {
+		if place.Req != 0 && place.File == c.View.File {
+			t.requests.Want(place.Req)
+		}
+	}
+	t.requests.Update(&c.Context)
+}
+
+func (t *trail) Render(c *Context) ui.Part {
+	const mostShown = 4
+	places := c.Places()
+	last := len(places) - 1
+	var crumbs ui.Group
+	for i := max(len(places)-mostShown, 0); i < last; i++ {
+		name := t.name(c, places, i)
+		crumbs = append(crumbs, ui.Tag("li", "", ui.Link(name, action.Retrace{Jumps: last - i}, ui.Title("Back to "+name))))
+	}
+	here := ui.Tag("li", "", ui.Attr("aria-current", "location"), ui.Span("", t.name(c, places, last)))
+	return ui.Tag("nav", "trail grow", ui.ID("trail"), ui.Label("The jumps that led here"), ui.Tag("ol", "", crumbs, here))
+}
+
+// name says what the inspector showed at a place. Where a jump changed only the moment, it gives that.
+func (t *trail) name(c *Context, places []model.Place, i int) string {
+	p := places[i]
+	sameSubject := i > 0 && places[i-1].Mode == p.Mode && places[i-1].File == p.File && places[i-1].Req == p.Req && places[i-1].Block == p.Block
+	switch {
+	case p.Mode == view.Compare:
+		return "Side by side"
+	case p.Mode != view.Workbench:
+		return "Stage"
+	case p.File != c.View.File && p.File < len(c.Recordings):
+		return c.Recordings[p.File].Name
+	case sameSubject:
+		return when(p.Via != "", p.Via+": ") + words.Clock(p.Time, 1)
+	case p.Block != view.None:
+		return when(p.Via != "", p.Via+": ") + "Block " + itoa(p.Block)
+	case p.Req != 0:
+		return when(p.Via != "", p.Via+": ") + t.requestName(c, p.Req)
+	}
+	return "Findings"
+}
+
+func (t *trail) requestName(c *Context, req int) string {
+	if r := c.Recording.State().Request(req); r != nil {
+		return paint.Name(r)
+	}
+	if d := t.requests.Known(req); d != nil {
+		return d.Name
+	}
+	return analysis.Name(req, "")
+}
