@@ -3,12 +3,10 @@
 package app
 
 import (
-	"slices"
 	"syscall/js"
 
 	"github.com/kvreel/kvreel/app/browser"
 	"github.com/kvreel/kvreel/app/paint"
-	"github.com/kvreel/kvreel/recorder/event"
 )
 
 // The size of a saved picture or clip, in CSS pixels.
@@ -19,82 +17,62 @@ const longestClip = 300
 
 // filming is the state of saving pictures.
 type filming struct {
-	poster paint.Poster
-	film   *browser.Film // nil unless a clip is being made
-	name   string
+	poster   paint.Poster
+	film     *browser.Film // nil unless a clip is being made
+	filmName string
 }
 
-func (p *page) savePicture(s *session) {
+func (h *host) SavePicture() {
 	picture := browser.NewCanvas(js.Undefined())
 	picture.Resize(posterWidth, posterHeight, 2)
-	p.drawPoster(picture, s)
-	picture.SavePNG(stem(s) + ".png")
+	h.page.board.DrawPoster(&h.poster, picture, picture.Area)
+	picture.SavePNG(h.page.model.Current().Stem() + ".png")
 }
 
-func (p *page) drawPoster(c *browser.Canvas, s *session) {
-	o := &p.filming.poster
-	o.Title, o.Cue, o.Lanes, o.Pool.Heat = s.title(), nil, nil, s.pool.Heat
-	if len(s.cues) > 0 { // the caption's room is kept, so that a clip does not jump
-		o.Cue = new(event.Cue)
-		if i := p.cueIndex(s); i >= 0 {
-			o.Cue = &s.cues[i].Cue
-		}
-	}
-	if p.view.OnStage() {
-		o.Cast = p.cast(s)
-	} else if i := slices.IndexFunc(p.panes, func(c *pane) bool { return c.kind == "lanes" }); i >= 0 {
-		o.Lanes, o.From, o.To = p.lanes(s, p.panes[i].Area)
-		o.FirstRow = p.firstRow
-	}
-	o.Draw(c, c.Area, p.frame(s))
-}
-
-// startFilm plays the selected range, or all, a frame of the clip at a time.
-func (p *page) startFilm(s *session) {
-	if p.dialog = ""; p.filming.film != nil {
+// StartClip plays the selected range, or all, a frame of the clip at a time.
+func (h *host) StartClip() {
+	m := h.page.model
+	m.Dialog = ""
+	if h.film != nil {
 		return
 	}
 	film, err := browser.NewFilm(posterWidth, posterHeight)
 	if err != nil {
-		p.problem = err.Error()
+		m.Problem = err.Error()
 		return
 	}
-	p.filming.film, p.filming.name = film, stem(s)+".webm"
-	start, _ := p.span()
-	p.seekTo(start)
-	p.view.Playing = true
+	h.film, h.filmName, m.Filming = film, m.Current().Stem()+".webm", true
+	m.Rewind()
+	m.View.Playing = true
 }
 
 // filmFrame adds the present picture to the clip and moves on by one frame, unless something has yet to catch up.
-func (p *page) filmFrame() {
-	film := p.filming.film
-	if film.Busy() || !p.settled || !p.view.Playing {
-		p.moveBy(0)
+func (h *host) filmFrame() {
+	m, film := h.page.model, h.film
+	if film.Busy() || !m.Settled() || !m.View.Playing {
 		return
 	}
-	p.drawPoster(film.Canvas, p.current())
+	h.page.board.DrawPoster(&h.poster, film.Canvas, film.Area)
 	if !film.Add() {
-		p.stopFilm()
+		h.StopClip()
 	} else if film.Added == longestClip*browser.FilmRate {
-		p.notice = "A clip ends after five minutes. Select a shorter range, or a higher speed."
-		p.stopFilm()
+		m.Notice = "A clip ends after five minutes. Select a shorter range, or a higher speed."
+		h.StopClip()
 	}
-	p.moveBy(1.0 / browser.FilmRate)
+	m.Tick(1.0 / browser.FilmRate)
 }
 
-func (p *page) stopFilm() {
-	film, name := p.filming.film, p.filming.name
+func (h *host) StopClip() {
+	m, film, name := h.page.model, h.film, h.filmName
 	if film == nil {
 		return
 	}
-	p.filming.film, p.view.Playing = nil, false
-	p.changed()
+	h.film, m.Filming = nil, false
+	m.Pause()
+	h.page.clock.changed()
 	go func() {
 		if err := film.Save(name); err != nil {
-			p.post(func() {
-				p.problem = err.Error()
-				p.refresh()
-			})
+			h.Post(func() { m.Problem = err.Error() })
 		}
 	}()
 }

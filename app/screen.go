@@ -3,193 +3,157 @@
 package app
 
 import (
-	"math"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall/js"
 
-	goapp "github.com/maxence-charriere/go-app/v10/pkg/app"
-
-	"github.com/kvreel/kvreel/app/browser"
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/layout"
+	"github.com/kvreel/kvreel/app/internal/model"
+	"github.com/kvreel/kvreel/app/internal/panel"
+	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/paint"
 )
 
-// screen is what ties the page to the elements that go-app has rendered.
+// screen does to the rendered elements what attributes cannot.
 type screen struct {
-	panes    []*pane
-	observer js.Value // of the panes' sizes
-	palette  *paint.Palette
-	theme    string // that palette is for
-	dark     js.Value
-	calm     bool
-	pointing bool               // the pointer was used more recently than the keyboard
-	closing  bool               // the dialog's next close event is the page's own doing
-	scrolled map[string]float64 // pixels, by the id of a list
-	firstRow int                // of the lanes
-	laneOf   int                // the request whose lane was last brought into sight
-	stage    paint.Stage
+	page     *page
+	canvases []*canvas
+	lists    []js.Value
+	observer js.Value // of the sizes of both
+
+	theme      string             // that the board's palette is for
+	shares     map[string]float64 // that the style sheet has been given, by divider
+	dialogOpen bool               // by the page's own doing
+	refocus    string             // the id of the panel in which the keyboard last pressed something
 }
 
-// pane is a canvas on the page.
-type pane struct {
-	*browser.Canvas
-	kind     string
-	n        int      // which of its kind
-	playhead js.Value // the style of the line that follows it, if one does
-	drawn    any      // what it shows, for those that are not drawn at every frame
-	axis     paint.Axis
-	targets  paint.Targets
-}
-
-// canvas is a picture that page.paintPane draws. about is its text equivalent.
-func canvas(kind string, n int, about string, parts ...any) goapp.UI {
-	if !slices.ContainsFunc(parts, func(part any) bool { a, ok := part.(attr); return ok && a[0] == "role" }) {
-		parts = append(parts, attr{"role", "img"})
-	}
-	timed := kind == "overview" || kind == "lanes" || kind == "chart"
-	return div("picture "+kind,
-		tag("canvas", "", append(parts, attr{"data-paint", kind + " " + itoa(n)}, label(about))...),
-		only(timed, div("playhead")),
-	)
-}
-
-func (p *page) startScreen() {
-	p.scrolled = map[string]float64{}
-	p.observer = window.Get("ResizeObserver").New(js.FuncOf(func(js.Value, []js.Value) any {
-		p.post(func() {
-			p.measure()
-			p.paint(false)
-		})
+func newScreen(p *page) *screen {
+	s := &screen{page: p, shares: map[string]float64{}}
+	s.observer = window.Get("ResizeObserver").New(js.FuncOf(func(js.Value, []js.Value) any {
+		p.run(s.resized)
 		return nil
 	}))
-	p.dark = window.Call("matchMedia", "(prefers-color-scheme: dark)")
-	calm := window.Call("matchMedia", "(prefers-reduced-motion: reduce)")
-	p.calm = calm.Get("matches").Bool()
-	p.on(p.dark, "change", func(js.Value) { p.refresh() })
-	p.on(calm, "change", func(js.Value) { p.calm = calm.Get("matches").Bool() })
-	p.on(window, "resize", func(js.Value) { // also when only the pixel ratio changes
-		p.measure()
-		p.repaint()
-	})
-	p.applyTheme()
+	p.on(window, "resize", func(js.Value) { s.resized() }) // also when only the pixel ratio changes
+	p.onAny("scroll", func(js.Value) { s.measureLists() })
+	p.onAny("cancel", s.dialogClosed) // at once, where "close" could come after the user's next action
+	p.onAny("close", s.dialogClosed)  // a browser may skip "cancel"
+	follow := func(query string, field *bool) {
+		media := window.Call("matchMedia", query)
+		*field = media.Get("matches").Bool()
+		p.on(media, "change", func(js.Value) {
+			*field = media.Get("matches").Bool()
+			p.clock.changed()
+		})
+	}
+	follow("(prefers-color-scheme: dark)", &p.model.SystemIsDark)
+	follow("(prefers-reduced-motion: reduce)", &p.model.ReducedMotion)
+	s.applyPreferences()
+	return s
 }
 
-func (p *page) applyTheme() {
-	theme := p.view.Theme
-	if theme == "" {
-		if theme = "light"; p.dark.Get("matches").Bool() {
-			theme = "dark"
+// applyPreferences gives the style sheet the theme and the panels' sizes.
+func (s *screen) applyPreferences() {
+	m := s.page.model
+	for _, d := range layout.Dividers {
+		share := d.Usual
+		if !m.View.Embed {
+			share = m.Layout.Share(d)
+		}
+		if share != s.shares[d.Name] {
+			s.shares[d.Name] = share
+			document.Get("documentElement").Get("style").Call("setProperty", "--size-of-"+d.Name, strconv.FormatFloat(100*share, 'f', 1, 64)+"%")
 		}
 	}
-	if theme == p.theme {
-		return
-	}
-	root := document.Get("documentElement")
-	root.Call("setAttribute", "data-theme", theme)
-	style := window.Call("getComputedStyle", root)
-	p.theme, p.palette = theme, paint.NewPalette(func(name string) string { return style.Call("getPropertyValue", name).String() })
-}
-
-func eachElement(selector string, visit func(js.Value)) {
-	list := document.Call("querySelectorAll", selector)
-	for i := range list.Length() {
-		visit(list.Index(i))
+	if theme := m.Theme(); theme != s.theme {
+		root := document.Get("documentElement")
+		root.Call("setAttribute", "data-theme", theme)
+		style := window.Call("getComputedStyle", root)
+		s.theme, s.page.board.Palette = theme, paint.NewPalette(func(name string) string { return style.Call("getPropertyValue", name).String() })
 	}
 }
 
-func data(e js.Value, name string) string {
-	if value := e.Call("getAttribute", "data-"+name); value.Truthy() {
-		return value.String()
+// rendered follows each rendering.
+func (s *screen) rendered() {
+	newCanvases, newLists := s.findCanvases(), s.findLists()
+	if newCanvases || newLists {
+		s.observer.Call("disconnect")
+		for _, c := range s.canvases {
+			s.observer.Call("observe", c.surface.Element)
+		}
+		for _, list := range s.lists {
+			s.observer.Call("observe", list)
+		}
+		s.resized()
+	} else {
+		s.page.board.Update()
 	}
-	return ""
-}
-
-// rendered does what attributes cannot: it finds the canvases, and sets values, sizes and the dialog.
-func (p *page) rendered() {
-	if p.findPanes() {
-		p.measure()
-		p.paint(false)
-	}
-	eachElement("[data-value]", func(e js.Value) {
-		if value := data(e, "value")[1:]; e.Get("value").String() != value && (!e.Equal(document.Get("activeElement")) || e.Get("tagName").String() == "SELECT") {
+	focused := document.Get("activeElement")
+	eachElement("["+ui.ValueAttr+"]", func(e js.Value) {
+		value := attribute(e, ui.ValueAttr)[1:]
+		if e.Get("value").String() != value && (!e.Equal(focused) || e.Get("tagName").String() == "SELECT") {
 			e.Set("value", value)
 		}
 	})
-	eachElement("[data-pad]", func(e js.Value) { e.Get("style").Call("setProperty", "--pad", data(e, "pad")) })
-	eachElement("[data-end]", func(e js.Value) {
-		if mark := data(e, "end"); !e.Get("kvreelEnd").Equal(js.ValueOf(mark)) {
-			e.Set("kvreelEnd", mark)
-			e.Set("scrollTop", math.MaxInt32)
+	eachElement("["+panel.PadAttr+"]", func(e js.Value) { e.Get("style").Call("setProperty", "--pad", attribute(e, panel.PadAttr)) })
+	if s.refocus != "" && focused.Equal(document.Get("body")) { // what was pressed has gone
+		if first := document.Call("querySelector", "#"+s.refocus+" button"); first.Truthy() {
+			first.Call("focus")
 		}
+	}
+	s.showDialog()
+}
+
+func (s *screen) resized() {
+	s.measureCanvases()
+	s.measureLists()
+	s.page.board.Update()
+	s.paint(false)
+}
+
+// findLists reports whether the set of lists has changed.
+func (s *screen) findLists() (changed bool) {
+	old := s.lists
+	s.lists = nil
+	eachElement("["+panel.ListAttr+"]", func(e js.Value) {
+		changed = changed || len(s.lists) >= len(old) || !old[len(s.lists)].Equal(e)
+		s.lists = append(s.lists, e)
 	})
-	if dialog := element("dialog"); dialog.Get("open").Bool() && p.dialog == "" {
-		p.closing = true
+	return changed || len(s.lists) != len(old)
+}
+
+func (s *screen) measureLists() {
+	for _, list := range s.lists {
+		id := attribute(list, panel.ListAttr)
+		viewport := model.Viewport{Top: max(list.Get("scrollTop").Float(), 0), Height: list.Get("clientHeight").Float()}
+		if viewport != s.page.model.Lists[id] {
+			s.page.board.Do(action.ScrollList{ID: id, Viewport: viewport})
+		}
+	}
+}
+
+func (s *screen) showDialog() {
+	dialog := element(panel.DialogID)
+	if !dialog.Truthy() {
+		return
+	}
+	open := dialog.Get("open").Bool()
+	if s.dialogOpen && !open { // by Escape, and its event is still to come
+		return
+	}
+	s.dialogOpen = s.page.model.Dialog != ""
+	switch {
+	case open && !s.dialogOpen:
 		dialog.Call("close")
-	} else if !dialog.Get("open").Bool() && p.dialog != "" {
+	case !open && s.dialogOpen:
 		dialog.Call("showModal")
 	}
 }
 
-// findPanes reports whether the set of canvases has changed.
-func (p *page) findPanes() (changed bool) {
-	old := p.panes
-	p.panes = nil
-	eachElement("canvas[data-paint]", func(e js.Value) {
-		kind, number, _ := strings.Cut(data(e, "paint"), " ")
-		n, _ := strconv.Atoi(number)
-		if i := slices.IndexFunc(old, func(c *pane) bool { return c.Element.Equal(e) && c.kind == kind && c.n == n }); i >= 0 {
-			p.panes = append(p.panes, old[i])
-			return
-		}
-		c := &pane{Canvas: browser.NewCanvas(e), kind: kind, n: n}
-		if line := e.Get("nextElementSibling"); line.Truthy() {
-			c.playhead = line.Get("style")
-		}
-		p.panes, changed = append(p.panes, c), true
-	})
-	if changed = changed || len(old) != len(p.panes); changed {
-		p.observer.Call("disconnect")
-		for _, c := range p.panes {
-			p.observer.Call("observe", c.Element)
-		}
+// dialogClosed tells the model if it was the user who closed the dialog.
+func (s *screen) dialogClosed(e js.Value) {
+	dialog := element(panel.DialogID)
+	if s.dialogOpen && e.Get("target").Equal(dialog) && (e.Get("type").String() == "cancel" || !dialog.Get("open").Bool()) {
+		s.dialogOpen = false
+		s.page.board.Do(action.ShowDialog{})
 	}
-	return changed
-}
-
-func (p *page) measure() {
-	scale := window.Get("devicePixelRatio").Float()
-	for _, c := range p.panes {
-		w, h := c.Element.Get("clientWidth").Float(), c.Element.Get("clientHeight").Float()
-		if w != c.Area.W || h != c.Area.H || scale != c.Scale() {
-			c.Resize(w, h, scale)
-			c.drawn = nil
-		}
-	}
-}
-
-// paneOf returns the pane whose canvas is e, or nil.
-func (p *page) paneOf(e js.Value) *pane {
-	if i := slices.IndexFunc(p.panes, func(c *pane) bool { return c.Element.Equal(e) }); i >= 0 {
-		return p.panes[i]
-	}
-	return nil
-}
-
-// needs reports whether a still pane shows something other than this, and if so clears it.
-func (c *pane) needs(picture any) bool {
-	if c.drawn == picture {
-		return false
-	}
-	c.drawn = picture
-	c.Clear()
-	return true
-}
-
-func (c *pane) movePlayhead(t float64) {
-	x := c.axis.X(t)
-	if t < c.axis.From || t > c.axis.To || c.axis.Area.W == 0 {
-		x = -10000
-	}
-	c.playhead.Call("setProperty", "transform", "translateX("+strconv.FormatFloat(x, 'f', 1, 64)+"px)")
 }

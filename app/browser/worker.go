@@ -35,6 +35,9 @@ func Serve(service *work.Service) {
 
 // Worker is the page's end of the worker.
 type Worker struct {
+	// Stopped, if set, is called when the worker has died and another has taken its place, which has no recording open.
+	Stopped func()
+
 	worker  js.Value
 	last    int
 	waiting map[int]func(work.Reply)
@@ -59,8 +62,11 @@ func (w *Worker) receive(message js.Value) {
 		w.use(global.Get("kvreel").Call("newWorker"))
 		waiting := w.waiting
 		w.waiting = map[int]func(work.Reply){}
+		if w.Stopped != nil {
+			w.Stopped()
+		}
 		for _, handle := range waiting {
-			handle(work.Reply{Error: "the browser ran out of memory; cut the recording with `kvreel convert --from --to`"})
+			handle(work.Reply{Error: "the analysis stopped; if the recording is too large for this browser's memory, cut it with `kvreel convert --from --to`"})
 		}
 		return
 	}

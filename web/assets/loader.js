@@ -29,7 +29,13 @@ async function startPage(wasmURL) {
   if (typeof WebAssembly !== "object") {
     return fail("The viewer needs WebAssembly, which this browser lacks or has turned off.");
   }
-  protectGoApp();
+  const storage = protectGoApp();
+  const preferences = {
+    recall: () => storage?.getItem("kvreel") ?? "",
+    remember: (text) => storage?.setItem("kvreel", text),
+  };
+  const theme = /"theme":"(light|dark)"/.exec(preferences.recall())?.[1];
+  if (theme) document.documentElement.dataset.theme = theme; // so that the loading page has it too
   document.getElementById("boot-status").textContent = "Loading the viewer…";
   const body = wasmURL ? await download(wasmURL) : embedded("app.wasm.gz").stream();
   const wasm = new Response(await gunzip(body), { headers: { "Content-Type": "application/wasm" } });
@@ -41,9 +47,9 @@ async function startPage(wasmURL) {
     worker.postMessage(module);
     return worker;
   };
-  globalThis.kvreel = { script, embedded, newWorker, worker: newWorker() };
+  globalThis.kvreel = { script, embedded, preferences, newWorker, worker: newWorker() };
   await run(module);
-  fail("The viewer stopped, perhaps for lack of memory. Reload the page to start again.");
+  fail("The viewer stopped, from a bug or for lack of memory; the browser's console says which. Reload the page to start again.");
 }
 
 async function download(url) {
@@ -80,7 +86,7 @@ function embedded(id) {
   return new Blob([bytes]);
 }
 
-// go-app dies on a stray % in the address, and on storage that a sandbox denies. The viewer stores nothing.
+// go-app dies on a stray % in the address, and on storage that a sandbox denies. Returns the real storage, or null.
 function protectGoApp() {
   const mend = () => {
     const mended = location.href.replace(/%(?![0-9a-f]{2})/gi, "%25");
@@ -88,6 +94,13 @@ function protectGoApp() {
   };
   mend();
   addEventListener("popstate", mend);
-  const storage = { length: 0, key: () => null, getItem: () => null, setItem() {}, removeItem() {}, clear() {} };
-  for (const name of ["localStorage", "sessionStorage"]) Object.defineProperty(window, name, { value: storage });
+  let storage = null;
+  try {
+    storage = localStorage;
+  } catch {
+    // Then the layout and the theme last only as long as the page.
+  }
+  const empty = { length: 0, key: () => null, getItem: () => null, setItem() {}, removeItem() {}, clear() {} };
+  for (const name of ["localStorage", "sessionStorage"]) Object.defineProperty(window, name, { value: empty });
+  return storage;
 }

@@ -76,9 +76,9 @@ func TestWhatIfLeadsToAComparison(t *testing.T) {
 	})
 	b.press(" ")
 	b.clickAt(b.find(".overview canvas", "", 0.6, 0.5))
-	b.shows(".sides section:nth-child(2)", "(?s)simulated.*8,000 blocks")
+	b.shows(`.sides [aria-label^="B "]`, "(?s)simulated.*8,000 blocks")
 	b.snap("compare")
-	b.click("^what if")
+	b.click("^what if.*8000")
 	b.shows("#counts", `empty [1-9]`)
 }
 

@@ -64,7 +64,7 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 	b.shows("#notice", "2 captions")
 	saved := b.download("chat-copy.jsonl.zst")
 	kvreel(t, "check", saved)
-	want := []cue{{"first", "About early", "tab=cues"}, {"late", "About late", "zoom=3&tab=cues"}}
+	want := []cue{{"first", "About early", "order=id&tab=cues"}, {"late", "About late", "order=id&zoom=3&tab=cues"}}
 	if got := cuesOf(t, kvreel(t, "convert", saved, "-o", "-")); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("the copy has cues %v, not %v", got, want)
 	}
@@ -125,7 +125,7 @@ func TestEmbedInASandbox(t *testing.T) {
 
 func TestPictureAndClip(t *testing.T) {
 	b := open(t, site(t, "public")+"#scene=overview&step=8&from=7.5&to=9.5")
-	b.paints("lanes", "used", 0.3, 1)
+	b.paints("lanes", "used", 0.08, 0.15) // what lies outside the range is dimmed
 	b.click("^Share$")
 	b.click("Save as PNG")
 	path := b.download("overview.png")

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"math"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -118,8 +118,10 @@ func TestLinksOpenWhatWasOnScreen(t *testing.T) {
 	b := open(t, site(t, "public"))
 	b.toWorkbench()
 	b.click("^Pause$")
+	paused := number(b.shows("#time", `^00:(\d\d\.\d{3})$`)[1])
 	b.until(func() string {
-		return unless(strings.Contains(eval[string](b, "location.hash"), "t="), "the address has no time")
+		named := eval[float64](b, `Number(new URLSearchParams(location.hash.slice(1)).get("t"))`)
+		return unless(math.Abs(named-paused) < 0.001, "the address names another time")
 	})
 	open(t, eval[string](b, "location.href")).shows("#time", "^"+regexp.QuoteMeta(b.text("#time"))+"$")
 

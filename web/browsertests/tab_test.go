@@ -3,6 +3,7 @@ package browsertests
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +21,10 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-const patience = 60 * time.Second
+// patience is how long a test waits for the page. It suits a busy machine, and -patience shortens it.
+var patience = 60 * time.Second
+
+func init() { flag.DurationVar(&patience, "patience", patience, "how long to wait for the page") }
 
 // tab is a page in a fresh profile. Its test fails on any console error, and on any request to another host.
 type tab struct {

@@ -58,8 +58,9 @@ func TestWorkbenchShowsAHit(t *testing.T) {
 	b.shows("#step", "^step 7 ")
 	b.shows("#counts", `shared 0\b`)
 
-	b.shows("#log button", "B arrives") // the next event, once the log has caught up
-	b.clickAt(b.find("#log button", "A is admitted", 0.5, 0.5))
+	b.click("^Events$")
+	b.shows(".events button", "B arrives") // the next event, once the log has caught up
+	b.clickAt(b.find(".events button", "A is admitted", 0.5, 0.5))
 	b.shows("#step", "^step 1 ")
 	b.press(kb.End)
 	b.shows("#counts", `(?s)in use 0\b.*cached, idle 6\b`)
@@ -86,7 +87,7 @@ func TestPlayingAndSeeking(t *testing.T) {
 	b.press(" ")
 	b.find("button", "^Play$", 0, 0)
 	b.clickAt(b.find(".overview canvas", "", 0.5, 0.5))
-	b.shows("#time", `^00:09\.4`)
+	b.shows("#time", `^00:09\.38`) // the middle of the canvas, which has more margin on the left
 	b.link("#q=100%&t=nonsense&zoom=-4&req=99") // a damaged link
 	b.shows("#detail", "no such request")
 

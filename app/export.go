@@ -1,0 +1,101 @@
+//go:build js
+
+package app
+
+import (
+	"fmt"
+	"io"
+	"syscall/js"
+
+	"github.com/kvreel/kvreel/app/browser"
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// This file saves text and recordings.
+
+func (*host) SaveText(name, mediaType, text string) {
+	browser.Save(name, window.Get("Blob").New([]any{text}, map[string]any{"type": mediaType}))
+}
+
+func (*host) SaveNotices() {
+	browser.Save(shell.NoticesFile, window.Get("kvreel").Call("embedded", shell.NoticesFile))
+}
+
+func (h *host) SaveRecording(asPage bool) {
+	m := h.page.model
+	r, v := m.Current(), m.View
+	m.Dialog, m.Notice = "", "Making a copy of "+r.Name+"…"
+	var file browser.BlobWriter
+	library.Call(m.Library, work.Export, work.ExportArgs{Cues: r.Cues, Redact: m.Redact}, []*library.Recording{r}, func(reply library.Reply[store.Contents]) {
+		_, _ = file.Write(reply.Data) // a BlobWriter cannot fail
+		if !reply.Done {
+			return
+		}
+		go func() { // since a page's parts may have to be fetched
+			name, err := r.Stem()+"-copy.jsonl.zst", reply.Err
+			if err == nil && asPage {
+				name, err = h.saveSingleFile(r.Stem(), file.Blob("application/zstd"), v)
+			} else if err == nil {
+				browser.Save(name, file.Blob("application/zstd"))
+			}
+			h.Post(func() {
+				if err != nil {
+					m.Notice, m.Problem = "", "Nothing was saved: "+err.Error()
+					return
+				}
+				m.Notice, r.CuesSaved = "Saved "+name+". It contains "+reply.Result.String()+".", true
+			})
+		}()
+	})
+}
+
+// asset reads one of the viewer's own files.
+func (h *host) asset(name string) ([]byte, error) {
+	if name == shell.StyleFile && h.IsSingleFile() {
+		return []byte(element("site-style").Get("textContent").String()), nil
+	}
+	source := browser.Source{Value: window.Get("kvreel").Call("embedded", name)}
+	if !source.Truthy() {
+		address, err := browser.Resolve(name)
+		if err != nil {
+			return nil, err
+		}
+		source.Value = js.ValueOf(address)
+	}
+	r, err := source.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+func (h *host) saveSingleFile(stem string, recording js.Value, v view.View) (string, error) {
+	var parts [3][]byte
+	for i, name := range []string{shell.WasmFile, shell.StyleFile, shell.NoticesFile} {
+		var err error
+		parts[i], err = h.asset(name)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	assets := shell.Assets{Wasm: parts[0], Style: string(parts[1]), Notices: string(parts[2]), Script: window.Get("kvreel").Get("script").String()}
+	if v.OnStage() {
+		v.Mode = view.Stage
+	}
+	config := shell.Config{Recordings: []shell.Recording{{Name: stem + ".jsonl.zst"}}, View: v.Encode(view.Default(), "mode", "theme", "speed", "panels")}
+	r, err := browser.Source{Value: recording}.Open()
+	if err != nil {
+		return "", err
+	}
+	var file browser.BlobWriter
+	if err := shell.WriteSingleFile(&file, config, assets, []io.Reader{r}); err != nil {
+		return "", err
+	}
+	browser.Save(stem+".html", file.Blob("text/html"))
+	return stem + ".html", nil
+}
