@@ -73,7 +73,7 @@ func drawBars(s Surface, axis Axis, f *Frame, bars []analysis.Bar, firstRow, row
 	const gap = 2
 	p := f.Palette
 	var targets Targets
-	var names []string
+	var captions []caption
 	var byPhase [analysis.PhaseRecompute + 1][]Rect // setting a colour costs more than filling with it
 	for _, bar := range bars {
 		row := bar.Row - firstRow
@@ -82,23 +82,26 @@ func drawBars(s Surface, axis Axis, f *Frame, bars []analysis.Bar, firstRow, row
 		}
 		y := math.Round(axis.Area.Y + float64(row)*height)
 		whole := Rect{X: axis.place(bar.Start), Y: y, H: math.Round(axis.Area.Y+float64(row+1)*height) - y - gap}
+		c := caption{name: bar.Name}
 		for _, segment := range bar.Segments {
 			x := whole.right()
 			if w := axis.place(segment.End) - x; w > 0 {
+				if w > c.widest.W && !isIdle(segment.Phase) {
+					c.widest, c.phase = Rect{x, y, w, whole.H}, segment.Phase
+				}
 				byPhase[segment.Phase] = append(byPhase[segment.Phase], Rect{x, y, max(w, 1), whole.H})
 				whole.W += w
 			}
 		}
-		name := bar.Name
 		if bar.Merged > 1 {
-			name = words.Plural(bar.Merged, "request")
+			c.name = words.Plural(bar.Merged, "request")
 		}
-		names = append(names, name)
-		targets = append(targets, Target{whole, bar.Req, view.None, name + "\n" + words.Stretch(bar.Start, bar.Segments[len(bar.Segments)-1].End)})
+		captions = append(captions, c)
+		targets = append(targets, Target{whole, bar.Req, view.None, c.name + "\n" + words.Stretch(bar.Start, bar.Segments[len(bar.Segments)-1].End)})
 	}
 	for _, phase := range stackedPhases {
 		for _, r := range byPhase[phase] {
-			if phase == analysis.PhaseWaiting || phase == analysis.PhasePreempted {
+			if isIdle(phase) {
 				r.Y, r.H = r.Y+r.H/4, r.H/2 // a thinner bar, so that colour is not the only cue
 			}
 			s.Fill(r, p.phase(phase.String()))
@@ -112,7 +115,7 @@ func drawBars(s Surface, axis Axis, f *Frame, bars []analysis.Bar, firstRow, row
 		if i+1 < len(targets) && targets[i+1].Y == t.Y {
 			free = targets[i+1].X - t.right()
 		}
-		nameBar(s, t.Rect, free, names[i], p)
+		captions[i].draw(s, t.Rect, free, p)
 	}
 	for i := range targets {
 		t := &targets[i]
@@ -124,17 +127,30 @@ func drawBars(s Surface, axis Axis, f *Frame, bars []analysis.Bar, firstRow, row
 	return targets
 }
 
-// nameBar writes a name on a bar, or else in the free pixels after it, if it fits in either. On the bar it is at the
-// end, because the start has the wait and the prefill.
-func nameBar(s Surface, bar Rect, free float64, name string, p *Palette) {
-	font := Font{Size: 10, Colour: p.Ink}
-	switch width, y := s.Measure(name, font), bar.centre().Y; {
-	case width+16 < bar.W:
-		s.Fill(Rect{bar.right() - width - 9, y - 5, width + 6, 10}, p.Panel.alpha(0.75))
-		s.Text(bar.right()-width-6, y, name, font)
+func isIdle(phase analysis.Phase) bool {
+	return phase == analysis.PhaseWaiting || phase == analysis.PhasePreempted
+}
+
+// caption is a bar's name, and the widest part of the bar that is thick enough to carry it.
+type caption struct {
+	name   string
+	widest Rect
+	phase  analysis.Phase
+}
+
+// draw writes the name in the first place where it fits: the widest part, the free pixels after the bar, or across the bar.
+func (c caption) draw(s Surface, bar Rect, free float64, p *Palette) {
+	font := Font{Size: 10, Colour: p.Muted}
+	switch width, y := s.Measure(c.name, font), bar.centre().Y; {
+	case width+5 < c.widest.W:
+		font.Colour = p.phase(c.phase.String()).readable()
+		s.Text(c.widest.X+3, y, c.name, font)
 	case width+8 < free:
-		font.Colour = p.Muted
-		s.Text(bar.right()+2, y, name, font)
+		s.Text(bar.right()+2, y, c.name, font)
+	case width+16 < bar.W:
+		font.Colour = p.Ink
+		s.Fill(Rect{bar.X + 2, y - 5, width + 6, 10}, p.Panel.alpha(0.8))
+		s.Text(bar.X+5, y, c.name, font)
 	}
 }
 
