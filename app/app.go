@@ -49,7 +49,7 @@ func (p *page) OnMount(ctx goapp.Context) {
 	var config shell.Config
 	err := json.Unmarshal([]byte(element("site-config").Get("textContent").String()), &config)
 	p.model = model.New(p.host, config, window.Get("location").Get("search").String())
-	p.host.worker.Stopped = p.model.WorkerStopped
+	p.host.worker.Stopped = p.model.Library.WorkerStopped
 	p.board = &panel.Board{Model: p.model, Changed: func() { p.clock.changed() }}
 	p.clock = newClock(p)
 	p.screen = newScreen(p)

@@ -55,6 +55,15 @@ func (l *Library) KeepOnly(kept []*Recording) {
 	})
 }
 
+// WorkerStopped notes that the worker has been replaced by one that knows no recording.
+func (l *Library) WorkerStopped() {
+	for _, r := range l.open {
+		r.lost = true
+	}
+}
+
+var errLost = errors.New("the analysis has stopped, and trying again reads the recording anew")
+
 // NameApart numbers the recordings whose files have the same name.
 func NameApart(recordings []*Recording) {
 	taken := map[string]bool{}
@@ -78,8 +87,11 @@ type Reply[R any] struct {
 // Call asks the worker about some recordings, and hands each reply to handle.
 func Call[A, R any](l *Library, m work.Method[A, R], args A, about []*Recording, handle func(Reply[R])) {
 	text, err := json.Marshal(args)
+	if slices.ContainsFunc(about, (*Recording).Lost) {
+		err = errLost
+	}
 	if err != nil {
-		handle(Reply[R]{Done: true, Err: err})
+		l.Post(func() { handle(Reply[R]{Done: true, Err: err}) })
 		return
 	}
 	call := work.Call{Method: m.Name, Args: text, File: about[0].source}

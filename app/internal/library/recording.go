@@ -42,7 +42,11 @@ type Recording struct {
 	version  int           // counts the changes to the analysis
 	started  bool
 	closed   bool
+	lost     bool
 }
+
+// Lost reports whether the worker that had its analysis has stopped. It still plays, and Library.Again reads it anew.
+func (r *Recording) Lost() bool { return r.lost }
 
 // Header returns the header of a recording that has a Player.
 func (r *Recording) Header() *event.Header { return r.Player.Reel.Header }

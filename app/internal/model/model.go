@@ -51,8 +51,7 @@ type Model struct {
 
 	sources
 	address
-	opening    *opening // nil unless recordings are being opened
-	workerLost bool     // the worker has stopped, and the one that took its place knows none of the recordings
+	opening *opening // nil unless recordings are being opened
 }
 
 // Preferences is what the browser remembers between visits.

@@ -248,9 +248,6 @@ func (m *Model) closeUnused() {
 	m.Library.KeepOnly(kept)
 }
 
-// WorkerStopped notes that the worker has been replaced by one that knows no recording.
-func (m *Model) WorkerStopped() { m.workerLost = true }
-
 // Recover prepares for failed questions to be asked again. If the worker had stopped, it reads the recordings anew.
 func (m *Model) Recover() {
 	for _, r := range m.Recordings {
@@ -258,10 +255,9 @@ func (m *Model) Recover() {
 			r.Trials = library.Trials{}
 		}
 	}
-	if !m.workerLost {
+	if !slices.ContainsFunc(m.Recordings, (*library.Recording).Lost) {
 		return
 	}
-	m.workerLost = false
 	anew := map[*library.Recording]*library.Recording{nil: nil}
 	again := func(r *library.Recording) *library.Recording {
 		if _, made := anew[r]; !made {

@@ -1,0 +1,103 @@
+package viewertest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/store"
+	"github.com/kvreel/kvreel/recorder/workload"
+)
+
+// File is a file on a host or a disk.
+type File struct {
+	Contents []byte
+	Delay    time.Duration // before each read
+	Piece    int           // the most bytes that one read of a stream gives; 0 for any number
+	NoRange  bool          // its host can only send all of it
+}
+
+// ReadAt implements work.File.
+func (f File) ReadAt(p []byte, offset int64) (int, error) {
+	time.Sleep(f.Delay)
+	if f.NoRange {
+		return 0, store.ErrNoIndex
+	}
+	return bytes.NewReader(f.Contents).ReadAt(p, offset)
+}
+
+// Open implements work.File.
+func (f File) Open() (io.ReadCloser, error) { return io.NopCloser(&stream{f}), nil }
+
+type stream struct{ File }
+
+func (s *stream) Read(p []byte) (int, error) {
+	time.Sleep(s.Delay)
+	if len(s.Contents) == 0 {
+		return 0, io.EOF
+	}
+	if s.Piece > 0 {
+		p = p[:min(len(p), s.Piece)]
+	}
+	n := copy(p, s.Contents)
+	s.Contents = s.Contents[n:]
+	return n, nil
+}
+
+type missing struct{}
+
+func (missing) ReadAt([]byte, int64) (int, error) { return 0, fs.ErrNotExist }
+func (missing) Open() (io.ReadCloser, error)      { return nil, fs.ErrNotExist }
+
+// Run is a workload to simulate, and how to write it.
+type Run struct {
+	Workload string // as `kvreel simulate` takes it
+	Settings string // as name=value, between spaces
+	Options  store.Options
+	Delay    float64 // seconds added to every arrival
+}
+
+// Runs that several tests use.
+var (
+	// Chat thrashes its cache. It has 240 requests in about 14,000 steps.
+	Chat = Run{Workload: "gen:chat,sessions=60,rate=3", Settings: "num_blocks=2000", Options: store.Options{Compression: store.Zstd}}
+	// Brief is quick to open, and has waits, hits and evictions.
+	Brief = Run{Workload: "gen:chat,sessions=8,turns=3,rate=20,think=0.3,output=20", Settings: "num_blocks=120 max_num_seqs=3 max_model_len=1800"}
+)
+
+// File simulates the run.
+func (r Run) File(t *testing.T) File {
+	t.Helper()
+	w, err := workload.Load(r.Workload, workload.Options{})
+	succeed(t, err)
+	for i := range w.Requests {
+		w.Requests[i].Arrival += r.Delay
+	}
+	values := map[string]string{}
+	for setting := range strings.FieldsSeq(r.Settings) {
+		name, value, _ := strings.Cut(setting, "=")
+		values[name] = value
+	}
+	config, err := sim.Configure(w, sim.Options{Values: values})
+	succeed(t, err)
+	simulation := sim.Simulation{Config: config, Workload: w}
+	var file bytes.Buffer
+	writer, err := store.NewWriter(&file, simulation.Header(), r.Options)
+	succeed(t, err)
+	_, err = simulation.Run(context.Background(), writer.Write)
+	succeed(t, errors.Join(err, writer.Close()))
+	return File{Contents: file.Bytes()}
+}
+
+func succeed(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
