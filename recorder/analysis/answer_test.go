@@ -50,7 +50,7 @@ func TestAnswerSaysMostlyOnlyOfMoreThanHalf(t *testing.T) {
 		"4 behind", "2 prefill", "1 before_scheduler", "1 token_budget")
 	table := s.Requests(TableQuery{Glances: true})
 	s.want(lines(table.Glances, func(g Glance) string { return fmt.Sprintf("%s %.2f @%g", g.Mostly, g.Causes[0].Share, g.Link.Time) }),
-		"prefill 0.86 @1", "partly no blocks 0.50 @7", "partly behind another request 0.50 @8")
+		"prefill 0.86 @1", "partly no blocks 0.50 @3", "partly behind another request 0.50 @3")
 }
 
 // queued has A run while B, for which there are no blocks, holds up C, and D can never fit.

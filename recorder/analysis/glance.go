@@ -10,7 +10,9 @@ import (
 
 // Glance is what a table shows of a request beside its figures.
 type Glance struct {
-	Link Link `json:"link"` // its first admission, or its arrival if it had none
+	// Link is the moment that shows its largest cause. Where no step can show that, it is its first admission, or its
+	// arrival if it had none.
+	Link Link `json:"link"`
 	// Causes split its time to first token, largest first, or its wait so far if it has had no token. They are empty if
 	// neither is known.
 	Causes []CauseShare `json:"causes"`
@@ -19,8 +21,30 @@ type Glance struct {
 }
 
 func glanceOf(h *history.History, id history.Ref, row *Row) Glance {
-	r := h.Request(id)
-	g := Glance{Link: linkAdmission(h, id), Causes: []CauseShare{}}
+	g := Glance{Link: linkAdmission(h, id), Causes: waitByCause(h, id, row)}
+	if len(g.Causes) == 0 {
+		return g
+	}
+	main := &g.Causes[0]
+	g.Mostly = main.Label
+	if main.Share <= 0.5 {
+		g.Mostly = "partly " + g.Mostly
+	}
+	if main.Cause == CauseBefore || main.Cause == CauseUnknown {
+		return g
+	}
+	shares := firstWait(h, id, row.TTFT)
+	for c := range history.NumCauses {
+		if causes[c].public == main.Cause {
+			g.Link = linkStretch(h, id, shares[c].Longest)
+		}
+	}
+	return g
+}
+
+// waitByCause returns the Causes of a Glance.
+func waitByCause(h *history.History, id history.Ref, row *Row) []CauseShare {
+	r, shares := h.Request(id), []CauseShare{}
 	var spent [history.NumCauses]float64
 	if row.TTFT.Known() {
 		spent = query.TTFTByCause(h, query.Timed{Ref: id, TTFT: float64(row.TTFT)})
@@ -33,15 +57,9 @@ func glanceOf(h *history.History, id history.Ref, row *Row) Glance {
 	}
 	for _, c := range lifeOrder {
 		if spent[c] > 0 {
-			g.Causes = append(g.Causes, CauseShare{causes[c].public, causes[c].label, Number(spent[c]), ratio(spent[c], total)})
+			shares = append(shares, CauseShare{causes[c].public, causes[c].label, Number(spent[c]), ratio(spent[c], total)})
 		}
 	}
-	slices.SortStableFunc(g.Causes, func(x, y CauseShare) int { return cmp.Compare(y.Seconds, x.Seconds) })
-	if len(g.Causes) > 0 {
-		g.Mostly = g.Causes[0].Label
-		if g.Causes[0].Share <= 0.5 {
-			g.Mostly = "partly " + g.Mostly
-		}
-	}
-	return g
+	slices.SortStableFunc(shares, func(x, y CauseShare) int { return cmp.Compare(y.Seconds, x.Seconds) })
+	return shares
 }

@@ -161,11 +161,11 @@ func sortKeyOf(h *history.History, id history.Ref, sort string, column int) sort
 	case "status":
 		return sortKey{word: row.Status, unknown: row.Status == "unknown", id: id}
 	case "main_cause":
-		g := glanceOf(h, id, &row)
-		if len(g.Causes) == 0 {
+		shares := waitByCause(h, id, &row)
+		if len(shares) == 0 {
 			return sortKey{unknown: true, id: id}
 		}
-		return sortKey{word: g.Causes[0].Label, number: float64(g.Causes[0].Seconds), id: id}
+		return sortKey{word: shares[0].Label, number: float64(shares[0].Seconds), id: id}
 	}
 	figure := float64(columns[column].of(&row))
 	return sortKey{number: figure, unknown: math.IsNaN(figure), id: id}
