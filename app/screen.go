@@ -94,6 +94,12 @@ func (s *screen) rendered() {
 			e.Set("value", value)
 		}
 	})
+	eachElement("["+ui.SubjectAttr+"]", func(e js.Value) {
+		if subject := attribute(e, ui.SubjectAttr); !e.Get("shownSubject").Equal(js.ValueOf(subject)) {
+			e.Set("shownSubject", subject)
+			e.Set("scrollTop", 0)
+		}
+	})
 	eachElement("["+panel.PadAttr+"]", func(e js.Value) { e.Get("style").Call("setProperty", "--pad", attribute(e, panel.PadAttr)) })
 	if s.refocus != "" && focused.Equal(document.Get("body")) { // what was pressed has gone
 		if first := document.Call("querySelector", "#"+s.refocus+" button"); first.Truthy() {

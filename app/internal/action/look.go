@@ -46,6 +46,15 @@ type ShowTab struct{ Name string }
 // Do implements Action.
 func (a ShowTab) Do(m *model.Model) { m.View.Tab = a.Name }
 
+// Unfold opens or closes one of the inspector's folds. It stays so while the selection changes.
+type Unfold struct {
+	Name string
+	Open bool
+}
+
+// Do implements Action.
+func (a Unfold) Do(m *model.Model) { m.Unfolded[a.Name] = a.Open }
+
 // SortTable shows the request table in an order.
 type SortTable struct {
 	By string // a column's key; a leading - turns it round

@@ -104,6 +104,7 @@ func (l *Library) simulate(r *Recording) {
 type Trials struct {
 	work.Advising
 	Within analysis.Range
+	Ended  bool // the advice is final
 	Err    error
 
 	serial int // of the call whose replies count; 0 before the first
@@ -124,7 +125,7 @@ func (l *Library) Try(r *Recording, within analysis.Range) {
 			t.Err = reply.Err
 		default:
 			reply.Result.Advice = cmp.Or(reply.Result.Advice, t.Advice)
-			t.Advising = *reply.Result
+			t.Advising, t.Ended = *reply.Result, reply.Done
 		}
 	})
 }

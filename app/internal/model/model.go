@@ -41,6 +41,7 @@ type Model struct {
 	Retries      int                 // counts the requests to try failed panels again
 	Cursor       *float64            // the time that the pointer is over, if it is over one
 	Lists        map[string]Viewport // of the lists that draw only the rows in sight, by element id
+	Unfolded     map[string]bool     // the inspector's folds that are open, by name
 	Trail        []Place             // the jumps that led here since these recordings were opened; the present place is last
 
 	Table      TablePage
@@ -65,7 +66,7 @@ type Viewport struct{ Top, Height float64 }
 
 // New returns a model with nothing open. search is the query string of the page's address.
 func New(host Host, config shell.Config, search string) *Model {
-	m := &Model{Host: host, Config: config, Lists: map[string]Viewport{}}
+	m := &Model{Host: host, Config: config, Lists: map[string]Viewport{}, Unfolded: map[string]bool{}}
 	m.View, m.search = view.Default(), search
 	m.Library = &library.Library{Worker: host, Post: host.Post, Changed: m.received}
 	if json.Unmarshal([]byte(host.Recall()), &m.Preferences) != nil {

@@ -59,6 +59,12 @@ func Pressed(on bool) Part { return Attr("aria-pressed", strconv.FormatBool(on))
 // Focusable lets the keyboard reach an element, as it must one that scrolls.
 var Focusable = Attr("tabindex", "0")
 
+// SubjectAttr is the attribute that Subject sets.
+const SubjectAttr = "data-subject"
+
+// Subject names what a scrolling element shows. The page scrolls it back to its top when that changes.
+func Subject(name string) Part { return Attr(SubjectAttr, name) }
+
 // Tag builds an element.
 func Tag(name, class string, parts ...Part) Node { return build(goapp.Elem(name), class, parts) }
 
