@@ -38,7 +38,7 @@ func (p *Player) Clamp(t float64) float64 { return min(max(t, p.Reel.Index.Start
 func (p *Player) Seek(t, window float64) error {
 	since := t - max(window, longestStep)
 	p.Marks.near, p.Marks.window = func(e *event.Event) bool { return e.Time >= since }, window
-	if err := p.cursor.SeekTime(t); err != nil {
+	if err := p.move(func() error { return p.cursor.SeekTime(t) }); err != nil {
 		return err
 	}
 	p.Time = t
@@ -63,11 +63,21 @@ func (p *Player) SeekNth(n int) error {
 
 func (p *Player) settle(near func(*event.Event) bool, seek func() error) error {
 	p.Marks.near = near
-	if err := seek(); err != nil {
+	if err := p.move(seek); err != nil {
 		return err
 	}
 	p.Time = p.Clamp(p.State.Time)
 	return nil
+}
+
+// move runs a seek. If that stops part of the way, Time becomes that of the state which it has reached.
+func (p *Player) move(seek func() error) error {
+	before := p.State.Time
+	err := seek()
+	if err != nil && p.State.Time != before {
+		p.Time = p.Clamp(p.State.Time)
+	}
+	return err
 }
 
 // Nth returns how many steps have begun.
