@@ -21,9 +21,12 @@ const longestTrail = 12
 // address is what has been written to the browser's current entry.
 type address struct {
 	fragment, state string
-	// awaited is the view of an address whose files came from disk, until the user opens them again.
-	awaited      *view.View
-	awaitedNames []string
+	awaited         *awaited // nil unless the address names files from disk that the user has yet to open again
+}
+
+type awaited struct {
+	fragment, state string
+	refs            []string
 }
 
 // Place is somewhere that a jump led.
@@ -119,8 +122,7 @@ func (m *Model) Places() []Place {
 // WriteAddress makes the browser's current entry name what is on screen. Browsers limit how often that may happen, so
 // the host calls it a few times a second at most.
 func (m *Model) WriteAddress() {
-	arriving := m.awaitsPicture() && !m.opening.jump // the entry already names what is on its way
-	if m.View.Embed || arriving || len(m.Trail) == 0 {
+	if m.View.Embed || m.Arriving() || len(m.Trail) == 0 {
 		return
 	}
 	m.Trail = m.Places()
@@ -132,7 +134,7 @@ func (m *Model) WriteAddress() {
 
 // Jump makes a change that the trail and the browser's Back can undo. via names the finding that it follows, or is "".
 func (m *Model) Jump(via string, change func()) {
-	if m.awaitsPicture() && !m.opening.jump {
+	if m.Arriving() {
 		m.abandon("") // the user would rather go on here than wait for where Back leads
 	}
 	m.WriteAddress()
@@ -156,7 +158,7 @@ func (m *Model) pushEntry(trail []Place, via string) {
 // Navigate shows what an entry of the browser's history names: on arrival, after Back or Forward, or after the user has
 // changed the address, which leaves the state empty.
 func (m *Model) Navigate(fragment, state string) {
-	m.fragment, m.state = strings.TrimPrefix(fragment, "#"), state
+	m.fragment, m.state, m.awaited = strings.TrimPrefix(fragment, "#"), state, nil
 	v, named := m.baseView(fragment)
 	var trail []Place
 	written := json.Unmarshal([]byte(state), &trail) == nil && len(trail) > 0
@@ -178,10 +180,7 @@ func (m *Model) Navigate(fragment, state string) {
 	}
 	recordings, err := m.resolve(refs)
 	if err != nil {
-		m.Problem, m.awaited, m.awaitedNames = err.Error()+".", &v, nil
-		for _, ref := range refs {
-			m.awaitedNames = append(m.awaitedNames, diskName(ref))
-		}
+		m.Problem, m.awaited = err.Error()+".", &awaited{fragment, state, refs}
 		return
 	}
 	o := &opening{recordings: recordings, view: v, trail: trail, anyMode: !edited && !named.Has("mode")}
@@ -208,3 +207,6 @@ func (m *Model) namedRefs(v *view.View, named url.Values) []string {
 func (m *Model) CameFrom(mode string) bool {
 	return slices.ContainsFunc(m.Trail, func(p Place) bool { return p.Mode == mode })
 }
+
+// Arriving reports whether the address names something that is not on screen yet, as it does just after Back.
+func (m *Model) Arriving() bool { return m.awaitsPicture() && !m.opening.jump }

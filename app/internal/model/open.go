@@ -68,29 +68,6 @@ func (m *Model) open(o *opening) {
 	m.advanceOpening()
 }
 
-// OpenFiles opens files from the user's disk. With add, they join what is open, and the last is compared with the current one.
-func (m *Model) OpenFiles(files []DiskFile, add bool) {
-	if len(files) == 0 {
-		return
-	}
-	o := &opening{view: view.Default(), anyMode: true, jump: true}
-	o.view.Playing = !m.ReducedMotion
-	var refs, names []string
-	if add && len(m.Recordings) > 0 {
-		refs = refsOf(m.Recordings)
-		o.view.A, o.view.B = slices.Index(m.Recordings, m.Current()), len(refs)+len(files)-1
-	}
-	for _, f := range files {
-		refs, names = append(refs, m.addDiskFile(f)), append(names, f.Name)
-	}
-	if m.awaited != nil && !add && slices.Equal(names, m.awaitedNames) {
-		o.view, o.anyMode, o.jump = *m.awaited, false, false
-	}
-	m.awaited = nil
-	m.ShowDialog("")
-	m.openRefs(refs, o)
-}
-
 // received follows the library's progress on a recording.
 func (m *Model) received(r *library.Recording, err error) {
 	if slices.Contains(m.Shown(), r) {

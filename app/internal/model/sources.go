@@ -31,12 +31,6 @@ type sources struct {
 	disk   map[string]work.File // every file that the user has chosen, by ref, so that Back can open it again
 }
 
-// DiskFile is a file that the user has picked or dropped.
-type DiskFile struct {
-	Name string
-	File work.File
-}
-
 // pageRecordings returns the recordings that the page opens by itself, if it names any.
 func (m *Model) pageRecordings() []shell.Recording {
 	sessions := new(view.View).Apply(m.search)["session"]
@@ -138,26 +132,6 @@ func (m *Model) pageFile(ref string, n int, listed shell.Recording) *library.Rec
 	r := m.Library.File(ref, cmp.Or(name, listed.URL), m.Host.URL(listed.URL))
 	r.Live = listed.Live
 	return r
-}
-
-// addDiskFile returns a new ref for a file.
-func (m *Model) addDiskFile(f DiskFile) string {
-	if m.disk == nil {
-		m.disk = map[string]work.File{}
-	}
-	ref := diskRef + strconv.Itoa(len(m.disk)+1) + ":" + f.Name
-	m.disk[ref] = f.File
-	return ref
-}
-
-// diskName returns the name in the ref of a file from disk, and "" for any other.
-func diskName(ref string) string {
-	rest, fromDisk := strings.CutPrefix(ref, diskRef)
-	if !fromDisk {
-		return ""
-	}
-	_, name, _ := strings.Cut(rest, ":")
-	return name
 }
 
 func makeWhatIfRef(base string, changes map[string]string) string {

@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -61,6 +63,7 @@ type Run struct {
 	Settings string // as name=value, between spaces
 	Options  store.Options
 	Delay    float64 // seconds added to every arrival
+	Frame    int     // if positive, the events between keyframes, so that a small file is read in many parts
 }
 
 // Runs that several tests use.
@@ -90,7 +93,17 @@ func (r Run) File(t *testing.T) File {
 	var file bytes.Buffer
 	writer, err := store.NewWriter(&file, simulation.Header(), r.Options)
 	succeed(t, err)
-	_, err = simulation.Run(context.Background(), writer.Write)
+	folded, err := state.New(simulation.Header())
+	succeed(t, err)
+	events := 0
+	_, err = simulation.Run(context.Background(), func(e *event.Event) error {
+		events++
+		err := errors.Join(writer.Write(e), folded.Apply(e))
+		if err == nil && r.Frame > 0 && events%r.Frame == 0 && !e.IsAnnotation() {
+			return writer.Write(&event.Event{Step: e.Step, Time: folded.Time, Payload: folded.Keyframe()})
+		}
+		return err
+	})
 	succeed(t, errors.Join(err, writer.Close()))
 	return File{Contents: file.Bytes()}
 }
