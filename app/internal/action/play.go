@@ -95,4 +95,7 @@ func (ToggleSkipIdle) Do(m *model.Model) { m.View.SkipIdle = !m.View.SkipIdle }
 type FollowLive struct{}
 
 // Do implements Action.
-func (FollowLive) Do(m *model.Model) { m.Follow() }
+func (FollowLive) Do(m *model.Model) {
+	m.Follow()
+	m.WriteAddress() // at once, or a reload would go back to the moment that was left
+}

@@ -43,6 +43,13 @@ func (l *Library) Again(r *Recording) *Recording {
 	return again
 }
 
+// Successor returns a live recording that reads another file, of that name, from where r was read.
+func (l *Library) Successor(r *Recording, name string) *Recording {
+	next := l.File(r.Ref, name, r.source)
+	next.Live = true
+	return next
+}
+
 // KeepOnly closes all recordings but these and those that they simulate.
 func (l *Library) KeepOnly(kept []*Recording) {
 	l.open = slices.DeleteFunc(l.open, func(r *Recording) bool {

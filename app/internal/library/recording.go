@@ -58,7 +58,7 @@ func (r *Recording) Index() *store.Index { return r.Player.Reel.Index }
 func (r *Recording) State() *state.State { return r.Player.State }
 
 // Growing reports whether the recording's end has yet to reach the player.
-func (r *Recording) Growing() bool { return r.copied != nil && !r.Done }
+func (r *Recording) Growing() bool { return r.copied != nil && (!r.Done || r.Live) }
 
 // HasUnsavedCues reports whether closing it would lose work.
 func (r *Recording) HasUnsavedCues() bool { return r.CuesEdited && !r.CuesSaved }

@@ -53,6 +53,7 @@ type Model struct {
 
 	sources
 	address
+	live
 	opening *opening // nil unless recordings are being opened
 }
 
@@ -113,6 +114,7 @@ func (m *Model) ShowDialog(name string) {
 // Settle follows every change: it finishes a seek if it can, and closes what is no longer needed. It reports whether the
 // picture has come to another moment.
 func (m *Model) Settle() (landed bool) {
+	m.keepLive()
 	m.closeUnused()
 	landed, err := m.Playback.Settle()
 	if err != nil {

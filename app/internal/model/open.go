@@ -78,9 +78,6 @@ func (m *Model) received(r *library.Recording, err error) {
 	}
 	m.advanceOpening()
 	m.checkTrace(r)
-	if r.Done && r.Live && slices.Contains(m.Recordings, r) {
-		m.liveEnded(r)
-	}
 	if m.AwaitsCue && r == m.Current() {
 		m.AwaitsCue = false
 		m.NextCue()
@@ -213,7 +210,7 @@ func (m *Model) CancelReading() {
 
 // closeUnused frees the recordings that nothing can show any more.
 func (m *Model) closeUnused() {
-	kept := slices.Clone(m.Recordings)
+	kept := slices.Concat(m.Recordings, m.successors())
 	if o := m.opening; o != nil {
 		kept = slices.Concat(kept, o.recordings, o.before)
 	}

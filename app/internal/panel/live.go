@@ -2,10 +2,20 @@ package panel
 
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/model"
 	"github.com/kvreel/kvreel/app/internal/ui"
 )
 
-// renderLiveButton is lit while the page follows the newest events of a live recording.
-func renderLiveButton(c *Context) ui.Node {
-	return ui.Button("toggle", either(c.Following, "Live", "Back to live"), action.FollowLive{}, ui.Pressed(c.Following))
+// renderLiveButton is lit only while the page plays the newest events of an engine that is there.
+func renderLiveButton(c *Context) ui.Part {
+	state := c.LiveState()
+	text, about := "Live", "Playing the newest events"
+	switch state {
+	case model.Behind:
+		text, about = "Back to live", "Play the newest events"
+	case model.EngineLost:
+		text, about = "Engine lost", "The recorder is waiting for the engine to come back"
+	case model.NotLive, model.UpToDate:
+	}
+	return ui.If(state != model.NotLive, ui.Button("toggle", text, action.FollowLive{}, ui.ID("live"), ui.Title(about), ui.Pressed(state == model.UpToDate)))
 }
