@@ -1,10 +1,11 @@
+//go:build browsers
+
 package browsertests
 
 import (
 	"bufio"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
@@ -47,12 +48,6 @@ func startEngine(t *testing.T, socket string, seats int) (kill func()) {
 		}
 	}()
 	return kill
-}
-
-// parameter returns one from the address, or "".
-func (b *tab) parameter(name string) string {
-	b.t.Helper()
-	return must(url.ParseQuery(eval[string](b, "location.hash.slice(1)"))).Get(name)
 }
 
 func TestTheLiveViewOfAWindow(t *testing.T) {

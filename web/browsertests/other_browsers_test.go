@@ -136,6 +136,10 @@ func selectAndRetrace(w *window, r recording, seconds float64) {
 	showsBlock()
 	w.snap("block")
 
+	w.do(goBack, nil)
+	showsRequest()
+	w.do(goForward, nil)
+	showsBlock()
 	w.do(reload, nil)
 	showsBlock()
 	showsMoment(w, r, seconds)
