@@ -12,7 +12,7 @@ const (
 	histogramBins   = 28
 	seriesBuckets   = 120
 	overviewSamples = 800
-	logEntries      = 12
+	logEntries      = 30
 	prefixRows      = 30
 )
 

@@ -24,6 +24,13 @@ type (
 // AdvicePending is the Status of a finding whose trials have yet to finish.
 const AdvicePending = advice.Pending
 
+// The statuses of a finding whose trials have finished.
+const (
+	AdviceHelps    = advice.Helps
+	AdviceNoHelp   = advice.NoHelp
+	AdviceConflict = advice.Conflict // a change helps alone, and not beside those for costlier findings
+)
+
 // Adviser tries changes for the findings of one range of a recording.
 type Adviser struct {
 	findings *advice.Case

@@ -240,7 +240,7 @@ func BenchmarkFrame(b *testing.B) {
 		t.inject(frameProbe)
 		t.visit(address)
 		t.shows("#seats", "^25[56] / 256")
-		t.shows("#ttft", "prefill")
+		t.shows("#answer", "first token")
 		t.shows("#progress", "absent")
 		t.press(" ")
 		frames := eval[[]float64](t, `new Promise((resolve) => { const first = work.length; setTimeout(() => resolve(work.slice(first, -1)), %s) })`, 1000*seconds)

@@ -44,7 +44,7 @@ func TestAccessibility(t *testing.T) {
 				{"", "#caption", "LLM server"},
 				{"#mode=tour&scene=preemption&t=10.5", "#caption", "Preemption"},
 				{"#mode=playground", "h1", "Playground"},
-				{"#scene=burst&t=14", "#findings", "worst case"},
+				{"#scene=burst&t=14", "#findings", "Worst case"},
 				{"#scene=burst&t=14&req=235&tab=table", "#table-count", "of 600"},
 				{"#scene=burst&t=14&block=900&tab=charts", ".charts", "first token"},
 				{"#scene=burst&t=14&tab=cues", "#cues", "Remove"},
@@ -93,7 +93,7 @@ func TestOnAPhone(t *testing.T) {
 	b.resize(390, 844)
 	b.visit(site(t, "public"))
 	for _, stop := range [][2]string{
-		{"#mode=playground", "#totals"}, {"#scene=vllm&t=5&req=20", "#ttft"}, {"#scene=vllm&t=5&tab=table", "#table td"}, {"#scene=vllm&t=5&mode=stage", "#caption"},
+		{"#mode=playground", "#totals"}, {"#scene=vllm&t=5&req=20", "#answer"}, {"#scene=vllm&t=5&tab=table", "#table td"}, {"#scene=vllm&t=5&mode=stage", "#caption"},
 	} {
 		b.link(stop[0])
 		b.find(stop[1], ".", 0, 0)

@@ -97,6 +97,7 @@ func TestSnapshotForm(t *testing.T) {
 		b := open(t, site(t, "snapshots", made(t, "old.jsonl", "demo", "--format", "snapshots"))+"#step=8&req=1")
 		b.shows(".badge", "^imported$")
 		b.shows("#counts", `shared 2\b`)
+		b.click("^Text$")
 		b.shows("#text", "It cuts its memory")
 	})
 	t.Run("the older viewer's", func(t *testing.T) {
@@ -110,6 +111,7 @@ func TestSnapshotForm(t *testing.T) {
 		b.link("#step=9&req=1")
 		b.shows("#counts", `(?s)in use 3\b.*shared 2\b`)
 		b.shows("#waiting", `demo-bbbb2222\s+prefilling`)
+		b.click("^Text$")
 		b.shows("#text", "Paged attention splits keys and values$")
 		b.snap("imported")
 	})
@@ -122,6 +124,7 @@ func TestTextStaysText(t *testing.T) {
 	file := write(t, "<img src=y>.jsonl", []byte(hostile))
 	for _, address := range []string{site(t, "hostile", file), "file://" + made(t, "hostile.html", "site", "--single-file", file)} {
 		b := open(t, address+"#t=0.9&req=1")
+		b.click("^Text$")
 		b.shows("#text", "^</script><img src=x")
 		b.shows("#caption", "^</script><img src=x")
 		b.shows("#name", "^<img src=y>")

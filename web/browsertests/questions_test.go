@@ -18,12 +18,12 @@ func TestFromAFindingToTheEviction(t *testing.T) {
 	b.shows("#detail", "(?s)whole recording.*Requests\\s+240")
 	b.shows("[data-kind=cache_thrash]", "evict")
 	b.snap("findings")
-	b.clickAt(b.find("[data-kind=cache_thrash] button", "worst case", 0.5, 0.5))
+	b.clickAt(b.find("[data-kind=cache_thrash] button", "Worst case", 0.5, 0.5))
 	forWhom := b.shows("#prompt", `evicted.* for (\S+)`)[1]
 	victim := b.text("#detail h2")
 	missed := b.text("#time")
 	b.snap("request")
-	b.click("Go to the eviction")
+	b.clickAt(b.find("#prompt button", "^evicted", 0.5, 0.5))
 	b.shows("#detail h2", `^Block \d+$`)
 	b.shows("#block-life .evict", forWhom+`\b`)
 	b.shows("#block-life", victim+`\b`)
@@ -50,7 +50,7 @@ func TestFromAFindingToTheEviction(t *testing.T) {
 
 func TestWhatIfLeadsToAComparison(t *testing.T) {
 	b := open(t, site(t, "chat", thrashing(t))+"#t=0")
-	b.clickAt(b.find("[data-kind=cache_thrash] button", "^Try num_blocks", 0.5, 0.5))
+	b.clickAt(b.find("[data-kind=cache_thrash] button", "^Try ", 0.5, 0.5))
 	b.shows("#fidelity", "(?s)Recorded.*Simulated.*TTFT")
 	b.shows("dialog", "Arrival times .* held fixed")
 	b.snap("what-if")
@@ -97,7 +97,7 @@ func TestTablesAndCharts(t *testing.T) {
 	b.shows("#table-count", "^1–50 of 240$")
 	b.click("^CSV$")
 	rows := must(csv.NewReader(must(os.Open(b.download("*.csv")))).ReadAll())
-	id, ttft := slices.Index(rows[0], "id"), slices.Index(rows[0], "ttft_s")
+	id, ttft := slices.Index(rows[0], "name"), slices.Index(rows[0], "ttft_s")
 	worst := slices.MaxFunc(rows[1:], func(a, b []string) int { return int(1e9 * (number(a[ttft]) - number(b[ttft]))) })
 	if len(rows) != 241 {
 		t.Errorf("the CSV has %d rows", len(rows))
@@ -157,15 +157,16 @@ func TestAdviceIsTriedInThePage(t *testing.T) {
 	check(t, json.Unmarshal(kvreel(t, "report", storm, "--json"), &report))
 
 	b := open(t, site(t, "storm", storm)+"#t=0")
+	b.click("^Preemption storm$")
 	b.shows("[data-kind=preemption_storm][data-status=helps]", `Use --scheduler-reserve-full-isl\. Simulated: preemptions from 3 to 0`)
-	b.shows("#advice", `(?s)Preemptions\s+3\s+0\s.*reproduce`)
+	b.shows("#advice", `(?s)Preemptions\s+3 → 0\s.*reproduce`)
 	b.until(func() string {
 		flags := eval[string](b, `document.getElementById("copy-flags").value`)
 		return unless(flags != "" && flags == report.Trials.Combined.Flags, "the page advises "+flags+", unlike report")
 	})
 	for _, size := range [][2]int64{{390, 844}, {1366, 650}} {
 		b.resize(size[0], size[1])
-		b.find("#advice table", "", 0.5, 0.5)
+		b.find("#advice dl", "", 0.5, 0.5)
 		b.snap(fmt.Sprint("advice-", size[0]))
 	}
 	b.clickAt(b.find("[data-kind=preemption_storm] button", "^Try ", 0.5, 0.5))
@@ -180,7 +181,7 @@ func TestAnEpisodeCanBeSelected(t *testing.T) {
 	b.shows("[data-kind=head_of_line][data-status=helps]", `From 299\.9 s to 312\.5 s`)
 	b.snap("episode")
 	b.click("Select the episode")
-	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*mean TTFT from 6\.54 s`)
+	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*TTFT, mean 6\.54 s →`)
 }
 
 func TestFindingsSayWhatResetsCost(t *testing.T) {

@@ -98,7 +98,7 @@ func TestSingleFile(t *testing.T) {
 	bare := openOffline(t, b.download("demo.html"))
 	bare.link("#step=8&req=2")
 	bare.shows("#prompt", "hit, filled by r-1")
-	bare.shows("#text", `^\(absent\)$`)
+	bare.shows("#detail .fold:last-child", "^Its whole life") // and not its text
 }
 
 func TestEmbedInASandbox(t *testing.T) {

@@ -50,6 +50,7 @@ func TestWorkbenchShowsAHit(t *testing.T) {
 	})
 
 	b.clickAt(b.find("#owners button", "^A$", 0.5, 0.5))
+	b.click("^Text$")
 	b.shows("#text", `plain words\.\s+It cuts its memory into \w+$`)
 	b.press(kb.ArrowRight)
 	b.shows("#text", `It cuts its memory into \w+\W*\w*$`)

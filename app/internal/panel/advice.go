@@ -2,25 +2,18 @@ package panel
 
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
-	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/experiment"
 )
 
 // renderAdvice shows findings at once, and what came of their trials as each finishes.
-func renderAdvice(c *Context, findings []analysis.Finding) ui.Part {
+func renderAdvice(c *Context, findings []analysis.Finding) ui.Node {
 	if len(findings) == 0 {
-		return ui.P("muted", "None. Select a request to see where its time went, or a block to see its life.")
+		return ui.P("muted", "No findings. Select a request to see where its time went, or a block to see its life.", ui.ID("findings"))
 	}
-	var trials library.Trials
-	if c.Recording.Trials.Within == c.Within() {
-		trials = c.Recording.Trials
-	}
-	waiting := either(c.Recording.Done, "Trying changes in the simulator…", "This is untried until the recording has ended.")
-	if trials.Err != nil {
-		waiting = "This is untried: " + trials.Err.Error()
-	}
+	trials := c.trials()
 	advice := trials.Advice
 	if advice == nil {
 		advice = new(experiment.Advice)
@@ -28,42 +21,68 @@ func renderAdvice(c *Context, findings []analysis.Finding) ui.Part {
 			advice.Findings = append(advice.Findings, experiment.AdvisedFinding{Finding: f, Status: experiment.AdvicePending})
 		}
 	}
-	return ui.Group{
-		ui.Each(advice.Findings, func(_ int, f *experiment.AdvisedFinding) ui.Part { return renderFinding(f, waiting) }),
-		ui.If(trials.Stage != "" && trials.Err == nil,
-			ui.Div("toolbar", ui.ID("trials"), ui.Span("muted", "Trials: "+trials.Stage), ui.Progress(trials.Done, trials.Total))),
-		ui.If(trials.Err != nil, ui.Button("", "Try again", action.Retry{})),
-		renderTrials(&advice.Trials),
+	outcome := ui.Part(renderTrialsState(c))
+	if trials.Ended {
+		outcome = renderTrials(c, &advice.Trials)
 	}
+	return ui.Div("", ui.ID("findings"), ui.Div("heading", ui.H3("grow", "What cost most"), ui.Span("muted small", "Changes are simulated")),
+		ui.Each(advice.Findings, func(_ int, f *experiment.AdvisedFinding) ui.Part { return renderFinding(c, f) }), outcome)
 }
 
-func renderFinding(f *experiment.AdvisedFinding, waiting string) ui.Node {
-	links := ui.Group{ui.Link("Go to the worst case", action.Go{Link: f.Link, Via: f.Title})}
+// renderFinding is a title, the start of the evidence and a line on the trials. Unfolded, it has all of both.
+func renderFinding(c *Context, f *experiment.AdvisedFinding) ui.Node {
+	name, worst := "finding-"+f.Kind, "Worst case"
+	if f.Example != nil {
+		worst += ": " + f.Example.Name
+	}
+	var episode ui.Part
 	if e := f.Episode; e != nil {
-		links = append(links, ui.Link("Select the episode", action.GoToRange{From: e.From, To: e.To, Via: f.Title}))
+		episode = ui.Link("Select the episode", action.GoToRange{From: e.From, To: e.To, Via: f.Title})
 	}
-	if change := f.Change; change != nil {
-		links = append(links, ui.Link("Try "+change.Setting+" = "+change.Value, action.OpenWhatIf{Settings: f.Prediction.Settings}))
-	}
-	return ui.Div("finding", ui.Attr("data-kind", f.Kind), ui.Attr("data-status", string(f.Status)), ui.B("", f.Title), ui.P("", f.Evidence),
-		ui.P(when(f.Change == nil, "muted"), f.Advice+when(f.Status == experiment.AdvicePending, " "+waiting)), ui.Div("toolbar", links))
+	open := c.Unfolded[name]
+	return ui.Div("finding", ui.Attr("data-kind", f.Kind), ui.Attr("data-status", string(f.Status)),
+		ui.Div("heading", c.foldButton(name, f.Title), ui.Link(worst, action.Go{Link: f.Link, Via: f.Title})),
+		ui.P(either(open, "", "muted two-lines"), f.Evidence),
+		ui.P("", when(open, f.Advice)),
+		ui.Div("verdict", renderVerdict(f), episode),
+	)
 }
 
-func renderTrials(t *experiment.Trials) ui.Part {
+func renderVerdict(f *experiment.AdvisedFinding) ui.Part {
+	switch f.Status {
+	case experiment.AdviceHelps:
+	case experiment.AdviceNoHelp:
+		return ui.Span("muted", "No change was found that helps enough.")
+	case experiment.AdviceConflict:
+		return ui.Span("muted", "A change helps alone, but not with the others.")
+	default:
+		return ui.Span("muted", "Untried"+either(f.Status == experiment.AdvicePending, " so far.", "."))
+	}
+	verdict := ui.Group{ui.Link("Try "+f.Prediction.Flags, action.OpenWhatIf{Settings: f.Prediction.Settings})}
+	worse := 0
+	for _, s := range f.Prediction.Figures {
+		worse += when(s.Verdict == "worse", 1)
+		if s.Key == f.Figure.Key {
+			verdict = append(verdict, ui.Span("", s.Label+" "+describeShift(&s)))
+		}
+	}
+	return append(verdict, ui.If(worse > 0, ui.Span("warning", words.Plural(worse, "figure")+" worse")))
+}
+
+func renderTrials(c *Context, t *experiment.Trials) ui.Part {
 	if len(t.Basis) == 0 {
 		return nil
 	}
-	basis := ui.Group{ui.P(either(t.Close, "muted", "warning"), t.Basis[0]), ui.Fold("muted", "What the trials assume", ui.Paragraphs("", t.Basis[1:]))}
+	assumptions := c.fold("assumptions", "What the trials assume", func() ui.Part { return ui.Paragraphs("muted", t.Basis[1:]) })
 	all := t.Combined
 	if all == nil {
-		return ui.Div("finding", ui.ID("advice"), basis)
+		return ui.Div("card", ui.ID("advice"), renderBasis(t), assumptions)
 	}
-	return ui.Div("finding", ui.ID("advice"), ui.B("", "Advised flags, simulated together"),
+	return ui.Div("card", ui.ID("advice"),
+		ui.Div("heading", ui.H3("", "Advised flags, simulated together"), ui.Link("Copy", action.Copy{ID: "copy-flags"})),
 		ui.Tag("textarea", "flags", ui.ID("copy-flags"), ui.Attr("readonly", "true"), ui.Attr("rows", "2"), ui.Label("Advised flags"), ui.Holds(all.Flags)),
-		ui.Div("toolbar", ui.Link("Copy", action.Copy{ID: "copy-flags"}), ui.Link("Try them together", action.OpenWhatIf{Settings: all.Settings})),
-		ui.Table("", []string{"Figure", "Now", "Advised"}, ui.Each(all.Figures, func(_ int, s *analysis.Shift) ui.Part {
-			return ui.Row(ui.Text(s.Label), ui.Text(s.A.Format(s.Unit)), ui.Span("", s.B.Format(s.Unit), ui.If(s.Verdict == "worse", ui.Div("warning", ui.Text("worse")))))
-		})),
-		basis,
+		ui.Tag("dl", "figures", ui.Each(all.Figures, func(_ int, s *analysis.Shift) ui.Part { return renderShift(s.Label, s) })),
+		ui.Div("card-foot", renderBasis(t), compareButton(all.Settings)),
+		assumptions,
 	)
 }

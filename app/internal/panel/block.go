@@ -19,50 +19,66 @@ func init() {
 
 // block is what the inspector shows of the selected block.
 type block struct {
-	life library.Query[work.BlockAt, analysis.BlockLife]
+	selectedRequest // only for its name, since it may have ended
+	life            library.Query[work.BlockAt, analysis.BlockLife]
 }
 
 func (p *block) Update(c *Context) {
+	p.selectedRequest.Update(c)
 	if c.View.Block != view.None {
 		p.life.Ask(c.Asker, work.Block, work.BlockAt{Block: int32(c.View.Block), Time: c.SampleTime(0.5)}, c.Recording)
 	}
 }
 
 func (p *block) Render(c *Context) ui.Part {
-	const mostOwners = 12
 	st, b := c.Recording.State(), c.View.Block
-	owners := paint.Owners(st, int32(b))
+	var toRequest ui.Part
+	if d, _ := p.detail(c); d != nil {
+		toRequest = ui.Link("Show "+d.Name, action.SelectRequest(d.Req))
+	}
 	return ui.Group{
-		ui.Div("heading", ui.H2("grow", "Block "+itoa(b)),
-			ui.If(c.View.Req != 0, ui.Link("Show "+nameOf(st, c.View.Req), action.SelectRequest(c.View.Req)))),
-		ui.Div("scroll", ui.Focusable,
-			ui.P("", pane.BlockState(&st.Pool, b), ui.ID("status")),
-			ui.Div("", ui.ID("owners"), ui.Each(owners[:min(len(owners), mostOwners)], func(_ int, r **state.Request) ui.Part {
-				return ui.P("", "", ui.Link(paint.Name(*r), action.SelectRequest((*r).Req)),
-					ui.Span("muted", " has it at place "+words.Count(paint.Position(*r, int32(b)))+" of its table"))
-			}), ui.If(len(owners) > mostOwners, ui.P("muted", "and "+words.Count(len(owners)-mostOwners)+" more"))),
+		ui.Div("subject", ui.H2("grow", "Block "+itoa(b)), toRequest),
+		ui.Div("scroll sections", ui.Focusable, ui.Subject(itoa(b)),
+			ui.Div("", ui.P("answer", pane.BlockState(&st.Pool, b), ui.ID("status")), renderOwners(st, int32(b))),
 			p.renderLives(c),
 		),
 	}
 }
 
+func renderOwners(st *state.State, b int32) ui.Node {
+	const mostShown = 6
+	owners := paint.Owners(st, b)
+	return ui.Div("", ui.ID("owners"),
+		ui.Each(owners[:min(len(owners), mostShown)], func(_ int, r **state.Request) ui.Part {
+			return ui.P("", "", ui.Link(paint.Name(*r), action.SelectRequest((*r).Req)),
+				ui.Span("muted", " has it at place "+words.Count(paint.Position(*r, b))+" of its table"))
+		}),
+		ui.If(len(owners) > mostShown, ui.P("muted", "and "+words.Count(len(owners)-mostShown)+" more")))
+}
+
 func (p *block) renderLives(c *Context) ui.Part {
 	life := p.life.Value
-	if life == nil || int(life.Block) != c.View.Block || len(life.Events) == 0 {
-		return nil
+	switch {
+	case life == nil || int(life.Block) != c.View.Block:
+		return ui.P("muted", onTheWay)
+	case len(life.Events) == 0:
+		return ui.P("muted", "The recording shows no use of this block.")
+	case life.Earlier != nil:
+		return ui.Div("lives", ui.ID("block-life"), renderLife(c, "The contents that it has just lost", life.Earlier), renderLife(c, "Its new contents", life))
 	}
-	var earlier ui.Part
-	if life.Earlier != nil {
-		earlier = renderLife(c, "The contents that it has just lost", life.Earlier)
-	}
-	return ui.Div("", ui.ID("block-life"), earlier, renderLife(c, "The life of its contents", life))
+	return ui.Div("lives", ui.ID("block-life"), renderLife(c, either(life.Past > 0, "The life of its contents", "Its first contents, later on"), life))
 }
 
 func renderLife(c *Context, title string, life *analysis.BlockLife) ui.Node {
-	return ui.Div("", ui.H3("", title),
+	now := c.Recording.Player.Time
+	return ui.Div("life", ui.H3("", title),
 		ui.Each(life.Events, func(i int, e *analysis.BlockEvent) ui.Part {
-			return renderEntry(e.Link, e.Kind, e.Text, i >= life.Past || e.Time > c.Recording.Player.Time)
+			entry := renderEntry(e.Link, e.Kind+when(e.Time > now, " future"), e.Text)
+			if i == 0 && life.Skipped > 0 {
+				return ui.Group{entry, ui.P("muted small", words.Plural(life.Skipped, "event")+" left out")}
+			}
+			return entry
 		}),
-		ui.P("muted", when(life.Skipped > 0, words.Plural(life.Skipped, "event")+" after the first left out. ")+when(life.More, "More follow.")),
+		ui.P("muted small", when(life.More, "Some later events are left out.")),
 	)
 }

@@ -36,17 +36,25 @@ func (e *eventLog) latest() string {
 
 type events struct{ eventLog }
 
-func (e *events) Render(*Context) ui.Part {
-	var entries ui.Group
-	if log := e.log.Value; log != nil {
-		for i, entry := range slices.Backward(log.Entries) {
-			entries = append(entries, renderEntry(entry.Link, entry.Kind, entry.Text, i >= log.Past))
-		}
+func (*events) Depends(c *Context) any { return c.View.Req }
+
+func (e *events) Render(c *Context) ui.Part {
+	log := e.log.Value
+	switch {
+	case log == nil:
+		return ui.P("muted", onTheWay)
+	case len(log.Entries) == 0:
+		return ui.P("muted", "The recording has no events to list.")
 	}
-	return ui.Group{ui.Span("tools muted", "Newest first"), ui.Div("scroll events", entries)}
+	var entries ui.Group
+	for i, entry := range slices.Backward(log.Entries) {
+		next, selected := i >= log.Past, entry.Req != 0 && entry.Req == c.View.Req
+		entries = append(entries, renderEntry(entry.Link, entry.Kind+when(next, " future")+when(selected, " current"), when(next, "Next: ")+entry.Text))
+	}
+	return ui.Group{ui.Span("tools muted", "The latest, newest first"), ui.Div("scroll events", entries)}
 }
 
-// renderEntry is one event that can be jumped to.
-func renderEntry(link analysis.Link, kind, text string, future bool) ui.Node {
-	return ui.Button("entry "+kind+when(future, " future"), "", action.Go{Link: link}, ui.Span("muted number", words.Clock(link.Time, 2)), ui.Span("", text))
+// renderEntry is one event that can be jumped to. Its class begins with the event's kind.
+func renderEntry(link analysis.Link, class, text string) ui.Node {
+	return ui.Button("entry "+class, "", action.Go{Link: link}, ui.Span("muted number", words.Clock(link.Time, 2)), ui.Span("", text))
 }

@@ -1,6 +1,8 @@
 package panel
 
 import (
+	"fmt"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/ui"
@@ -13,55 +15,80 @@ func init() {
 	register(Spec{Name: "findings", Title: "Findings", New: func() Panel { return new(findings) }})
 }
 
-// findings is what the inspector shows when nothing is selected.
+const slowestFirst = "-ttft_s"
+
+// findings is what the inspector shows when nothing is selected: the slowest requests, what went wrong, and the figures.
 type findings struct {
-	digest library.Query[analysis.Range, work.Digest]
+	rangeDigest
+	slowest library.Query[analysis.TableQuery, analysis.Table]
 }
 
 func (p *findings) Update(c *Context) {
-	p.digest.Ask(c.Asker, work.Summary, c.Within(), c.Recording)
-	if digest := p.digest.Exact(); digest != nil && len(digest.Findings) > 0 {
-		c.Library.Try(c.Recording, c.Within())
+	const mostShown = 5 // a low window has room for fewer, and the style sheet hides the others
+	p.slowest.Ask(c.Asker, work.Requests,
+		analysis.TableQuery{Range: c.Within(), Sort: slowestFirst[1:], Descending: true, Limit: mostShown, Glances: true}, c.Recording)
+	p.rangeDigest.Update(c)
+}
+
+func (*findings) Depends(c *Context) any { return [...]any{c.trialsVersion(), fmt.Sprint(c.Unfolded)} }
+
+func (p *findings) Render(c *Context) ui.Part {
+	digest := p.digest.Value
+	if digest == nil || p.slowest.Value == nil {
+		return ui.P("muted", onTheWay)
+	}
+	inRange := p.digest.Args != analysis.Range{}
+	scope := either(inRange, "in the selected range", either(c.Recording.Done, "in the whole recording", "so far"))
+	return ui.Group{
+		ui.Div("subject", ui.H2("", words.Plural(digest.Summary.Requests, "request")), ui.Span("muted clip grow", scope),
+			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
+		ui.Div("scroll sections", ui.Focusable, renderSlowest(p.slowest.Value), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary)),
 	}
 }
 
-func (p *findings) Render(c *Context) ui.Part {
-	scope := either(c.View.HasRange(), "in the selected range", "in the whole recording")
-	heading := ui.Div("heading", ui.H2("", "Findings"), ui.Span("muted clip", either(c.Recording.Done, scope, "so far")))
-	digest := p.digest.Value
-	if digest == nil {
-		return ui.Group{heading, ui.P("muted", onTheWay)}
+func renderSlowest(t *analysis.Table) ui.Part {
+	var rows ui.Group
+	for i := range t.Rows {
+		if r, g := &t.Rows[i], &t.Glances[i]; r.TTFT.Known() {
+			rows = append(rows, ui.Button("slow", "", action.Go{Link: g.Link},
+				ui.Span("clip name-link", r.Name), ui.B("number", r.TTFT.Format(analysis.UnitSeconds)),
+				ui.Span("muted clip", g.Mostly), glanceBar(g, float64(t.Rows[0].TTFT))))
+		}
 	}
-	return ui.Group{heading, ui.Div("scroll", ui.Focusable, ui.Div("", ui.ID("findings"), renderAdvice(c, digest.Findings)), renderSummary(&digest.Summary))}
+	return ui.If(len(rows) > 0, ui.Div("",
+		ui.Div("heading", ui.H3("clip", "Slowest to their first token"), ui.Link("Worst TTFTs in the table", action.SortTable{By: slowestFirst})),
+		ui.Div("", ui.ID("slowest"), rows)))
 }
 
 func renderSummary(sum *analysis.Summary) ui.Group {
 	notEnded, noHitCount := sum.LeftOut()
-	latency := func(d *analysis.Distribution) string { return d.P50.Format("s") + " / " + d.P99.Format("s") }
+	latency := func(d *analysis.Distribution) string {
+		return d.P50.Format(analysis.UnitSeconds) + " / " + d.P99.Format(analysis.UnitSeconds)
+	}
 	shares := make([]ui.Share, len(sum.PromptClasses))
 	for i, class := range sum.PromptClasses {
 		shares[i] = ui.Share{Class: string(class.Class), Size: float64(class.Tokens)}
 	}
 	return ui.Group{
-		ui.Div("heading", ui.H3("grow", "Latency, p50 / p99, timed by the "+sum.TTFT.TimedBy), ui.Link("Worst TTFTs", action.SortTable{By: "-ttft_s"})),
-		ui.Tag("dl", "figures", ui.ID("summary"),
-			ui.Figure("TTFT", latency(&sum.TTFT)), ui.Figure("TPOT", latency(&sum.TPOT)), ui.Figure("End to end", latency(&sum.E2E)),
-			ui.Figure("Requests", words.Count(sum.Requests)), ui.Figure("Output", sum.TokenThroughput.Format(analysis.UnitCount)+" tokens/s"),
-			ui.Figure("Preemptions", sum.Preemptions.Format(analysis.UnitCount)),
-		),
-		ui.P("muted", notEnded),
-		ui.H3("", "Prompt tokens reused"),
-		ui.Tag("dl", "figures",
-			ui.Figure("At first admission", sum.HitRate.Format(analysis.UnitShare)),
-			ui.Figure("By the engine's counter", sum.EngineHitRate.Format(analysis.UnitShare)),
-			ui.Figure("With an unlimited cache", sum.IdealHitRate.Format(analysis.UnitShare)),
-		),
-		ui.P("muted", noHitCount),
-		ui.Bar("", float64(sum.PromptTokens), shares...),
-		ui.Div("legend", ui.Each(sum.PromptClasses, func(_ int, class *analysis.ClassShare) ui.Part {
-			return ui.Key(string(class.Class), class.Label+" "+class.Share.Format(analysis.UnitShare))
-		})),
-		ui.P("", sum.DescribeResets()),
+		ui.Div("", ui.H3("", "Latency, p50 / p99, timed by the "+sum.TTFT.TimedBy),
+			ui.Tag("dl", "figures", ui.ID("summary"),
+				ui.Figure("TTFT", latency(&sum.TTFT)), ui.Figure("TPOT", latency(&sum.TPOT)), ui.Figure("End to end", latency(&sum.E2E)),
+				ui.Figure("Requests", words.Count(sum.Requests)), ui.Figure("Output", sum.TokenThroughput.Format(analysis.UnitCount)+" tokens/s"),
+				ui.Figure("Preemptions", sum.Preemptions.Format(analysis.UnitCount)),
+			),
+			ui.P("muted", notEnded)),
+		ui.Div("", ui.H3("", "Prompt tokens reused"),
+			ui.Tag("dl", "figures",
+				ui.Figure("At first admission", sum.HitRate.Format(analysis.UnitShare)),
+				ui.Figure("By the engine's counter", sum.EngineHitRate.Format(analysis.UnitShare)),
+				ui.Figure("With an unlimited cache", sum.IdealHitRate.Format(analysis.UnitShare)),
+			),
+			ui.P("muted", noHitCount),
+			ui.Bar("slim", float64(sum.PromptTokens), shares...),
+			ui.Div("legend", ui.Each(sum.PromptClasses, func(_ int, class *analysis.ClassShare) ui.Part {
+				return ui.Key(string(class.Class), class.Label+" "+class.Share.Format(analysis.UnitShare))
+			})),
+			ui.P("", sum.DescribeResets())),
 		ui.Paragraphs("muted", sum.Caveats),
 	}
 }

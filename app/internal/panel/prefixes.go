@@ -21,6 +21,8 @@ func (p *prefixes) Update(c *Context) {
 	p.list.Ask(c.Asker, work.Prefixes, c.SampleTime(2), c.Recording)
 }
 
+func (*prefixes) Depends(*Context) any { return nil }
+
 func (p *prefixes) Render(*Context) ui.Part {
 	switch {
 	case p.list.Value == nil:
@@ -29,9 +31,11 @@ func (p *prefixes) Render(*Context) ui.Part {
 		return ui.P("muted", "No block is known to be cached at this moment.")
 	}
 	return ui.Group{
-		ui.Span("tools muted", "What holds the cache now"),
+		ui.Span("tools muted", "What holds the cache now, most useful first"),
 		ui.Div("scroll", ui.ID("prefixes"), ui.Each(*p.list.Value, func(_ int, prefix *analysis.Prefix) ui.Part {
-			return ui.Button("entry", "", action.Go{Link: prefix.Link}, ui.Span("number", prefix.Share.Format(analysis.UnitShare)), ui.Span("", prefix.Text))
+			return ui.Button("entry prefix", "", action.Go{Link: prefix.Link}, ui.Title("Its share of the cached blocks. Click to select one of them"),
+				ui.Span("number", prefix.Share.Format(analysis.UnitShare)),
+				ui.Bar("thin", 1, ui.Share{Class: "share-of-cache", Size: float64(prefix.Share)}), ui.Span("", prefix.Text))
 		})),
 	}
 }

@@ -2,6 +2,9 @@ package panel
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
@@ -16,57 +19,140 @@ func init() {
 	register(Spec{Name: "table", Title: "Table", Place: Tab, Order: 20, New: func() Panel { return new(table) }})
 }
 
-var columns = []struct {
-	key, title string
-	value      func(*analysis.Row) string
-}{
-	{"start", "Arrival", func(r *analysis.Row) string { return words.Clock(r.Start, 2) }},
-	{"prompt_tokens", "Prompt", func(r *analysis.Row) string { return words.Count(r.PromptTokens) }},
-	{"cached_prompt_tokens", "Hit", func(r *analysis.Row) string { return r.CachedTokens.Format(analysis.UnitCount) }},
-	{"generated_tokens", "Output", func(r *analysis.Row) string { return words.Count(r.GeneratedTokens) }},
-	{"ttft_s", "TTFT", func(r *analysis.Row) string { return r.TTFT.Format("s") }},
-	{"tpot_s", "TPOT", func(r *analysis.Row) string { return r.TPOT.Format("s") }},
-	{"max_itl_s", "Worst gap", func(r *analysis.Row) string { return r.WorstGap.Format("s") }},
-	{"e2e_s", "End to end", func(r *analysis.Row) string { return r.E2E.Format("s") }},
-	{"preemptions", "Preempted", func(r *analysis.Row) string { return r.Preemptions.Format(analysis.UnitCount) }},
-	{"status", "Status", func(r *analysis.Row) string { return r.Status }},
+// column is a column of the request table.
+type column struct {
+	key, title string // the key is a TableQuery's Sort, or "" if it cannot be sorted
+	class      string
+	cell       func(r *tableRow) ui.Part
+}
+
+type tableRow struct {
+	*analysis.Row
+	glance  *analysis.Glance
+	longest float64 // the page's longest wait, in seconds, which fills a bar
+}
+
+func figureColumn(key, title, unit, class string) column {
+	return column{key, title, class, func(r *tableRow) ui.Part {
+		figure := r.Figure(key)
+		return ui.Span(when(!figure.Known(), "muted"), figure.Format(unit))
+	}}
+}
+
+var columns = []column{
+	{"", "Request", "", func(r *tableRow) ui.Part { return ui.Link(r.Name, action.Go{Link: r.glance.Link}) }},
+	{"", "Id", "words id wide-only", func(r *tableRow) ui.Part { return ui.Group{ui.Text(otherID(r.Row)), ui.Title(otherID(r.Row))} }},
+	{"start", "Arrived", "", func(r *tableRow) ui.Part { return ui.Text(words.Clock(r.Start, 1)) }},
+	figureColumn("prompt_tokens", "Prompt", analysis.UnitCount, "wide-only"),
+	figureColumn("cached_prompt_tokens", "Hit", analysis.UnitCount, "wide-only"),
+	figureColumn("ttft_s", "TTFT", analysis.UnitSeconds, ""),
+	{"main_cause", "Mostly", "words mostly", renderMostly},
+	figureColumn("generated_tokens", "Output", analysis.UnitCount, ""),
+	figureColumn("tpot_s", "TPOT", analysis.UnitSeconds, ""),
+	figureColumn("max_itl_s", "Worst gap", analysis.UnitSeconds, ""),
+	figureColumn("e2e_s", "E2E", analysis.UnitSeconds, ""),
+	figureColumn("preemptions", "Preempted", analysis.UnitCount, ""),
+	{"status", "Status", "words", func(r *tableRow) ui.Part { return ui.Text(r.Status) }},
 }
 
 type table struct {
 	rows library.Query[analysis.TableQuery, analysis.Table]
 }
 
-func (t *table) Update(c *Context) { t.rows.Ask(c.Asker, work.Requests, c.TableQuery(), c.Recording) }
+func (t *table) Update(c *Context) {
+	q := c.TableQuery()
+	q.Glances = true
+	t.rows.Ask(c.Asker, work.Requests, q, c.Recording)
+}
 
 func (t *table) Depends(c *Context) any { return [...]any{c.TableQuery(), c.View.Req} }
 
 func (t *table) Render(c *Context) ui.Part {
-	q, table := c.TableQuery(), cmp.Or(t.rows.Value, new(analysis.Table))
-	page := q.Offset / model.TableRows
-	heads := ui.Group{ui.Tag("th", "", ui.Text("Request"))}
-	for _, column := range columns {
-		sorted := q.Sort == column.key
-		heads = append(heads, ui.Tag("th", "", ui.If(sorted, ui.Attr("aria-sort", either(q.Descending, "descending", "ascending"))),
-			ui.Button("sort", column.title, action.SortTable{By: when(!sorted || !q.Descending, "-") + column.key})))
+	q, table := t.rows.Args, cmp.Or(t.rows.Value, new(analysis.Table))
+	page, count := q.Offset/model.TableRows, ""
+	if len(table.Rows) > 0 {
+		count = words.Count(q.Offset+1) + "–" + words.Count(q.Offset+len(table.Rows)) + " of " + words.Count(table.Total)
 	}
 	return ui.Group{
 		ui.Div("tools toolbar",
-			ui.Field("search", q.Search, action.Search{}, ui.Attr("type", "search"), ui.Attr("placeholder", "Search by id"), ui.Label("Search by id")),
-			ui.Span("muted number", when(table.Total > 0, words.Count(q.Offset+1)+"–"+words.Count(q.Offset+len(table.Rows))+" of ")+words.Count(table.Total), ui.ID("table-count")),
+			ui.Field("search", c.View.Search, action.Search{}, ui.Attr("type", "search"), ui.Attr("placeholder", "Search by name or id"), ui.Label("Search by name or id")),
+			ui.Span("muted number", count, ui.ID("table-count")),
 			ui.IconButton(ui.Back, "Previous page", action.TurnTable{Page: page - 1}, ui.Disabled(page == 0)),
 			ui.IconButton(ui.Forward, "Next page", action.TurnTable{Page: page + 1}, ui.Disabled(q.Offset+model.TableRows >= table.Total)),
 			ui.Button("", "CSV", action.SaveCSV{}),
 		),
-		ui.Div("scroll", ui.Tag("table", "", ui.ID("table"), ui.Tag("thead", "", ui.Tag("tr", "", heads)),
-			ui.Tag("tbody", "", ui.Each(table.Rows, func(_ int, r *analysis.Row) ui.Part { return renderRow(r, r.Req == c.View.Req) })))),
+		ui.Div("scroll", ui.Subject(fmt.Sprint(q)), t.renderNote(), ui.If(len(table.Rows) > 0, renderTable(c, table))),
 	}
 }
 
-func renderRow(r *analysis.Row, selected bool) ui.Node {
-	admitted := action.Go{Link: analysis.Link{Req: r.Req, Time: r.Start + when(r.Queue.Known(), float64(r.Queue)+1e-6)}}
-	cells := ui.Group{ui.Tag("td", "", ui.Link(words.Short(cmp.Or(r.ClientID, r.ID, r.Name), 30), admitted, ui.Title(r.ID)))}
-	for _, column := range columns {
-		cells = append(cells, ui.Tag("td", "", ui.Text(column.value(r))))
+// renderNote says why the table is empty, or that the range hides some of what was searched for.
+func (t *table) renderNote() ui.Part {
+	q, table := t.rows.Args, t.rows.Value
+	inRange, note := q.Range != analysis.Range{}, ""
+	switch {
+	case table == nil:
+		note, inRange = onTheWay, false
+	case table.Outside > 0:
+		note = words.Plural(table.Outside, when(table.Total > 0, "more ")+"matching request") + " arrived outside the selected range."
+	case table.Total == 0 && strings.TrimSpace(q.Search) != "":
+		note, inRange = "No request has “"+q.Search+"” in its name, ids or label.", false
+	case table.Total == 0:
+		note = either(inRange, "No request arrived in the selected range.", "The recording has no requests.")
 	}
-	return ui.Tag("tr", when(selected, "current"), ui.Does(admitted), cells)
+	return ui.If(note != "", ui.P("muted wrap", note+" ", ui.ID("table-note"), ui.If(inRange, ui.Link("Clear the range", action.SelectRange{}))))
+}
+
+func renderTable(c *Context, table *analysis.Table) ui.Node {
+	shown := columns
+	if !slices.ContainsFunc(table.Rows, func(r analysis.Row) bool { return otherID(&r) != "" }) {
+		shown = slices.DeleteFunc(slices.Clone(columns), func(col column) bool { return col.title == "Id" })
+	}
+	longest := 0.0
+	for i := range table.Glances {
+		longest = max(longest, waitOf(&table.Glances[i]))
+	}
+	q := c.TableQuery()
+	heads := ui.Each(shown, func(_ int, col *column) ui.Part { return renderColumnHead(col, &q) })
+	rows := ui.Each(table.Rows, func(i int, r *analysis.Row) ui.Part {
+		row := tableRow{r, &table.Glances[i], longest}
+		return ui.Tag("tr", when(r.Req == c.View.Req, "current"), ui.Does(action.Go{Link: row.glance.Link}),
+			ui.Each(shown, func(_ int, col *column) ui.Part { return ui.Tag("td", col.class, col.cell(&row)) }))
+	})
+	return ui.Tag("table", "", ui.ID("table"), ui.Tag("thead", "", ui.Tag("tr", "", heads)), ui.Tag("tbody", "", rows))
+}
+
+// renderColumnHead sorts by its column: figures with the largest first and words from A, and then the other way round.
+func renderColumnHead(col *column, q *analysis.TableQuery) ui.Node {
+	if col.key == "" {
+		return ui.Tag("th", col.class, ui.Text(col.title))
+	}
+	sorted := cmp.Or(q.Sort, "start") == col.key
+	descending := either(sorted, !q.Descending, col.key != "start" && !strings.HasPrefix(col.class, "words"))
+	return ui.Tag("th", col.class, ui.If(sorted, ui.Attr("aria-sort", either(q.Descending, "descending", "ascending"))),
+		ui.Button("sort", col.title, action.SortTable{By: when(descending, "-") + col.key}))
+}
+
+func renderMostly(r *tableRow) ui.Part {
+	var causes []string
+	for _, cause := range r.glance.Causes {
+		causes = append(causes, cause.Seconds.Format(analysis.UnitSeconds)+" "+cause.Label)
+	}
+	return ui.Div("", ui.Title(strings.Join(causes, "\n")), ui.Span("muted clip grow", cmp.Or(r.glance.Mostly, "unknown")), glanceBar(r.glance, r.longest))
+}
+
+// waitOf returns the seconds that a glance explains.
+func waitOf(g *analysis.Glance) (seconds float64) {
+	for _, cause := range g.Causes {
+		seconds += float64(cause.Seconds)
+	}
+	return seconds
+}
+
+// glanceBar is as long as a request's wait, out of longest seconds. Only the cause that is named beside it has a colour.
+func glanceBar(g *analysis.Glance, longest float64) ui.Node {
+	if len(g.Causes) == 0 {
+		return ui.Bar("thin glance", longest)
+	}
+	main := float64(g.Causes[0].Seconds)
+	return ui.Bar("thin glance", longest, ui.Share{Class: string(g.Causes[0].Cause), Size: main}, ui.Share{Class: string(analysis.CauseSmaller), Size: waitOf(g) - main})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
-	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
 func init() {
@@ -68,5 +67,5 @@ func (t *trail) requestName(c *Context, req int) string {
 	if d := t.requests.Known(req); d != nil {
 		return d.Name
 	}
-	return analysis.Name(req, "")
+	return "Request"
 }

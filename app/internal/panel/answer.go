@@ -1,0 +1,70 @@
+package panel
+
+import (
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+func init() {
+	register(Spec{Name: "answer", Title: "The request's causes", New: func() Panel { return new(answer) }})
+}
+
+// answer says why the selected request was slow, and what became of its prompt. None of it depends on the playhead.
+type answer struct{ selectedRequest }
+
+func (*answer) Depends(c *Context) any { return c.View.Req }
+
+func (p *answer) Render(c *Context) ui.Part {
+	d, _ := p.detail(c)
+	if d == nil {
+		return ui.P("muted", "Its analysis is on the way.")
+	}
+	causes := d.Answer.Causes
+	return ui.Group{
+		ui.Div("", ui.P("answer", d.Answer.Text, ui.ID("answer")), ui.If(len(causes) > 0, causeBar(d.Answer.Seconds, causes)),
+			ui.Div("", ui.ID("causes"), ui.Each(causes, func(_ int, part *analysis.Part) ui.Part { return renderCause(part) }))),
+		ui.If(len(d.Prompt) > 0, renderPrompt(d)),
+	}
+}
+
+func causeBar(seconds float64, parts []analysis.Part) ui.Node {
+	shares := make([]ui.Share, len(parts))
+	for i, part := range parts {
+		shares[i] = ui.Share{Class: string(part.Cause), Size: part.Seconds}
+	}
+	return ui.Bar("", seconds, shares...)
+}
+
+func renderCause(part *analysis.Part, more ...ui.Part) ui.Node {
+	link := ui.Link(part.Text, action.Go{Link: part.Link}, ui.Title("Go to "+words.Clock(part.Link.Time, 2)))
+	return renderReason(string(part.Cause), words.Duration(part.Seconds), link, ui.Group(more))
+}
+
+func renderPrompt(d *analysis.Detail) ui.Node {
+	title := "Its prompt: " + words.Plural(d.PromptTokens, "token") + ", hits unknown"
+	if d.CachedTokens.Known() {
+		title = "Its prompt: " + d.CachedTokens.Format(analysis.UnitCount) + " of " + words.Plural(d.PromptTokens, "token") + " hit"
+	}
+	shares := make([]ui.Share, len(d.Prompt))
+	for i, t := range d.Prompt {
+		shares[i] = ui.Share{Class: string(t.Class), Size: float64(t.Tokens)}
+	}
+	return ui.Div("", ui.ID("prompt"), ui.H3("", title), ui.Bar("slim", float64(d.PromptTokens), shares...),
+		ui.Each(d.Prompt, func(_ int, t *analysis.Tokens) ui.Part {
+			text := ui.Span("muted", t.Text)
+			switch {
+			case t.Link != nil && t.Class == analysis.ClassEvicted:
+				text = ui.Link(t.Text, action.Go{Link: *t.Link}, ui.Title("Go to the eviction"))
+			case t.Link != nil && t.Party != nil:
+				text = ui.Link(t.Text, action.Go{Link: *t.Link}, ui.Title("Go to "+t.Party.Name))
+			}
+			return renderReason(string(t.Class), words.Count(t.Tokens), text)
+		}))
+}
+
+// renderReason is a line under a bar: the colour of one of its parts, the size, and what that went to.
+func renderReason(class, size string, text ...ui.Part) ui.Node {
+	return ui.Div("reason", ui.Key(class, ""), ui.Span("number", size), ui.Div("", text...))
+}

@@ -1,0 +1,80 @@
+package panel
+
+import (
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/experiment"
+)
+
+func init() {
+	register(Spec{Name: "effect", Title: "The tried change", New: func() Panel { return new(effect) }})
+}
+
+// effect is what the advised flags do to the selected request.
+type effect struct {
+	rangeDigest
+	effect library.Query[work.EffectArgs, *experiment.Effect]
+}
+
+func effectArgs(c *Context) work.EffectArgs {
+	return work.EffectArgs{Within: c.Within(), Req: c.View.Req}
+}
+
+func (p *effect) Update(c *Context) {
+	if !c.Recording.Done { // nothing can be tried yet, and a summary would only slow the reading
+		return
+	}
+	p.rangeDigest.Update(c)
+	if t := c.trials(); t.Ended && t.Advice.Combined != nil {
+		p.effect.Ask(c.Asker, work.Effect, effectArgs(c), c.Recording)
+	}
+}
+
+func (*effect) Depends(c *Context) any { return [...]any{c.View.Req, c.trialsVersion()} }
+
+func (p *effect) Render(c *Context) ui.Part {
+	t, digest := c.trials(), p.digest.Value
+	switch {
+	case !c.Recording.Done:
+		return renderTrialsState(c)
+	case digest == nil || p.digest.Args != c.Within():
+		return nil
+	case len(digest.Findings) == 0:
+		return ui.P("muted", "No change was tried: "+either(c.View.HasRange(), "the selected range", "the recording")+" has no findings.", ui.ID("effect"))
+	case !t.Ended:
+		return renderTrialsState(c)
+	case t.Advice.Combined == nil:
+		return ui.P("muted", either(t.Advice.Runs > 0, "No change that was tried helps enough. ", "No change was tried. "), ui.ID("effect"),
+			ui.Link("The findings say why", action.SelectRequest(0)))
+	case p.effect.Value == nil || p.effect.Args != effectArgs(c):
+		return nil
+	}
+	return renderEffect(&t.Advice.Trials, *p.effect.Value)
+}
+
+// renderEffect takes nil for a request that was not simulated.
+func renderEffect(t *experiment.Trials, e *experiment.Effect) ui.Node {
+	body := ui.Part(ui.P("muted", "Its effect on this request is unknown: the simulation leaves it out."))
+	if e != nil {
+		body = ui.Group{
+			ui.Tag("dl", "figures",
+				ui.Each(e.Request, func(_ int, s *analysis.Shift) ui.Part { return renderShift("This request's "+s.Label, s) }),
+				ui.Each(e.All, func(_ int, s *analysis.Shift) ui.Part { return renderShift("All: "+s.Label, s) })),
+			ui.P("warning small", e.Doubt),
+		}
+	}
+	return ui.Div("card", ui.ID("effect"), ui.H3("wrap", "With "+t.Combined.Flags), body,
+		ui.Div("card-foot", renderBasis(t), compareButton(t.Combined.Settings)))
+}
+
+// renderBasis says how far the simulator can be trusted on this recording.
+func renderBasis(t *experiment.Trials) ui.Node {
+	text := "Simulated."
+	if len(t.Basis) > 0 {
+		text += " " + t.Basis[0]
+	}
+	return ui.P("small grow "+either(t.Close, "muted", "warning"), text)
+}

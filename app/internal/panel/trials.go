@@ -1,0 +1,60 @@
+package panel
+
+import (
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+// rangeDigest is the summary and findings of the selected range. A panel that embeds it keeps it up to date, and has the
+// findings' changes tried.
+type rangeDigest struct {
+	digest library.Query[analysis.Range, work.Digest]
+}
+
+func (r *rangeDigest) Update(c *Context) {
+	r.digest.Ask(c.Asker, work.Summary, c.Within(), c.Recording)
+	if digest := r.digest.Exact(); digest != nil && len(digest.Findings) > 0 {
+		c.Library.Try(c.Recording, c.Within())
+	}
+}
+
+// trials returns those of the selected range, which are empty until they have begun.
+func (c *Context) trials() library.Trials {
+	return when(c.Recording.Trials.Within == c.Within(), c.Recording.Trials)
+}
+
+// trialsVersion changes whenever what trials or renderTrialsState return does.
+func (c *Context) trialsVersion() any {
+	t := c.trials()
+	return [...]any{c.Within(), c.Recording.Done, t.Advising, t.Ended, t.Err != nil}
+}
+
+// renderTrialsState says why the trials have no final advice yet.
+func renderTrialsState(c *Context) ui.Node {
+	switch t := c.trials(); {
+	case t.Err != nil:
+		return ui.Div("trials", ui.ID("trials"), ui.P("warning wrap", "The trials failed: "+t.Err.Error()+"."), ui.Button("", "Try again", action.Retry{}))
+	case !c.Recording.Done:
+		return ui.Div("trials", ui.ID("trials"), ui.P("muted", "Changes are tried once the recording has ended."))
+	default:
+		return ui.Div("trials", ui.ID("trials"), ui.P("muted clip", "Trying changes in the simulator"+either(t.Stage != "", ": "+t.Stage, "…")),
+			ui.Progress(t.Done, t.Total))
+	}
+}
+
+// renderShift is a figure without and with a change, for a "dl".
+func renderShift(label string, s *analysis.Shift) ui.Node {
+	return ui.Div("", ui.Tag("dt", "clip", ui.Text(label), ui.Title(label)),
+		ui.Tag("dd", "number "+s.Verdict, ui.Title(s.Change), ui.Text(describeShift(s))))
+}
+
+func describeShift(s *analysis.Shift) string {
+	return when(s.Verdict == "worse", "worse: ") + s.A.Format(s.Unit) + " → " + s.B.Format(s.Unit)
+}
+
+func compareButton(settings map[string]string) ui.Node {
+	return ui.Button("primary", "Compare", action.RunWhatIf{Settings: settings}, ui.Title("Simulate this, and show it beside the recording"))
+}
