@@ -101,7 +101,7 @@ func (s *session) act() {
 	s.sum.Actions++
 	moment := math.Round(s.Float64()*3000)/1000 - 0.2
 	switch n := s.IntN(100); {
-	case n < 22:
+	case n < 24:
 		wait, most := time.Duration(s.IntN(300))*time.Millisecond, pick(s, 1, 3, 1000)
 		s.note("wait %v, deliver %d", wait, most)
 		time.Sleep(wait)
@@ -142,7 +142,7 @@ func (s *session) travel() {
 
 func (s *session) openOrClose(moment float64) {
 	p := s.page
-	switch name := pick(s, s.stock.names...); s.IntN(12) {
+	switch name := pick(s, s.stock.names...); s.IntN(15) {
 	case 0, 1:
 		s.do(action.OpenExhibit{Name: name})
 	case 2, 3, 4:
@@ -161,6 +161,14 @@ func (s *session) openOrClose(moment float64) {
 		fragment := pick(s, fmt.Sprint("t=", moment), fmt.Sprint("step=", s.IntN(200)), fmt.Sprint("scene=", name, "&t=", moment), "open=scene:"+name+"&open=page:0&a=1&b=0")
 		s.note("type #%s", fragment)
 		p.Type(fragment)
+	case 11, 12, 13:
+		s.note("follow a link to %s at %v, and wait", name, moment)
+		p.Type(fmt.Sprint("scene=", name, "&t=", moment))
+		for range 8 {
+			time.Sleep(250 * time.Millisecond)
+			p.Deliver(1000)
+			s.check()
+		}
 	default:
 		if s.IntN(3) == 0 {
 			s.note("the worker dies")

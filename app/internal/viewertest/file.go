@@ -40,10 +40,10 @@ func (f File) Open() (io.ReadCloser, error) { return io.NopCloser(&stream{f}), n
 type stream struct{ File }
 
 func (s *stream) Read(p []byte) (int, error) {
-	time.Sleep(s.Delay)
 	if len(s.Contents) == 0 {
-		return 0, io.EOF
+		return 0, io.EOF // with no delay, so that the last piece comes together with the end
 	}
+	time.Sleep(s.Delay)
 	if s.Piece > 0 {
 		p = p[:min(len(p), s.Piece)]
 	}
