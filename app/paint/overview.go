@@ -16,7 +16,7 @@ func Overview(s Surface, area Rect, f *Frame, from, to float64, cues []analysis.
 // Timeline draws the pool's states stacked, the waiting queue as a line, preemptions, gaps and cues. For a recording
 // whose pool was not seen it draws the requests running and waiting in activity, which may be nil.
 func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activity *analysis.Series, cues []analysis.Cue) Plot {
-	const marksHeight, trackHeight = 7, 5
+	const marksHeight, trackHeight = 6, 5
 	p := f.Palette
 	area = area.between(leftGutter, rightGutter)
 	marks, track := area.cutTop(marksHeight), area.cutBottom(trackHeight)
@@ -32,6 +32,10 @@ func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activ
 	} else if activity != nil {
 		Activity(s, axis, p, activity)
 	}
+	plot := Plot{Axis: axis}
+	if f.State.Pool.Capacity() == 0 && activity != nil {
+		plot.Targets = bucketTargets(axis, activity, requestLines(activity))
+	}
 	t.drawRuler(s, axis, p)
 	t.drawSelection(s, axis, p)
 	for _, cue := range cues {
@@ -42,7 +46,6 @@ func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activ
 	if f.State.Pool.Capacity() > 0 {
 		newScale(area, 1, analysis.UnitShare).drawEnds(s, area.X-5, tickFont(p, Right))
 	}
-	plot := Plot{Axis: axis}
 	if shown, total := axis.To-axis.From, t.Whole.To-t.Whole.From; shown < total {
 		x, width := thumb(track.W, axis.From-t.Whole.From, shown, total)
 		plot.Track, plot.Thumb = Rect{track.X, track.Y + 1, track.W, 4}, Rect{track.X + x, track.Y + 1, width, 4}
@@ -108,8 +111,12 @@ func drawQueue(s Surface, axis Axis, p *Palette, o *store.Overview, until float6
 
 // Activity draws on an overview the requests running and waiting, for a recording that has no pool to show there.
 func Activity(s Surface, axis Axis, p *Palette, series *analysis.Series) {
-	lines := slices.DeleteFunc(slices.Clone(series.Lines), func(l analysis.Line) bool { return l.Key != "running" && l.Key != "waiting" })
+	lines := requestLines(series)
 	requests := newScale(axis.Area, highest(axis, series, lines), analysis.UnitCount)
 	requests.drawEnds(s, axis.Area.X-5, tickFont(p, Right))
 	drawLines(s, axis, requests, p, series, lines)
+}
+
+func requestLines(series *analysis.Series) []analysis.Line {
+	return slices.DeleteFunc(slices.Clone(series.Lines), func(l analysis.Line) bool { return l.Key != "running" && l.Key != "waiting" })
 }

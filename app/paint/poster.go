@@ -52,7 +52,11 @@ func (o *Poster) Draw(s Surface, area Rect, f *Frame) {
 
 func (o *Poster) drawWorkbench(s Surface, area Rect, f *Frame) {
 	p, h := f.Palette, f.State.Header
-	playhead := func(axis Axis) { s.Fill(Rect{axis.X(f.Time) - 1, axis.Area.Y, 2, axis.Area.H}, p.Ink) }
+	playhead := func(axis Axis) {
+		if axis.From <= f.Time && f.Time <= axis.To {
+			s.Fill(Rect{axis.X(f.Time) - 1, axis.Area.Y, 2, axis.Area.H}, p.Ink)
+		}
+	}
 	playhead(Overview(s, area.cutTop(80), f, f.Reel.Index.Start, f.Reel.Index.End, nil))
 	area.cutTop(8)
 	if o.Lanes != nil && f.View.Shows("requests") && area.H >= 120 {

@@ -28,12 +28,6 @@ type MovePool struct{ Zoom, X, Y float64 }
 // Do implements Action.
 func (a MovePool) Do(m *model.Model) { m.View.Zoom, m.View.X, m.View.Y = a.Zoom, a.X, a.Y }
 
-// SetLaneSpan sets the seconds across the lanes.
-type SetLaneSpan struct{ Seconds float64 }
-
-// Do implements Action.
-func (a SetLaneSpan) Do(m *model.Model) { m.View.Span = a.Seconds }
-
 // PointAt puts the cursor that the timeline, the lanes and the charts share at a time, or with nil takes it away.
 type PointAt struct{ Time *float64 }
 

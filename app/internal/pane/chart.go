@@ -14,9 +14,14 @@ type Chart struct {
 
 // Paint implements Pane.
 func (ch *Chart) Paint(c *Context, s Canvas) {
-	if ch.Changed(s, [...]any{ch.Series, ch.Title, c.Palette}) {
-		ch.axis, ch.Targets = paint.Chart(s, ch.Area, c.Palette, ch.Series, ch.Title)
+	if times := c.Times(); ch.Changed(s, [...]any{ch.Series, ch.Title, times, c.Palette}) {
+		ch.draw(times.Chart(s, ch.Area, c.Palette, ch.Series, ch.Title))
 	}
+}
+
+// Wheel implements Pane. A plain turn is left to the list of charts, which scrolls.
+func (ch *Chart) Wheel(c *Context, w Wheel) bool {
+	return (w.Ctrl || w.sideways()) && ch.timed.Wheel(c, w)
 }
 
 // Histogram is the distribution of a latency. Its panel asks for it.

@@ -8,41 +8,25 @@ import (
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/analysis"
-	"github.com/kvreel/kvreel/recorder/event"
 )
 
-// Lanes is each request's phases over time.
+// Lanes is each request's phases over time, or where they are too many to tell apart, how many are in each phase.
+// A drag pans it, in time and through its rows.
 type Lanes struct {
 	timed
 	lanes    library.Query[analysis.LaneQuery, analysis.Lanes]
 	laneOf   library.Query[int, int]
 	revealed int // the request whose lane was last brought into sight
 	firstRow int
-	from, to float64
-
-	grabbedRow  int
-	grabbedTime float64
-}
-
-// span returns the seconds across. Left to itself, it fits a few thousand steps, and a page lasts a while.
-func (l *Lanes) span(c *Context) float64 {
-	const steps, seconds = 3000, 4
-	if c.View.Span > 0 {
-		return c.View.Span
-	}
-	index := c.Recording.Index()
-	span := max((index.End-index.Start)*steps/float64(max(index.Steps, steps)), seconds*c.View.Speed)
-	if index.Steps > steps {
-		return math.Exp2(math.Ceil(math.Log2(span))) // so that it stays put while a recording grows
-	}
-	return span
 }
 
 // Update implements Pane.
 func (l *Lanes) Update(c *Context) {
 	const mostBars = 1200
+	if l.Area.W == 0 {
+		return
+	}
 	r, rows := c.Recording, paint.LanesFitting(l.Area.H)
-	l.from, l.to = paint.LaneWindow(r.Index().Start, r.Index().End, r.Player.Time, l.span(c))
 	if req := c.View.Req; req != l.revealed && req != 0 {
 		l.laneOf.Ask(c.Asker, work.LaneOf, req, r)
 		if row := l.laneOf.Exact(); row != nil {
@@ -52,48 +36,86 @@ func (l *Lanes) Update(c *Context) {
 			}
 		}
 	}
-	if lanes := l.lanes.Exact(); lanes != nil {
-		l.firstRow = min(l.firstRow, max(lanes.Rows-rows, 0))
+	ask := func() {
+		l.lanes.Ask(c.Asker, work.Lanes, analysis.LaneQuery{
+			Range: c.InSight(), Width: int(l.Area.W), FirstRow: l.firstRow, Rows: rows, MaxBars: mostBars, Summarise: true,
+		}, r)
 	}
-	l.lanes.Ask(c.Asker, work.Lanes, analysis.LaneQuery{
-		Range: analysis.Range{From: l.from, To: l.to}, Width: int(l.Area.W), FirstRow: l.firstRow, Rows: rows, MaxBars: mostBars,
-	}, r)
+	ask()
+	// Only the answer for this stretch knows how many rows it has.
+	if lanes := l.lanes.Exact(); lanes != nil && l.firstRow > max(lanes.Rows-rows, 0) {
+		l.firstRow = max(lanes.Rows-rows, 0)
+		ask()
+	}
 }
 
-// Rows returns which rows are in sight, counted from 0, and how many there are.
-func (l *Lanes) Rows() (first, shown, all int) {
+// Shown returns the lanes that are drawn, or nil, and which of their rows are in sight: from first up to end.
+func (l *Lanes) Shown() (lanes *analysis.Lanes, first, end int) {
 	if l.lanes.Value == nil {
-		return 0, 0, 0
+		return nil, 0, 0
 	}
-	return l.firstRow, l.lanes.Args.Rows, l.lanes.Value.Rows
+	lanes, first = l.lanes.Value, min(l.firstRow, l.hiddenRows())
+	return lanes, first, min(first+paint.LanesFitting(l.Area.H), lanes.Rows)
+}
+
+// hiddenRows returns by how many rows it can scroll.
+func (l *Lanes) hiddenRows() int {
+	if lanes := l.lanes.Value; lanes != nil && lanes.Phases == nil {
+		return max(lanes.Rows-paint.LanesFitting(l.Area.H), 0)
+	}
+	return 0
+}
+
+func (l *Lanes) scrollTo(row int) {
+	if hidden := l.hiddenRows(); hidden > 0 {
+		l.firstRow = min(max(row, 0), hidden)
+	}
 }
 
 // Paint implements Pane.
 func (l *Lanes) Paint(c *Context, s Canvas) {
-	lanes := l.lanes.Value
-	if l.Changed(s, [...]any{lanes, l.from, l.to, l.firstRow, c.View.Req, c.Palette}) && lanes != nil {
-		l.axis, l.Targets = paint.Lanes(s, l.Area, c.Frame(), lanes, l.from, l.to, l.firstRow)
+	lanes, first, _ := l.Shown()
+	if times := c.Times(); l.Changed(s, [...]any{lanes, times, first, c.View.Req, c.Palette}) && lanes != nil {
+		l.draw(times.Lanes(s, l.Area, c.Frame(), lanes, first))
 	}
 }
 
-// Grab implements Pane.
-func (l *Lanes) Grab(c *Context, _ *Gesture) { l.grabbedRow, l.grabbedTime = l.firstRow, c.View.Time }
+func (l *Lanes) onScrollBar(at paint.Point) bool {
+	area := l.plot.Axis.Area
+	return l.plot.Track.H > 0 && at.X > area.X+area.W && !l.onRuler(at)
+}
 
-// Drag implements Pane.
-func (l *Lanes) Drag(c *Context, g *Gesture) {
-	const pixelsARow = 3
-	if g.Shift {
-		l.timed.Drag(c, g)
-		return
+// Hover implements Pane.
+func (l *Lanes) Hover(c *Context, at paint.Point) Tip {
+	if l.onScrollBar(at) {
+		return Tip{Text: "Drag or scroll for other rows", Pointer: "grab"}
 	}
-	l.firstRow = max(l.grabbedRow+int((g.Start.Y-g.At.Y)/pixelsARow), 0)
-	c.Do(action.Seek{Time: event.Round(l.grabbedTime + (g.Start.X-g.At.X)/l.Area.W*(l.axis.To-l.axis.From))})
+	return l.timed.Hover(c, at)
+}
+
+// Grab implements Pane.
+func (l *Lanes) Grab(c *Context, g *Gesture) {
+	row, visible, plot := l.firstRow, c.Visible(), l.plot
+	pan := func(c *Context, g *Gesture) {
+		rowHeight := max(plot.Axis.Area.H/float64(paint.LanesFitting(l.Area.H)), 1)
+		l.scrollTo(row + int(math.Round((g.Start.Y-g.At.Y)/rowHeight)))
+		c.Do(action.ShowTime(visible.Shift((g.Start.X - g.At.X) / max(plot.Axis.Area.W, 1) * visible.Span())))
+	}
+	l.grab(c, g, pan)
+	if l.onScrollBar(g.Start) {
+		l.drag = func(_ *Context, g *Gesture) {
+			share := scrolled(plot.Track.Y, plot.Track.H, plot.Thumb.Y, plot.Thumb.H, g.Start.Y, g.At.Y)
+			l.scrollTo(int(math.Round(share * float64(l.hiddenRows()))))
+		}
+	}
 }
 
 // Click implements Pane.
 func (l *Lanes) Click(c *Context, g *Gesture) {
 	switch target := l.Targets.At(g.Start); {
-	case target == nil:
+	case l.onScrollBar(g.Start):
+		l.drag(c, g)
+	case target == nil || target.Req == 0:
 		l.timed.Click(c, g)
 	case c.Recording.State().Request(target.Req) == nil: // it has no blocks to show at any other time
 		c.Do(action.Go{Link: analysis.Link{Time: l.timeAt(c, g.Start), Req: target.Req}})
@@ -102,19 +124,31 @@ func (l *Lanes) Click(c *Context, g *Gesture) {
 	}
 }
 
-// Wheel implements Pane.
+// Wheel implements Pane. Over the rows' numbers or their scroll bar it scrolls them.
 func (l *Lanes) Wheel(c *Context, w Wheel) bool {
-	c.Do(l.Zoomed(c, w.Zoom()))
+	const pixelsARow = 30
+	beside := w.At.X < l.plot.Axis.Area.X || l.onScrollBar(w.At)
+	if !beside || w.Ctrl || w.sideways() || l.hiddenRows() == 0 {
+		return l.timed.Wheel(c, w)
+	}
+	l.scrollTo(l.firstRow + int(math.Copysign(math.Ceil(math.Abs(w.DY)/pixelsARow), w.DY)))
 	return true
 }
 
-// Zoomed returns the action of magnifying the lanes by a factor.
-func (l *Lanes) Zoomed(c *Context, factor float64) action.Action {
-	whole := c.Recording.Index().End - c.Recording.Index().Start
-	return action.SetLaneSpan{Seconds: event.Round(max(min(min(l.span(c), whole)/factor, whole+1e-6), 1e-3))}
+// Key implements Pane.
+func (l *Lanes) Key(_ *Context, name string, focused bool) bool {
+	page := paint.LanesFitting(l.Area.H)
+	by, scrolls := map[string]int{"ArrowUp": -1, "ArrowDown": 1, "Shift+ArrowUp": -page, "Shift+ArrowDown": page}[name]
+	if !scrolls || !focused {
+		return false
+	}
+	l.scrollTo(l.firstRow + by)
+	return true
 }
 
 // Pose implements Pane.
-func (l *Lanes) Pose(_ *Context, poster *paint.Poster) {
-	poster.Lanes, poster.From, poster.To, poster.FirstRow = l.lanes.Value, l.from, l.to, l.firstRow
+func (l *Lanes) Pose(c *Context, poster *paint.Poster) {
+	visible := c.Times().Visible
+	poster.Lanes, poster.FirstRow, _ = l.Shown()
+	poster.From, poster.To = visible.From, visible.To
 }

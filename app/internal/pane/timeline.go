@@ -1,6 +1,9 @@
 package pane
 
 import (
+	"math"
+	"strings"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/paint"
@@ -10,55 +13,121 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// Timeline is the pool's states and the queue over the whole recording.
+// Timeline is the pool's states and the queue over time, with a scroll bar under its ruler while it is zoomed.
 type Timeline struct {
 	timed
-	activity library.Query[analysis.Range, work.Plots] // of a recording whose pool was not seen
+	closeUp  library.Query[analysis.Range, store.Overview]
+	activity library.Query[analysis.Range, analysis.Series] // of a recording whose pool was not seen
 }
+
+func hasPool(c *Context) bool { return c.Recording.Header().Settings.NumBlocks > 0 }
 
 // Update implements Pane.
 func (t *Timeline) Update(c *Context) {
-	if c.Recording.Header().Settings.NumBlocks == 0 {
-		t.activity.Ask(c.Asker, work.Charts, analysis.Range{}, c.Recording)
+	switch {
+	case !hasPool(c):
+		t.activity.Ask(c.Asker, work.Series, c.InSight(), c.Recording)
+	case c.Zoomed():
+		// A range on a grid serves several small pans and zooms, and the picture does not shimmer between them.
+		visible := c.Times().Visible
+		grid := math.Exp2(math.Floor(math.Log2(visible.To-visible.From))) / 2
+		t.closeUp.Ask(c.Asker, work.Overview, analysis.Range{From: grid * math.Floor(visible.From/grid), To: grid * math.Ceil(visible.To/grid)}, c.Recording)
 	}
+}
+
+// samples returns the finest that cover what is in sight. The index's always do, without asking.
+func (t *Timeline) samples(c *Context) *store.Overview {
+	index, fine := c.Recording.Index(), t.closeUp.Value
+	if fine == nil || !c.Zoomed() || fine.Width >= index.Overview.Width {
+		return &index.Overview
+	}
+	visible, end := c.Times().Visible, fine.Start+float64(len(fine.Samples))*fine.Width
+	if fine.Start-fine.Width > max(visible.From, index.Start) || end+fine.Width < min(visible.To, index.End) {
+		return &index.Overview
+	}
+	return fine
 }
 
 // Paint implements Pane.
 func (t *Timeline) Paint(c *Context, s Canvas) {
-	r, ahead := c.Recording, c.Ahead()
-	start, end := c.Extent()
+	r, times, samples := c.Recording, c.Times(), t.samples(c)
 	var firstCue *analysis.Cue // cues are never changed in place
 	if len(r.Cues) > 0 {
 		firstCue = &r.Cues[0]
 	}
-	if !t.Changed(s, [...]any{r.Index(), start + ahead, end + ahead, c.View.From, c.View.To, firstCue, t.activity.Value, c.Palette}) {
-		return
+	if t.Changed(s, [...]any{r.Index(), times, samples, firstCue, t.activity.Value, c.Palette}) {
+		t.draw(times.Timeline(s, t.Area, c.Frame(), samples, t.activity.Value, r.Cues))
 	}
-	t.axis = paint.Overview(s, t.Area, c.Frame(), start+ahead, end+ahead, r.Cues)
-	if plots := t.activity.Value; plots != nil && r.Header().Settings.NumBlocks == 0 {
-		paint.Activity(s, t.axis, c.Palette, &plots.Series)
-	}
+}
+
+func (t *Timeline) onScrollBar(at paint.Point) bool {
+	return t.plot.Track.W > 0 && at.Y >= t.plot.Track.Y-2
 }
 
 // Grab implements Pane.
 func (t *Timeline) Grab(c *Context, g *Gesture) {
-	if !g.Shift {
-		c.Do(action.Seek{Time: t.timeAt(c, g.Start)})
+	t.timed.Grab(c, g)
+	if !t.onScrollBar(g.Start) {
+		return
+	}
+	track, thumb := t.plot.Track, t.plot.Thumb
+	t.drag = func(c *Context, g *Gesture) {
+		whole, span := c.Whole(), c.Visible().Span()
+		from := whole.From + (whole.Span()-span)*scrolled(track.X, track.W, thumb.X, thumb.W, g.Start.X, g.At.X)
+		c.Do(action.ShowTime{From: from, To: from + span})
 	}
 }
 
-// Click implements Pane. Grab has done the seeking.
-func (*Timeline) Click(*Context, *Gesture) {}
+// Click implements Pane.
+func (t *Timeline) Click(c *Context, g *Gesture) {
+	if t.onScrollBar(g.Start) {
+		t.drag(c, g)
+		return
+	}
+	t.timed.Click(c, g)
+}
 
 // Hover implements Pane.
 func (t *Timeline) Hover(c *Context, at paint.Point) Tip {
-	r, time := c.Recording, t.timeAt(c, at)
-	own, o := time+c.Ahead(), &r.Index().Overview
-	text := words.Clock(own, 1)
-	if i := int((own - o.Start) / o.Width); o.Width > 0 && i >= 0 && i < len(o.Samples) {
-		sample := &o.Samples[i]
-		text += "\n" + words.Percent(float64(sample[store.UsedBlocks]+sample[store.SharedBlocks]), float64(r.State().Pool.Capacity())) +
-			" of blocks in use\n" + words.Count(int(sample[store.PeakRunning])) + " running, " + words.Count(int(sample[store.PeakWaiting])) + " waiting"
+	const cueReach = 5 // pixels
+	if t.onScrollBar(at) {
+		return Tip{Text: "Drag to pan", Pointer: "grab"}
 	}
-	return Tip{Text: text, Time: &time}
+	if !hasPool(c) {
+		return t.timed.Hover(c, at)
+	}
+	own := t.timeAt(c, at) + c.Ahead()
+	lines := describeSample(c, t.samples(c), own)
+	for _, cue := range c.Recording.Cues {
+		if math.Abs(t.plot.Axis.X(cue.Time)-at.X) <= cueReach {
+			lines = append(lines, "Cue: "+cue.Title)
+		}
+	}
+	return t.tip(c, at, strings.Join(lines, "\n"))
+}
+
+// describeSample words the sample at a time of the recording's own clock.
+func describeSample(c *Context, o *store.Overview, time float64) []string {
+	index := c.Recording.Index()
+	if len(o.Samples) == 0 || time < index.Start || time > index.End {
+		return []string{words.Clock(time, 1), "outside this recording"}
+	}
+	i := min(max(int((time-o.Start)/o.Width), 0), len(o.Samples)-1)
+	sample, from := &o.Samples[i], o.Start+float64(i)*o.Width
+	heading := words.Stretch(from, from+o.Width)
+	if sample[store.InGap] > 0 {
+		return []string{heading, "events were lost"}
+	}
+	share := func(measure int) string {
+		return words.Percent(float64(sample[measure]), float64(c.Recording.State().Pool.Capacity()))
+	}
+	lines := []string{
+		heading + ", at the peak",
+		"Blocks: " + share(store.UsedBlocks) + " in use, " + share(store.SharedBlocks) + " shared, " + share(store.CachedBlocks) + " cached",
+		"Requests: " + words.Count(int(sample[store.PeakRunning])) + " running, " + words.Count(int(sample[store.PeakWaiting])) + " waiting",
+	}
+	if n := int(sample[store.Preemptions]); n > 0 {
+		lines = append(lines, words.Plural(n, "preemption"))
+	}
+	return lines
 }

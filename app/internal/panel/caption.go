@@ -45,7 +45,7 @@ func (p *caption) renderControls(c *Context) ui.Node {
 	const mostDots = 24
 	cues := c.Recording.Cues
 	if len(cues) == 0 {
-		return ui.Div("controls", renderTransport(c), ui.Div("grow", renderTimeline(c, &p.timeline)))
+		return ui.Div("controls", renderTransport(c), ui.Div("grow", renderTimelineWithLegend(c, &p.timeline)))
 	}
 	at, where, next := c.CueIndex(), ui.Span("grow", ""), "Next"
 	if tour, place := c.Tour(); c.View.Mode == view.Tour && place >= 0 {

@@ -1,9 +1,12 @@
 package panel
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
 func init() {
@@ -12,13 +15,41 @@ func init() {
 
 type lanes struct{ picture pane.Lanes }
 
+// Depends implements Still.
+func (l *lanes) Depends(c *Context) any {
+	_, first, end := l.picture.Shown()
+	return [...]any{first, end, c.Zoomed()}
+}
+
 func (l *lanes) Render(c *Context) ui.Part {
-	first, shown, all := l.picture.Rows()
-	more := when(all > shown, "rows "+words.Count(first+1)+"–"+words.Count(min(first+shown, all))+" of "+words.Count(all))
-	return ui.Group{
-		ui.Div("tools legend", ui.Span("", more, ui.Title("Drag up or down for the others")),
-			ui.Key("waiting", "waiting"), ui.Key("prefill", "prefill"), ui.Key("used", "decode"), ui.Key("preempted flat", "preempted"), ui.Key("recompute", "recompute"),
-			ui.IconButton(ui.Minus, "Show more time", l.picture.Zoomed(&c.Context, 0.5)), ui.IconButton(ui.Plus, "Show less time", l.picture.Zoomed(&c.Context, 2))),
-		c.TimedPicture("lanes", &l.picture, "Each request's phases over time. The Table tab lists the same requests."),
+	shown, first, end := l.picture.Shown()
+	note, scrolls := onTheWay, false
+	switch {
+	case shown == nil:
+	case shown.Phases != nil:
+		note = words.Plural(shown.Requests, "request") + ", counted by phase; zoom in to see each"
+	case end-first < shown.Rows:
+		note, scrolls = words.Plural(shown.Requests, "request")+"; rows "+words.Count(first+1)+"–"+words.Count(end)+" of "+words.Count(shown.Rows), true
+	default:
+		note = words.Plural(shown.Requests, "request")
 	}
+	thin := when(shown == nil || shown.Phases == nil, " thin")
+	return ui.Group{
+		ui.Div("tools lane-tools", ui.Span("muted number clip", note, ui.ID("lanes-note")), renderZoom(c)),
+		ui.Div("keyed "+when(scrolls, "scrolls"),
+			c.TimedPicture("lanes", &l.picture, "Each request's phases over time. The Table tab lists the same requests.", ui.Focusable),
+			ui.Div("legend time-legend",
+				ui.Key("waiting"+thin, "waiting"), ui.Key("preempted flat"+thin, "preempted"), ui.Key("recompute", "recompute"),
+				ui.Key("prefill", "prefill"), ui.Key("used", "decode"), ui.If(shown != nil && hasUnknownPhase(shown), ui.Key("unknown-phase", "unknown"))),
+		),
+	}
+}
+
+func hasUnknownPhase(lanes *analysis.Lanes) bool {
+	if lanes.Phases != nil {
+		return slices.ContainsFunc(lanes.Phases.Lines, func(l analysis.Line) bool { return l.Key == analysis.PhaseUnknown.String() })
+	}
+	return slices.ContainsFunc(lanes.Bars, func(bar analysis.Bar) bool {
+		return slices.ContainsFunc(bar.Segments, func(s analysis.Segment) bool { return s.Phase == analysis.PhaseUnknown })
+	})
 }

@@ -1,9 +1,12 @@
 package panel
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // timelineClass marks the picture that is also a slider.
@@ -16,7 +19,11 @@ func init() {
 type timeline struct{ picture pane.Timeline }
 
 func (t *timeline) Render(c *Context) ui.Part {
-	return ui.Group{ui.Div("heading", renderTransport(c), renderTimelineLegend(c), c.Controls()), renderTimeline(c, &t.picture)}
+	return ui.Group{ui.Div("heading", renderTransport(c), c.Controls()), renderTimelineWithLegend(c, &t.picture)}
+}
+
+func renderTimelineWithLegend(c *Context, picture *pane.Timeline) ui.Node {
+	return ui.Div("keyed", renderTimeline(c, picture), renderTimelineLegend(c))
 }
 
 func renderTimeline(c *Context, picture *pane.Timeline) ui.Node {
@@ -26,10 +33,29 @@ func renderTimeline(c *Context, picture *pane.Timeline) ui.Node {
 		ui.Attr("aria-valuemin", ftoa(start)), ui.Attr("aria-valuemax", ftoa(end)), ui.Attr("aria-valuenow", ftoa(now)), ui.Attr("aria-valuetext", words.Clock(now, 1)))
 }
 
+// renderTimelineLegend covers the timelines of all the recordings on screen. The pool's states are in the order of
+// their layers, from the top.
 func renderTimelineLegend(c *Context) ui.Node {
-	if c.Recording.Header().Settings.NumBlocks == 0 {
-		return ui.Div("legend", ui.Key("used", "running"), ui.Key("queue", "waiting"))
+	var seen, unseen, cues, gaps bool
+	for _, r := range c.Shown() {
+		hasPool := r.Header().Settings.NumBlocks > 0
+		seen, unseen, cues = seen || hasPool, unseen || !hasPool, cues || len(r.Cues) > 0
+		gaps = gaps || (hasPool && slices.ContainsFunc(r.Index().Overview.Samples, func(s store.Sample) bool { return s[store.InGap] > 0 }))
 	}
-	return ui.Div("legend", ui.Key("used", "in use"), ui.Key("shared", "shared"), ui.Key("cached", "cached, idle"),
-		ui.Key("queue", "waiting"), ui.Key("preempted", "preemption"))
+	var keys ui.Group
+	key := func(drawn bool, class, text string) {
+		if drawn {
+			keys = append(keys, ui.Key(class, text))
+		}
+	}
+	key(seen, "empty", "empty")
+	key(seen, "cached", "cached, idle")
+	key(seen, "used", "in use")
+	key(seen, "shared", "shared")
+	key(unseen, "used line", "running")
+	key(true, "queue", "waiting")
+	key(seen, "preempted", "preemption")
+	key(cues, "cue-mark", "cue")
+	key(gaps, "lost", "events lost")
+	return ui.Div("legend time-legend", keys)
 }

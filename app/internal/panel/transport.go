@@ -2,12 +2,16 @@ package panel
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 )
+
+// allTime is two arrows that point at either end.
+const allTime ui.Icon = "M2 6h2v12H2zM20 6h2v12h-2zM5 12l4-4v3h6V8l4 4-4 4v-3H9v3z"
 
 func renderPlayButton(c *Context) ui.Node {
 	if c.View.Playing {
@@ -16,32 +20,72 @@ func renderPlayButton(c *Context) ui.Node {
 	return ui.IconButton(ui.Play, "Play", action.TogglePlaying{})
 }
 
-// renderTransport is the controls of playing, and the clock.
+// renderTransport is the line over a timeline: playing, the clock, the selected range and zooming.
 func renderTransport(c *Context) ui.Node {
-	r, v := c.Recording, &c.View
+	v := &c.View
 	var speeds []ui.Option
 	for _, speed := range slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(action.Speeds), v.Speed)))) {
 		speeds = append(speeds, ui.Option{Value: ftoa(speed), Label: ftoa(speed) + "×", Action: action.SetSpeed{Speed: speed}})
 	}
-	step := when(r.Index().Steps > 0, either(r.Player.Nth() == 0, "before the first step", "after a gap"))
-	if last := r.State().Last; last != nil {
-		step = "step " + words.Count(last.Step) + " of " + words.Count(r.Index().LastStep)
-	}
-	clock := words.Clock(r.Player.Time, either(v.Playing, 1, 3))
-	if epoch := r.Header().Epoch; !epoch.IsZero() && !v.Playing {
-		clock += epoch.Add(time.Duration(r.Player.Time * float64(time.Second))).UTC().Format(" · 15:04:05 UTC")
-	}
 	return ui.Div("transport",
-		ui.IconButton(ui.Restart, "Restart", action.Restart{}),
-		ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
-		renderPlayButton(c),
-		ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
-		ui.Select("Speed", ftoa(v.Speed), speeds...),
-		ui.If(!c.Comparing(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
-		ui.If(r.Live, renderLiveButton(c)),
-		ui.Span("number", step, ui.ID("step")),
-		ui.Span("number muted", clock, ui.ID("time")),
-		ui.If(v.HasRange(), ui.Button("toggle", words.Clock(v.From, 1)+" to "+words.Clock(v.To, 1), action.SelectRange{},
-			ui.Pressed(true), ui.Title("Clear the time range"), ui.Close)),
+		ui.Div("playing",
+			ui.IconButton(ui.Restart, "Restart", action.Restart{}),
+			ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
+			renderPlayButton(c),
+			ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
+			ui.Select("Speed", ftoa(v.Speed), speeds...),
+			ui.If(!c.Comparing(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
+			ui.If(c.Recording.Live, ui.Div("live-place", renderLiveButton(c))),
+		),
+		renderMoment(c),
+		ui.Div("ranging", renderRange(c), renderZoom(c)),
+	)
+}
+
+// renderMoment is the step and the clock. Each has the room of its widest text, so that nothing beside it moves.
+func renderMoment(c *Context) ui.Node {
+	r, index := c.Recording, c.Recording.Index()
+	stepText := func(step int) string { return "step " + words.Count(step) + " of " + words.Count(index.LastStep) }
+	clockText := func(t float64, playing bool) string {
+		text := words.Clock(t, either(playing, 1, 3))
+		if epoch := r.Header().Epoch; !epoch.IsZero() && !playing {
+			text += epoch.Add(time.Duration(t * float64(time.Second))).UTC().Format(" · 15:04:05 UTC")
+		}
+		return text
+	}
+	const beforeFirst = "before the first step"
+	step := when(index.Steps > 0, either(r.Player.Nth() == 0, beforeFirst, "after a gap"))
+	if last := r.State().Last; last != nil {
+		step = stepText(last.Step)
+	}
+	widest := func(texts ...string) ui.Part { return ui.Attr("data-widest", strings.Join(texts, "\n")) }
+	return ui.Div("moment number",
+		ui.Span("", step, ui.ID("step"), ui.If(index.Steps > 0, widest(stepText(index.LastStep), beforeFirst))),
+		ui.Span("muted", clockText(r.Player.Time, c.View.Playing), ui.ID("time"), widest(clockText(index.Start, false), clockText(index.End, false))),
+	)
+}
+
+// renderRange is the selected range, or else how to select one. The style sheet picks the word for zooming.
+func renderRange(c *Context) ui.Node {
+	const margin = 0.05 // of the range, on either side, so that its edges can be grabbed
+	v := &c.View
+	if !v.HasRange() {
+		return ui.Span("hint muted", "Drag to seek · drag the ruler to select · ",
+			ui.Span("by-wheel", "scroll"), ui.Span("by-ctrl", "Ctrl-scroll"), ui.Span("by-touch", "pinch"), ui.Text(" to zoom"))
+	}
+	around := margin * (v.To - v.From)
+	return ui.Div("range", ui.ID("range"),
+		ui.Button("number", words.Stretch(v.From, v.To), action.ShowTime{From: v.From - around, To: v.To + around}, ui.Title("Zoom to the selected range")),
+		ui.IconButton(ui.Close, "Clear the time range", action.SelectRange{}),
+	)
+}
+
+func renderZoom(c *Context) ui.Node {
+	// They are not disabled at their limits, since a disabled button loses the keyboard's focus.
+	whole := ui.Attr("aria-disabled", either(c.Zoomed(), "false", "true"))
+	return ui.Div("time-zoom",
+		ui.IconButton(ui.Minus, "Show more time", action.ZoomTime{Factor: 0.5}, whole),
+		ui.IconButton(ui.Plus, "Show less time", action.ZoomTime{Factor: 2}),
+		ui.IconButton(allTime, "Show the whole recording", action.ShowAllTime{}, whole),
 	)
 }

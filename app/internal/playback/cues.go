@@ -2,6 +2,7 @@ package playback
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 
@@ -22,7 +23,7 @@ type cueing struct {
 }
 
 // cueFields are the parts of the view that a cue keeps.
-var cueFields = []string{"block", "zoom", "x", "y", "colour", "order", "panels", "tab", "span"}
+var cueFields = []string{"block", "zoom", "x", "y", "colour", "order", "panels", "tab", "span", "left"}
 
 // CueIndex returns the place of the latest cue that has been reached, or -1.
 func (p *Playback) CueIndex() int {
@@ -68,7 +69,10 @@ func (p *Playback) reach(i int) {
 		wanted.Panels = v.Panels
 	}
 	v.Apply(wanted.Encode(*v, cueFields...))
-	v.Req = cue.Req
+	v.Req, v.Left = cue.Req, wanted.Left
+	if !p.Visible().Has(cue.Time) {
+		v.Left = math.Inf(-1)
+	}
 	p.cueing, p.StoppedAt, p.Rested = cueing{pinned: true, at: i}, cue.Time, 0
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/kvreel/kvreel/app/internal/stretch"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -73,7 +74,9 @@ func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
 	if p.Following && t < end-2*liveLag {
 		t = event.Round(end - liveLag)
 	}
-	v.Time, v.Step = p.passCues(v.Time, min(t, end)), view.None
+	before := v.Time
+	v.Time, v.Step = p.passCues(before, min(t, end)), view.None
+	stretch.Follow(v, p.Whole(), before)
 	moreToCome := p.growing() && (!p.Filming || !v.HasRange())
 	atEnd = v.Time >= end && p.Moving() && !moreToCome
 	return atEnd, p.seek()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/stretch"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -74,6 +75,18 @@ func (p *Playback) Extent() (start, end float64) {
 	}
 	return start, end
 }
+
+// Whole is Extent as a stretch.
+func (p *Playback) Whole() stretch.Stretch {
+	start, end := p.Extent()
+	return stretch.Stretch{From: start, To: end}
+}
+
+// Visible returns the part of Whole that the timeline, the lanes and the charts show.
+func (p *Playback) Visible() stretch.Stretch { return stretch.Visible(&p.View, p.Whole()) }
+
+// Zoomed reports whether Visible is less than Whole.
+func (p *Playback) Zoomed() bool { return stretch.Zoomed(&p.View, p.Whole()) }
 
 // Span returns what playing covers: the extent, or the selected range if it loops or is being filmed.
 func (p *Playback) Span() (start, end float64) {

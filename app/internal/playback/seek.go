@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/kvreel/kvreel/app/internal/stretch"
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -16,6 +17,7 @@ type seeking struct {
 	failed   bool // the file could not be read there, and is not tried again until something changes
 	nth      *int // a step to go to, by its place in the recording; 0 is the very start
 	lastStep *int // the step not to pass, where several share the view's time
+	stepping bool // the user asked for nth, so it is brought into sight
 }
 
 // Jumped follows a change of the view's time other than by playing.
@@ -27,10 +29,11 @@ func (p *Playback) Jumped() {
 // Reseek follows a change of the recordings themselves: the view's moment may lie in what has just arrived.
 func (p *Playback) Reseek() { p.settled, p.failed = false, false }
 
-// SeekTo goes to a time, or the nearest that is covered.
+// SeekTo goes to a time, or the nearest that is covered, and brings it into sight.
 func (p *Playback) SeekTo(t float64) {
-	start, end := p.Extent()
-	p.View.Time, p.View.Step = min(max(t, start), end), view.None
+	before, whole := p.View.Time, p.Whole()
+	p.View.Time, p.View.Step = whole.Clamp(t), view.None
+	stretch.Reveal(&p.View, whole, before)
 	p.Jumped()
 }
 
@@ -58,6 +61,7 @@ func (p *Playback) StepBy(steps int) {
 	}
 	p.Jumped()
 	p.View.Playing, p.nth = false, new(min(max(from+steps, 0), r.Index().Steps+1))
+	p.stepping = true
 }
 
 // Settled reports whether the players show the view's moment, or as much of it as has arrived.
@@ -105,9 +109,9 @@ func (p *Playback) seek() error {
 func (p *Playback) seekCurrent() error {
 	v, r := &p.View, p.Current()
 	if math.IsInf(v.Time, -1) && v.Step == view.None && p.nth == nil {
-		following := p.Following
+		following, left := p.Following, v.Left // a link may show a stretch without naming a moment
 		p.Rewind()
-		p.Following = following
+		p.Following, v.Left = following, left
 	}
 	switch {
 	case p.nth != nil:
@@ -147,7 +151,11 @@ func (p *Playback) seekNth() error {
 		p.nth = new(1)
 		return p.seekNth()
 	}
+	before := v.Time
 	v.Time, v.Step = player.Time, view.None
+	if p.stepping {
+		stretch.Reveal(v, p.Whole(), before)
+	}
 	if last := player.State.Last; *p.nth == player.Nth() && last != nil {
 		v.Step = max(last.Step, view.None)
 	}
