@@ -50,19 +50,21 @@ func clockStep(span, n float64) float64 {
 	return 3600 * max(tickStep(span/3600, n), 1)
 }
 
-// drawTicks labels the time under the area.
-func (a Axis) drawTicks(s Surface, p *Palette) {
+// drawTicks labels the time under the area, but not across any of the places that are taken.
+func (a Axis) drawTicks(s Surface, p *Palette, taken ...float64) {
 	if a.To-a.From < 1e-5 {
 		return
 	}
-	step := clockStep(a.To-a.From, max(a.Area.W/85, 3))
+	step := clockStep(a.To-a.From, max(a.Area.W/85, min(a.Area.W/48, 6), 2))
 	decimals := int(clamp(math.Ceil(-math.Log10(step)-1e-9), 0, 6))
 	font, free := tickFont(p, Left), a.Area.X-1
 	for i := math.Ceil(a.From / step); i*step <= a.To && i+1 > i; i++ {
 		x, text := a.place(i*step), words.Clock(i*step, decimals)
 		if end := x + 4 + s.Measure(text, font); x >= free && end < a.Area.right() {
 			s.Fill(Rect{math.Round(x), a.Area.bottom(), 1, 5}, p.Muted)
-			s.Text(x+4, a.Area.bottom()+8, text, font)
+			if !slices.ContainsFunc(taken, func(at float64) bool { return x+2 < at && at < end+2 }) {
+				s.Text(x+4, a.Area.bottom()+8, text, font)
+			}
 			free = end + 4
 		}
 	}

@@ -51,6 +51,7 @@ func (t Times) Lanes(s Surface, area Rect, f *Frame, lanes *analysis.Lanes, firs
 	plot := Plot{Axis: t.axis(area)}
 	if lanes.Phases != nil {
 		plot.Targets = drawPhases(s, plot.Axis, p, lanes.Phases)
+		drawLifetime(s, plot.Axis, f)
 	} else {
 		height := min(area.H/float64(rows), thickestLane)
 		for row := range rows {
@@ -152,6 +153,33 @@ func (c caption) draw(s Surface, bar Rect, free float64, p *Palette) {
 		s.Fill(Rect{bar.X + 2, y - 5, width + 6, 10}, p.Panel.alpha(0.8))
 		s.Text(bar.X+5, y, c.name, font)
 	}
+}
+
+// drawLifetime outlines the selected request over a summary, where it has no bar.
+func drawLifetime(s Surface, axis Axis, f *Frame) {
+	if f.View.Req == 0 || f.Detail == nil {
+		return
+	}
+	r, p := f.Detail(f.View.Req), f.Palette
+	if r == nil {
+		return
+	}
+	end := f.Reel.Index.End
+	if r.End.Known() {
+		end = float64(r.End)
+	}
+	if r.Start > axis.To || end < axis.From {
+		return
+	}
+	font := Font{Size: 10, Colour: p.Ink, Bold: true}
+	bar := Rect{axis.place(r.Start), axis.Area.Y + 3, max(axis.place(end)-axis.place(r.Start), 4), 10}
+	label := Rect{bar.right() + 3, bar.Y - 1, s.Measure(r.Name, font) + 6, 12}
+	if label.right() > axis.Area.right() {
+		label.X = max(bar.X-3-label.W, axis.Area.X)
+	}
+	s.Box(bar, 2, p.Panel, p.Ink, 2)
+	s.Fill(label, p.Panel.alpha(0.8))
+	s.Text(label.X+3, bar.centre().Y, r.Name, font)
 }
 
 // drawPhases stacks the number of requests in each phase.

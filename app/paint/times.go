@@ -36,7 +36,11 @@ func (t Times) drawRuler(s Surface, a Axis, p *Palette) {
 	if from, to := a.place(t.Selected.From), a.place(t.Selected.To); from < to {
 		s.Box(Rect{from, a.Area.bottom() + 1, max(to-from, 1), axisHeight - 2}, 3, p.Panel.towards(p.Line, 0.8), 0, 0)
 	}
-	a.drawTicks(s, p)
+	var grips []float64
+	if t.Selected.From < t.Selected.To {
+		grips = []float64{a.X(t.Selected.From), a.X(t.Selected.To)}
+	}
+	a.drawTicks(s, p, grips...)
 }
 
 // drawSelection dims what is outside the selected range, and gives the range's edges grips.
@@ -45,8 +49,8 @@ func (t Times) drawSelection(s Surface, a Axis, p *Palette) {
 		return
 	}
 	area, from, to := a.Area, a.place(t.Selected.From), a.place(t.Selected.To)
-	s.Fill(Rect{area.X, area.Y, from - area.X, area.H}, p.Panel.alpha(0.55))
-	s.Fill(Rect{to, area.Y, area.right() - to, area.H}, p.Panel.alpha(0.55))
+	s.Fill(Rect{area.X, area.Y, from - area.X, area.H}, p.Panel.alpha(0.45))
+	s.Fill(Rect{to, area.Y, area.right() - to, area.H}, p.Panel.alpha(0.45))
 	for _, edge := range []float64{t.Selected.From, t.Selected.To} {
 		if x := math.Round(a.X(edge)); a.From <= edge && edge <= a.To {
 			s.Fill(Rect{x - 0.5, area.Y, 1, area.H}, p.Muted)

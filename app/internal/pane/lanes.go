@@ -16,7 +16,8 @@ type Lanes struct {
 	timed
 	lanes    library.Query[analysis.LaneQuery, analysis.Lanes]
 	laneOf   library.Query[int, int]
-	revealed int // the request whose lane was last brought into sight
+	selected library.Query[int, *analysis.Detail] // for a summary, which has no bars
+	revealed int                                  // the request whose lane was last brought into sight
 	firstRow int
 }
 
@@ -47,6 +48,9 @@ func (l *Lanes) Update(c *Context) {
 		l.firstRow = max(lanes.Rows-rows, 0)
 		ask()
 	}
+	if lanes := l.lanes.Value; lanes != nil && lanes.Phases != nil && c.View.Req != 0 {
+		l.selected.Ask(c.Asker, work.Request, c.View.Req, r)
+	}
 }
 
 // Shown returns the lanes that are drawn, or nil, and which of their rows are in sight: from first up to end.
@@ -75,9 +79,18 @@ func (l *Lanes) scrollTo(row int) {
 // Paint implements Pane.
 func (l *Lanes) Paint(c *Context, s Canvas) {
 	lanes, first, _ := l.Shown()
-	if times := c.Times(); l.Changed(s, [...]any{lanes, times, first, c.View.Req, c.Palette}) && lanes != nil {
-		l.draw(times.Lanes(s, l.Area, c.Frame(), lanes, first))
+	if times := c.Times(); l.Changed(s, [...]any{lanes, times, first, c.View.Req, l.selected.Value, c.Palette}) && lanes != nil {
+		frame := c.Frame()
+		frame.Detail = l.detail
+		l.draw(times.Lanes(s, l.Area, frame, lanes, first))
 	}
+}
+
+func (l *Lanes) detail(req int) *analysis.Detail {
+	if l.selected.Value == nil || l.selected.Args != req {
+		return nil
+	}
+	return *l.selected.Value
 }
 
 func (l *Lanes) onScrollBar(at paint.Point) bool {

@@ -10,7 +10,7 @@ import (
 
 // sizes gives canvases about what they get in a window of 1366 × 650, by their class. Any other is 300 × 115.
 var sizes = map[string]paint.Rect{
-	"overview": {W: 934, H: 52}, "pool": {W: 606, H: 220}, "budget": {W: 297, H: 22}, "lanes": {W: 934, H: 160}, "stage": {W: 1300, H: 400},
+	"overview": {W: 846, H: 68}, "pool": {W: 606, H: 220}, "budget": {W: 297, H: 22}, "lanes": {W: 846, H: 160}, "stage": {W: 1300, H: 400},
 }
 
 // Canvas is a pane on a page. Of its picture it keeps only the text.
@@ -90,6 +90,22 @@ func (c *Canvas) Drag(shift bool, path ...paint.Point) {
 	}
 	if !g.Dragged {
 		c.act(func(context *pane.Context) { c.Pane.Click(context, &g) })
+	}
+}
+
+// Pinch puts two fingers down, moves each in turn by steps to where it ends, and lifts them.
+func (c *Canvas) Pinch(from, to [2]paint.Point) {
+	const steps = 4
+	var g pane.Gesture
+	g.Down(0, from[0], false)
+	c.act(func(context *pane.Context) { c.Pane.Grab(context, &g) })
+	g.Down(1, from[1], false)
+	for i := range 2 * steps {
+		finger, share := i%2, float64(i/2+1)/steps
+		a, b := from[finger], to[finger]
+		if g.Move(finger, paint.Point{X: a.X + share*(b.X-a.X), Y: a.Y + share*(b.Y-a.Y)}) {
+			c.act(func(context *pane.Context) { c.Pane.Drag(context, &g) })
+		}
 	}
 }
 
