@@ -105,7 +105,7 @@ func TestTheWhatIfDialogAdvisesItsOwnFields(t *testing.T) {
 	p := &workerPage{t: t}
 	trace := p.open(droppedFile(untimedTrace))
 	warnings := strings.Join(p.prepare(trace).Warnings, " ")
-	if !strings.Contains(warnings, "Only the command line's `kvreel simulate` takes --request-rate.") {
+	if !strings.Contains(warnings, "arrive at once. On the command line, `kvreel simulate`") || strings.Contains(warnings, " --") {
 		t.Errorf("the warnings are %q", warnings)
 	}
 	tooLarge := map[string]string{"model": "llama-3.1-405b"}

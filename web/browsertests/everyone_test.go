@@ -62,7 +62,7 @@ func TestAccessibility(t *testing.T) {
 			}
 			b.click("^What if")
 			b.click("^Simulate$")
-			b.shows("#comparison", "Figures")
+			b.shows("#comparison", "Verdict")
 			audit("compare")
 		})
 	}

@@ -58,7 +58,7 @@ func TestWhatIfLeadsToAComparison(t *testing.T) {
 	b.shows("dialog[open] [role=alert]", "max.num.seqs")
 	b.fill(`[name="knob max_num_seqs"]`, "200")
 	b.fill(`[name="knob num_blocks"]`, "40"+kb.Enter)
-	b.shows(".sides .warning", "(?i)reject|never fit")
+	b.shows("#comparison", "(?is)About B.*(reject|never fit)")
 	b.click("^What if")
 	b.fill(`[name="knob num_blocks"]`, "8000")
 	b.click("^Simulate$")
@@ -71,7 +71,7 @@ func TestWhatIfLeadsToAComparison(t *testing.T) {
 	larger := made(t, "larger.jsonl.zst", "simulate", thrashing(t), "--num-blocks", "8000", "--max-num-seqs", "200")
 	check(t, json.Unmarshal(kvreel(t, "report", larger, "--json"), &report))
 	b.until(func() string {
-		got := number(b.shows("#comparison", `Hit rate\t[\d.]+%\t([\d.]+)%\t.* better`)[1]) / 100
+		got := number(b.shows("#comparison", `Hit rate\t[\d.]+%\t([\d.]+)%\t.*\sbetter`)[1]) / 100
 		return unless(got > report.HitRate-0.005 && got < report.HitRate+0.005, "the what-if's hit rate differs from simulate's")
 	})
 	b.press(" ")

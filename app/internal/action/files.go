@@ -34,6 +34,7 @@ type ShowFile struct{ File int }
 // Do implements Action.
 func (a ShowFile) Do(m *model.Model) {
 	if a.File < len(m.Recordings) {
+		m.ShowDialog("")
 		m.Jump("", func() { m.ShowFile(a.File) })
 	}
 }

@@ -19,11 +19,7 @@ type SetKnob struct {
 }
 
 // Do implements Action.
-func (a SetKnob) Do(m *model.Model) {
-	if m.WhatIf.Base != nil {
-		m.WhatIf.Values[a.Setting] = a.Value
-	}
-}
+func (a SetKnob) Do(m *model.Model) { m.SetKnob(a.Setting, a.Value) }
 
 // WithText implements Input.
 func (a SetKnob) WithText(text string) Action { return SetKnob{Setting: a.Setting, Value: text} }
@@ -33,6 +29,12 @@ type SubmitWhatIf struct{ anytime }
 
 // Do implements Action.
 func (SubmitWhatIf) Do(m *model.Model) { m.SubmitWhatIf() }
+
+// RetryWhatIf prepares the dialog's workload again, after that has failed.
+type RetryWhatIf struct{ anytime }
+
+// Do implements Action.
+func (RetryWhatIf) Do(m *model.Model) { m.RetryWhatIf() }
 
 // RunWhatIf simulates the current recording with some settings changed, and compares the two.
 type RunWhatIf struct{ Settings map[string]string }

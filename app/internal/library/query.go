@@ -73,6 +73,15 @@ func (q *Query[A, R]) Ask(asker *Asker, m work.Method[A, R], args A, recordings 
 	})
 }
 
+// IsAbout reports whether these are the recordings that were last asked about, in this order.
+func (q *Query[A, R]) IsAbout(recordings ...*Recording) bool {
+	var about subject
+	for _, r := range recordings {
+		about.add(r.lineage)
+	}
+	return about == q.about
+}
+
 // Exact returns Value if it answers the arguments last asked with, and otherwise nil.
 func (q *Query[A, R]) Exact() *R {
 	if q.Args != q.wanted {

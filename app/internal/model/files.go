@@ -1,8 +1,11 @@
 package model
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/view"
 )
 
@@ -23,6 +26,9 @@ func (m *Model) Close(i int) {
 	kept := slices.Delete(slices.Clone(m.Recordings), i, i+1)
 	if !m.mayLose(kept) {
 		return
+	}
+	if len(kept) < 2 { // the list of files has nothing left to choose from
+		m.ShowDialog("")
 	}
 	m.opening = nil
 	m.Host.StopClip()
@@ -52,4 +58,24 @@ func (m *Model) Close(i int) {
 		m.setOpen(kept)
 	})
 	m.pushEntry(nil, "")
+}
+
+// isLocal reports whether a recording exists only in this browser.
+func (m *Model) isLocal(r *library.Recording) bool {
+	ref := cmp.Or(r.Base, r).Ref
+	return strings.HasPrefix(ref, diskRef) || (ref == playgroundRef && m.View.Mode != view.Playground)
+}
+
+// CanLink reports whether a link can open what is on screen in someone else's browser.
+func (m *Model) CanLink() bool { return !slices.ContainsFunc(m.Shown(), m.isLocal) }
+
+// Link is Fragment for someone else's browser. If an open file exists only in this one, it names just those on screen.
+func (m *Model) Link(v view.View) string {
+	if !slices.ContainsFunc(m.Recordings, m.isLocal) {
+		return m.Fragment(v)
+	}
+	onScreen := *m
+	onScreen.Recordings = m.Shown()
+	v.File, v.A, v.B = 0, 0, 1
+	return onScreen.Fragment(v)
 }

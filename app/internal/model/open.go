@@ -77,7 +77,7 @@ func (m *Model) received(r *library.Recording, err error) {
 		m.failed(r, err)
 	}
 	m.advanceOpening()
-	m.checkTrace(r)
+	m.checkWhatIf(r)
 	if m.AwaitsCue && r == m.Current() {
 		m.AwaitsCue = false
 		m.NextCue()
@@ -239,6 +239,7 @@ func (m *Model) Recover() {
 		}
 		return anew[r]
 	}
+	m.WhatIf.Base, m.WhatIf.advised = again(m.WhatIf.Base), again(m.WhatIf.advised)
 	o := &opening{continues: true}
 	for _, r := range m.Recordings {
 		again(r).Base = again(r.Base)

@@ -152,11 +152,3 @@ func parseWhatIfRef(ref string) (changes map[string]string, base string, ok bool
 	}
 	return changes, base, ok && !strings.HasPrefix(base, whatIfRef)
 }
-
-// CanLink reports whether a link can open what is on screen in someone else's browser.
-func (m *Model) CanLink() bool {
-	return !slices.ContainsFunc(m.Recordings, func(r *library.Recording) bool {
-		ref := cmp.Or(r.Base, r).Ref
-		return strings.HasPrefix(ref, diskRef) || (ref == playgroundRef && m.View.Mode != view.Playground)
-	})
-}

@@ -16,32 +16,69 @@ type WhatIf struct {
 	Base    *library.Recording // a recording, or a trace, which has no player
 	Values  map[string]string  // typed or advised, by setting
 	Problem string             // why the last attempt failed
+
+	advised *library.Recording // whose advice is being tried, if any
+	other   *otherHardware     // nil on the assumed hardware
 }
 
-// StartWhatIf opens the dialog on r's workload, with some settings filled in. If none are given, it starts from those of
-// the what-if that is on screen.
-func (m *Model) StartWhatIf(r *library.Recording, settings map[string]string) {
+// StartWhatIf opens the dialog on r's workload. Advised settings are filled in on top of r's own. With none, it starts
+// from those of the what-if that is on screen.
+func (m *Model) StartWhatIf(r *library.Recording, advice map[string]string) {
 	w := WhatIf{Base: cmp.Or(r.Base, r), Values: map[string]string{}}
-	for _, shown := range m.Shown() {
-		if shown.Base == w.Base && len(settings) == 0 {
-			w.Values = maps.Clone(shown.Changes)
+	from := r
+	if len(advice) > 0 {
+		w.advised = r
+	} else {
+		for _, shown := range m.Shown() {
+			if shown.Base == w.Base {
+				from = shown
+			}
 		}
 	}
-	maps.Copy(w.Values, settings)
+	maps.Copy(w.Values, from.Changes)
+	maps.Copy(w.Values, advice)
 	m.WhatIf, m.Dialog = w, WhatIfDialog
+	m.Library.PrepareAfresh(w.Base)
+	m.followHardware()
+}
+
+// RetryWhatIf prepares the dialog's workload again, and keeps what has been filled in.
+func (m *Model) RetryWhatIf() {
+	m.Recover()
+	w := &m.WhatIf
+	if w.Base == nil {
+		return
+	}
+	if w.Base.Lost() { // a trace that nothing on screen simulates yet
+		w.Base = m.Library.Again(w.Base)
+	}
+	w.Problem, w.other = "", nil
+	m.Library.Start(w.Base)
 	m.Library.PrepareAfresh(w.Base)
 }
 
-// checkTrace gives up on a file that is neither a recording nor a trace.
-func (m *Model) checkTrace(r *library.Recording) {
-	if m.Dialog == WhatIfDialog && r == m.WhatIf.Base && r.IsTrace() && r.Setup.Err != nil {
+// SetKnob changes a setting in the dialog.
+func (m *Model) SetKnob(setting, value string) {
+	if m.WhatIf.Base != nil {
+		m.WhatIf.Values[setting], m.WhatIf.Problem = value, ""
+		m.followHardware()
+	}
+}
+
+// checkWhatIf follows the preparation of the dialog's workload. It gives up on a file that is neither a recording nor a trace.
+func (m *Model) checkWhatIf(r *library.Recording) {
+	if m.Dialog != WhatIfDialog || r != m.WhatIf.Base {
+		return
+	}
+	m.followHardware()
+	if r.IsTrace() && r.Setup.Err != nil && !r.Lost() {
 		m.Dialog, m.Problem = "", r.Err.Error()+". It cannot be read as a trace either: "+r.Setup.Err.Error()
 	}
 }
 
 // Knobs returns the usual settings, and any other that advice has filled in.
 func (w *WhatIf) Knobs() []experiment.Knob {
-	knobs := slices.Clone(w.Base.Setup.Knobs)
+	knobs := slices.Clone(w.Setup().Knobs)
 	for _, setting := range slices.Sorted(maps.Keys(w.Values)) {
 		if !slices.ContainsFunc(knobs, func(k experiment.Knob) bool { return k.Setting == setting }) {
 			knobs = append(knobs, experiment.Knob{Setting: setting, Label: setting})
@@ -58,14 +95,27 @@ func (w *WhatIf) Value(knob *experiment.Knob) string {
 	return knob.Value
 }
 
+// changes returns the settings that differ from the workload's own. On other hardware, whose defaults are others, that
+// is all that have been filled in.
 func (w *WhatIf) changes() map[string]string {
-	changes := map[string]string{}
-	for _, knob := range w.Knobs() {
-		if value := strings.TrimSpace(w.Value(&knob)); value != knob.Value && value != "" {
-			changes[knob.Setting] = value
+	filled := map[string]string{}
+	for setting, value := range w.Values {
+		if value = strings.TrimSpace(value); value != "" {
+			filled[setting] = value
 		}
 	}
-	return changes
+	dropUnchanged := func(hardware bool) {
+		for _, knob := range w.Base.Setup.Knobs {
+			if knob.Hardware == hardware && filled[knob.Setting] == knob.Value {
+				delete(filled, knob.Setting)
+			}
+		}
+	}
+	dropUnchanged(true)
+	if len(w.hardwareIn(filled)) == 0 {
+		dropUnchanged(false)
+	}
+	return filled
 }
 
 // SubmitWhatIf simulates the dialog's settings. If they are refused, the dialog comes back and says why.
@@ -75,7 +125,7 @@ func (m *Model) SubmitWhatIf() {
 		return
 	}
 	m.Dialog = ""
-	m.runWhatIf(w.Base, w.changes(), func(err error) {
+	m.runWhatIf(w.Base, w.advised, w.changes(), func(err error) {
 		w.Problem = err.Error()
 		m.WhatIf, m.Dialog = w, WhatIfDialog
 	})
@@ -87,17 +137,24 @@ func (m *Model) RunWhatIf(changes map[string]string) {
 	all := map[string]string{}
 	maps.Copy(all, r.Changes)
 	maps.Copy(all, changes)
-	m.runWhatIf(cmp.Or(r.Base, r), all, nil)
+	m.runWhatIf(cmp.Or(r.Base, r), r, all, nil)
 }
 
-// runWhatIf adds a what-if to the open recordings, and compares it with its baseline: the recording that it simulates,
-// or for a trace the first simulation of that.
-func (m *Model) runWhatIf(base *library.Recording, changes map[string]string, failure func(error)) {
-	o := &opening{view: view.Default(), jump: true, failure: failure}
-	baseline := slices.Index(m.Recordings, base)
-	if baseline < 0 {
-		baseline = slices.IndexFunc(m.Recordings, func(r *library.Recording) bool { return r.Base == base })
+// baseline returns the place of the open recording to compare a what-if on base with, or -1. Advice is set against the
+// recording that it is about. Otherwise it is base, or the first simulation of base if that is a trace or has been closed.
+func (m *Model) baseline(base, advised *library.Recording) int {
+	for _, r := range []*library.Recording{advised, base} {
+		if i := slices.Index(m.Recordings, r); i >= 0 {
+			return i
+		}
 	}
+	return slices.IndexFunc(m.Recordings, func(r *library.Recording) bool { return r.Base == base })
+}
+
+// runWhatIf adds a what-if to the open recordings, and compares it with its baseline.
+func (m *Model) runWhatIf(base, advised *library.Recording, changes map[string]string, failure func(error)) {
+	o := &opening{view: view.Default(), jump: true, failure: failure}
+	baseline := m.baseline(base, advised)
 	if baseline >= 0 { // a trace that has just been dropped takes the place of what is open, as any file does
 		o.recordings = slices.Clone(m.Recordings)
 	}

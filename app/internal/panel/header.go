@@ -18,25 +18,23 @@ func init() { register(Spec{Name: "header", Title: "The header", New: plain(rend
 func renderHeader(c *Context) ui.Part {
 	r, comparing := c.Recording, c.Comparing()
 	h := r.Header()
+	if c.View.Embed && comparing { // each side names its own source
+		return ui.Tag("header", "", ui.Tag("h1", "hidden", ui.Text("Side by side")))
+	}
 	if c.View.Embed {
 		return ui.Tag("header", "top", ui.Tag("h1", "hidden", ui.Text(r.Title())), badge(h), ui.Span("muted clip", r.Title()+when(h.Note != "", " · "+h.Note)))
 	}
-	files := ui.Span("name clip", r.Name, ui.ID("name"))
-	if len(c.Recordings) > 1 {
-		files = ui.Div("tabs", ui.Each(c.Recordings, func(i int, other **library.Recording) ui.Part {
-			return ui.Button("tab", words.Short((*other).Name, 28), action.ShowFile{File: i}, ui.Pressed(*other == r && !comparing))
-		}), ui.Button("tab", "Side by side", action.ShowComparison{}, ui.Pressed(comparing)))
-	}
+	engine := when(!comparing, describeEngine(h))
 	return ui.Tag("header", "top",
 		ui.Tag("h1", "logo", ui.Text("kvreel")),
-		files,
+		renderFiles(c),
 		ui.If(!comparing, badge(h)),
-		ui.Span("muted clip grow engine", when(!comparing, describeEngine(h))),
+		ui.Span("muted clip grow engine", engine, ui.Title(engine)),
 		ui.Div("toolbar",
 			ui.Button("", "Open", action.ShowDialog{Name: model.OpenDialog}),
 			ui.Button("", "What if…", action.OpenWhatIf{}),
 			ui.If(!comparing && h.Settings.NumBlocks > 0, ui.Button("", "Stage", action.ToggleStage{})),
-			ui.If(!comparing, ui.Button("", "Share", action.ShowDialog{Name: model.ShareDialog})),
+			ui.Button("", "Share", action.ShowDialog{Name: model.ShareDialog}),
 			ui.IconButton(ui.Theme, "Light or dark", action.ToggleTheme{}),
 			ui.Button("icon-button", "?", action.ShowDialog{Name: model.HelpDialog}, ui.Label("Help and keys")),
 		),

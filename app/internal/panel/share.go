@@ -16,6 +16,9 @@ func init() {
 }
 
 func renderShare(c *Context) ui.Part {
+	if c.Comparing() {
+		return ui.Group{renderLinks(c), ui.P("muted", "A picture, a clip or a saved copy is of one recording: choose it at the top of the page first.")}
+	}
 	r := c.Recording
 	start, end := c.Extent()
 	if c.View.HasRange() {
@@ -38,21 +41,23 @@ func renderShare(c *Context) ui.Part {
 
 func renderLinks(c *Context) ui.Part {
 	if !c.CanLink() {
-		return ui.P("muted", "This recording is only in your browser, so a link cannot open it. Save it as one HTML file.")
+		return ui.P("muted", either(c.Comparing(),
+			"A file of this comparison is only in your browser, so a link cannot open it. `kvreel site A B -o DIR` publishes both.",
+			"This recording is only in your browser, so a link cannot open it. Save it as one HTML file."))
 	}
 	address, embedded := c.Host.PageAddress()+"#", c.View
 	embedded.Embed, embedded.Loop, embedded.Time, embedded.Step = true, true, math.Inf(-1), view.None
 	if embedded.Mode == view.Tour {
 		embedded.Mode = view.Stage
 	}
-	frame := `<iframe src="` + html.EscapeString(address+c.Fragment(embedded)+"&autoplay=1") +
+	frame := `<iframe src="` + html.EscapeString(address+c.Link(embedded)+"&autoplay=1") +
 		`" title="kvreel" width="960" height="540" sandbox="allow-scripts allow-same-origin" allow="fullscreen"></iframe>`
 	copyable := func(id, title, text string) ui.Node {
 		return ui.Div("toolbar", ui.Tag("label", "grow", ui.Text(title), ui.Tag("input", "", ui.ID(id), ui.Attr("readonly", "true"), ui.Holds(text))),
 			ui.Button("", "Copy", action.Copy{ID: id}))
 	}
 	return ui.Group{
-		copyable("copy-link", "A link to this moment", address+c.Fragment(c.View)),
-		copyable("copy-embed", "An embed for a slide or a blog, with these panels", frame),
+		copyable("copy-link", "A link to this moment", address+c.Link(c.View)),
+		copyable("copy-embed", "An embed for a slide or a blog"+when(!c.Comparing(), ", with these panels"), frame),
 	}
 }

@@ -1,0 +1,131 @@
+package panel
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+func init() {
+	register(Spec{Name: "contrast", Title: "Figures", New: func() Panel { return new(contrast) }})
+}
+
+// contrast is the figures of the recordings that are compared, and what they come to.
+type contrast struct {
+	figures library.Query[analysis.Range, work.Contrast]
+}
+
+// unfinished returns a recording on screen that is still being read or simulated, or nil. A part of one run beside the
+// whole of another would get verdicts that mean nothing.
+func unfinished(c *Context) *library.Recording {
+	for _, r := range c.Shown() {
+		if !r.Done && !r.Live {
+			return r
+		}
+	}
+	return nil
+}
+
+func (p *contrast) Update(c *Context) {
+	if c.Comparing() && unfinished(c) == nil {
+		p.figures.Ask(c.Asker, work.Compare, c.Within(), c.Shown()...)
+	}
+}
+
+func (p *contrast) Depends(c *Context) any {
+	var text string
+	for _, r := range c.Shown() {
+		text += fmt.Sprintln(slices.Index(c.Recordings, r), r.Ref, r.Name, r.Done, r.Progress.Warnings)
+	}
+	return text
+}
+
+func (p *contrast) Render(c *Context) ui.Part {
+	shown, figures := c.Shown(), p.figures.Value
+	ranks := library.OneRun(shown)
+	var body ui.Part
+	switch r := unfinished(c); {
+	case r != nil:
+		body = ui.P("muted", r.Activity()+" "+r.Name+". The figures follow when that has finished.")
+	case figures == nil || !p.figures.IsAbout(shown...):
+		body = ui.P("muted", onTheWay)
+	case figures.Imbalance != nil:
+		body = ui.Group{
+			renderConclusion(c, figures.Imbalance.Text, figures, p.figures.Args),
+			ui.Div("scroll", ui.Focusable, renderImbalance(figures.Imbalance), renderSideNotes(c)),
+		}
+	default:
+		body = ui.Group{
+			renderConclusion(c, figures.Comparison.Conclusion, figures, p.figures.Args),
+			ui.Div("evidence",
+				ui.Div("scroll", ui.Focusable, renderShifts(figures.Comparison.Figures, figures.Baseline)),
+				ui.Div("scroll reasons", ui.Focusable, renderDifferences(figures.Comparison), renderSlowest(figures.Comparison), renderSideNotes(c))),
+		}
+	}
+	if ranks {
+		return ui.Group{ui.H2("", "Balance of the ranks"), body}
+	}
+	return ui.Group{renderPair(c), body}
+}
+
+// renderPair says which recording is A and which is B.
+func renderPair(c *Context) ui.Node {
+	a, _ := c.Pair()
+	return ui.Div("pair", ui.H2("hidden", "Figures"),
+		ui.Each(c.Shown(), func(i int, r **library.Recording) ui.Part {
+			return ui.Group{ui.B("role", sideName(c, i)), ui.Span("clip", (*r).Name, ui.Title(describeFile(*r)))}
+		}),
+		ui.Button("toggle", "Swap", action.SetSide{File: a, B: true}, ui.Label("Swap A and B")))
+}
+
+// renderConclusion is the answer, and what it covers. within is the range that the figures are of.
+func renderConclusion(c *Context, conclusion string, figures *work.Contrast, within analysis.Range) ui.Part {
+	return ui.Group{
+		ui.P("conclusion", conclusion, ui.ID("conclusion")),
+		ui.P("muted scope", "", ui.ID("scope"), describeScope(c, figures.Offsets, within), describeBaseline(figures.Baseline)),
+	}
+}
+
+func describeScope(c *Context, offsets []float64, within analysis.Range) ui.Part {
+	stretch := func(offset float64) string {
+		return words.Clock(within.From+offset, 1) + " to " + words.Clock(within.To+offset, 1)
+	}
+	switch {
+	case within != analysis.Range{}:
+		onB := stretch(offsets[1])
+		return ui.Group{
+			ui.B("", "Only the selected range, "+stretch(0)+when(onB != stretch(0), " ("+onB+" on B's clock)")),
+			ui.Text(": the requests that arrived in it, and its steps. "), ui.Link("Use the whole recordings", action.SelectRange{}),
+		}
+	case slices.ContainsFunc(c.Shown(), func(r *library.Recording) bool { return !r.Done }):
+		return ui.Text("Over what has been recorded so far.")
+	}
+	return ui.Text("Over the whole recordings.")
+}
+
+func describeBaseline(b *work.Baseline) ui.Part {
+	if b == nil {
+		return nil
+	}
+	base, whatIf := either(b.Side == 0, "A", "B"), either(b.Side == 0, "B", "A")
+	return ui.Group{
+		ui.Text(" The verdicts set " + whatIf + " against a simulation of " + base + "'s unchanged settings, so that the simulator's error does not count as a change. "),
+		ui.Span(when(!b.Close, "warning"), b.Fidelity),
+	}
+}
+
+// renderSideNotes shows what was wrong with each file, and what it says of itself.
+func renderSideNotes(c *Context) ui.Part {
+	return ui.Each(c.Shown(), func(i int, shown **library.Recording) ui.Part {
+		r := *shown
+		warnings, note := when(!r.Live, r.Progress.Warnings), r.Header().Note
+		return ui.If(len(warnings) > 0 || note != "",
+			ui.Div("", ui.H3("", "About "+sideName(c, i)), ui.Paragraphs("warning", warnings), ui.P("muted", note)))
+	})
+}
