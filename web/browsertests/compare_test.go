@@ -53,7 +53,7 @@ func TestAComparisonFitsALaptop(t *testing.T) {
 
 func TestTheHeaderHoldsFiveLongNamesOnOneLine(t *testing.T) {
 	var files []string
-	for day, blocks := range []string{"400", "800", "1200", "1600", "2000"} {
+	for day, blocks := range []string{"150", "800", "1200", "1600", "2000"} {
 		file := made(t, "pool-"+blocks+".jsonl.zst", "simulate", "gen:chat,sessions=12,turns=3,rate=4,think=2,output=30", "--num-blocks", blocks)
 		files = append(files, write(t, fmt.Sprintf("production-chat-eu-west-2026-03-1%d-evening-peak.jsonl.zst", day), must(os.ReadFile(file))))
 	}
@@ -66,7 +66,7 @@ func TestTheHeaderHoldsFiveLongNamesOnOneLine(t *testing.T) {
 			t.Errorf("with %d files, the header is %v pixels high", files, height)
 		}
 	}
-	b.shows("#differences", `num_blocks\s+400\s+800`)
+	b.shows("#differences", `num_blocks\s+150\s+800`)
 	oneLine(5)
 	snapSizes(b, "five-files")
 	b.click("^5 files")
@@ -81,5 +81,5 @@ func TestTheHeaderHoldsFiveLongNamesOnOneLine(t *testing.T) {
 	oneLine(3)
 	b.snap("three-files")
 	b.click("^Side by side$")
-	b.shows("#differences", `num_blocks\s+400\s+2,000`)
+	b.shows("#differences", `num_blocks\s+150\s+2,000`)
 }

@@ -55,7 +55,7 @@ func (s *side) Render(c *Context) ui.Part {
 		}
 	}
 	return ui.Tag("section", "panel", ui.Label(name+" · "+r.Name),
-		ui.Div("heading", ui.B("role", name), ui.H2("clip grow", r.Name), badge(h)),
+		ui.Div("heading", ui.B("role", name), ui.Tag("h2", "grow", renderName(c, r)), badge(h)),
 		ui.P("muted clip", describeEngine(h), ui.Title(describeEngine(h))),
 		renderTimeline(c, &s.timeline), now,
 	)

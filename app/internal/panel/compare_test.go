@@ -56,6 +56,15 @@ func figureRows(p *viewertest.Page) map[string][]string {
 	return rows
 }
 
+// compares fails the test unless these are the names of A and B.
+func compares(t *testing.T, p *viewertest.Page, a, b string) {
+	t.Helper()
+	want := "A" + a + "B" + b + "Swap"
+	if got := strings.TrimPrefix(p.Text(".pair"), "Figures"); strings.ReplaceAll(got, " ", "") != strings.ReplaceAll(want, " ", "") {
+		t.Fatalf("the pair is %q, not %s and %s", got, a, b)
+	}
+}
+
 // analyseFile folds a file apart from the viewer.
 func analyseFile(t *testing.T, file viewertest.File) *analysis.Analysis {
 	t.Helper()
@@ -99,7 +108,7 @@ func TestAComparisonShowsEveryFigureWithItsVerdict(t *testing.T) {
 		p.Shows("#scope", `^Over the whole recordings\.$`)
 
 		p.Click("button", "^Swap")
-		p.Shows(".pair", `A large.jsonl B small.jsonl`)
+		compares(t, p, "large.jsonl", "small.jsonl")
 		p.Shows(".shifts", `points lower worse`)
 	})
 }
@@ -162,7 +171,7 @@ func TestAnyOpenFileCanBeShownComparedOrClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := viewertest.Open(t, siteOfFiles(named("run.jsonl", briefWith(t, "120", 0)), named("run.jsonl", briefWith(t, "200", 0)),
 			named("third.jsonl", briefWith(t, "300", 0))), "t=0")
-		p.Shows(".pair", `A run.jsonl B run.jsonl \(2\)`)
+		compares(t, p, "run.jsonl", "run.jsonl (2)")
 		p.Click("header button", "^Make third.jsonl B$")
 		p.Shows("#differences", `num_blocks 120 300`)
 		p.Click("header button", `^Make run.jsonl \(2\) A$`)
@@ -199,7 +208,7 @@ func TestManyFilesKeepWhatTellsThemApart(t *testing.T) {
 		}
 		p.Click("header button", "^5 files")
 		p.Click("dialog button", "^Make other.jsonl A$")
-		p.Shows(".pair", `A other.jsonl B chat-on-monday.jsonl \(2\)`)
+		compares(t, p, "other.jsonl", "chat-on-monday.jsonl (2)")
 		p.Click("dialog button", "^chat-on-friday-é.jsonl$")
 		if p.Dialog != "" || p.Comparing() || p.Current().Name != "chat-on-friday-é.jsonl" {
 			t.Errorf("%s is shown, under the dialog %q", p.Current().Name, p.Dialog)

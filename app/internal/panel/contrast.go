@@ -39,16 +39,15 @@ func (p *contrast) Update(c *Context) {
 }
 
 func (p *contrast) Depends(c *Context) any {
-	var text string
-	for _, r := range c.Shown() {
-		text += fmt.Sprintln(slices.Index(c.Recordings, r), r.Ref, r.Name, r.Done, r.Progress.Warnings)
+	text := fmt.Sprintln(c.Comparing(), c.View.A, c.View.B)
+	for _, r := range c.Recordings { // one name is shortened by what it shares with any other
+		text += fmt.Sprintln(r.Ref, r.Name, r.Done, r.Progress.Warnings)
 	}
 	return text
 }
 
 func (p *contrast) Render(c *Context) ui.Part {
 	shown, figures := c.Shown(), p.figures.Value
-	ranks := library.OneRun(shown)
 	var body ui.Part
 	switch r := unfinished(c); {
 	case r != nil:
@@ -58,20 +57,23 @@ func (p *contrast) Render(c *Context) ui.Part {
 	case figures.Imbalance != nil:
 		body = ui.Group{
 			renderConclusion(c, figures.Imbalance.Text, figures, p.figures.Args),
-			ui.Div("scroll", ui.Focusable, renderImbalance(figures.Imbalance), renderSideNotes(c)),
+			renderEvidence(renderImbalance(figures.Imbalance), renderSideNotes(c)),
 		}
 	default:
 		body = ui.Group{
 			renderConclusion(c, figures.Comparison.Conclusion, figures, p.figures.Args),
-			ui.Div("evidence",
-				ui.Div("scroll", ui.Focusable, renderShifts(figures.Comparison.Figures, figures.Baseline)),
-				ui.Div("scroll reasons", ui.Focusable, renderDifferences(figures.Comparison), renderSlowest(figures.Comparison), renderSideNotes(c))),
+			renderEvidence(renderShifts(figures.Comparison.Figures, figures.Baseline),
+				renderDifferences(figures.Comparison), renderSlowest(figures.Comparison), renderSideNotes(c)),
 		}
 	}
-	if ranks {
+	if library.OneRun(shown) {
 		return ui.Group{ui.H2("", "Balance of the ranks"), body}
 	}
 	return ui.Group{renderPair(c), body}
+}
+
+func renderEvidence(table ui.Node, reasons ...ui.Part) ui.Node {
+	return ui.Div("evidence", ui.Div("scroll", ui.Focusable, table), ui.Div("scroll reasons", ui.Focusable, ui.Group(reasons)))
 }
 
 // renderPair says which recording is A and which is B.
@@ -79,7 +81,7 @@ func renderPair(c *Context) ui.Node {
 	a, _ := c.Pair()
 	return ui.Div("pair", ui.H2("hidden", "Figures"),
 		ui.Each(c.Shown(), func(i int, r **library.Recording) ui.Part {
-			return ui.Group{ui.B("role", sideName(c, i)), ui.Span("clip", (*r).Name, ui.Title(describeFile(*r)))}
+			return ui.Group{ui.B("role", sideName(c, i)), renderName(c, *r)}
 		}),
 		ui.Button("toggle", "Swap", action.SetSide{File: a, B: true}, ui.Label("Swap A and B")))
 }

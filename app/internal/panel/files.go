@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/action"
@@ -23,18 +22,17 @@ func renderFiles(c *Context) ui.Node {
 		r := c.Recordings[0]
 		return ui.Div("files single", ui.Span("name clip", r.Name, ui.ID("name"), ui.Title(describeFile(r))), renderCloseFile(c, 0))
 	}
-	return ui.Tag("nav", "files", ui.Label("Open files"),
+	return ui.Tag("nav", "files"+when(n <= fewFiles, " few"), ui.Label("Open files"),
 		ui.Button("tab", "Side by side", action.ShowComparison{}, ui.Pressed(c.Comparing())),
 		ui.If(n > fewFiles, ui.Button("tab", itoa(n)+" files…", action.ShowDialog{Name: filesDialog}, ui.Title("Their full names, and which is A or B"))),
 		ui.Div("chips", ui.Each(c.Recordings, func(i int, file **library.Recording) ui.Part {
 			r := *file
-			shared, own := splitName(r, c.Recordings)
 			var role ui.Part = ui.B("role", roleOf(c, i))
 			if n <= fewFiles {
 				role = renderRoleButtons(c, i)
 			}
 			return ui.Div("file", role,
-				renderShowFile(c, i, ui.Label(r.Name), ui.Title(describeFile(r)), ui.Span("clip common", shared), ui.Span("clip own", own)),
+				renderShowFile(c, i, ui.Label(r.Name), renderName(c, r)),
 				renderCloseFile(c, i))
 		})),
 	)
@@ -85,20 +83,24 @@ func describeFile(r *library.Recording) string {
 	return r.Name + ", from " + r.Base.Name
 }
 
-// splitName cuts r's name before the word in which it differs from the most similar of the others. Where there is no
-// room for all of it, the first part is the one to shorten.
-func splitName(r *library.Recording, all []*library.Recording) (shared, own string) {
+// renderName shows an open recording's name. Short of room, it keeps what tells it from the others.
+func renderName(c *Context, r *library.Recording) ui.Node {
+	common, own := splitName(r, c.Recordings)
+	return ui.Span("file-name", "", ui.Title(describeFile(r)), ui.Span("clip common", common), ui.Span("clip own", own))
+}
+
+// splitName cuts r's name before the word in which it differs from the most similar of the others.
+func splitName(r *library.Recording, all []*library.Recording) (common, own string) {
 	const separators = " -_.,=/"
 	cut := 0
-	for _, other := range slices.DeleteFunc(slices.Clone(all), func(other *library.Recording) bool { return other == r }) {
+	for _, other := range all {
 		a, b, same := r.Name+" ", other.Name+" ", 0
 		for same < min(len(a), len(b)) && a[same] == b[same] {
 			same++
 		}
-		cut = max(cut, strings.LastIndexAny(a[:same], separators)+1)
-	}
-	if cut >= len(r.Name) {
-		return "", r.Name
+		if at := strings.LastIndexAny(a[:same], separators) + 1; at < len(r.Name) { // otherwise it has no word of its own
+			cut = max(cut, at)
+		}
 	}
 	return r.Name[:cut], r.Name[cut:]
 }

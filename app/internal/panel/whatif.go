@@ -65,7 +65,7 @@ func renderKnob(w *model.WhatIf, knob *experiment.Knob) ui.Node {
 		unchanged = "leave empty for no change"
 	}
 	return ui.Tag("label", when(value != knob.Value, "changed"), ui.Text(knob.Label), control,
-		ui.Span("muted setting", when(knob.Setting != knob.Label && knob.Setting != experiment.Load, knob.Setting)), ui.Span("muted", unchanged))
+		ui.Span("muted", unchanged), ui.Span("muted", when(knob.Setting != knob.Label && knob.Setting != experiment.Load, knob.Setting)))
 }
 
 func renderFidelity(f *experiment.Fidelity) ui.Part {

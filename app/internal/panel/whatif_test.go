@@ -103,7 +103,7 @@ func TestAWhatIfKeepsItsBaselineAndTheOtherFiles(t *testing.T) {
 		p.Click("button", "^What if")
 		p.Fill("max_num_seqs", "1")
 		simulateDialog(p)
-		p.Shows(".pair", "A trace.csv, simulated, unchanged B trace.csv, what if max_num_seqs=1")
+		compares(t, p, "trace.csv, simulated, unchanged", "trace.csv, what if max_num_seqs=1")
 		p.Shows("#conclusion", "worse")
 	})
 }
@@ -120,7 +120,7 @@ func TestAdviceIsTriedOnTheWhatIfThatItIsAbout(t *testing.T) {
 				p.Do(action.RunWhatIf{Settings: map[string]string{"num_blocks": "500"}})
 				p.Click("header button", "^what if")
 				try(p)
-				p.Shows(".pair", "A what if num_blocks=500 B what if max_num_seqs=8, num_blocks=500")
+				compares(t, p, "what if num_blocks=500", "what if max_num_seqs=8, num_blocks=500")
 				p.Shows("#differences", "^What differs A B max_num_seqs 3 8$")
 			})
 		})
@@ -137,7 +137,7 @@ func TestDismissedAdviceIsNotInTheNextWhatIf(t *testing.T) {
 		p.Click("dialog button", "^Close$")
 		p.Click("button", "^What if")
 		simulateDialog(p)
-		p.Shows(".pair", "B simulated, unchanged")
+		compares(t, p, "run.jsonl", "simulated, unchanged")
 		p.Shows("#differences", "^Nothing differs")
 	})
 }
