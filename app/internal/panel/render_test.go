@@ -1,7 +1,10 @@
 package panel_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -73,4 +76,21 @@ func cells(p *viewertest.Page) string {
 		}
 	}
 	return fmt.Sprint(open)
+}
+
+func TestTheGuidesPanelWorks(t *testing.T) {
+	source, errSource := os.ReadFile("guide_test.go")
+	guide, errGuide := os.ReadFile("../../../docs/internals/contributing.md")
+	_, example, found := strings.Cut(string(source), "guide's example.\n\n")
+	if err := errors.Join(errSource, errGuide); err != nil || !found || !strings.Contains(string(guide), example) {
+		t.Errorf("the guide's example is not that of guide_test.go: %v", err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		p := openBrief(t, "t=1")
+		p.Click("button", "^Longest$")
+		name := p.Shows("#requests .scroll", `^\d+ tokens: (\S+)`)[1]
+		p.Click("#requests button", "^"+name+"$")
+		p.Reload().Shows("#requests .scroll", name)
+		p.Shows("#detail h2", "^"+name+"$")
+	})
 }
