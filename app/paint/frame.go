@@ -95,7 +95,7 @@ func (f *Frame) nameOf(req int) string {
 			return detail.Name
 		}
 	}
-	return analysis.Name(req, "")
+	return "a request" // its handle alone could give it a second name
 }
 
 // Owners returns the live requests whose block tables name b.

@@ -32,6 +32,13 @@ func (m *Model) TableQuery() analysis.TableQuery {
 	return q
 }
 
+// forgetTablePage keeps a return to an earlier range, search or order from also returning to its page.
+func (m *Model) forgetTablePage() {
+	if m.Table.page > 0 && (m.Current() == nil || m.TableQuery().Offset == 0) {
+		m.Table = TablePage{}
+	}
+}
+
 // TurnTableTo shows a page of the request table, counted from 0.
 func (m *Model) TurnTableTo(page int) {
 	m.Table = TablePage{}

@@ -116,6 +116,7 @@ func (m *Model) ShowDialog(name string) {
 func (m *Model) Settle() (landed bool) {
 	m.keepLive()
 	m.closeUnused()
+	m.forgetTablePage()
 	landed, err := m.Playback.Settle()
 	if err != nil {
 		m.Problem = err.Error()

@@ -93,5 +93,5 @@ func nameOf(st *state.State, req int) string {
 	if req == 0 {
 		return "the next request"
 	}
-	return analysis.Name(req, "")
+	return "a request that has ended" // the state no longer has its name
 }
