@@ -44,11 +44,11 @@ func renderFinding(c *Context, f *experiment.AdvisedFinding) ui.Node {
 		ui.Div("heading", c.foldButton(name, f.Title), ui.Link(worst, action.Go{Link: f.Link, Via: f.Title})),
 		ui.P(either(open, "", "muted two-lines"), f.Evidence),
 		ui.P("", when(open, f.Advice)),
-		ui.Div("verdict", renderVerdict(f), episode),
+		ui.Div("verdict", renderTriedChange(f), episode),
 	)
 }
 
-func renderVerdict(f *experiment.AdvisedFinding) ui.Part {
+func renderTriedChange(f *experiment.AdvisedFinding) ui.Part {
 	switch f.Status {
 	case experiment.AdviceHelps:
 	case experiment.AdviceNoHelp:

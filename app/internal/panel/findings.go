@@ -42,11 +42,11 @@ func (p *findings) Render(c *Context) ui.Part {
 	return ui.Group{
 		ui.Div("subject", ui.H2("", words.Plural(digest.Summary.Requests, "request")), ui.Span("muted clip grow", scope),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
-		ui.Div("scroll sections", ui.Focusable, renderSlowest(p.slowest.Value), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary)),
+		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(p.slowest.Value), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary)),
 	}
 }
 
-func renderSlowest(t *analysis.Table) ui.Part {
+func renderSlowRequests(t *analysis.Table) ui.Part {
 	var rows ui.Group
 	for i := range t.Rows {
 		if r, g := &t.Rows[i], &t.Glances[i]; r.TTFT.Known() {
