@@ -50,7 +50,7 @@ func TestTheWorstRequestsCauseIsOneClickAwayOnALaptop(t *testing.T) {
 	b.shows("#detail", "48 requests")
 	b.shows("#advice", "Compare")
 	b.snap("answer-findings")
-	b.clickAt(b.sees("#slowest button"))
+	b.clickAt(b.sees("#slow-requests button"))
 
 	b.shows("#detail h2", "^"+worst+"$")
 	b.shows("#answer", wanted)

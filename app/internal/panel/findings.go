@@ -57,7 +57,7 @@ func renderSlowRequests(t *analysis.Table) ui.Part {
 	}
 	return ui.If(len(rows) > 0, ui.Div("",
 		ui.Div("heading", ui.H3("clip", "Slowest to their first token"), ui.Link("Worst TTFTs in the table", action.SortTable{By: slowestFirst})),
-		ui.Div("", ui.ID("slowest"), rows)))
+		ui.Div("", ui.ID("slow-requests"), rows)))
 }
 
 func renderSummary(sum *analysis.Summary) ui.Group {

@@ -64,13 +64,13 @@ func TestALinkToARequestOpensWithItsAnswerAndTheTriedChange(t *testing.T) {
 func TestEachSlowRequestLeadsToAMomentWhenItWaitedForItsMainCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := openRecorded(t, realRecording, "t=0")
-		rows := textsOf(p.All("#slowest button"))
+		rows := textsOf(p.All("#slow-requests button"))
 		if len(rows) != 5 || rows[0] != "r-25 3.71 s behind another request" {
 			t.Fatalf("the slowest are %q", rows)
 		}
 		for _, row := range rows {
 			name, _, _ := strings.Cut(row, " ")
-			p.Click("#slowest button", "^"+name+" ")
+			p.Click("#slow-requests button", "^"+name+" ")
 			p.Shows("#detail h2", "^"+name+"$")
 			st := p.Current().State()
 			if r := st.Request(p.View.Req); r == nil || r.Running || st.Last.Stop.Reason != "no_blocks" {
@@ -113,7 +113,7 @@ func TestAFindingUnfoldsToItsAdvice(t *testing.T) {
 func TestTheInspectorSaysWhatIsUnknown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := openRecorded(t, "recorder/testdata/figures/observed.jsonl", "t=0")
-		p.Click("#slowest button", "unknown")
+		p.Click("#slow-requests button", "unknown")
 		p.Shows("#answer", "a client cannot see why")
 		p.Shows("#effect", "^No change was tried: the recording has no findings")
 		p.Do(action.SelectRequest(9999))
@@ -164,7 +164,7 @@ var namedByID = viewertest.Run{Workload: "gen:system-prompt,requests=60,rate=100
 func TestARequestHasOneName(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := viewertest.Open(t, viewertest.SiteOf("run.jsonl", namedByID.File(t)), "t=0&tab=table")
-		p.Click("#slowest button", "")
+		p.Click("#slow-requests button", "")
 		name := p.Text("#detail h2")
 		byHandle := regexp.MustCompile(`\br-\d+`)
 		if byHandle.MatchString(name) {

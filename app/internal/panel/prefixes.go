@@ -30,12 +30,16 @@ func (p *prefixes) Render(*Context) ui.Part {
 	case len(*p.list.Value) == 0:
 		return ui.P("muted", "No block is known to be cached at this moment.")
 	}
+	largest := 0
+	for _, prefix := range *p.list.Value {
+		largest = max(largest, prefix.Blocks)
+	}
 	return ui.Group{
 		ui.Span("tools muted", "What holds the cache now, most useful first"),
 		ui.Div("scroll", ui.ID("prefixes"), ui.Each(*p.list.Value, func(_ int, prefix *analysis.Prefix) ui.Part {
 			return ui.Button("entry prefix", "", action.Go{Link: prefix.Link}, ui.Title("Its share of the cached blocks. Click to select one of them"),
 				ui.Span("number", prefix.Share.Format(analysis.UnitShare)),
-				ui.Bar("thin", 1, ui.Share{Class: "share-of-cache", Size: float64(prefix.Share)}), ui.Span("", prefix.Text))
+				ui.Bar("thin", float64(largest), ui.Share{Class: "share-of-cache", Size: float64(prefix.Blocks)}), ui.Span("", prefix.Text))
 		})),
 	}
 }

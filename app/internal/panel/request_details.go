@@ -34,7 +34,7 @@ func renderDetails(c *Context, d *analysis.Detail) ui.Part {
 	if d.Client != nil {
 		add("client", "As the client timed it"+when(d.Client.Error != "", ": it failed"), func() ui.Part { return renderClient(d.Client) })
 	}
-	if d.ID != "" || d.ClientID != "" {
+	if otherID(&d.Row) != "" || d.Label != "" {
 		add("ids", "Ids", func() ui.Part {
 			return ui.Tag("dl", "figures wrap", ui.If(d.ID != "", ui.Figure("Engine", d.ID)),
 				ui.If(d.ClientID != "", ui.Figure("Client", d.ClientID)), ui.If(d.Label != "", ui.Figure("Label", d.Label)))
