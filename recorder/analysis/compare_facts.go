@@ -81,13 +81,14 @@ func factsOf(h *history.History, s *Summary, within history.Range) []fact {
 	for _, name := range slices.Sorted(maps.Keys(set.Other))[:min(len(set.Other), maxOther)] {
 		facts = append(facts, fact{group: "settings", name: name, value: fmt.Sprint(set.Other[name]), optional: true})
 	}
-	prompts, first, last := 0, math.Inf(1), math.Inf(-1)
+	// The workload is what the arrivals asked for. How much of it was done within the range is up to the engine.
+	prompts, outputs, first, last := 0, 0, math.Inf(1), math.Inf(-1)
 	for _, r := range query.Arrivals(h, h.Asked(within)) {
-		prompts, first, last = prompts+r.PromptTokens, min(first, r.Start), max(last, r.Start)
+		prompts, outputs, first, last = prompts+r.PromptTokens, outputs+r.GeneratedTokens, min(first, r.Start), max(last, r.Start)
 	}
 	add("workload", "requests", digits.Count(s.Requests))
 	add("workload", "prompt tokens", digits.Count(prompts))
-	add("workload", "generated tokens", digits.Count(s.GeneratedTokens))
+	add("workload", "generated tokens", digits.Count(outputs))
 	if s.Requests > 0 {
 		facts = append(facts, fact{group: "workload", name: "first to last arrival", value: digits.Seconds(last - first), size: last - first})
 	}

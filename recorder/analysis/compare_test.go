@@ -39,6 +39,17 @@ func TestAChangeIsWordedWithoutASign(t *testing.T) {
 
 const burstOfTwenty = "gen:bursts,bursts=1,size=20,input=64,output=50,spread=0.001"
 
+func TestASlowerEngineHasTheSameWorkloadInARange(t *testing.T) {
+	slow, quick := simulate(t, burstOfTwenty, map[string]string{"max_num_seqs": "1"}), simulate(t, burstOfTwenty, map[string]string{"max_num_seqs": "20"})
+	within := Range{From: 0, To: 0.2}
+	if a, b := slow.Summary(within), quick.Summary(within); a.Requests != 20 || a.GeneratedTokens >= b.GeneratedTokens {
+		t.Fatalf("the range is no test: it has %d requests, and %d and %d tokens", a.Requests, a.GeneratedTokens, b.GeneratedTokens)
+	}
+	if c := Compare(slow, quick, within); len(c.Differences) != 1 || c.Differences[0].Name != "max_num_seqs" || len(c.Caveats) > 0 {
+		t.Errorf("the differences are %v, and the caveats %q", c.Differences, c.Caveats)
+	}
+}
+
 // judged returns the keys of the figures and causes that have a verdict.
 func judged(c Comparison) (keys []string) {
 	for _, s := range slices.Concat(c.Figures, c.SlowestCauses, []Shift{c.Slowest}) {
