@@ -51,6 +51,21 @@ func TestAComparisonFitsALaptop(t *testing.T) {
 	snapSizes(b, "compare-range")
 }
 
+func TestAWhatIfOnATraceFitsALaptop(t *testing.T) {
+	b := open(t, site(t, "real", "../gallery/vllm.jsonl.zst")+"#t=5")
+	b.resize(1366, 650)
+	b.pick(write(t, "trace.csv", []byte("input_length,output_length\n374,44\n396,109\n")))
+	b.shows("#assumed", "on h100")
+	b.choose("^GPU$", "l4")
+	b.shows("#assumed", "on l4")
+	b.until(func() string {
+		field := eval[[2]string](b, `((e) => [e.value, e.nextElementSibling.innerText])(document.querySelector('[name="knob num_blocks"]'))`)
+		return unless(field[1] == "assumed "+field[0], "the pool's field has "+field[0]+", and under it "+field[1])
+	})
+	inSight(b, "dialog :is(input, select, .primary, .warning)", 12)
+	snapSizes(b, "what-if-trace")
+}
+
 func TestTheHeaderHoldsFiveLongNamesOnOneLine(t *testing.T) {
 	var files []string
 	for day, blocks := range []string{"150", "800", "1200", "1600", "2000"} {

@@ -127,11 +127,11 @@ func TestAComparisonHasTheFiguresOfTheSelectedRange(t *testing.T) {
 			}
 		}
 		check()
-		p.Shows("#scope", `^Only the selected range, 00:00.2 to 00:00.8 \(01:40.2 to 01:40.8 on B's clock\)`)
+		p.Shows("#scope", `^Only the selected range, 00:00.20 to 00:00.80 \(01:40.20 to 01:40.80 on B's clock\)`)
 		p.Click("button", "^Swap")
 		check()
-		p.Shows("#scope", `01:40.2 to 01:40.8 \(00:00.2 to 00:00.8 on B's clock\)`)
-		p.Click("button", "whole recordings")
+		p.Shows("#scope", `01:40.20 to 01:40.80 \(00:00.20 to 00:00.80 on B's clock\)`)
+		p.Click("button", "^Clear the range$")
 		if got := figureRows(p)["TTFT, mean"]; !slices.Equal(got, whole) {
 			t.Errorf("with no range, the mean TTFT is %q and not %q", got, whole)
 		}

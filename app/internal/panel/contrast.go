@@ -95,15 +95,14 @@ func renderConclusion(c *Context, conclusion string, figures *work.Contrast, wit
 }
 
 func describeScope(c *Context, offsets []float64, within analysis.Range) ui.Part {
-	stretch := func(offset float64) string {
-		return words.Clock(within.From+offset, 1) + " to " + words.Clock(within.To+offset, 1)
-	}
+	stretch := func(offset float64) string { return words.Stretch(within.From+offset, within.To+offset) }
 	switch {
 	case within != analysis.Range{}:
 		onB := stretch(offsets[1])
 		return ui.Group{
 			ui.B("", "Only the selected range, "+stretch(0)+when(onB != stretch(0), " ("+onB+" on B's clock)")),
-			ui.Text(": the requests that arrived in it, and its steps. "), ui.Link("Use the whole recordings", action.SelectRange{}),
+			ui.Text(": the requests that arrived in it, and for totals what happened in it. "),
+			ui.Link("Clear the range", action.SelectRange{}), ui.Text("."),
 		}
 	case slices.ContainsFunc(c.Shown(), func(r *library.Recording) bool { return !r.Done }):
 		return ui.Text("Over what has been recorded so far.")

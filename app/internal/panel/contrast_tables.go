@@ -34,7 +34,7 @@ func renderShifts(shifts []analysis.Shift, baseline *work.Baseline) ui.Node {
 		sides[baseline.Side] = name + ", simulated"
 		sides = slices.Insert(sides, baseline.Side, name+", as is")
 	}
-	return ui.Table("shifts", slices.Concat([]string{"Figure"}, sides, []string{"B is", "Verdict"}), ui.Each(shifts, func(i int, s *analysis.Shift) ui.Part {
+	return ui.Table("shifts pairwise", slices.Concat([]string{"Figure"}, sides, []string{"B is", "Verdict"}), ui.Each(shifts, func(i int, s *analysis.Shift) ui.Part {
 		cell := func(class, text string) ui.Part { return ui.Tag("td", class, ui.Text(text)) }
 		values := ui.Group{cell("", s.A.Format(s.Unit)), cell("", s.B.Format(s.Unit))}
 		if baseline != nil {
@@ -84,7 +84,7 @@ func renderSlowest(c *analysis.Comparison) ui.Part {
 		ui.H3("", total.Label),
 		ui.Div("bars", bar("A", total.A, inA), bar("B", total.B, inB)),
 		ui.Table("", []string{"Cause", "A", "B"}, ui.Each(causes, func(_ int, s *analysis.Shift) ui.Part {
-			return ui.Row(ui.Key(s.Key, s.Label), ui.Text(s.A.Format(s.Unit)), ui.Text(s.B.Format(s.Unit)))
+			return ui.Row(ui.Key("flat "+s.Key, s.Label), ui.Text(s.A.Format(s.Unit)), ui.Text(s.B.Format(s.Unit)))
 		})))
 }
 

@@ -64,7 +64,7 @@ func renderKnob(w *model.WhatIf, knob *experiment.Knob) ui.Node {
 	if knob.Value == "" {
 		unchanged = "leave empty for no change"
 	}
-	return ui.Tag("label", when(value != knob.Value, "changed"), ui.Text(knob.Label), control,
+	return ui.Tag("label", when(value != knob.Value, "changed"), ui.Span("", knob.Label), control,
 		ui.Span("muted", unchanged), ui.Span("muted", when(knob.Setting != knob.Label && knob.Setting != experiment.Load, knob.Setting)))
 }
 
