@@ -87,8 +87,9 @@ func TestPlayingAndSeeking(t *testing.T) {
 	b.shows("#step", "before the first step")
 	b.press(" ")
 	b.find("button", "^Play$", 0, 0)
-	b.clickAt(b.find(".overview canvas", "", 0.5, 0.5))
-	b.shows("#time", `^00:09\.38`) // the middle of the canvas, which has more margin on the left
+	early, late := playheadAt(b, 2, onPlot), playheadAt(b, 16, onPlot)
+	b.clickAt(&point{(early.X + late.X) / 2, early.Y})
+	addressHas(b, "t", 9, 14/(late.X-early.X)) // to a pixel
 	b.link("#q=100%&t=nonsense&zoom=-4&req=99") // a damaged link
 	b.shows("#detail", "no such request")
 
