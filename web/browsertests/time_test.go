@@ -82,7 +82,7 @@ func TestTheTimelineByMouse(t *testing.T) {
 	addressHas(b, "from", 40, 0.3)
 	addressHas(b, "to", 60, 0.3)
 	whole := eval[float64](b, `+document.querySelector(".overview canvas").ariaValueMax`)
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, from.X, from.Y, func(e *input.DispatchMouseEventParams) { e.DeltaY = -250 * math.Ln2 }))
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, from.X, from.Y, func(e *input.DispatchMouseEventParams) { e.DeltaX, e.DeltaY = 1, -250*math.Ln2 }))
 	addressHas(b, "span", whole/2, 0.5)
 	addressHas(b, "left", 20, 0.5)
 }
