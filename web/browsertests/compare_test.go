@@ -60,7 +60,7 @@ func TestAWhatIfOnATraceFitsALaptop(t *testing.T) {
 	b.shows("#assumed", "on l4")
 	b.until(func() string {
 		field := eval[[2]string](b, `((e) => [e.value, e.nextElementSibling.innerText])(document.querySelector('[name="knob num_blocks"]'))`)
-		return unless(field[1] == "assumed "+field[0], "the pool's field has "+field[0]+", and under it "+field[1])
+		return unless(field[1] == "by default "+field[0], "the pool's field has "+field[0]+", and under it "+field[1])
 	})
 	inSight(b, "dialog :is(input, select, .primary, .warning:not(:empty))", 12)
 	snapSizes(b, "what-if-trace")

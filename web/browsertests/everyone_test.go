@@ -64,6 +64,9 @@ func TestAccessibility(t *testing.T) {
 			b.click("^Simulate$")
 			b.shows("#comparison", "Verdict")
 			audit("compare")
+			b.click("^Share$")
+			b.shows("dialog[open]", "A link")
+			audit("sharing a comparison")
 		})
 	}
 }

@@ -151,6 +151,11 @@ func (m *Model) baseline(base, advised *library.Recording) int {
 	return slices.IndexFunc(m.Recordings, func(r *library.Recording) bool { return r.Base == base })
 }
 
+// WhatIfReplaces reports whether the dialog's result will close the open recordings, as any file that is dropped does.
+func (m *Model) WhatIfReplaces() bool {
+	return len(m.Recordings) > 0 && m.baseline(m.WhatIf.Base, m.WhatIf.advised) < 0
+}
+
 // runWhatIf adds a what-if to the open recordings, and compares it with its baseline.
 func (m *Model) runWhatIf(base, advised *library.Recording, changes map[string]string, failure func(error)) {
 	o := &opening{view: view.Default(), jump: true, failure: failure}

@@ -3,6 +3,7 @@ package panel
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/model"
@@ -32,7 +33,8 @@ func renderWhatIf(c *Context) ui.Part {
 	}
 	notes := slices.DeleteFunc(slices.Clone(setup.Notes), func(note string) bool { return slices.Contains(setup.Warnings, note) })
 	return ui.Tag("form", "stack what-if", ui.Does(action.SubmitWhatIf{}),
-		ui.P("", "Run the "+words.Plural(setup.Requests, "request")+" of "+w.Base.Name+" through the simulator, here in the browser. The result is labelled simulated."),
+		ui.P("", "Run the "+words.Plural(setup.Requests, "request")+" of "+w.Base.Name+" through the simulator, here in the browser. The result is labelled simulated"+
+			when(c.WhatIfReplaces(), ", and takes the place of what is open")+"."),
 		ui.Div("", ui.ID("workload-warnings"), ui.Paragraphs("warning", setup.Warnings)),
 		ui.If(w.Base.Setup.Assumed != "", ui.Div("hardware", knobs(true), ui.P("muted", setup.Assumed, ui.ID("assumed")))),
 		knobs(false),
@@ -60,12 +62,12 @@ func renderKnob(w *model.WhatIf, knob *experiment.Knob) ui.Node {
 		}
 		control = ui.Select(knob.Label, value, options...)
 	}
-	unchanged := either(knob.Hardware || w.Base.IsTrace(), "assumed ", "now ") + knob.Value
+	unchanged := either(knob.Hardware || w.Base.IsTrace(), "by default ", "now ") + knob.Value
 	if knob.Value == "" {
 		unchanged = "leave empty for no change"
 	}
 	return ui.Tag("label", when(value != knob.Value, "changed"), ui.Span("", knob.Label), control,
-		ui.Span("muted", unchanged), ui.Span("muted", when(knob.Setting != knob.Label && knob.Setting != experiment.Load, knob.Setting)))
+		ui.Span("muted", unchanged), ui.Span("muted", when(!strings.EqualFold(knob.Setting, knob.Label) && knob.Setting != experiment.Load, knob.Setting)))
 }
 
 func renderFidelity(f *experiment.Fidelity) ui.Part {

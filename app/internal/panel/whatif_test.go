@@ -22,10 +22,11 @@ func openBriefAs(t *testing.T, options store.Options) (*viewertest.Page, viewert
 	return viewertest.Open(t, viewertest.SiteOf("run.jsonl", file), "t=0"), file
 }
 
-// dropTrace gives the page a trace with no arrival times.
+var untimedTrace = named("trace.csv", viewertest.File{Contents: []byte("input_length,output_length\n374,44\n396,109\n")})
+
 func dropTrace(t *testing.T) *viewertest.Page {
 	p := viewertest.Open(t, viewertest.Site{}, "")
-	p.Drop(false, named("trace.csv", viewertest.File{Contents: []byte("input_length,output_length\n374,44\n396,109\n")}))
+	p.Drop(false, untimedTrace)
 	return p
 }
 
@@ -105,6 +106,18 @@ func TestAWhatIfKeepsItsBaselineAndTheOtherFiles(t *testing.T) {
 		simulateDialog(p)
 		compares(t, p, "trace.csv, simulated, unchanged", "trace.csv, what if max_num_seqs=1")
 		p.Shows("#conclusion", "worse")
+	})
+}
+
+func TestADroppedTraceSaysThatItWillReplaceWhatIsOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, _ := openBriefAs(t, store.Options{})
+		p.Drop(false, untimedTrace)
+		p.Shows("dialog", "takes the place of what is open")
+		simulateDialog(p)
+		p.Shows("#name", "^trace.csv")
+		p.Click("button", "^What if")
+		p.Shows("dialog", `labelled simulated\.`)
 	})
 }
 
