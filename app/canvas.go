@@ -58,6 +58,7 @@ func (s *screen) measureCanvases() {
 			surface.Resize(w, h, scale)
 			c.Pane.Resize(w, h)
 			c.painted = false
+			s.page.clock.refresh() // what a legend lists depends on its picture's size
 		}
 	}
 }

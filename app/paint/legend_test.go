@@ -3,6 +3,7 @@ package paint
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -52,7 +53,12 @@ func TestEveryColourOfThePoolIsInItsLegend(t *testing.T) {
 			shuffle(t, random, f)
 			f.Moving, f.StoppedAt, f.Rested = false, math.Inf(1), GrowSeconds
 			pool, s := Pool{Heat: Heat(new(r.analysis.PoolUse(f.Time)), f.View.Colour == "age")}, &inks{seen: map[Colour]bool{}}
-			pool.Draw(s, pick(random, Rect{W: 616, H: 205}, Rect{W: 1100, H: 520}), f)
+			area := pick(random, Rect{W: 616, H: 205}, Rect{W: 1100, H: 520})
+			keys, byOwner := pool.Preview(area, f)
+			pool.Draw(s, area, f)
+			if !reflect.DeepEqual(keys, pool.Legend()) || byOwner != pool.ByOwner() {
+				t.Fatalf("%s at %g, #%s: the legend is %v, and its preview %v", name, f.Time, f.View.Encode(view.Default()), pool.Legend(), keys)
+			}
 			var listed []Colour
 			for _, key := range pool.Legend() {
 				for _, c := range key.Colours {

@@ -1,6 +1,8 @@
 package paint
 
 import (
+	"cmp"
+
 	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -19,6 +21,7 @@ type Pool struct {
 	latest poolPicture // one of those two, or nil if there was no room
 	scheme scheme
 	cell   float64
+	scale  float64 // of the latest surface
 }
 
 // poolPicture is a picture of the pool that has been drawn.
@@ -34,7 +37,7 @@ type poolPicture interface {
 // Draw paints the pool in area.
 func (p *Pool) Draw(s Surface, area Rect, f *Frame) {
 	n := len(f.State.Pool.Refs)
-	p.latest, p.cell, p.scheme = nil, 0, scheme{}
+	p.latest, p.cell, p.scheme, p.scale = nil, 0, scheme{}, s.Scale()
 	if n == 0 || area.W < 8 || area.H < 8 {
 		return
 	}
@@ -42,15 +45,34 @@ func (p *Pool) Draw(s Surface, area Rect, f *Frame) {
 	if len(heat) != n {
 		heat = nil
 	}
-	if f.View.Order == "owner" || (f.View.Order == "auto" && newGrid(n, area, f.View, 1).fitCell < legibleFrom) {
+	if groupsByOwner(area, f) {
 		p.latest, p.cell = &p.owners, p.owners.layOut(area, f)
 		p.scheme = newScheme(f, picture{byOwner: true, cell: p.cell})
 		p.owners.draw(s, f, &p.scheme, heat, p.Left)
 		return
 	}
-	p.latest, p.cell = &p.blocks, p.blocks.layOut(area, f, s.Scale())
+	p.latest, p.cell = &p.blocks, p.blocks.measure(area, f, s.Scale())
 	p.scheme = newScheme(f, picture{cell: p.cell})
 	p.blocks.draw(s, f, &p.scheme, heat)
+}
+
+func groupsByOwner(area Rect, f *Frame) bool {
+	return f.View.Order == "owner" || (f.View.Order == "auto" && newGrid(len(f.State.Pool.Refs), area, f.View, 1).fitCell < legibleFrom)
+}
+
+// Preview returns what Legend and ByOwner will, once a frame has been drawn in area. It changes nothing, and is cheap.
+func (p *Pool) Preview(area Rect, f *Frame) (keys []legend.Key, byOwner bool) {
+	var pic picture
+	switch {
+	case len(f.State.Pool.Refs) == 0 || area.W < 8 || area.H < 8: // the counts are right all the same
+	case groupsByOwner(area, f):
+		var tiles ownerPicture
+		tiles.measure(area, f)
+		pic = picture{byOwner: true, cell: tiles.heldCell}
+	default:
+		pic.cell = new(blockPicture).measure(area, f, cmp.Or(p.scale, 1))
+	}
+	return newScheme(f, pic).keys, pic.byOwner
 }
 
 // Legend lists every colour and sign that the latest picture can have. The list changes with the view and the size of

@@ -19,8 +19,8 @@ type blockPicture struct {
 	targets Targets
 }
 
-// layOut returns the size of a block.
-func (p *blockPicture) layOut(area Rect, f *Frame, scale float64) float64 {
+// measure returns the size of a block.
+func (p *blockPicture) measure(area Rect, f *Frame, scale float64) float64 {
 	n, above := len(f.State.Pool.Refs), area
 	strip := above.cutBottom(min(tableStrip, area.H/2))
 	p.grid, p.strip, p.targets = newGrid(n, area, f.View, scale), Rect{}, p.targets[:0]
@@ -29,11 +29,11 @@ func (p *blockPicture) layOut(area Rect, f *Frame, scale float64) float64 {
 	} else if p.grid.cell >= cardsFrom && !p.plain && f.View.Zoom > 1 {
 		p.strip = strip
 	}
-	p.arrange(f)
 	return p.grid.cell
 }
 
 func (p *blockPicture) draw(s Surface, f *Frame, c *scheme, heat []uint8) {
+	p.arrange(f)
 	p.colour(f, c, heat)
 	s.Clip(p.grid.area, func() {
 		if p.grid.cell >= cardsFrom {

@@ -32,8 +32,8 @@ type ownerPainting struct {
 	gap    float64 // between tiles
 }
 
-// layOut returns the size of the largest blocks.
-func (p *ownerPicture) layOut(area Rect, f *Frame) float64 {
+// measure places all but the tiles, and returns what to arrange those by.
+func (p *ownerPicture) measure(area Rect, f *Frame) owners.Options {
 	p.fontSize = math.Round(clamp(min(area.W/75, area.H/30), 11, 20))
 	if f.View.OnStage() { // it is read from the back of a room
 		p.fontSize = math.Round(max(min(area.W/52, area.H/21), 11))
@@ -48,9 +48,15 @@ func (p *ownerPicture) layOut(area Rect, f *Frame) float64 {
 	}
 	p.lens = newLens(area, area.W, area.H, math.Sqrt(area.W*area.H/float64(len(f.State.Pool.Refs))), f.View)
 	o.Picture = owners.Rect(p.lens.picture)
-	p.layout.Arrange(f.State, o)
 	// However much they are enlarged, tiles stay whole until the user zooms in.
-	p.heldCell = max(p.layout.Cell, min(p.layout.UsualCell, (legibleFrom-1)*p.lens.zoom))
+	scale := owners.ScaleOf(f.State.Pool.Capacity(), o)
+	p.heldCell = max(scale.Cell, min(scale.UsualCell, (legibleFrom-1)*p.lens.zoom))
+	return o
+}
+
+// layOut returns the size of the largest blocks.
+func (p *ownerPicture) layOut(area Rect, f *Frame) float64 {
+	p.layout.Arrange(f.State, p.measure(area, f))
 	return p.heldCell
 }
 

@@ -26,6 +26,7 @@ type Poster struct {
 
 // Draw paints the poster, which is laid out for about 1280 × 720.
 func (o *Poster) Draw(s Surface, area Rect, f *Frame) {
+	f = o.Cast.informing(f)
 	p, h := f.Palette, f.State.Header
 	s.Fill(area, p.Page)
 	area = area.inset(24)

@@ -57,6 +57,7 @@ func (c *scheme) add(key legend.Key, colours ...Colour) Colour {
 	for _, colour := range colours {
 		key.Colours = append(key.Colours, uint32(colour))
 	}
+	key.Ink = uint32(colours[0].readable())
 	c.keys = append(c.keys, key)
 	return colours[0]
 }
@@ -126,7 +127,7 @@ func (c *scheme) addDetails(f *Frame, pic picture) {
 		c.stalled = c.add(detail("not running", legend.Square), pal.Waiting)
 	}
 	if pic.byOwner && hasSeams(f) {
-		c.add(detail("left by another", legend.Seam), c.cached[0])
+		c.add(detail("last owner changes", legend.Seam), c.cached[0])
 	}
 	if !pic.byOwner && f.State.Pool.Null >= 0 && pic.cell < cardsFrom {
 		c.add(detail("null", legend.Square), pal.Panel)

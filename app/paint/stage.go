@@ -20,6 +20,16 @@ type Cast struct {
 	Detail func(req int) *analysis.Detail
 }
 
+// informing returns f, with the cast's Detail if it has none of its own.
+func (cast Cast) informing(f *Frame) *Frame {
+	if f.Detail != nil {
+		return f
+	}
+	informed := *f
+	informed.Detail = cast.Detail
+	return &informed
+}
+
 // Stage draws a few requests, their block tables and the blocks, large enough for the back of a room.
 type Stage struct {
 	miniature Pool
@@ -42,6 +52,7 @@ func (st *Stage) Draw(s Surface, area Rect, f *Frame, cast Cast) Targets {
 	if area.W < 40 || area.H < 40 { // nothing could be read
 		return nil
 	}
+	f = cast.informing(f)
 	c := &staging{cards: newCards(f), s: s, unit: min(area.W/1200, area.H/450), narrow: area.W < 1.25*area.H}
 	if c.narrow {
 		c.unit = min(area.W/520, area.H/640)

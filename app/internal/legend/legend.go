@@ -35,4 +35,5 @@ type Key struct {
 	Sign  Sign
 	// Colours are paint.Colour values. Several are the steps of a scale.
 	Colours []uint32
+	Ink     uint32 // of a dot or a cross
 }

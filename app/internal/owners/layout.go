@@ -16,14 +16,9 @@ import (
 
 	"github.com/kvreel/kvreel/app/player"
 	"github.com/kvreel/kvreel/recorder/state"
-	"github.com/kvreel/kvreel/recorder/store"
 )
 
-const (
-	enlargeBelow  = 0.15 // share of the pool: if less is usually in use, tiles drawn to scale would be slivers
-	enlargedWidth = 0.4  // the least share of the picture that is then set aside for them
-	tileAspect    = 1.4  // a box is cut into left and right if it is this much wider than high; names need width
-)
+const tileAspect = 1.4 // a box is cut into left and right if it is this much wider than high; names need width
 
 // Options is what a layout depends on, besides the state.
 type Options struct {
@@ -36,37 +31,14 @@ type Options struct {
 	Pending func(*player.Mark) float64
 }
 
-// Usual returns about how many blocks are in use in a recording while any are: the median, rounded up to a power of √2 so
-// that it seldom changes while the recording grows. It is 0 if none ever are.
-func Usual(o *store.Overview) float64 {
-	var counts [65]int // by the bits in a number's square
-	busy := 0
-	for i := range o.Samples {
-		if n := int64(o.Samples[i][store.UsedBlocks]) + int64(o.Samples[i][store.SharedBlocks]); n > 0 {
-			counts[bits.Len64(uint64(n)*uint64(n))]++
-			busy++
-		}
-	}
-	below := 0
-	for level, n := range counts {
-		below += n
-		if 2*below > busy {
-			return math.Exp2(float64(level) / 2)
-		}
-	}
-	return 0
-}
-
 // Layout is one picture's tiles. Its zero value is ready for Arrange, and it reuses its memory.
 type Layout struct {
 	Shared                 Tile
 	Held                   []Tile
 	Evicted, Cached, Empty Tile
-	HeldArea               Rect    // what Held covers
-	Room                   Rect    // what is set aside for Shared and Held, which fill it unless they are enlarged
-	Enlarged               bool    // the blocks in use are drawn larger than the free ones
-	Cell                   float64 // the shorter side of a free block
-	UsualCell              float64 // about the side of a block in use, at the usual load
+	HeldArea               Rect // what Held covers
+	Room                   Rect // what is set aside for Shared and Held, which fill it unless they are enlarged
+	Scale
 
 	state   *state.State
 	amounts amounts
@@ -94,17 +66,11 @@ func (l *Layout) Arrange(s *state.State, o Options) {
 		held += l.Held[i].amount
 	}
 
-	capacity, shared := float64(max(pool.Capacity(), 1)), max(l.amounts.shared, 0)
-	usualShare, freeShare := min(o.Usual/capacity, 1), 1.0
-	l.Enlarged = usualShare > 0 && usualShare < enlargeBelow
-	if l.Enlarged {
-		usualShare, freeShare = enlargedWidth, 1-enlargedWidth
-	}
-	inUse := o.Picture
-	inUse.W = max(l.placeFree(o.Picture, o.Aspect, freeShare, capacity)-inUse.X, 0)
-	l.Room, l.UsualCell = inUse, l.Cell
+	l.Scale = ScaleOf(pool.Capacity(), o)
+	inUse, shared := o.Picture, max(l.amounts.shared, 0)
+	inUse.W = max(l.placeFree(o.Picture)-inUse.X, 0)
+	l.Room = inUse
 	if l.Enlarged { // up to the usual number, a block keeps its size, so that growth shows
-		l.UsualCell = math.Sqrt(enlargedWidth * o.Picture.W * o.Picture.H / o.Usual)
 		inUse.W *= min((shared+held)/o.Usual, 1)
 	}
 	l.Shared = Tile{Kind: Shared, Rect: inUse, Blocks: pool.Shared}
@@ -112,7 +78,7 @@ func (l *Layout) Arrange(s *state.State, o Options) {
 	l.Shared.divide()
 	l.HeldArea = Rect{inUse.X + l.Shared.W, inUse.Y, max(inUse.W-l.Shared.W, 0), inUse.H}
 	if len(l.Held) > 0 {
-		split(l.Held, l.HeldArea, 0, o.Aspect*usualShare)
+		split(l.Held, l.HeldArea, 0, o.Aspect*l.usualShare)
 	}
 }
 
@@ -154,12 +120,10 @@ func countUnshared(table, refs []int32) int {
 	return int(n)
 }
 
-// placeFree lays the free blocks in columns from the picture's right edge, on a lattice that would hold the whole pool in
-// a share of the picture's width. It returns an x that is left of them all, and that moves smoothly with their number.
-func (l *Layout) placeFree(picture Rect, aspect, share, capacity float64) float64 {
-	rows := max(math.Round(math.Sqrt(capacity/(aspect*share))), 1)
-	width := picture.W * share / (capacity/rows + 1) // the last column is seldom full
-	l.Cell = min(width, picture.H/rows)
+// placeFree lays the free blocks in columns from the picture's right edge. It returns an x that is left of them all, and
+// that moves smoothly with their number.
+func (l *Layout) placeFree(picture Rect) float64 {
+	rows, width, capacity := l.rows, l.column, l.capacity
 	sum, first := 0.0, 0
 	place := func(kind Kind, amount float64) Tile {
 		sum = min(sum+max(amount, 0), capacity)

@@ -2,6 +2,7 @@ package pane
 
 import (
 	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
@@ -42,4 +43,22 @@ func (d *Details) Update(c *Context) {
 	for req, q := range d.queries {
 		q.Ask(c.Asker, work.Request, req, c.Recording)
 	}
+}
+
+// UpdatePhases is Update, also for the requests whose phase a state cannot tell: see paint.Frame.Phase.
+func (d *Details) UpdatePhases(c *Context) {
+	st := c.Recording.State()
+	for _, r := range st.Running {
+		if r.Preemptions > 0 && paint.Phase(st, r) == "prefill" {
+			d.Want(r.Req)
+		}
+	}
+	d.Update(c)
+}
+
+// Frame returns what to paint, with the analyses that have come.
+func (d *Details) Frame(c *Context) *paint.Frame {
+	f := c.Frame()
+	f.Detail = d.Known
+	return f
 }

@@ -2,11 +2,13 @@ package pane
 
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
 )
 
 // Pool is the block pool, which zooms and pans.
@@ -17,10 +19,39 @@ type Pool struct {
 	use        library.Query[float64, analysis.PoolUse]
 	heat       *analysis.PoolUse // what Picture.Heat was made from
 	heatColour string
+	details    Details
+	left       library.Query[int, work.Leavings]
 }
 
-// Update implements Pane. It gets the levels for colouring by age or reuse.
+// Update implements Pane.
 func (p *Pool) Update(c *Context) {
+	p.updateHeat(c)
+	if req := endedSelection(c); req != 0 {
+		p.details.Want(req) // for its name
+		p.left.Ask(c.Asker, work.Left, req, c.Recording)
+	}
+	p.details.UpdatePhases(c)
+}
+
+// endedSelection returns the selected request if it is not live and the picture may show what it left, or else 0.
+func endedSelection(c *Context) int {
+	v, st := &c.View, c.Recording.State()
+	if c.Recording != c.Current() || (v.Order != "auto" && v.Order != "owner") || st.Request(v.Req) != nil {
+		return 0
+	}
+	return v.Req
+}
+
+// leftBehind returns the blocks that the selected request has left in the cache by now.
+func (p *Pool) leftBehind(c *Context) []event.BlockState {
+	if left := p.left.Value; left != nil && p.left.Args == endedSelection(c) && left.Time <= c.Recording.Player.Time {
+		return left.Blocks
+	}
+	return nil
+}
+
+// updateHeat gets the levels for colouring by age or reuse.
+func (p *Pool) updateHeat(c *Context) {
 	colour := c.View.Colour
 	if colour != "age" && colour != "reuse" {
 		return
@@ -34,7 +65,13 @@ func (p *Pool) Update(c *Context) {
 // Paint implements Pane.
 func (p *Pool) Paint(c *Context, s Canvas) {
 	s.Clear()
-	p.Picture.Draw(s, p.Area, c.Frame())
+	p.Picture.Left = p.leftBehind(c)
+	p.Picture.Draw(s, p.Area, p.details.Frame(c))
+}
+
+// Legend returns the legend of the next picture, and whether that is grouped by owner.
+func (p *Pool) Legend(c *Context) (keys []legend.Key, byOwner bool) {
+	return p.Picture.Preview(p.Area, c.Frame())
 }
 
 // Hover implements Pane.
@@ -88,6 +125,6 @@ func (p *Pool) move(c *Context, change func(*view.View)) {
 // Pose implements Pane.
 func (p *Pool) Pose(c *Context, poster *paint.Poster) {
 	if c.Recording == c.Current() {
-		poster.Pool.Heat = p.Picture.Heat
+		poster.Pool.Heat, poster.Pool.Left, poster.Cast.Detail = p.Picture.Heat, p.leftBehind(c), p.details.Known
 	}
 }

@@ -12,7 +12,7 @@ type Stage struct {
 	Base
 	picture paint.Stage
 	lanes   library.Query[analysis.LaneQuery, analysis.Lanes]
-	actors  Details
+	Actors  Details
 }
 
 func isSmall(r *library.Recording) bool { return r.Header().Settings.NumBlocks <= paint.StageBlocks }
@@ -22,8 +22,8 @@ func (st *Stage) Update(c *Context) {
 	const mostRequests = 500
 	if isSmall(c.Recording) {
 		st.lanes.Ask(c.Asker, work.Lanes, analysis.LaneQuery{Width: 1e6, Rows: 4, MaxBars: mostRequests}, c.Recording)
-		st.actors.Update(c)
 	}
+	st.Actors.UpdatePhases(c)
 }
 
 func (st *Stage) cast(c *Context) (cast paint.Cast) {
@@ -33,14 +33,14 @@ func (st *Stage) cast(c *Context) (cast paint.Cast) {
 	if lanes := st.lanes.Value; lanes != nil {
 		cast.Bars = lanes.Bars
 	}
-	cast.Detail = st.actors.Of
+	cast.Detail = st.Actors.Of
 	return cast
 }
 
 // Paint implements Pane.
 func (st *Stage) Paint(c *Context, s Canvas) {
 	s.Clear()
-	st.Targets = st.picture.Draw(s, st.Area, c.Frame(), st.cast(c))
+	st.Targets = st.picture.Draw(s, st.Area, st.Actors.Frame(c), st.cast(c))
 	st.Update(c) // about the actors that have just come on
 }
 

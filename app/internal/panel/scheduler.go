@@ -1,8 +1,11 @@
 package panel
 
 import (
+	"strings"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/pane"
+	"github.com/kvreel/kvreel/app/internal/schedule"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/words"
@@ -17,61 +20,62 @@ type scheduler struct{ budget pane.Budget }
 
 func (s *scheduler) Render(c *Context) ui.Part {
 	const rowHeight = 24 // as in the style sheet
-	st, set := c.Recording.State(), &c.Recording.Header().Settings
-	step := paint.CurrentStep(st)
+	f := s.budget.Details.Frame(&c.Context)
+	st, mix := f.State, schedule.Mix(f.State)
 	took := "idle"
-	if seconds, known := c.Recording.Player.StepDuration(); step != nil {
+	if seconds, known := f.StepDuration(); paint.CurrentStep(st) != nil {
 		took = when(known, words.Duration(seconds))
 	}
-	outOf := func(n, limit int) string { return words.Count(n) + when(limit > 0, " / "+words.Count(limit)) }
-	decodes, prefills := countGrants(step)
-	mix := words.Plural(decodes, "decode") + ", " + words.Plural(prefills, "prefill")
-	title, reason := describeStop(st, step)
+	totals := "hit rate " + words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens)) +
+		" · " + words.Plural(st.Totals.Preemptions, "preemption")
 	return ui.Group{
-		c.Heading(ui.Span("muted number", took, ui.ID("duration")), ui.Span("muted number clip grow",
-			"hit rate "+words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens))+" · "+words.Plural(st.Totals.Preemptions, "preemption"),
-			ui.ID("totals"), ui.Title("Prompt tokens found in the cache at first admission, and preemptions, so far"))),
-		ui.Div("meter", ui.Span("muted clip", "Budget · "+mix), ui.Span("number", outOf(paint.StepTokens(step), set.MaxNumBatchedTokens), ui.ID("tokens"))),
+		c.Heading(ui.Span("muted number clip grow", took, ui.ID("duration"), ui.Title("How long this step took"))),
+		s.renderMeters(c, mix),
+		renderStop(schedule.StopOf(st)),
+		ui.Div("list-heading", ui.H3("number", "Running "+words.Count(len(st.Running))), ui.Span("muted number clip", mix, ui.Title("In this step"))),
+		c.List("running", len(st.Running), rowHeight, func(i int) ui.Part { return renderRunning(f, st.Running[len(st.Running)-1-i]) }),
+		ui.Div("list-heading", ui.H3("number", "Waiting "+words.Count(len(st.Waiting))), ui.Span("muted number clip", totals, ui.ID("totals"),
+			ui.Title("So far: prompt tokens found in the cache at first admission, and preemptions"))),
+		c.List("waiting", len(st.Waiting), rowHeight, func(i int) ui.Part { return renderWaiting(f, st.Waiting[i]) }),
+	}
+}
+
+func (s *scheduler) renderMeters(c *Context, mix string) ui.Node {
+	const widestUnlimited = 99_999
+	st, set := c.Recording.State(), &c.Recording.Header().Settings
+	outOf := func(id string, n, limit int) ui.Node {
+		suffix := when(limit > 0, " / "+words.Count(limit))
+		return ui.Span("number widest", words.Count(n)+suffix, ui.ID(id),
+			ui.Attr("data-widest", words.Count(either(limit > 0, limit, widestUnlimited))+suffix))
+	}
+	running := len(st.Running)
+	return ui.Div("meters",
+		ui.Span("muted", "Tokens", ui.Title("This step's tokens, of max_num_batched_tokens")),
 		c.Picture("budget", &s.budget, "This step's tokens: "+mix),
-		ui.Div("meter", ui.Span("muted", "Seats"),
-			ui.Bar("thin grow", float64(max(set.MaxNumSeqs, len(st.Running))), ui.Share{Class: "used", Size: float64(len(st.Running))}),
-			ui.Span("number", outOf(len(st.Running), set.MaxNumSeqs), ui.ID("seats"))),
-		ui.Div("stop "+when(reason != "", "active"), ui.ID("stop"), ui.B("clip", title), ui.Span("clip", reason)),
-		ui.H3("", "Running "+words.Count(len(st.Running))),
-		c.List("running", len(st.Running), rowHeight, func(i int) ui.Part { return renderRunning(c, st.Running[len(st.Running)-1-i]) }),
-		ui.H3("", "Waiting "+words.Count(len(st.Waiting))),
-		c.List("waiting", len(st.Waiting), rowHeight, func(i int) ui.Part { return renderWaiting(c, step, st.Waiting[i]) }),
-	}
-}
-
-func countGrants(step *state.Step) (decodes, prefills int) {
-	if step == nil {
-		return 0, 0
-	}
-	if step.Report != nil {
-		return step.Report.DecodeSeqs, step.Report.PrefillSeqs
-	}
-	for _, g := range step.Grants {
-		decodes += when(g.Decode, 1)
-	}
-	return decodes, len(step.Grants) - decodes
-}
-
-func renderRunning(c *Context, r *state.Request) ui.Node {
-	prompt := min(r.Computed, r.PromptLen)
-	return ui.Button("request", "", action.SelectRequest(r.Req), ui.Pressed(r.Req == c.View.Req),
-		ui.Span("clip", paint.Name(r)), ui.Span("muted", paint.Phase(c.Recording.State(), r)),
-		ui.Bar("thin", float64(max(r.PromptLen+r.MaxTokens, r.NumTokens())),
-			ui.Share{Class: "shared", Size: float64(min(r.Cached, prompt))},
-			ui.Share{Class: "prefill", Size: float64(prompt - r.Cached)},
-			ui.Share{Class: "used", Size: float64(r.Generated)}),
+		outOf("tokens", paint.StepTokens(paint.CurrentStep(st)), set.MaxNumBatchedTokens),
+		ui.Span("muted", "Seats", ui.Title("Running requests, of max_num_seqs")),
+		ui.Bar("thin", float64(set.MaxNumSeqs), ui.Share{Class: "used", Size: float64(when(set.MaxNumSeqs > 0, running))}),
+		outOf("seats", running, set.MaxNumSeqs),
 	)
 }
 
-func renderWaiting(c *Context, step *state.Step, r *state.Request) ui.Node {
-	waited := when(r.Unseen, "over ") + words.Duration(max(c.Recording.Player.Time-r.Queued, 0))
-	return ui.Button("request waiter", "", action.SelectRequest(r.Req), ui.Pressed(r.Req == c.View.Req),
-		ui.Span("clip", paint.Name(r)), ui.Span("muted clip", whyWaiting(c.Recording.State(), step, r)),
-		ui.Span("muted number", when(r.Preemptions == 0, waited)),
+// renderStop has room for the detail only in a tall panel, so the title has it too.
+func renderStop(stop schedule.Stop) ui.Node {
+	return ui.Div("stop "+when(stop.Detail != "", "active"), ui.ID("stop"), ui.Title(strings.TrimSpace(stop.Headline+"\n"+stop.Detail)),
+		ui.B("clip", stop.Headline), ui.Span("clip", stop.Detail))
+}
+
+func renderRunning(f *paint.Frame, r *state.Request) ui.Node {
+	p := schedule.ProgressOf(f, r)
+	return ui.Button("queued", "", action.SelectRequest(r.Req), ui.Pressed(r.Req == f.View.Req), ui.Title(p.Text),
+		ui.Span("clip", paint.Name(r)), ui.Span("muted clip", p.Phase),
+		ui.Bar("thin", float64(p.Total), ui.Share{Class: p.Phase, Size: float64(when(p.Total > 0, p.Done))}),
+	)
+}
+
+func renderWaiting(f *paint.Frame, r *state.Request) ui.Node {
+	return ui.Button("queued waiter", "", action.SelectRequest(r.Req), ui.Pressed(r.Req == f.View.Req),
+		ui.Span("clip", paint.Name(r)), ui.Span("muted clip", schedule.WhyWaiting(f.State, r)),
+		ui.Span("muted number", schedule.Waited(r, f.Time)),
 	)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
-	"github.com/kvreel/kvreel/recorder/state"
 )
 
 func init() {
@@ -64,7 +63,7 @@ func (s *stagePicture) Render(c *Context) ui.Part {
 		return ui.P("picture stage", "The pool was not seen, so the stage has nothing to show.")
 	}
 	return ui.Group{
-		c.Picture("stage", &s.picture, describeStage(c.Recording.State())),
+		c.Picture("stage", &s.picture, describeStage(s.picture.Actors.Frame(&c.Context))),
 		ui.Div("legend",
 			ui.Key("prefill", "prompt being read"), ui.Key("used", "in use"), ui.Key("shared", "shared (×2)"), ui.Key("cached", "free, still cached"),
 			ui.Key("empty", "empty slot"), ui.Key("hash", "in the cache"), ui.Key("evicted", "evicted"), ui.Key("preempted", "preempted"),
@@ -74,8 +73,9 @@ func (s *stagePicture) Render(c *Context) ui.Part {
 }
 
 // describeStage is the stage's text equivalent.
-func describeStage(st *state.State) string {
+func describeStage(f *paint.Frame) string {
 	const mostRequests, mostBlocks = 4, 12
+	st := f.State
 	text := describePool(&st.Pool)
 	live := slices.Concat(st.Running[:min(len(st.Running), mostRequests)], st.Waiting[:min(len(st.Waiting), mostRequests)])
 	for _, r := range live {
@@ -83,7 +83,7 @@ func describeStage(st *state.State) string {
 		for _, b := range slices.Concat(r.Tables...) {
 			blocks = append(blocks, itoa(int(b)))
 		}
-		text += " " + paint.Name(r) + ": " + paint.Phase(st, r) + ", " +
+		text += " " + paint.Name(r) + ": " + f.Phase(r) + ", " +
 			either(len(blocks) == 0 || len(blocks) > mostBlocks, words.Plural(len(blocks), "block"), "blocks "+strings.Join(blocks, ", ")) + "."
 	}
 	return text

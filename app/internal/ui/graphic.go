@@ -10,6 +10,14 @@ func svg(name, class string, parts ...Part) Node {
 	return build(goapp.Elem(name).XMLNS("http://www.w3.org/2000/svg"), class, parts)
 }
 
+// Drawing is a small picture in a square of 12, made of Shapes.
+func Drawing(class string, shapes ...Part) Node {
+	return svg("svg", class, Attr("viewBox", "0 0 12 12"), Attr("aria-hidden", "true"), Group(shapes))
+}
+
+// Shape is an SVG path of a Drawing, filled with a CSS colour.
+func Shape(path, colour string) Node { return svg("path", "", Attr("d", path), Attr("fill", colour)) }
+
 // Icon is a small picture, as an SVG path in a square of 24.
 type Icon string
 
