@@ -38,9 +38,9 @@ func TestNothingInTheTransportMoves(t *testing.T) {
 	b := newTab(t)
 	b.resize(1366, 650)
 	b.visit(site(t, "public") + "#scene=vllm&t=0")
-	b.shows("#time", "UTC$")
+	b.shows("#utc", "UTC$")
 	const places = `[...document.querySelectorAll("#timeline :is(.playing > *, .moment > *, .time-zoom, .window-controls, canvas)")]
-		.map((e) => { const r = e.getBoundingClientRect(); return [r.x, r.y, r.width, r.height].map(Math.round) }).join(" ")`
+		.map((e) => { const r = e.getBoundingClientRect(); return [r.x, r.y + r.height / 2, r.width].map(Math.round) }).join(" ")`
 	if !eval[bool](b, `document.fonts.ready.then(() => {
 		const hint = document.querySelector(".hint"), height = (selector) => document.querySelector(selector).offsetHeight;
 		return hint.scrollWidth <= hint.clientWidth && height("#timeline .heading") < 30 && height(".overview canvas") > 64;

@@ -89,7 +89,7 @@ func TestPlayingAndSeeking(t *testing.T) {
 	b.find("button", "^Play$", 0, 0)
 	early, late := playheadAt(b, 2, onPlot), playheadAt(b, 16, onPlot)
 	b.clickAt(&point{(early.X + late.X) / 2, early.Y})
-	addressHas(b, "t", 9, 14/(late.X-early.X)) // to a pixel
+	addressHas(b, "t", 9, 14/(late.X-early.X))  // to a pixel
 	b.link("#q=100%&t=nonsense&zoom=-4&req=99") // a damaged link
 	b.shows("#detail", "no such request")
 

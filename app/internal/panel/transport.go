@@ -46,22 +46,18 @@ func renderTransport(c *Context) ui.Node {
 func renderMoment(c *Context) ui.Node {
 	r, index := c.Recording, c.Recording.Index()
 	stepText := func(step int) string { return "step " + words.Count(step) + " of " + words.Count(index.LastStep) }
-	clockText := func(t float64, playing bool) string {
-		text := words.Clock(t, either(playing, 1, 3))
-		if epoch := r.Header().Epoch; !epoch.IsZero() && !playing {
-			text += epoch.Add(time.Duration(t * float64(time.Second))).UTC().Format(" · 15:04:05 UTC")
-		}
-		return text
-	}
 	const beforeFirst = "before the first step"
 	step := when(index.Steps > 0, either(r.Player.Nth() == 0, beforeFirst, "after a gap"))
 	if last := r.State().Last; last != nil {
 		step = stepText(last.Step)
 	}
+	now, playing, epoch := r.Player.Time, c.View.Playing, r.Header().Epoch
+	utc := epoch.Add(time.Duration(now * float64(time.Second))).UTC().Format("15:04:05 UTC")
 	widest := func(texts ...string) ui.Part { return ui.Attr("data-widest", strings.Join(texts, "\n")) }
 	return ui.Div("moment number",
 		ui.Span("", step, ui.ID("step"), ui.If(index.Steps > 0, widest(stepText(index.LastStep), beforeFirst))),
-		ui.Span("muted", clockText(r.Player.Time, c.View.Playing), ui.ID("time"), widest(clockText(index.Start, false), clockText(index.End, false))),
+		ui.Span("muted", words.Clock(now, either(playing, 1, 3)), ui.ID("time"), widest(words.Clock(index.Start, 3), words.Clock(index.End, 3))),
+		ui.If(!epoch.IsZero(), ui.Span("muted", when(!playing, utc), ui.ID("utc"), widest("00:00:00 UTC"))),
 	)
 }
 
