@@ -66,7 +66,7 @@ func renderRange(c *Context) ui.Node {
 	const margin = 0.05 // of the range, on either side, so that its edges can be grabbed
 	v := &c.View
 	if !v.HasRange() {
-		return ui.Span("hint muted", "Drag to seek · drag the ruler to select · ",
+		return ui.Span("hint muted", "", ui.Span("obvious", "Drag to seek · "), ui.Text("drag the ruler to select · "),
 			ui.Span("by-wheel", "scroll"), ui.Span("by-ctrl", "Ctrl-scroll"), ui.Span("by-touch", "pinch"), ui.Text(" to zoom"))
 	}
 	around := margin * (v.To - v.From)
