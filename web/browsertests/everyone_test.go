@@ -46,7 +46,7 @@ func TestAccessibility(t *testing.T) {
 				{"#mode=playground", "h1", "Playground"},
 				{"#scene=burst&t=14", "#findings", "Worst case"},
 				{"#scene=burst&t=14&req=235&tab=table", "#table-count", "of 600"},
-				{"#scene=burst&t=14&block=900&tab=charts", ".charts", "first token"},
+				{"#scene=burst&t=14&block=900&tab=charts", ".charts", "Distributions"},
 				{"#scene=burst&t=14&tab=cues", "#cues", "Remove"},
 			} {
 				b.link(stop.link)
