@@ -48,10 +48,12 @@ func (s *side) Render(c *Context) ui.Part {
 	now := ui.Part(ui.P("muted grow", "The pool was not seen."))
 	if len(st.Pool.Refs) > 0 {
 		tokens := words.Plural(paint.StepTokens(paint.CurrentStep(st)), "token")
+		keys, _ := s.pool.Legend(&c.Context)
 		now = ui.Group{
 			c.Picture("pool", &s.pool, describePool(&st.Pool)),
 			ui.Div("load", ui.Span("muted clip", words.Count(len(st.Running))+" running · "+words.Count(len(st.Waiting))+" waiting"),
-				c.Picture("budget", &s.budget, tokens+" in this step"), ui.Span("muted number", tokens)),
+				c.Picture("budget", &s.budget, tokens+" in this step"), ui.Span("muted number", tokens),
+				ui.Fold("muted", "Legend", renderPoolLegend(c, keys))),
 		}
 	}
 	return ui.Tag("section", "panel", ui.Label(name+" · "+r.Name),

@@ -107,6 +107,10 @@ func TestAComparisonShowsEveryFigureWithItsVerdict(t *testing.T) {
 		p.Shows("#slowest", `slowest 5%, mean A \d.* B \d.* Cause A B \S`)
 		p.Shows("#scope", `^Over the whole recordings\.$`)
 
+		if legends := p.All(".sides .pool-legend"); len(legends) != 2 || !strings.Contains(legends[1].Text(), "evicted") {
+			t.Errorf("two pools have %d legends", len(legends))
+		}
+
 		p.Click("button", "^Swap")
 		compares(t, p, "large.jsonl", "small.jsonl")
 		p.Shows(".shifts", `points lower worse`)
