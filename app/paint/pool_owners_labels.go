@@ -45,12 +45,15 @@ func (d *ownerPainting) drawHeadings() {
 	if !knowsEvictionOrder(d.Frame) {
 		cached = []string{"cached, eviction order unknown", "cached, order unknown", "cached"}
 	}
+	if running == 0 && pool.Used == 0 { // the room that is kept for them would be an unexplained hole
+		held = []string{"no request is running", "none running"}
+	}
 	reserved := 0.0
 	if pool.Used > 0 && l.HeldArea.X+l.HeldArea.W > strip.X {
 		reserved = d.s.Measure(held[1], font) + space + 1
 	}
 	heading(l.Cached.Rect, pool.Cached, Right, reserved, cached...)
-	heading(l.HeldArea, pool.Used, Left, 0, held...)
+	heading(l.HeldArea, max(pool.Used, int(l.HeldArea.W)), Left, 0, held...)
 }
 
 // drawNames names each request whose tile has room, and says what it is doing unless that is decode.
