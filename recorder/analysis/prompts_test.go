@@ -89,7 +89,7 @@ func TestWithoutSketchesNothingIsClaimed(t *testing.T) {
 	if all := promptFindings(a); len(all) > 0 {
 		t.Errorf("found %+v", all)
 	}
-	wantWords(t, explained(a, 60), "never seen before; parts from")
+	wantWords(t, explained(a, 60), "never seen before; diverges from")
 }
 
 // texts builds a workload from passages of any length, so that equal text can be at different places.

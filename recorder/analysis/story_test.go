@@ -254,7 +254,7 @@ func TestMissesByRuleResetAndForgetting(t *testing.T) {
 	s.at(4.75, &event.Forget{Count: 1})
 	serve(5, arrival(5, "E", 12, ids(1, 3)), 0)
 	s.want(s.prompt(2), "4 hit: hit, filled by A", "4 rule: recomputed by rule: the last token must be computed, and so its block")
-	s.want(s.prompt(3), "4 hit: hit, filled by A", "4 never_seen: never seen before; parts from B within tokens 4 to 7")
+	s.want(s.prompt(3), "4 hit: hit, filled by A", "4 never_seen: never seen before; diverges from B within tokens 4 to 7")
 	s.want(s.prompt(4), "4 rule: seen before, but this request may not use the cache", "1 rule: not a whole block")
 	s.want(s.prompt(5), "8 evicted: evicted 250 ms earlier, by a reset of the cache",
 		"4 unknown: unknown: new to the recording, which forgot old prefixes; shares its first 8 tokens with B")

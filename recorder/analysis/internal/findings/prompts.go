@@ -90,7 +90,7 @@ func findSliding(h *history.History, within history.Range) (Finding, repeats) {
 	like := h.Request(example).Like
 	return Finding{
 		Kind: SlidingHistory, Title: "Sliding history",
-		Evidence: fmt.Sprintf("%s drop the oldest message of an earlier one, so the rest moves up, and computed %s again. %s parts from %s after %s, where a system prompt would end, and drops %s.",
+		Evidence: fmt.Sprintf("%s drop the oldest message of an earlier one, so the rest moves up, and computed %s again. %s diverges from %s after %s, where a system prompt would end, and drops %s.",
 			digits.Plural(len(lost), "prompt"), lost.amount(h, within), wording.Name(h, example), wording.Name(h, history.Ref(like.Other)),
 			digits.Plural(from, "token"), digits.Plural(-like.Shift, "token")),
 		Advice: "Shorten a history seldom and by much, such as by half when it is full, and only append to it in between.",

@@ -107,7 +107,7 @@ func describeParting(h *history.History, r *history.Request) string {
 	if r.Parted+size > closest.PromptLen+closest.Generated-1 || r.Parted+size > r.PromptLen {
 		return fmt.Sprintf("; shares its first %s with %s", digits.Plural(r.Parted, "token"), Name(h, r.Closest))
 	}
-	return fmt.Sprintf("; parts from %s within tokens %s to %s", Name(h, r.Closest), digits.Count(r.Parted), digits.Count(r.Parted+size-1))
+	return fmt.Sprintf("; diverges from %s within tokens %s to %s", Name(h, r.Closest), digits.Count(r.Parted), digits.Count(r.Parted+size-1))
 }
 
 // Eviction says when a piece of r's prompt was evicted, and for whom.
