@@ -69,7 +69,7 @@ func TestAWhatIfOnATraceFitsALaptop(t *testing.T) {
 func TestTheHeaderHoldsFiveLongNamesOnOneLine(t *testing.T) {
 	var files []string
 	for day, blocks := range []string{"150", "800", "1200", "1600", "2000"} {
-		file := made(t, "pool-"+blocks+".jsonl.zst", "simulate", "gen:chat,sessions=12,turns=3,rate=4,think=2,output=30", "--num-blocks", blocks)
+		file := made(t, "compared-"+blocks+".jsonl.zst", "simulate", "gen:chat,sessions=12,turns=3,rate=4,think=2,output=30", "--num-blocks", blocks)
 		files = append(files, write(t, fmt.Sprintf("production-chat-eu-west-2026-03-1%d-evening-peak.jsonl.zst", day), must(os.ReadFile(file))))
 	}
 	b := open(t, site(t, "five", files...)+"#t=3")

@@ -85,7 +85,7 @@ func TestByKeyboardAlone(t *testing.T) {
 	}
 	tabTo("^23 blocks: 3 in use, 2 shared, 0 cached and idle, 18 empty")
 	b.press(kb.ArrowRight + kb.ArrowRight)
-	b.shows("#detail", `(?s)^Block 1\b.*shared by 2`)
+	b.shows("#detail", `(?s)^Block 1\b.*Shared by 2`)
 	tabTo(`^B\s+prefill`)
 	b.press(kb.Enter)
 	b.shows("#status", "16 hit")

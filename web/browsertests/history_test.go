@@ -101,9 +101,10 @@ func TestTheAddressNamesWhatIsPlaying(t *testing.T) {
 		})
 		b.do(chromedp.Reload())
 		b.shows("#name", "^"+exhibit.file)
-		clock := b.shows("#time", `^(\d\d):(\d\d\.\d{3})`)
-		if got := 60*number(clock[1]) + number(clock[2]); got < seconds-0.001 {
-			t.Errorf("a reload after %v s opens %s at %v s", seconds, exhibit.scene, got)
-		}
+		b.until(func() string { // it is paused, as the thousandths show, but the moment's part of the file may be on its way
+			clock := b.shows("#time", `^(\d\d):(\d\d\.\d{3})`)
+			got := 60*number(clock[1]) + number(clock[2])
+			return unless(got >= seconds-0.001, fmt.Sprintf("a reload after %v s opens %s at %v s", seconds, exhibit.scene, got))
+		})
 	}
 }

@@ -91,8 +91,8 @@ func TestTheWorkbenchFitsItsWindowAndNothingMoves(t *testing.T) {
 		args    []string
 		moments []string // the last is busy
 	}{
-		{64, []string{"gen:chat,sessions=12,turns=3,rate=20,think=0.3,system=48,input=40,output=60", "--max-num-seqs", "6", "--max-model-len", "900"}, []string{"t=0", "t=99", "t=1.2&req=9"}},
-		{2000, []string{"gen:chat,sessions=60,turns=3,rate=40,think=1"}, []string{"t=0", "t=99", "t=3.5&req=100"}},
+		{64, []string{"gen:chat,sessions=12,turns=3,rate=20,think=0.3,system=48,input=40,output=60", "--max-num-seqs", "6", "--max-model-len", "900"}, []string{"t=0", "t=99", "t=0.7&req=9"}},
+		{2000, []string{"gen:chat,sessions=60,turns=3,rate=40,think=1"}, []string{"t=0", "t=99", "t=1.5&req=40"}},
 		{100_000, []string{"gen:system-prompt,requests=500,prompts=40,system=2048,input=3000,output=120,rate=40", "--max-num-seqs", "128"}, []string{"t=0", "t=999", "t=40&req=300"}},
 	} {
 		t.Run(strconv.Itoa(pool.blocks), func(t *testing.T) {
@@ -119,6 +119,7 @@ func TestTheWorkbenchFitsItsWindowAndNothingMoves(t *testing.T) {
 						}
 					}
 				}
+				b.shows("#running", "decode")
 				page := eval[frameBox](b, `({width: document.documentElement.scrollWidth, height: document.documentElement.scrollHeight})`)
 				if page.Width > float64(size[0]) || (size[0] > 1000 && page.Height > float64(size[1])) {
 					t.Errorf("at %v the page is %v × %v", size, page.Width, page.Height)

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"testing"
 
@@ -107,11 +108,16 @@ func kvreel(t testing.TB, args ...string) []byte {
 func made(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	path := filepath.Join(scratch, name)
-	if _, err := os.Stat(path); err != nil {
+	if earlier, done := madeBy[name]; !done {
 		kvreel(t, append(args, "-o", path)...)
+		madeBy[name] = args
+	} else if !slices.Equal(earlier, args) {
+		t.Fatalf("%s has been made by %v, so %v needs another name", name, earlier, args)
 	}
 	return path
 }
+
+var madeBy = map[string][]string{}
 
 // thrashing is chats on 2,000 blocks, which are too few to keep their history.
 func thrashing(t testing.TB) string {

@@ -181,7 +181,7 @@ func TestAnEpisodeCanBeSelected(t *testing.T) {
 	b.shows("[data-kind=head_of_line][data-status=helps]", `From 299\.9 s to 312\.5 s`)
 	b.snap("episode")
 	b.click("Select the episode")
-	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*TTFT, mean 6\.54 s →`)
+	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*TTFT, mean\s6\.54 s →`)
 }
 
 func TestFindingsSayWhatResetsCost(t *testing.T) {
