@@ -21,12 +21,17 @@ type Canvas struct {
 	context                                        js.Value
 	fillRect, beginPath, lineTo, roundRect, fillIn js.Value
 	stroke, fillText                               js.Value
-	fillColour, strokeColour                       paint.Colour
-	font                                           paint.Font
-	lineWidth                                      float64
 	scratch                                        js.Value // a canvas with a pixel a block
 	image, imageBytes                              js.Value
 	imageWidth, imageHeight                        int
+	styles
+}
+
+// styles is what the context was last given.
+type styles struct {
+	fillColour, strokeColour paint.Colour
+	font                     paint.Font
+	lineWidth                float64
 }
 
 // NewCanvas takes a canvas element, or makes one outside the page if element is undefined.
@@ -51,11 +56,7 @@ func (c *Canvas) Resize(width, height, scale float64) {
 	c.context.Set("textBaseline", "middle")
 	c.context.Set("lineJoin", "round")
 	c.context.Set("lineCap", "round")
-	c.forgetStyles()
-}
-
-func (c *Canvas) forgetStyles() {
-	c.fillColour, c.strokeColour, c.font, c.lineWidth = 0, 0, paint.Font{Align: 255}, 0
+	c.styles = styles{font: paint.Font{Align: 255}}
 }
 
 // Clear makes the canvas transparent.
@@ -198,11 +199,12 @@ func (c *Canvas) Image(pixels []paint.Colour, width int, r paint.Rect) {
 
 // Clip implements paint.Surface.
 func (c *Canvas) Clip(r paint.Rect, draw func()) {
+	saved := c.styles
 	c.context.Call("save")
 	c.beginPath.Invoke()
 	c.context.Call("rect", r.X, r.Y, r.W, r.H)
 	c.context.Call("clip")
 	draw()
 	c.context.Call("restore")
-	c.forgetStyles()
+	c.styles = saved
 }

@@ -153,41 +153,53 @@ func (d *ownerPainting) drawFreed() {
 }
 
 func (d *ownerPainting) drawInUse() {
-	const smallestGapped = 4 // pixels
 	if r, ok := d.shown(d.layout.Room); ok && d.layout.Enlarged && r.W > d.gap+2 {
 		d.s.Box(Rect{r.X, r.Y, r.W - d.gap, r.H}, 0, 0, d.Palette.Line, 1)
 	}
+	plain := d.Moving && d.heldCell < numbersFrom && (d.scheme.heat == nil || d.heat == nil)
 	for t := range d.layout.Tiles {
 		r, ok := d.shown(t.Rect)
 		if t.Free() || !ok {
 			continue
 		}
+		inner := d.withoutGaps(r)
 		// While time runs a tile keeps changing shape, and cells that are fitted to it would shimmer.
-		w, h := t.CellSize()
-		cells := d.heldCell >= gapsFrom && min(w, h) >= gapsFrom && t.Blocks > 0 && (!d.Moving || d.heldCell >= numbersFrom)
-		if cells {
-			d.fillSpan(t, 0, t.Blocks, d.colourOf(t))
-		} else {
-			d.s.Fill(r, d.colourOf(t))
-		}
-		d.drawHeat(t)
-		if cells {
-			d.drawLattice(t, t.Rect)
-		}
-		d.drawSigns(t)
-	}
-	for t := range d.layout.Tiles { // apart from the fills, since setting a colour costs more than filling with it
-		r, ok := d.shown(t.Rect)
-		if t.Free() || !ok {
+		if plain {
+			d.s.Fill(inner, d.colourOf(t))
 			continue
 		}
-		if r.W >= smallestGapped {
-			d.s.Fill(Rect{r.right() - d.gap, r.Y, d.gap, r.H}, d.Palette.Panel)
-		}
-		if r.H >= smallestGapped && r.bottom() < d.lens.picture.bottom()-1 {
-			d.s.Fill(Rect{r.X, r.bottom() - d.gap, r.W, d.gap}, d.Palette.Panel)
-		}
+		d.drawCells(t, r)
+		d.s.Fill(Rect{inner.right(), r.Y, r.W - inner.W, r.H}, d.Palette.Panel)
+		d.s.Fill(Rect{r.X, inner.bottom(), r.W, r.H - inner.H}, d.Palette.Panel)
 	}
+}
+
+// withoutGaps returns what is left of a tile's place after the gaps at its right and its foot.
+func (d *ownerPainting) withoutGaps(r Rect) Rect {
+	const smallestGapped = 4 // pixels
+	if r.W >= smallestGapped {
+		r.W -= d.gap
+	}
+	if r.H >= smallestGapped && r.bottom() < d.lens.picture.bottom()-1 {
+		r.H -= d.gap
+	}
+	return r
+}
+
+// drawCells fills a tile, whose visible part is r, with as much of its single blocks as can be seen.
+func (d *ownerPainting) drawCells(t *owners.Tile, r Rect) {
+	w, h := t.CellSize()
+	cells := d.heldCell >= gapsFrom && min(w, h) >= gapsFrom && t.Blocks > 0 && (!d.Moving || d.heldCell >= numbersFrom)
+	if cells {
+		d.fillSpan(t, 0, t.Blocks, d.colourOf(t))
+	} else {
+		d.s.Fill(r, d.colourOf(t))
+	}
+	d.drawHeat(t)
+	if cells {
+		d.drawLattice(t, t.Rect)
+	}
+	d.drawSigns(t)
 }
 
 // colourOf returns the colour of a tile as a whole.

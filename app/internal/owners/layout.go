@@ -45,6 +45,9 @@ type Layout struct {
 	byReq   map[int]int // handle → index in Held, until that is sorted
 	undone  []int32     // by block: what to add to its reference count to get an earlier one; all 0 between uses
 	lists   lists
+
+	places   []place
+	unsorted []Tile
 }
 
 // amounts are numbers of blocks. They have fractions while blocks glide.
@@ -58,8 +61,7 @@ func (l *Layout) Arrange(s *state.State, o Options) {
 	l.amounts = amounts{shared: float64(pool.Shared), cached: float64(pool.Cached), empty: float64(pool.Empty)}
 	l.countHeld()
 	l.glide(o.Marks, o.Pending)
-	l.Held = slices.DeleteFunc(l.Held, func(t Tile) bool { return t.amount <= 0 })
-	slices.SortFunc(l.Held, func(a, b Tile) int { return cmp.Compare(a.path(), b.path()) })
+	l.sortHeld()
 	held := 0.0
 	for i := range l.Held {
 		l.Held[i].before = held
@@ -80,6 +82,27 @@ func (l *Layout) Arrange(s *state.State, o Options) {
 	if len(l.Held) > 0 {
 		split(l.Held, l.HeldArea, 0, o.Aspect*l.usualShare)
 	}
+}
+
+// sortHeld drops the empty tiles and puts the rest in the order of their paths. It sorts the paths alone, which is
+// several times faster than moving tiles.
+func (l *Layout) sortHeld() {
+	l.places = l.places[:0]
+	for i := range l.Held {
+		if t := &l.Held[i]; t.amount > 0 {
+			l.places = append(l.places, place{t.path(), i})
+		}
+	}
+	slices.SortFunc(l.places, func(a, b place) int { return cmp.Compare(a.path, b.path) })
+	l.Held, l.unsorted = l.unsorted[:0], l.Held
+	for _, p := range l.places {
+		l.Held = append(l.Held, l.unsorted[p.index])
+	}
+}
+
+type place struct {
+	path  uint64
+	index int
 }
 
 // countHeld makes a tile for each request that has blocks of its own, and one for the references that none has.
@@ -125,7 +148,7 @@ func countUnshared(table, refs []int32) int {
 func (l *Layout) placeFree(picture Rect) float64 {
 	rows, width, capacity := l.rows, l.column, l.capacity
 	sum, first := 0.0, 0
-	place := func(kind Kind, amount float64) Tile {
+	next := func(kind Kind, amount float64) Tile {
 		sum = min(sum+max(amount, 0), capacity)
 		end := int(math.Round(sum))
 		t := Tile{Kind: kind, Blocks: end - first, first: first, rows: int(rows), start: picture.X + picture.W, step: -width}
@@ -134,9 +157,9 @@ func (l *Layout) placeFree(picture Rect) float64 {
 		first = end
 		return t
 	}
-	l.Empty = place(Empty, l.amounts.empty)
-	l.Evicted = place(Evicted, l.amounts.evicted)
-	l.Cached = place(Cached, l.amounts.cached)
+	l.Empty = next(Empty, l.amounts.empty)
+	l.Evicted = next(Evicted, l.amounts.evicted)
+	l.Cached = next(Cached, l.amounts.cached)
 	return picture.X + picture.W - width*(sum/rows+1)
 }
 
