@@ -51,7 +51,7 @@ func TestCausesCanBeToldApart(t *testing.T) {
 	names := []string{"behind", "no-blocks", "budget", "seat", "other-limit", "waiting", "prefill", "used", "preempted", "panel"}
 	for place, theme := range []string{"dark", "light"} { // the order in which the sheets define a colour
 		colour := func(name string) string {
-			return string(regexp.MustCompile("--" + name + `: #([0-9a-f]{6})`).FindAllSubmatch(sheets, -1)[place][1])
+			return string(regexp.MustCompile("--"+name+`: #([0-9a-f]{6})`).FindAllSubmatch(sheets, -1)[place][1])
 		}
 		for reader, sight := range sights {
 			for i, one := range names {

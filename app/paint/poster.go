@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/legend"
-	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -41,13 +40,13 @@ func (o *Poster) Draw(s Surface, area Rect, f *Frame) {
 		o.drawCaption(s, area.cutBottom(104), p)
 		area.cutBottom(10)
 	}
-	keys := area.cutBottom(40)
-	area.cutBottom(6)
 	if f.View.OnStage() {
 		o.stage.Draw(s, area, f, o.Cast)
-	} else {
-		o.drawWorkbench(s, area, f)
+		return
 	}
+	keys := area.cutBottom(40)
+	area.cutBottom(6)
+	o.drawWorkbench(s, area, f)
 	drawLegend(s, keys, p, posterKeys(f, o.Pool.Legend()))
 }
 
@@ -94,22 +93,13 @@ func (o *Poster) drawCaption(s Surface, r Rect, p *Palette) {
 // posterKeys returns the legend of everything in a poster: the pool's, if that is drawn, and what the rest adds.
 func posterKeys(f *Frame, pool []legend.Key) []legend.Key {
 	p, c := f.Palette, scheme{keys: slices.Clone(pool)}
-	if f.View.OnStage() {
-		plain, v := *f, view.Default()
-		plain.View = &v
-		c = newScheme(&plain, picture{cell: cardsFrom})
-		if len(f.State.Pool.Refs) > StageBlocks { // the map
-			c.keys = append(c.keys, newScheme(&plain, picture{}).keys...)
-		}
-	} else {
-		c.add(legend.Key{Label: "in use", Count: f.State.Pool.Used}, p.Used)
-		c.add(legend.Key{Label: "shared", Count: f.State.Pool.Shared}, p.Shared)
-		c.add(legend.Key{Label: "cached, idle", Count: f.State.Pool.Cached}, p.Cached)
-		for _, phase := range []string{"prefill", "recompute", "waiting"} {
-			c.add(detail(phase, legend.Square), p.phase(phase))
-		}
-		c.add(legend.Key{Group: legend.Recent, Label: "preempted"}, p.Preempted)
+	c.add(legend.Key{Label: "in use", Count: f.State.Pool.Used}, p.Used)
+	c.add(legend.Key{Label: "shared", Count: f.State.Pool.Shared}, p.Shared)
+	c.add(legend.Key{Label: "cached, idle", Count: f.State.Pool.Cached}, p.Cached)
+	for _, phase := range []string{"prefill", "recompute", "waiting"} {
+		c.add(detail(phase, legend.Square), p.phase(phase))
 	}
+	c.add(legend.Key{Group: legend.Recent, Label: "preempted"}, p.Preempted)
 	var keys []legend.Key
 	for _, key := range c.keys {
 		same := func(other legend.Key) bool {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
@@ -60,6 +61,12 @@ type View struct {
 	Sort       string  // of the table; a leading - turns it round
 	Search     string
 
+	Picture string // on the stage; "" for the usual one for the pool's size
+	Spot    string // the parts of that picture to spotlight, between commas
+	Hide    string // the parts of it to leave out, between commas
+	Chart   string // the series that the picture "chart" shows
+	Try     string // the settings that the picture "change" tries, as name=value between commas
+
 	Panels string // those shown, between commas; "" for all
 	Embed  bool
 	Theme  string // light, dark, or "" for the system's
@@ -108,6 +115,11 @@ func (v *View) parameters() []parameter {
 		text("tab", &v.Tab),
 		text("sort", &v.Sort),
 		text("q", &v.Search),
+		text("picture", &v.Picture, "", slide.Blocks, slide.Pool, slide.Time, slide.Chart, slide.Change, slide.Attention, slide.Slabs),
+		text("spot", &v.Spot),
+		text("hide", &v.Hide),
+		text("chart", &v.Chart),
+		text("try", &v.Try),
 		text("panels", &v.Panels),
 		flag("embed", &v.Embed),
 		text("theme", &v.Theme, "", "light", "dark"),

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"math"
+	"os"
 	"regexp"
 	"testing"
 

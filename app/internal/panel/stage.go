@@ -62,14 +62,7 @@ func (s *stagePicture) Render(c *Context) ui.Part {
 	if c.Recording.Header().Settings.NumBlocks == 0 {
 		return ui.P("picture stage", "The pool was not seen, so the stage has nothing to show.")
 	}
-	return ui.Group{
-		c.Picture("stage", &s.picture, describeStage(s.picture.Actors.Frame(&c.Context))),
-		ui.Div("legend",
-			ui.Key("prefill", "prompt being read"), ui.Key("used", "in use"), ui.Key("shared", "shared (×2)"), ui.Key("cached", "free, still cached"),
-			ui.Key("empty", "empty slot"), ui.Key("hash", "in the cache"), ui.Key("evicted", "evicted"), ui.Key("preempted", "preempted"),
-			ui.Key("plain", "", ui.B("", "bold"), ui.Text(": the reply")), ui.Key("plain", "", ui.B("", "null"), ui.Text(": never used")),
-		),
-	}
+	return c.Picture("stage", &s.picture, describeStage(s.picture.Actors.Frame(&c.Context)))
 }
 
 // describeStage is the stage's text equivalent.

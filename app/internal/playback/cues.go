@@ -23,7 +23,7 @@ type cueing struct {
 }
 
 // cueFields are the parts of the view that a cue keeps.
-var cueFields = []string{"block", "zoom", "x", "y", "colour", "order", "panels", "tab", "span", "left"}
+var cueFields = []string{"block", "zoom", "x", "y", "colour", "order", "panels", "tab", "span", "left", "picture", "spot", "hide", "chart", "try"}
 
 // CueIndex returns the place of the latest cue that has been reached, or -1.
 func (p *Playback) CueIndex() int {
