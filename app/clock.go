@@ -11,6 +11,7 @@ import (
 // Seconds of the viewer's time.
 const (
 	renderInterval = 0.12 // between updates of the text while playing; nobody reads faster
+	fullInterval   = 1.0  // between updates, while playing, of the text that does not follow the playhead
 	seekPatience   = 0.1  // for which nothing is drawn while a seek waits for the file, since drawing would delay it
 	longestFrame   = 0.25 // after a hidden tab or a stall, playing goes on from where it was
 )
@@ -25,6 +26,7 @@ type clock struct {
 	requested     bool
 	lastFrame     float64 // 0 if the frame before was not drawn
 	lastRender    float64
+	lastFull      float64
 	lastSettled   float64 // the latest frame that did not wait for a seek, or the first that did
 	stale, urgent bool    // the text is out of date; and that should not wait
 	skippedPool   bool    // in the latest frame
@@ -85,6 +87,10 @@ func (c *clock) tick(now float64) {
 	}
 	rendering := c.stale && (c.urgent || !m.View.Playing || now-c.lastRender >= renderInterval)
 	if rendering {
+		if c.urgent || !m.View.Playing || now-c.lastFull >= fullInterval {
+			c.lastFull = now
+			p.board.Invalidate()
+		}
 		c.stale, c.urgent, c.lastRender = false, false, now
 		p.ctx.Update()
 	}

@@ -54,7 +54,7 @@ type addressTimer struct {
 func (a *addressTimer) follow() {
 	interval := 350 * time.Millisecond // Safari refuses more than 100 changes in 30 s
 	if a.page.model.View.Playing {
-		interval = time.Second
+		interval = 2 * time.Second // writing it takes the browser half a frame
 	}
 	due := a.last.Add(interval)
 	if !a.due.IsZero() && !due.Before(a.due) {

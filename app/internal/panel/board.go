@@ -15,6 +15,7 @@ type Board struct {
 	// Changed is called when something has happened that should be rendered at once.
 	Changed func()
 
+	pacing
 	root   *slot
 	serial int // of the latest slot or canvas
 }
@@ -24,6 +25,7 @@ func (b *Board) Render() ui.Node {
 	if b.root == nil {
 		b.root = b.newSlot(registry[pagePanel], 0)
 	}
+	b.pace()
 	return b.root.component()
 }
 

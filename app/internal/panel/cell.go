@@ -35,7 +35,9 @@ func (c *Context) Heading(parts ...ui.Part) ui.Node {
 }
 
 // Controls is the buttons that collapse a Cell, and make it fill the window.
-func (c *Context) Controls() ui.Node {
+func (c *Context) Controls() ui.Node { return c.Steady("controls", c.buildControls) }
+
+func (c *Context) buildControls() ui.Node {
 	spec := c.slot.spec
 	fill := ui.IconButton(ui.Expand, "Fill the window with "+spec.Title, action.Fill{Panel: spec.Name})
 	if c.Layout.Filling == spec.Name {

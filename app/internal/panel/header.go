@@ -16,6 +16,10 @@ import (
 func init() { register(Spec{Name: "header", Title: "The header", New: plain(renderHeader)}) }
 
 func renderHeader(c *Context) ui.Part {
+	return c.Steady("header", func() ui.Node { return buildHeader(c) })
+}
+
+func buildHeader(c *Context) ui.Node {
 	r, comparing := c.Recording, c.Comparing()
 	h := r.Header()
 	if c.View.Embed && comparing { // each side names its own source

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	register(Spec{Name: "detail", Title: "Inspector", Place: Cell, New: plain(renderInspector)})
+	register(Spec{Name: "detail", Title: "Inspector", Place: Cell, Turn: 2, New: plain(renderInspector)})
 }
 
 // renderInspector shows the selected block, or else the selected request, or else the findings.

@@ -48,7 +48,9 @@ type Spec struct {
 	Place   Place
 	Order   int  // among the tabs
 	Anytime bool // it makes sense with no recording open
-	New     func() Panel
+	// Turn is 1 or 2 for a panel that follows the playhead only at every other rendering, since all do not fit in a frame.
+	Turn int
+	New  func() Panel
 }
 
 var registry = map[string]*Spec{}

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	register(Spec{Name: "pool", Title: "Block pool", Place: Cell, New: func() Panel { return new(pool) }})
+	register(Spec{Name: "pool", Title: "Block pool", Place: Cell, Turn: 2, New: func() Panel { return new(pool) }})
 }
 
 type pool struct{ picture pane.Pool }
@@ -20,29 +20,33 @@ func (p *pool) Render(c *Context) ui.Part {
 		return ui.Group{c.Heading(), ui.P("muted", "The pool was not seen. "+
 			"This recording has only what a client can see: when requests were sent, when their tokens came, and the server's metrics.")}
 	}
+	keys, byOwner := p.picture.Legend(&c.Context)
+	return ui.Group{
+		c.Steady("heading", func() ui.Node { return renderPoolHeading(c, byOwner) }),
+		c.Picture("pool", &p.picture, describePool(blocks)+" Arrow keys pick a block.", ui.Focusable),
+		renderPoolLegend(c, keys),
+		ui.P("lost warning", when(c.Recording.State().InGap, "Events were lost here, so this picture is out of date.")),
+	}
+}
+
+func renderPoolHeading(c *Context, byOwner bool) ui.Node {
 	colour := func(by string) ui.Option {
 		return ui.Option{Value: by, Label: "colour by " + by, Action: action.ColourPool{By: by}}
 	}
 	order := func(by, label string) ui.Option {
 		return ui.Option{Value: by, Label: label, Action: action.OrderPool{By: by}}
 	}
-	keys, byOwner := p.picture.Legend(&c.Context)
 	auto := "automatic order"
 	if c.View.Order == "auto" {
 		auto = either(byOwner, "grouped by owner", "in block order") + " (auto)"
 	}
-	return ui.Group{
-		c.Heading(
-			ui.Select("Order the pool by", c.View.Order,
-				order("auto", auto), order("owner", "grouped by owner"), order("id", "in block order"), order("eviction", "in eviction order")),
-			ui.Select("Colour the pool by", c.View.Colour, colour("state"), colour("request"), colour("age"), colour("reuse")),
-			ui.Span("grow", ""),
-			ui.IconButton(ui.Minus, "Zoom out", action.PressKey{Name: "x"}), ui.IconButton(ui.Plus, "Zoom in", action.PressKey{Name: "z"}),
-		),
-		c.Picture("pool", &p.picture, describePool(blocks)+" Arrow keys pick a block.", ui.Focusable),
-		renderPoolLegend(c, keys),
-		ui.P("lost warning", when(c.Recording.State().InGap, "Events were lost here, so this picture is out of date.")),
-	}
+	return c.Heading(
+		ui.Select("Order the pool by", c.View.Order,
+			order("auto", auto), order("owner", "grouped by owner"), order("id", "in block order"), order("eviction", "in eviction order")),
+		ui.Select("Colour the pool by", c.View.Colour, colour("state"), colour("request"), colour("age"), colour("reuse")),
+		ui.Span("grow", ""),
+		ui.IconButton(ui.Minus, "Zoom out", action.PressKey{Name: "x"}), ui.IconButton(ui.Plus, "Zoom in", action.PressKey{Name: "z"}),
+	)
 }
 
 func describePool(pool *state.Pool) string {

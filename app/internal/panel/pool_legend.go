@@ -16,11 +16,12 @@ func renderPoolLegend(c *Context, keys []legend.Key) ui.Node {
 	group := func(g legend.Group) ui.Group {
 		keys := slices.DeleteFunc(slices.Clone(keys), func(key legend.Key) bool { return key.Group != g })
 		return ui.Each(keys, func(_ int, key *legend.Key) ui.Part {
+			sample := c.Steady(itoa(int(g))+key.Label, func() ui.Node { return renderSample(c.Palette, key) })
 			text := ui.Span("", key.Label)
 			if g == legend.Counted {
 				text = ui.Span("widest", key.Label+" "+words.Count(key.Count), ui.Attr("data-widest", key.Label+" "+all))
 			}
-			return ui.Span("sample-key", "", ui.If(key.Sign != legend.NoSign, renderSample(c.Palette, key)), text)
+			return ui.Span("sample-key", "", ui.If(key.Sign != legend.NoSign, sample), text)
 		})
 	}
 	note := either(c.Recording.Header().Source == event.Imported, "this file does not give the true order", "top left is next to be handed out")

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	register(Spec{Name: "scheduler", Title: "Scheduler", Place: Cell, New: func() Panel { return new(scheduler) }})
+	register(Spec{Name: "scheduler", Title: "Scheduler", Place: Cell, Turn: 1, New: func() Panel { return new(scheduler) }})
 }
 
 type scheduler struct{ budget pane.Budget }

@@ -29,8 +29,9 @@ type slot struct {
 
 	children map[childKey]*slot
 	known    map[pane.Pane]*Canvas
-	shown    []*slot   // in its latest rendering
-	canvases []*Canvas // likewise
+	steady   map[string]func() ui.Node // by name, as of its latest rendering
+	shown    []*slot                   // in its latest rendering
+	canvases []*Canvas                 // likewise
 	revision int
 	depends  any
 }
@@ -52,7 +53,7 @@ func (s *slot) reset() {
 	b.serial++
 	*s = slot{
 		board: b, spec: s.spec, side: s.side, serial: b.serial, panel: s.spec.New(), asker: library.Asker{Library: b.Model.Library},
-		retries: b.Model.Retries, children: map[childKey]*slot{}, known: map[pane.Pane]*Canvas{},
+		retries: b.Model.Retries, children: map[childKey]*slot{}, known: map[pane.Pane]*Canvas{}, steady: map[string]func() ui.Node{},
 	}
 }
 
@@ -125,10 +126,10 @@ func (s *slot) component() ui.Node {
 	if still, isStill := s.panel.(Still); isStill && s.failure() == nil {
 		s.guard(func() { depends = [...]any{still.Depends(s.context()), s.asker.Answers} })
 	}
-	if depends == nil || depends != s.depends {
-		s.revision++
+	waits := s.board.partial && s.spec.Turn != 0 && s.spec.Turn != s.board.turn
+	if !waits && (depends == nil || depends != s.depends) {
+		s.revision, s.depends = s.revision+1, depends
 	}
-	s.depends = depends
 	return ui.Node{UI: &component{Serial: s.serial, Revision: s.revision, slot: s}}
 }
 

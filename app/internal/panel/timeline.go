@@ -23,7 +23,7 @@ func (t *timeline) Render(c *Context) ui.Part {
 }
 
 func renderTimelineWithLegend(c *Context, picture *pane.Timeline) ui.Node {
-	return ui.Div("keyed", renderTimeline(c, picture), renderTimelineLegend(c))
+	return ui.Div("keyed", renderTimeline(c, picture), c.Steady("legend", func() ui.Node { return renderTimelineLegend(c) }))
 }
 
 func renderTimeline(c *Context, picture *pane.Timeline) ui.Node {

@@ -22,23 +22,27 @@ func renderPlayButton(c *Context) ui.Node {
 
 // renderTransport is the line over a timeline: playing, the clock, the selected range and zooming.
 func renderTransport(c *Context) ui.Node {
+	return ui.Div("transport",
+		c.Steady("playing", func() ui.Node { return renderPlaying(c) }),
+		renderMoment(c),
+		c.Steady("ranging", func() ui.Node { return ui.Div("ranging", renderRange(c), renderZoom(c)) }),
+	)
+}
+
+func renderPlaying(c *Context) ui.Node {
 	v := &c.View
 	var speeds []ui.Option
 	for _, speed := range slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(action.Speeds), v.Speed)))) {
 		speeds = append(speeds, ui.Option{Value: ftoa(speed), Label: ftoa(speed) + "×", Action: action.SetSpeed{Speed: speed}})
 	}
-	return ui.Div("transport",
-		ui.Div("playing",
-			ui.IconButton(ui.Restart, "Restart", action.Restart{}),
-			ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
-			renderPlayButton(c),
-			ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
-			ui.Select("Speed", ftoa(v.Speed), speeds...),
-			ui.If(!c.Comparing(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
-			ui.If(c.Recording.Live, ui.Div("live-place", renderLiveButton(c))),
-		),
-		renderMoment(c),
-		ui.Div("ranging", renderRange(c), renderZoom(c)),
+	return ui.Div("playing",
+		ui.IconButton(ui.Restart, "Restart", action.Restart{}),
+		ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
+		renderPlayButton(c),
+		ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
+		ui.Select("Speed", ftoa(v.Speed), speeds...),
+		ui.If(!c.Comparing(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
+		ui.If(c.Recording.Live, ui.Div("live-place", renderLiveButton(c))),
 	)
 }
 
