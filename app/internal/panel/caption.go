@@ -4,7 +4,6 @@ import (
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
-	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
@@ -47,21 +46,11 @@ func (p *caption) renderControls(c *Context) ui.Node {
 	if len(cues) == 0 {
 		return ui.Div("controls", renderTransport(c), ui.Div("grow", renderTimelineWithLegend(c, &p.timeline)))
 	}
-	at, where, next := c.CueIndex(), ui.Span("grow", ""), "Next"
-	if tour, place := c.Tour(); c.View.Mode == view.Tour && place >= 0 {
-		var scenes []ui.Option
-		for i, e := range tour {
-			scenes = append(scenes, ui.Option{Value: e.Name, Label: itoa(i+1) + " of " + itoa(len(tour)) + ": " + e.Title, Action: action.OpenExhibit{Name: e.Name}})
-		}
-		where = ui.Div("grow", ui.Select("Scene", c.View.Scene, scenes...))
-		if at == len(cues)-1 {
-			next = either(place == len(tour)-1, "Try it yourself", "Next scene")
-		}
-	}
-	return ui.Div("controls", where,
+	at := c.CueIndex()
+	return ui.Div("controls", ui.Span("grow", ""),
 		ui.Div("dots", ui.Each(when(len(cues) <= mostDots, cues), func(i int, cue *analysis.Cue) ui.Part {
 			return ui.Button("dot", "", action.GoToCue{Index: i}, ui.Pressed(i == at), ui.Label("Cue "+itoa(i+1)+": "+cue.Title))
 		})),
-		ui.Div("toolbar grow", renderPlayButton(c), ui.Button("", "Back", action.PreviousCue{}), ui.Button("primary", next, action.NextCue{})),
+		ui.Div("toolbar grow", renderPlayButton(c), ui.Button("", "Back", action.PreviousCue{}), ui.Button("primary", "Next", action.NextCue{})),
 	)
 }

@@ -25,8 +25,8 @@ func renderStage(c *Context) ui.Part {
 	switch {
 	case v.Mode == view.Playground:
 		footer = c.Show("playground")
-	case c.InIntro():
-		footer = renderIntro(c)
+	case v.Mode == view.Tour:
+		footer = c.Show("tour")
 	default:
 		footer = c.Show("caption")
 	}
@@ -44,15 +44,6 @@ func renderStage(c *Context) ui.Part {
 			)),
 		),
 		ui.Tag("main", "", renderNotes(r, false), c.Show("stage-picture"), footer),
-	)
-}
-
-func renderIntro(c *Context) ui.Node {
-	return ui.Div("caption intro",
-		ui.Div("grow", ui.ID("caption"),
-			ui.H2("", "This is an LLM server sharing out its GPU memory."),
-			ui.P("muted", "kvreel records what vLLM's scheduler and KV cache do, and plays it back step by step. "+privacyPromise)),
-		ui.Div("toolbar", ui.Button("primary", "Take the tour", action.StartTour{}), ui.Button("", "Open your recording", action.PickFiles{}), renderPlayButton(c)),
 	)
 }
 
