@@ -14,7 +14,10 @@ type Cue struct {
 	Caption string `json:"caption,omitempty"`
 	Req     int    `json:"req,omitempty"` // the request to select
 	// View holds further viewer URL parameters to apply, such as "block=7&zoom=4".
-	View string `json:"view,omitempty"`
+	View  string `json:"view,omitempty"`
+	Notes string `json:"notes,omitempty"` // for the speaker; the audience does not see them
+	// Place is its place in a talk that does not follow the clock, from 1. Cues with none come last, in time order.
+	Place int `json:"place,omitempty"`
 }
 
 // Client is one request as a load driver saw it, written when it ends. Times are on the recording's clock.

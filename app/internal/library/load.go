@@ -95,7 +95,7 @@ func (l *Library) advance(r *Recording, progress *work.Progress, sound bool) err
 	}
 	r.Progress = *progress
 	if !r.CuesEdited {
-		r.Cues = progress.Cues
+		r.Cues = inTalkOrder(progress.Cues)
 	}
 	switch {
 	case progress.Index == nil:

@@ -30,8 +30,9 @@ type Recording struct {
 	Setup  Setup  // of what-ifs on its workload
 	Trials Trials // of the changes that its findings suggest
 
-	Cues       []analysis.Cue // in time order; never changed in place
-	CuesEdited bool
+	Cues       []analysis.Cue // in the talk's order, which may go back in time; never changed in place
+	OwnTitle   string         // that the user has set in place of the header's, or ""
+	CuesEdited bool           // the cues or the title
 	CuesSaved  bool // since they were last edited
 
 	id       int
@@ -63,13 +64,8 @@ func (r *Recording) Growing() bool { return r.copied != nil && (!r.Done || r.Liv
 // HasUnsavedCues reports whether closing it would lose work.
 func (r *Recording) HasUnsavedCues() bool { return r.CuesEdited && !r.CuesSaved }
 
-// SetCues replaces the cues with the user's own.
-func (r *Recording) SetCues(cues []analysis.Cue) {
-	r.Cues, r.CuesEdited, r.CuesSaved = cues, true, false
-}
-
-// Title returns the title in the header, or else the name.
-func (r *Recording) Title() string { return cmp.Or(r.Header().Title, r.Name) }
+// Title returns the user's title, or else the one in the header, or else the name.
+func (r *Recording) Title() string { return cmp.Or(r.OwnTitle, r.Header().Title, r.Name) }
 
 // Stem returns the name without its extensions, for files that are saved from it.
 func (r *Recording) Stem() string {
@@ -83,7 +79,7 @@ func (r *Recording) Stem() string {
 // Continue marks r as a later version of old. It takes over edited cues, and old's answers stay until its own arrive.
 func (r *Recording) Continue(old *Recording) {
 	r.lineage = old.lineage
-	r.Cues, r.CuesEdited, r.CuesSaved = old.Cues, old.CuesEdited, old.CuesSaved
+	r.Cues, r.OwnTitle, r.CuesEdited, r.CuesSaved = old.Cues, old.OwnTitle, old.CuesEdited, old.CuesSaved
 }
 
 // OneRun reports whether there are several recordings, and all are different ranks of one run.
