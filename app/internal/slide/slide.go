@@ -2,7 +2,6 @@
 package slide
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -67,5 +66,13 @@ func BlocksOf(req int) string { return "blocks:" + strconv.Itoa(req) }
 // Block names one block of the pool.
 func Block(b int) string { return "block:" + strconv.Itoa(b) }
 
-// Lists reports whether a list of parts, between commas, has one.
-func Lists(list, part string) bool { return slices.Contains(strings.Split(list, ","), part) }
+// Lists reports whether a list of parts, between commas, has one. A kind alone, such as "table", stands for all of that kind.
+func Lists(list, part string) bool {
+	kind, _, _ := strings.Cut(part, ":")
+	for listed := range strings.SplitSeq(list, ",") {
+		if listed == part || listed == kind {
+			return true
+		}
+	}
+	return false
+}
