@@ -14,6 +14,7 @@ import (
 type ownerPicture struct {
 	layout   owners.Layout
 	lens     lens
+	headless bool // the stage names the parts itself
 	headings Rect
 	fontSize float64
 	heldCell float64 // the size of a block in use, as far as that decides the level of detail
@@ -39,7 +40,7 @@ func (p *ownerPicture) measure(area Rect, f *Frame) owners.Options {
 		p.fontSize = math.Round(max(min(area.W/52, area.H/21), 11))
 	}
 	p.headings, p.labels = Rect{}, p.labels[:0]
-	if area.H > 5*p.fontSize {
+	if area.H > 5*p.fontSize && !p.headless {
 		p.headings = area.cutTop(math.Round(1.6 * p.fontSize))
 	}
 	o := owners.Options{Aspect: area.W / area.H, Usual: owners.Usual(&f.Reel.Index.Overview), Pending: f.pending}

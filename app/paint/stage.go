@@ -5,27 +5,10 @@ import (
 
 	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/internal/slide"
-	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
 // StageBlocks is the largest pool whose blocks the stage shows one by one.
 const StageBlocks = slide.SmallPool
-
-// Cast is what the stage needs from the analysis. Either part may be missing while that is under way.
-type Cast struct {
-	Bars   []analysis.Bar
-	Detail func(req int) *analysis.Detail
-}
-
-// informing returns f, with the cast's Detail if it has none of its own.
-func (cast Cast) informing(f *Frame) *Frame {
-	if f.Detail != nil {
-		return f
-	}
-	informed := *f
-	informed.Detail = cast.Detail
-	return &informed
-}
 
 // Stage draws the picture that the view names, large enough for the back of a room.
 type Stage struct {

@@ -1,0 +1,27 @@
+package paint
+
+import (
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+// Cast is what the stage needs from the analysis. Any part may be missing while that is under way.
+type Cast struct {
+	Bars   []analysis.Bar
+	Detail func(req int) *analysis.Detail
+	// Pool draws the blocks of the picture "pool", and then answers for what is where.
+	Pool *Pool
+	// Notice says why the picture lacks its subject, and what to do. It is drawn in the picture's place.
+	Notice string
+	// Incomplete means that the worker has yet to give something that the picture shows.
+	Incomplete bool
+}
+
+// informing returns f, with the cast's Detail if it has none of its own.
+func (cast Cast) informing(f *Frame) *Frame {
+	if f.Detail != nil {
+		return f
+	}
+	informed := *f
+	informed.Detail = cast.Detail
+	return &informed
+}
