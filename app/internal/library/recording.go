@@ -33,7 +33,7 @@ type Recording struct {
 	Cues       []analysis.Cue // in the talk's order, which may go back in time; never changed in place
 	OwnTitle   string         // that the user has set in place of the header's, or ""
 	CuesEdited bool           // the cues or the title
-	CuesSaved  bool // since they were last edited
+	CuesSaved  bool           // since they were last edited
 
 	id       int
 	lineage  int    // the id of the first of the recordings that it continues
