@@ -30,7 +30,7 @@ func (h *host) SaveRecording(asPage bool) {
 	r, v := m.Current(), m.View
 	m.Dialog, m.Notice = "", "Making a copy of "+r.Name+"…"
 	var file browser.BlobWriter
-	library.Call(m.Library, work.Export, work.ExportArgs{Cues: r.Cues, Redact: m.Redact}, []*library.Recording{r}, func(reply library.Reply[store.Contents]) {
+	library.Call(m.Library, work.Export, work.ExportArgs{Cues: r.Cues, Title: r.OwnTitle, Redact: m.Redact}, []*library.Recording{r}, func(reply library.Reply[store.Contents]) {
 		_, _ = file.Write(reply.Data) // a BlobWriter cannot fail
 		if !reply.Done {
 			return

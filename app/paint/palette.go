@@ -16,6 +16,8 @@ type Palette struct {
 	Empty, Cached, Used, Shared Colour // blocks; Used is also decode, and Shared a hit
 	Prefill, Waiting            Colour
 	Evicted, Preempted          Colour
+
+	behind, noBlocks, budget, seat, otherLimit Colour // why a request waited
 }
 
 // NewPalette reads each colour, as #rrggbb, from the CSS variable of its name.
@@ -25,11 +27,50 @@ func NewPalette(variable func(name string) string) *Palette {
 		"page": &p.Page, "panel": &p.Panel, "ink": &p.Ink, "muted": &p.Muted, "line": &p.Line,
 		"empty": &p.Empty, "cached": &p.Cached, "used": &p.Used, "shared": &p.Shared,
 		"prefill": &p.Prefill, "waiting": &p.Waiting, "evicted": &p.Evicted, "preempted": &p.Preempted,
+		"behind": &p.behind, "no-blocks": &p.noBlocks, "budget": &p.budget, "seat": &p.seat, "other-limit": &p.otherLimit,
 	} {
 		n, _ := strconv.ParseUint(strings.Trim(variable("--"+name), " #"), 16, 32) // a missing one shows as black
 		*field = rgb(float64(n>>16&255), float64(n>>8&255), float64(n&255))
 	}
 	return p
+}
+
+// Of returns the colour that the style sheet gives a class: a state of blocks, a phase, an analysis.Cause or an
+// analysis.Class.
+func (p *Palette) Of(class string) Colour {
+	switch class {
+	case "used", "decode":
+		return p.Used
+	case "shared", "hit":
+		return p.Shared
+	case "loaded":
+		return p.Panel.towards(p.Shared, 0.55)
+	case "cached":
+		return p.Cached
+	case "empty", "unknown":
+		return p.Empty
+	case "prefill", "preempted", "recompute":
+		return p.phase(class)
+	case "evicted":
+		return p.Evicted
+	case "other_salt_or_lora", "queue":
+		return p.Ink.towards(p.Waiting, 0.45)
+	case "rule":
+		return p.Panel.towards(p.Waiting, 0.6)
+	case "behind":
+		return p.behind
+	case "no_blocks":
+		return p.noBlocks
+	case "token_budget":
+		return p.budget
+	case "no_seat":
+		return p.seat
+	case "blocked", "paused", "pp_microbatch", "prefill_schedule_interval", "encoder_budget", "max_loras", "mamba_state":
+		return p.otherLimit
+	case "smaller_causes", "unknown-phase":
+		return p.Line
+	}
+	return p.Waiting
 }
 
 func rgb(r, g, b float64) Colour { return Colour(r) | Colour(g)<<8 | Colour(b)<<16 | 255<<24 }

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -11,7 +12,10 @@ import (
 // ExportArgs says what to change in a copy of a recording.
 type ExportArgs struct {
 	Cues   []analysis.Cue // in place of its own
-	Redact bool           // it does not apply to Cues
+	Title  string         // in place of its own, unless ""
+	Redact bool
+	// DropCues leaves the cues and the title out of a redacted copy.
+	DropCues bool
 }
 
 // Export sends a seekable copy of a recording as Data, and returns what that reveals.
@@ -25,10 +29,10 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 		return contents, err
 	}
 	defer closeFile()
-	var redactor store.Redactor
-	if args.Redact {
-		redactor.Redact(&event.Event{Payload: reader.Header})
-	}
+	redactor := store.Redactor{KeepCues: !args.DropCues}
+	keep := func(e *event.Event) bool { return !args.Redact || redactor.Redact(e) }
+	reader.Header.Title = cmp.Or(args.Title, reader.Header.Title)
+	keep(&event.Event{Payload: reader.Header})
 	contents.Note(&event.Event{Payload: reader.Header})
 	var copied store.Buffer
 	w, err := store.NewWriter(&copied, reader.Header, store.Options{Compression: store.Zstd, Start: reader.Start})
@@ -36,6 +40,9 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 		return contents, err
 	}
 	write := func(e *event.Event) error {
+		if !keep(e) {
+			return nil
+		}
 		contents.Note(e)
 		return w.Write(e)
 	}
@@ -46,7 +53,7 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 	}
 	pacer := pacer{ctx: r.ctx}
 	err = reader.Each(func(e *event.Event) error {
-		if _, isCue := e.Payload.(*event.Cue); !isCue && (!args.Redact || redactor.Redact(e)) {
+		if _, isCue := e.Payload.(*event.Cue); !isCue {
 			if err := write(e); err != nil {
 				return err
 			}

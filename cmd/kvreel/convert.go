@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/internal/convert"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -37,6 +38,7 @@ func newConvert() *cobra.Command {
 	f.Var((*moment)(&job.From), "from", "keep what happens from this time on the recording's clock: 90, 1:30 or 1m30s")
 	f.Var((*moment)(&job.To), "to", "keep what happens up to this time")
 	f.BoolVar(&job.Redact, "redact", false, "strip text, request ids, the model's name, notes, labels and cues")
+	f.BoolVar(&job.KeepCues, "keep-cues", false, "with --redact, keep the cues, with their captions and notes, and the title")
 	f.BoolVar(&job.Force, "force", false, forceHelp)
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
@@ -49,19 +51,30 @@ func runConvert(job convert.Job, path string) error {
 	if job.From > job.To {
 		return usagef("--from is later than --to")
 	}
+	if job.KeepCues && !job.Redact {
+		return usagef("--keep-cues goes with --redact; without that, cues are always kept")
+	}
 	r, err := store.Open(path)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
 	stop := showProgress("converting "+path, r.Progress)
-	err = job.Run(path, r)
+	cues, err := job.Run(path, r)
 	stop()
 	printWarnings(r.Warnings)
-	if err == nil && job.Redact {
-		fmt.Fprintln(os.Stderr, "Redacted. It keeps times, lengths, which prompts are alike, metrics, and the engine's version and settings.")
+	if err != nil || !job.Redact {
+		return err
 	}
-	return err
+	fmt.Fprintln(os.Stderr, "Redacted. It keeps times, lengths, which prompts are alike, metrics, and the engine's version and settings.")
+	switch {
+	case job.KeepCues:
+		fmt.Fprintf(os.Stderr, "It also keeps the title and %s. Their captions and speaker's notes are as written, and may quote prompts, ids or the model's name.\n",
+			words.Plural(cues, "cue"))
+	case cues > 0:
+		fmt.Fprintf(os.Stderr, "It dropped %s, since captions may quote anything. Add --keep-cues to keep cues and the title.\n", words.Plural(cues, "cue"))
+	}
+	return nil
 }
 
 // moment is a flag that holds seconds on a recording's clock.

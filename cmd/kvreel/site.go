@@ -68,7 +68,7 @@ func watchExport(path string, r *store.Reader) func(store.Contents, error) {
 		}
 		fmt.Fprintf(os.Stderr, "%s contains %s.\n", printable(path), contents)
 		if contents.Prompts+contents.Outputs+contents.IDs > 0 {
-			fmt.Fprintln(os.Stderr, "To leave out text and ids, run `kvreel convert --redact` first.")
+			fmt.Fprintln(os.Stderr, "To leave out text and ids, run `kvreel convert --redact` first; --keep-cues keeps a talk.")
 		}
 	}
 }

@@ -23,6 +23,7 @@ type Job struct {
 	Output, Format string
 	From, To       float64 // seconds on the recording's clock; infinite for no cut
 	Redact, Force  bool
+	KeepCues       bool // when redacting
 }
 
 // sink is a writer of one of the forms.
@@ -31,10 +32,21 @@ type sink interface {
 	Close() error
 }
 
-// Run converts the recording that r has opened at path. A failure leaves the old output.
-func (j Job) Run(path string, r *store.Reader) error {
-	var redactor store.Redactor
-	keep := func(e *event.Event) bool { return !j.Redact || redactor.Redact(e) }
+// Run converts the recording that r has opened at path. A failure leaves the old output. cues counts those that
+// lie in the range, whether or not they were kept.
+func (j Job) Run(path string, r *store.Reader) (cues int, err error) {
+	redactor := store.Redactor{KeepCues: j.KeepCues}
+	err = j.write(path, r, func(e *event.Event) bool {
+		if _, isCue := e.Payload.(*event.Cue); isCue && j.From <= e.Time && e.Time <= j.To {
+			cues++
+		}
+		return !j.Redact || redactor.Redact(e)
+	})
+	return cues, err
+}
+
+// write writes the events that keep accepts, as it leaves them.
+func (j Job) write(path string, r *store.Reader, keep func(*event.Event) bool) error {
 	keep(&event.Event{Payload: r.Header})
 	old := j.openReplaced(r.Header)
 	defer old.close()

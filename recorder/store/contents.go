@@ -11,6 +11,7 @@ import (
 // Contents counts what a recording would reveal if it were shared, besides sizes, times and settings.
 type Contents struct {
 	Prompts, Outputs, IDs, Cues, Unknown int
+	Notes                                int // the cues that have a speaker's notes
 	// Of the header, once that has been noted: it has a title, and it names no model.
 	Title, NoModel bool
 }
@@ -42,6 +43,7 @@ func (c *Contents) Note(e *event.Event) {
 		c.Outputs++
 	case *event.Cue:
 		c.Cues++
+		c.Notes += min(len(p.Notes), 1)
 	case *event.Unknown:
 		c.Unknown++
 	}
@@ -68,6 +70,9 @@ func (c Contents) String() string {
 	parts := []string{
 		count(c.Prompts, "prompt text", "prompt texts"), count(c.Outputs, "piece of output text", "pieces of output text"),
 		count(c.IDs, "request id", "request ids"), count(c.Cues, "caption", "captions"),
+	}
+	if c.Notes > 0 {
+		parts = append(parts, count(c.Notes, "speaker's note", "speaker's notes"))
 	}
 	if c.Unknown > 0 {
 		parts = append(parts, count(c.Unknown, "line that kvreel cannot read", "lines that kvreel cannot read"))

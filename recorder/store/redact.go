@@ -14,16 +14,22 @@ import (
 // Redactor strips from events all that a user, a client or a server wrote: text, names, ids, paths and free-text reasons.
 // Numbers, settings and the engine's own one-word reasons stay. The zero value is ready to use.
 type Redactor struct {
+	// KeepCues keeps a talk as it was written: the cues, with their captions and notes, and the recording's title.
+	KeepCues bool
+
 	clients int
 	labels  *map[string]string // a pointer, so that Redactors can be compared
 }
 
-// Redact changes e in place, and reports whether to keep it. Requests are renamed after their handles. Cues and unknown
-// annotations go, because they may quote anything.
+// Redact changes e in place, and reports whether to keep it. Requests are renamed after their handles. Unknown annotations
+// go, and cues unless KeepCues is set, because they may quote anything.
 func (r *Redactor) Redact(e *event.Event) bool {
 	switch p := e.Payload.(type) {
 	case *event.Header:
 		redactHeader(p)
+		if !r.KeepCues {
+			p.Title = ""
+		}
 	case *event.Request:
 		redactRequest(p)
 	case *event.Schedule:
@@ -48,7 +54,9 @@ func (r *Redactor) Redact(e *event.Event) bool {
 		p.Reason = ""
 	case *event.End:
 		p.Reason = ""
-	case *event.Text, *event.Cue, *event.Unknown:
+	case *event.Cue:
+		return r.KeepCues
+	case *event.Text, *event.Unknown:
 		return false
 	}
 	return true
@@ -56,7 +64,7 @@ func (r *Redactor) Redact(e *event.Event) bool {
 
 // redactHeader leaves word that there was a caveat, because a reader who misses one is misled.
 func redactHeader(h *event.Header) {
-	h.Title, h.Model = "", ""
+	h.Model = ""
 	switch {
 	case strings.Contains(h.Note, "stand-in"):
 		h.Note = "A stand-in took the model's place. The rest of this note was redacted."
