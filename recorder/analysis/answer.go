@@ -22,6 +22,8 @@ type Answer struct {
 	Seconds float64 `json:"seconds"`
 	// Causes add up to Seconds, largest first. Small ones are gathered in the last.
 	Causes []Part `json:"causes"`
+	// Gathered has the labels of those small ones, largest first.
+	Gathered []string `json:"gathered,omitempty"`
 }
 
 const (
@@ -123,8 +125,10 @@ func stallAnswer(h *history.History, id history.Ref, gap *Gap, opening string) A
 // explained returns an Answer that lacks only its sentence.
 func explained(h *history.History, id history.Ref, shares *[history.NumCauses]query.Share) Answer {
 	answer := Answer{Causes: []Part{}}
+	labels := map[Cause]string{}
 	for _, c := range lifeOrder {
 		if shares[c].Seconds > 0 {
+			labels[causes[c].public] = causes[c].label
 			answer.Causes = append(answer.Causes, partOf(h, id, c, &shares[c]))
 			answer.Seconds += shares[c].Seconds
 		}
@@ -138,6 +142,7 @@ func explained(h *history.History, id history.Ref, shares *[history.NumCauses]qu
 		gathered := Part{Cause: CauseSmaller, Text: digits.Plural(len(small), "smaller cause"), Link: small[0].Link}
 		for _, part := range small {
 			gathered.Seconds += part.Seconds
+			answer.Gathered = append(answer.Gathered, labels[part.Cause])
 		}
 		answer.Causes = append(answer.Causes[:listed], gathered)
 	}

@@ -21,11 +21,11 @@ var headlines = []string{
 func conclude(figures []Shift, inA, inB int) string {
 	switch {
 	case inA == 0 && inB == 0:
-		return "There is no verdict: neither A nor B has a request here."
+		return "There is no verdict: no request arrived here in A or B."
 	case inA == 0:
-		return "There is no verdict: A has no request here."
+		return "There is no verdict: no request arrived here in A."
 	case inB == 0:
-		return "There is no verdict: B has no request here."
+		return "There is no verdict: no request arrived here in B."
 	}
 	var judged, withheld []Shift
 	var reasons []string

@@ -129,7 +129,7 @@ func TestAComparisonIsSummedUpInASentence(t *testing.T) {
 		}
 	}
 	run := simulate(t, burstOfTwenty, nil)
-	if c := CompareRanges(run, Range{}, run, Range{From: 500, To: 600}); c.Conclusion != "There is no verdict: B has no request here." || judged(c) != nil {
+	if c := CompareRanges(run, Range{}, run, Range{From: 500, To: 600}); c.Conclusion != "There is no verdict: no request arrived here in B." || judged(c) != nil {
 		t.Errorf("verdicts on %v; %s", judged(c), c.Conclusion)
 	}
 	summary := run.Summary(Range{})

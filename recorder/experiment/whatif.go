@@ -82,6 +82,9 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 		w.notef("The workload is not a recording, so nothing here checks the step times.")
 	case h.Source == event.Imported:
 		w.notef("The snapshot form does not say what each step computed, so step times are not fitted to it.")
+		if h.Settings.NumBlocks > 0 && h.NullBlock == nil {
+			w.notef("The file has no null block, which vLLM never hands out, so its pool is simulated with one block more.")
+		}
 	case o.Engine.Timing != nil || o.Engine.Model != nil || firstHardware(o.Engine.Values) != "":
 		w.notef("Hardware or timing was named, so step times are not fitted to the recording.")
 	default:

@@ -152,7 +152,7 @@ func TestRangeWithNoArrivals(t *testing.T) {
 			t.Errorf("%+v", f)
 		}
 	}
-	if !strings.Contains(a.Basis[len(a.Basis)-1], "judged on the whole recording") {
+	if !strings.Contains(a.Basis[0], "judged on the whole recording") {
 		t.Errorf("the basis is %q", a.Basis)
 	}
 }

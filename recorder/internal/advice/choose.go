@@ -115,7 +115,8 @@ func (s *search) runUnchanged(ctx context.Context) error {
 	}
 	if !s.unchanged[s.within].get(figure.MeanE2E.Key).Value.Known() {
 		s.within = analysis.Range{}
-		s.advice.Basis = append(slices.Clone(s.advice.Basis), "No request that arrived in the range ran to its end, so changes are judged on the whole recording.")
+		s.advice.Basis = slices.Clone(s.advice.Basis) // its first entry is the one that is always shown
+		s.advice.Basis[0] += " No request that arrived in the range ran to its end, so changes are judged on the whole recording."
 	}
 	s.current = s.unchanged
 	work := float64(summary.SeqSteps)

@@ -87,6 +87,10 @@ func (m *measurer) figures() run {
 	}
 	r := run{}
 	for _, t := range m.ranges {
+		completions := figure.Completions
+		if t.Range != (analysis.Range{}) { // not the completions within the range, which is what that figure means
+			completions.Key, completions.Label = "arrivals_completed", "Arrivals that went on to complete"
+		}
 		r[t.Range] = figures{
 			named(figure.MeanTTFT, t.requests.TTFT.Mean()),
 			named(figure.P99TTFT, t.requests.TTFT.Sorted().Quantile(0.99)),
@@ -98,7 +102,7 @@ func (m *measurer) figures() run {
 			named(figure.P99E2E, t.requests.E2E.Sorted().Quantile(0.99)),
 			named(figure.HitRate, t.requests.HitRate()),
 			named(figure.Preemptions, float64(t.preemptions)),
-			named(figure.Completions, float64(t.requests.Endings[figure.Completed])),
+			named(completions, float64(t.requests.Endings[figure.Completed])),
 		}
 	}
 	return r
