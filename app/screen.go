@@ -3,6 +3,7 @@
 package app
 
 import (
+	"fmt"
 	"strconv"
 	"syscall/js"
 
@@ -24,6 +25,7 @@ type screen struct {
 	theme      string             // that the board's palette is for
 	shares     map[string]float64 // that the style sheet has been given, by divider
 	dialogOpen bool               // by the page's own doing
+	selected   int                // the request, at the latest rendering
 	refocus    string             // the id of the panel in which the keyboard last pressed something
 }
 
@@ -101,12 +103,37 @@ func (s *screen) rendered() {
 		}
 	})
 	eachElement("["+panel.PadAttr+"]", func(e js.Value) { e.Get("style").Call("setProperty", "--pad", attribute(e, panel.PadAttr)) })
+	s.revealSelection()
 	if s.refocus != "" && focused.Equal(document.Get("body")) { // what was pressed has gone
 		if first := document.Call("querySelector", "#"+s.refocus+" button"); first.Truthy() {
 			first.Call("focus")
 		}
 	}
 	s.showDialog()
+}
+
+// revealSelection scrolls to the row of a request that has just been selected, and in a narrow window to the inspector.
+func (s *screen) revealSelection() {
+	v := &s.page.model.View
+	if v.Req != 0 || s.selected != 0 {
+		for _, list := range s.lists {
+			var req, top, bottom float64
+			_, _ = fmt.Sscan(attribute(list, panel.RevealAttr), &req, &top, &bottom) // the panel wrote it
+			if list.Get("revealed").Equal(js.ValueOf(req)) {
+				continue
+			}
+			list.Set("revealed", req)
+			if req != 0 {
+				list.Set("scrollTop", min(max(list.Get("scrollTop").Float(), bottom-list.Get("clientHeight").Float()), top))
+			}
+		}
+	}
+	if v.Req != s.selected && v.Req != 0 && !v.Embed {
+		if inspector := element("detail"); inspector.Truthy() {
+			inspector.Call("scrollIntoView", map[string]any{"block": "nearest"})
+		}
+	}
+	s.selected = v.Req
 }
 
 func (s *screen) resized() {

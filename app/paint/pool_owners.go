@@ -191,14 +191,11 @@ func (d *ownerPainting) withoutGaps(r Rect) Rect {
 func (d *ownerPainting) drawCells(t *owners.Tile, r Rect) {
 	w, h := t.CellSize()
 	cells := d.heldCell >= gapsFrom && min(w, h) >= gapsFrom && t.Blocks > 0 && (!d.Moving || d.heldCell >= numbersFrom)
-	if cells {
-		d.fillSpan(t, 0, t.Blocks, d.colourOf(t))
-	} else {
-		d.s.Fill(r, d.colourOf(t))
-	}
+	d.s.Fill(r, d.colourOf(t))
 	d.drawHeat(t)
 	if cells {
 		d.drawLattice(t, t.Rect)
+		d.fill(t.Spare(), d.colourOf(t)) // a hole would look like empty blocks
 	}
 	d.drawSigns(t)
 }

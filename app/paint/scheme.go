@@ -127,7 +127,7 @@ func (c *scheme) addDetails(f *Frame, pic picture) {
 		c.stalled = c.add(detail("not running", legend.Square), pal.Waiting)
 	}
 	if pic.byOwner && hasSeams(f) {
-		c.add(detail("last owner changes", legend.Seam), c.cached[0])
+		c.add(detail("between requests", legend.Seam), c.cached[0])
 	}
 	if !pic.byOwner && f.State.Pool.Null >= 0 && pic.cell < cardsFrom {
 		c.add(detail("null", legend.Square), pal.Panel)

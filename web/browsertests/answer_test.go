@@ -85,3 +85,14 @@ func TestAnotherRequestOpensAtItsAnswer(t *testing.T) {
 	b.shows("#effect", "Compare")
 	b.sees("#answer")
 }
+
+func TestASelectedRequestComesIntoSight(t *testing.T) {
+	file := made(t, "queue.jsonl.zst", "simulate", "gen:system-prompt,requests=40,rate=10000,output=50", "--num-blocks", "900", "--max-num-seqs", "2")
+	b := open(t, site(t, "queue", file)+"#step=10&req=35&tab=table")
+	b.shows("#waiting [aria-pressed=true]", "^req-34")
+	inSight(b, "#waiting [aria-pressed=true]", 1)
+	b.resize(390, 844)
+	b.clickAt(b.find("#table tbody tr", "^req-1\\b", 0.5, 0.5))
+	b.shows("#detail h2", "^req-1$")
+	inSight(b, "#answer", 1)
+}

@@ -20,7 +20,7 @@ type Divider struct {
 // Dividers lists the workbench's dividers. The usual sizes are for a window of 1366 × 650.
 var Dividers = []Divider{
 	{Name: "detail", Vertical: true, Usual: 0.285, Least: 0.15, Most: 0.6},
-	{Name: "timeline", SizesFirst: true, Usual: 0.16, Least: 0.08, Most: 0.45},
+	{Name: "timeline", SizesFirst: true, Usual: 0.16, Least: 0.13, Most: 0.45},
 	{Name: "scheduler", Vertical: true, Usual: 0.335, Least: 0.18, Most: 0.7},
 	{Name: "requests", Usual: 0.34, Least: 0.15, Most: 0.7},
 }

@@ -56,6 +56,9 @@ func (m *Model) Close(i int) {
 			v.Mode = view.Workbench
 		}
 		m.setOpen(kept)
+		if len(kept) > 1 {
+			v.A, v.B = m.Pair()
+		}
 	})
 	m.pushEntry(nil, "")
 }

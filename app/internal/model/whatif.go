@@ -172,6 +172,9 @@ func (m *Model) runWhatIf(base, advised *library.Recording, changes map[string]s
 	o.view.Playing, o.view.File = !m.ReducedMotion, place
 	if baseline >= 0 && baseline != place {
 		o.view.Mode, o.view.File, o.view.A, o.view.B, o.view.Speed = view.Compare, 0, baseline, place, m.View.Speed
+		if v := &m.View; m.Recordings[baseline] == m.Current() && (v.HasRange() || v.Req != 0) { // the question was about those
+			o.view.Time, o.view.From, o.view.To, o.view.Req, o.view.Playing = v.Time, v.From, v.To, v.Req, false
+		}
 	}
 	m.open(o)
 }

@@ -92,6 +92,12 @@ func (t *Tile) Span(from, to int, visit func(Rect)) {
 	}
 }
 
+// Spare returns the end of the last column of a tile with its own lattice, which no cell takes.
+func (t *Tile) Spare() Rect {
+	col, row := (t.Blocks-1)/t.rows, (t.Blocks-1)%t.rows
+	return t.box(col, col+1, row+1, t.rows)
+}
+
 // Within calls visit with each run of cells that an area shows, as a half-open range. Whole columns make one run.
 func (t *Tile) Within(area Rect, visit func(from, to int)) {
 	left, right := max(area.X, t.X), min(area.X+area.W, t.X+t.W)

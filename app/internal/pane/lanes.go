@@ -6,6 +6,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/paint"
+	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
@@ -103,7 +104,32 @@ func (l *Lanes) Hover(c *Context, at paint.Point) Tip {
 	if l.onScrollBar(at) {
 		return Tip{Text: "Drag or scroll for other rows", Pointer: "grab"}
 	}
-	return l.timed.Hover(c, at)
+	target := l.Targets.At(at)
+	if target == nil || target.Req == 0 {
+		return l.timed.Hover(c, at)
+	}
+	return l.tip(c, at, target.Label+l.describePhase(target.Req, l.timeAt(c, at)))
+}
+
+// describePhase returns a line on what a request was doing at a time, or "" if its bar stands for several.
+func (l *Lanes) describePhase(req int, t float64) string {
+	lanes, _, _ := l.Shown()
+	if lanes == nil {
+		return ""
+	}
+	for _, bar := range lanes.Bars {
+		if bar.Req != req || bar.Merged > 1 {
+			continue
+		}
+		start := bar.Start
+		for _, segment := range bar.Segments {
+			if t < segment.End {
+				return "\nhere: " + segment.Phase.String() + " for " + words.Duration(segment.End-start)
+			}
+			start = segment.End
+		}
+	}
+	return ""
 }
 
 // Grab implements Pane.

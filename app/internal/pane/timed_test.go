@@ -341,3 +341,20 @@ func TestComparedTimelinesHaveTheRangeOnTheirOwnClocks(t *testing.T) {
 		}
 	})
 }
+
+func TestALanesTipNamesThePhaseUnderThePointer(t *testing.T) {
+	run := viewertest.Run{Workload: "gen:system-prompt,requests=2,rate=10000,output=200", Settings: "num_blocks=500 max_num_seqs=1"}
+	withRun(t, run, "t=0", func(t *testing.T, p *viewertest.Page) {
+		lanes := p.Canvas("lanes")
+		for share, want := range map[float64]string{0.25: "here: waiting for ", 0.75: "here: decode for "} {
+			at, found := onPlot(p, lanes, share*p.Whole().To), false
+			for at.Y = 0; at.Y < lanes.Area.H && !found; at.Y++ {
+				tip := lanes.Hover(at).Text
+				found = strings.HasPrefix(tip, "req-1\n") && strings.Contains(tip, want)
+			}
+			if !found {
+				t.Errorf("no tip of req-1 says %q", want)
+			}
+		}
+	})
+}

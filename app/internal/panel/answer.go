@@ -1,6 +1,8 @@
 package panel
 
 import (
+	"strings"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
@@ -24,7 +26,12 @@ func (p *answer) Render(c *Context) ui.Part {
 	causes := d.Answer.Causes
 	return ui.Group{
 		ui.Div("", ui.P("answer", d.Answer.Text, ui.ID("answer")), ui.If(len(causes) > 0, causeBar(d.Answer.Seconds, causes)),
-			ui.Div("", ui.ID("causes"), ui.Each(causes, func(_ int, part *analysis.Part) ui.Part { return renderCause(part) }))),
+			ui.Div("", ui.ID("causes"), ui.Each(causes, func(_ int, part *analysis.Part) ui.Part {
+				if part.Cause == analysis.CauseSmaller { // they have no one moment to go to
+					return renderReason(string(part.Cause), words.Duration(part.Seconds), ui.Span("muted", strings.Join(d.Answer.Gathered, ", ")))
+				}
+				return renderCause(part)
+			}))),
 		ui.If(len(d.Prompt) > 0, renderPrompt(d)),
 	}
 }

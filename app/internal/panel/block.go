@@ -25,13 +25,16 @@ type block struct {
 
 func (p *block) Update(c *Context) {
 	p.selectedRequest.Update(c)
-	if c.View.Block != view.None {
+	if b := c.View.Block; b != view.None && b < len(c.Recording.State().Pool.Refs) {
 		p.life.Ask(c.Asker, work.Block, work.BlockAt{Block: int32(c.View.Block), Time: c.SampleTime(0.5)}, c.Recording)
 	}
 }
 
 func (p *block) Render(c *Context) ui.Part {
 	st, b := c.Recording.State(), c.View.Block
+	if b >= len(st.Pool.Refs) {
+		return ui.Group{ui.Div("subject", ui.H2("", "Block "+itoa(b))), ui.P("muted", "The recording has no such block.")}
+	}
 	var toRequest ui.Part
 	if d, _ := p.detail(c); d != nil {
 		toRequest = ui.Link("Show "+d.Name, action.SelectRequest(d.Req))

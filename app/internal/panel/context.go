@@ -67,10 +67,14 @@ func (c *Context) canvas(class string, p pane.Pane, about string, parts ui.Group
 const (
 	ListAttr = "data-list"
 	PadAttr  = "data-pad"
+	// RevealAttr holds the selected request, and the top and bottom of its row in pixels. The page scrolls there when
+	// the first changes.
+	RevealAttr = "data-reveal"
 )
 
 // List renders only those of n rows that are in sight. Each is rowHeight pixels high, as the style sheet must make it.
-func (c *Context) List(id string, n, rowHeight int, row func(i int) ui.Part) ui.Node {
+// selected is the row of the selected request, or -1.
+func (c *Context) List(id string, n, rowHeight, selected int, row func(i int) ui.Part) ui.Node {
 	const unmeasured = 120 // pixels
 	viewport := c.Lists[id]
 	shown := int(cmp.Or(viewport.Height, unmeasured))/rowHeight + 2
@@ -80,5 +84,6 @@ func (c *Context) List(id string, n, rowHeight int, row func(i int) ui.Part) ui.
 		rows[i] = row(first + i)
 	}
 	pad := itoa(first*rowHeight) + "px 0 " + itoa((n-first-len(rows))*rowHeight) + "px"
-	return ui.Div("scroll list", ui.ID(id), ui.Attr(ListAttr, id), ui.Div("padded", ui.Attr(PadAttr, pad), rows))
+	reveal := itoa(when(selected >= 0, c.View.Req)) + " " + itoa(selected*rowHeight) + " " + itoa((selected+1)*rowHeight)
+	return ui.Div("scroll list", ui.ID(id), ui.Attr(ListAttr, id), ui.Attr(RevealAttr, reveal), ui.Div("padded", ui.Attr(PadAttr, pad), rows))
 }

@@ -14,7 +14,7 @@ func init() {
 func renderInspector(c *Context) ui.Part {
 	subject := "findings"
 	switch v := &c.View; {
-	case v.Block != view.None && v.Block < len(c.Recording.State().Pool.Refs):
+	case v.Block != view.None:
 		subject = "block"
 	case v.Req != 0:
 		subject = "request"

@@ -39,7 +39,7 @@ func TestALinkToARequestOpensWithItsAnswerAndTheTriedChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := openRecorded(t, realRecording, "t=0&req=25")
 		p.Shows("#detail", `^r-25 r-25 cmpl-93ed\S+ prompt 92 · output 69 It took 3\.71 s to its first token, mostly behind r-24 and 6 others`)
-		p.Shows("#causes", `^2\.50 s behind .* 744 ms no seat.* 306 ms no blocks.* 160 ms 3 smaller causes$`)
+		p.Shows("#causes", `^2\.50 s behind .* 744 ms no seat.* 306 ms no blocks.* 160 ms token budget, prefill, before the scheduler saw it$`)
 		p.Shows("#prompt", `^Its prompt: 0 of 92 tokens hit 64 evicted`)
 		p.Shows("#effect", `^With --kv-cache-dtype fp8 --max-num-seqs 16 This request's TTFT 3\.72 s → 59\.3 ms .*All: TTFT, p99 3\.78 s → 178 ms Simulated\.`)
 

@@ -25,7 +25,7 @@ func renderPoolLegend(c *Context, keys []legend.Key) ui.Node {
 		})
 	}
 	note := either(c.Recording.Header().Source == event.Imported, "this file does not give the true order", "top left is next to be handed out")
-	return ui.Div("legend pool-legend", ui.If(!c.Comparing(), ui.ID("counts")), ui.Attr("role", "group"), ui.Label("Legend"), ui.Focusable,
+	return ui.Div("legend pool-legend"+when(c.View.Zoom > 1, " close-up"), ui.If(!c.Comparing(), ui.ID("counts")), ui.Attr("role", "group"), ui.Label("Legend"), ui.Focusable,
 		group(legend.Counted), group(legend.Detail),
 		ui.Span("", when(c.View.Order == "eviction", note)),
 		ui.Span("recent", "just now:", group(legend.Recent)),

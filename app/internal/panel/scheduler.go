@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/action"
@@ -26,17 +27,20 @@ func (s *scheduler) Render(c *Context) ui.Part {
 	if seconds, known := f.StepDuration(); paint.CurrentStep(st) != nil {
 		took = when(known, words.Duration(seconds))
 	}
-	totals := "hit rate " + words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens)) +
+	totals := "hit rate so far " + words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens)) +
 		" · " + words.Plural(st.Totals.Preemptions, "preemption")
+	isSelected := func(r *state.Request) bool { return r.Req == c.View.Req }
+	running := slices.Clone(st.Running)
+	slices.Reverse(running)
 	return ui.Group{
 		c.Heading(ui.Span("muted number clip grow", took, ui.ID("duration"), ui.Title("How long this step took"))),
 		s.renderMeters(c, mix),
 		renderStop(schedule.StopOf(st)),
 		ui.Div("list-heading", ui.H3("number", "Running "+words.Count(len(st.Running))), ui.Span("muted number clip", mix, ui.Title("In this step"))),
-		c.List("running", len(st.Running), rowHeight, func(i int) ui.Part { return renderRunning(f, st.Running[len(st.Running)-1-i]) }),
+		c.List("running", len(running), rowHeight, slices.IndexFunc(running, isSelected), func(i int) ui.Part { return renderRunning(f, running[i]) }),
 		ui.Div("list-heading", ui.H3("number", "Waiting "+words.Count(len(st.Waiting))), ui.Span("muted number clip", totals, ui.ID("totals"),
 			ui.Title("So far: prompt tokens found in the cache at first admission, and preemptions"))),
-		c.List("waiting", len(st.Waiting), rowHeight, func(i int) ui.Part { return renderWaiting(f, st.Waiting[i]) }),
+		c.List("waiting", len(st.Waiting), rowHeight, slices.IndexFunc(st.Waiting, isSelected), func(i int) ui.Part { return renderWaiting(f, st.Waiting[i]) }),
 	}
 }
 

@@ -21,7 +21,7 @@ func TestTheSchedulerSaysWhoRunsWhoWaitsAndWhy(t *testing.T) {
 		p.Shows("#tokens", "^2 / 8,192$")
 		p.Shows("#stop", "^Admission stopped: every seat is taken req-2 is next; max_num_seqs$")
 		p.Shows("#scheduler", "Running 2 2 decodes, 0 prefills req-1 decode req-0 decode Waiting 2")
-		p.Shows("#waiting", `^req-2 no seat [\d.]+ ms req-3 behind req-2 [\d.]+ ms$`)
+		p.Shows("#waiting", `^req-2 no seat [\d.]+ ms req-3 no seat [\d.]+ ms$`)
 		p.Click("#waiting button", "^req-3")
 		p.Shows("#waiting [aria-pressed=true]", "^req-3 ")
 	})

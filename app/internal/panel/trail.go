@@ -39,10 +39,10 @@ func (t *trail) Render(c *Context) ui.Part {
 	return ui.Tag("nav", "trail grow", ui.ID("trail"), ui.Label("The jumps that led here"), ui.Tag("ol", "", crumbs, here))
 }
 
-// name says what the inspector showed at a place. Where a jump changed only the moment, it gives that.
+// name says what the inspector showed at a place, and of which file if it was the first place in that one.
 func (t *trail) name(c *Context, places []model.Place, i int) string {
 	p := places[i]
-	sameSubject := i > 0 && places[i-1].Mode == p.Mode && places[i-1].File == p.File && places[i-1].Req == p.Req && places[i-1].Block == p.Block
+	sameFile := i > 0 && places[i-1].Mode == p.Mode && places[i-1].File == p.File
 	switch {
 	case p.Mode == view.Compare:
 		return "Side by side"
@@ -50,8 +50,16 @@ func (t *trail) name(c *Context, places []model.Place, i int) string {
 		return "Stage"
 	case p.File != c.View.File && p.File < len(c.Recordings):
 		return c.Recordings[p.File].Name
-	case sameSubject:
+	case !sameFile && len(c.Recordings) > 1:
+		return c.Recording.Name + ": " + t.subject(c, p)
+	case sameFile && places[i-1].Req == p.Req && places[i-1].Block == p.Block: // the jump changed only the moment
 		return when(p.Via != "", p.Via+": ") + words.Clock(p.Time, 1)
+	}
+	return t.subject(c, p)
+}
+
+func (t *trail) subject(c *Context, p model.Place) string {
+	switch {
 	case p.Block != view.None:
 		return when(p.Via != "", p.Via+": ") + "Block " + itoa(p.Block)
 	case p.Req != 0:

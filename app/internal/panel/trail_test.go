@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/viewertest"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
@@ -43,5 +44,28 @@ func TestTheFindingsAreOneClickAwayHoweverLongTheTrail(t *testing.T) {
 		p.Click("#detail button", "Clear the selection")
 		p.Shows("#trail", `req-18 Findings$`)
 		p.Shows("#detail", "TTFT")
+	})
+}
+
+func TestTheTrailNamesTheFileThatIsShown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := viewertest.Open(t, siteOfFiles(named("a.jsonl", briefWith(t, "150", 0)), named("b.jsonl", briefWith(t, "600", 0))), "t=0.5")
+		p.Do(action.SelectIn{File: 0, Select: action.SelectRequest(2)})
+		p.Do(action.ShowFile{File: 1})
+		p.Shows("#trail", `^Side by side a\.jsonl b\.jsonl: Findings$`)
+	})
+}
+
+func TestALinkToABlockThatIsNotThereSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { openBrief(t, "step=60&block=99999").Shows("#detail", "no such block") })
+}
+
+func TestAWhatIfOpensOnTheMomentAndRangeThatWereInQuestion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := openBrief(t, "t=0.5&from=0.2&to=0.8&req=3")
+		p.Do(action.RunWhatIf{Settings: map[string]string{"max_num_seqs": "2"}})
+		if v := p.View; !p.Comparing() || v.Time != 0.5 || v.From != 0.2 || v.To != 0.8 || v.Req != 3 || v.Playing {
+			t.Errorf("it opens on %s", p.Address())
+		}
 	})
 }

@@ -38,7 +38,7 @@ func renderTrialsState(c *Context) ui.Node {
 	case t.Err != nil:
 		return ui.Div("trials", ui.ID("trials"), ui.P("warning wrap", "The trials failed: "+t.Err.Error()+"."), ui.Button("", "Try again", action.Retry{}))
 	case !c.Recording.Done:
-		return ui.Div("trials", ui.ID("trials"), ui.P("muted", "Changes are tried once the recording has ended."))
+		return ui.Div("trials", ui.ID("trials"), ui.P("muted", "Changes are tried once the recording has "+either(c.Recording.Live, "ended.", "been read.")))
 	default:
 		return ui.Div("trials", ui.ID("trials"), ui.P("muted clip", "Trying changes in the simulator"+either(t.Stage != "", ": "+t.Stage, "…")),
 			ui.Progress(t.Done, t.Total))

@@ -43,12 +43,13 @@ func WhyWaiting(st *state.State, r *state.Request) string {
 		return "preempted"
 	case step == nil || step.Stop.Reason == "" || r.Queued > step.Start:
 		return "next step"
-	case step.Stop.Req != 0 && step.Stop.Req != r.Req:
-		return "behind " + nameOf(st, step.Stop.Req)
 	}
 	reason := analysis.StopOf(st, step).Reason
 	switch reason {
-	case event.StopNoBlocks:
+	case event.StopNoBlocks: // the only limit that is one request's own, as in the analysis's cause "behind"
+		if step.Stop.Req != 0 && step.Stop.Req != r.Req {
+			return "behind " + nameOf(st, step.Stop.Req)
+		}
 		return "no blocks"
 	case event.StopPreempted:
 		return "after a preemption"

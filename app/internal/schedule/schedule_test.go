@@ -56,8 +56,8 @@ func TestTheLimitThatWasMetIsNamedInTheHeadlineAndTheQueue(t *testing.T) {
 		queue         string
 	}{
 		{"", "0 decodes, 3 prefills", Stop{"Nobody is waiting", ""}, ""},
-		{"max_num_seqs=1", "0 decodes, 1 prefill", Stop{"Admission stopped: every seat is taken", "req-1 is next; max_num_seqs"}, "no seat;behind req-1;"},
-		{"max_num_batched_tokens=64 max_num_seqs=8", "0 decodes, 1 prefill", Stop{"Admission stopped: token budget spent", "req-1 is next; max_num_batched_tokens"}, "no budget;behind req-1;"},
+		{"max_num_seqs=1", "0 decodes, 1 prefill", Stop{"Admission stopped: every seat is taken", "req-1 is next; max_num_seqs"}, "no seat;no seat;"},
+		{"max_num_batched_tokens=64 max_num_seqs=8", "0 decodes, 1 prefill", Stop{"Admission stopped: token budget spent", "req-1 is next; max_num_batched_tokens"}, "no budget;no budget;"},
 		{"num_blocks=10", "0 decodes, 1 prefill", Stop{"Admission stopped: req-1 needs 7 blocks", "the pool has 2 free blocks"}, "no blocks;behind req-1;"},
 	} {
 		st, queue := burst(t, 1, c.settings).State, ""
