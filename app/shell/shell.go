@@ -48,6 +48,15 @@ type Exhibit struct {
 	Source string `json:"source"`
 	URL    string `json:"url"`
 	Tour   bool   `json:"tour,omitempty"`
+	// Control is nil unless the viewer can simulate it again under other settings.
+	Control *Control `json:"control,omitempty"`
+}
+
+// Control is the one thing that a visitor can change in a scene.
+type Control struct {
+	Label   string   `json:"label"`
+	Choices []string `json:"choices"`
+	Usual   string   `json:"usual"` // the choice that the exhibit's file was made with
 }
 
 // Assets are the viewer's parts.

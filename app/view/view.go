@@ -38,6 +38,9 @@ var Panels = []string{"timeline", "pool", "scheduler", "detail", "requests", "lo
 type View struct {
 	Mode  string
 	Scene string // the gallery's recording that is open, if it is one
+	// Choice is the value of that scene's control; "" for the usual one.
+	Choice string
+	Recap bool // the tour's last page takes the place of the picture
 	File  int    // which of the open recordings is shown
 	A, B  int    // which of them are compared
 
@@ -92,6 +95,8 @@ func (v *View) parameters() []parameter {
 	return []parameter{
 		text("mode", &v.Mode, Workbench, Stage, Tour, Playground, Compare),
 		text("scene", &v.Scene),
+		text("choice", &v.Choice),
+		flag("recap", &v.Recap),
 		whole("file", &v.File, 0),
 		whole("a", &v.A, 0),
 		whole("b", &v.B, 0),

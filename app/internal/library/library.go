@@ -35,10 +35,17 @@ func (l *Library) File(ref, name string, source work.File) *Recording {
 	return &Recording{Ref: ref, Name: name, id: l.lastID, lineage: l.lastID, fileName: name, source: source}
 }
 
+// Scene returns a recording that simulates a built-in scene under a choice of its control, and has yet to be started.
+func (l *Library) Scene(ref, name, choice string) *Recording {
+	r := l.File(ref, name, nil)
+	r.scene = work.SceneArgs{Name: name, Choice: choice}
+	return r
+}
+
 // Again returns a recording that reads or simulates r anew, and continues it.
 func (l *Library) Again(r *Recording) *Recording {
 	again := l.File(r.Ref, r.fileName, r.source)
-	again.Live, again.Base, again.Changes = r.Live, r.Base, r.Changes
+	again.Live, again.Base, again.Changes, again.scene = r.Live, r.Base, r.Changes, r.scene
 	again.Continue(r)
 	return again
 }

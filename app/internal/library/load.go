@@ -20,6 +20,9 @@ func (l *Library) Start(r *Recording) {
 	case r.Base != nil:
 		l.Start(r.Base)
 		l.Prepare(r.Base)
+	case r.scene.Name != "":
+		r.copied = new(store.Buffer)
+		Call(l, work.RunScene, r.scene, []*Recording{r}, l.receiver(r))
 	case r.Live || r.fileName == shell.DefaultFile: // that one is plain, so looking for an index would only delay the first picture
 		l.analyse(r, nil, store.ErrNoIndex)
 	default:
@@ -122,7 +125,7 @@ func (r *Recording) Activity() string {
 	switch {
 	case r.Live:
 		return "Waiting for the engine, to record"
-	case r.Base != nil:
+	case r.Base != nil || r.scene.Name != "":
 		return "Simulating"
 	case r.copied == nil && r.Player != nil:
 		return "Analysing"

@@ -39,6 +39,7 @@ type Recording struct {
 	lineage  int    // the id of the first of the recordings that it continues
 	fileName string // Name, before it was made distinct
 	source   work.File
+	scene    work.SceneArgs // to simulate, in place of a source
 	copied   *store.Buffer // the worker's seekable copy, if the file has no index
 	version  int           // counts the changes to the analysis
 	started  bool

@@ -1,13 +1,12 @@
 package scene
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -18,6 +17,16 @@ type cue struct {
 	Nth     int    `json:"nth"`
 	Title   string `json:"title"`
 	Caption string `json:"caption"`
+
+	// What the stage shows, as the viewer's parameters of the same names. A part names a request by its id.
+	Picture string `json:"picture,omitempty"`
+	Spot    string `json:"spot,omitempty"`
+	Hide    string `json:"hide,omitempty"`
+	Chart   string `json:"chart,omitempty"`
+	Try     string `json:"try,omitempty"`
+
+	// Instead holds the fields that differ under some choices of the scene's control, by their names between commas.
+	Instead map[string]json.RawMessage `json:"instead,omitempty"`
 
 	seen   int
 	blocks int // that the op which set it off acted on
@@ -154,93 +163,15 @@ func (n *narrator) speak() error {
 		if err != nil {
 			return fmt.Errorf("the cue %.60q: %w", c.Title, err)
 		}
-		payload := &event.Cue{Title: c.Title, Caption: caption, Req: c.handle}
+		view, err := n.view(c)
+		if err != nil {
+			return fmt.Errorf("the cue %.60q: %w", c.Title, err)
+		}
+		payload := &event.Cue{Title: c.Title, Caption: caption, Req: c.handle, View: view}
 		if err := n.emit(&event.Event{Step: n.step, Time: n.state.Time, Payload: payload}); err != nil {
 			return err
 		}
 	}
 	n.due = n.due[:0]
 	return nil
-}
-
-// fill replaces each {figure} in the caption. {figure noun} adds the noun, in the singular or the plural.
-func (n *narrator) fill(c *cue) (string, error) {
-	var out strings.Builder
-	for rest := c.Caption; rest != ""; {
-		before, after, found := strings.Cut(rest, "{")
-		if out.WriteString(before); !found {
-			break
-		}
-		var inside string
-		inside, rest, _ = strings.Cut(after, "}")
-		name, noun, _ := strings.Cut(inside, " ")
-		value, ok := n.figure(c, name)
-		if !ok {
-			return "", fmt.Errorf("there is no figure %.40q at that moment", name)
-		}
-		if out.WriteString(number(value)); noun != "" {
-			if out.WriteString(" " + noun); value != 1 {
-				out.WriteByte('s')
-			}
-		}
-	}
-	return out.String(), nil
-}
-
-// number writes a count with commas, and seconds to a tenth.
-func number(value float64) string {
-	whole, tenths, _ := strings.Cut(strconv.FormatFloat(value, 'f', 1, 64), ".")
-	whole = digits.Group(whole)
-	if tenths != "0" {
-		return whole + "." + tenths
-	}
-	return whole
-}
-
-func (n *narrator) figure(c *cue, name string) (float64, bool) {
-	if dot := strings.LastIndex(name, "."); dot >= 0 {
-		if r := n.requests[name[:dot]]; r != nil {
-			return n.requestFigure(r, name[dot+1:])
-		}
-		return 0, false
-	}
-	s := n.state
-	if name == "seconds" {
-		return s.Time, true
-	}
-	settings, pool, totals := &s.Header.Settings, &s.Pool, &s.Totals
-	figures := map[string]int{
-		"blocks": c.blocks, "block_size": settings.BlockSize, "capacity": pool.Capacity(),
-		"budget": settings.MaxNumBatchedTokens, "seats": settings.MaxNumSeqs,
-		"free": pool.NumFree(), "empty": pool.Empty, "cached": pool.Cached, "shared": pool.Shared, "used": pool.Used + pool.Shared,
-		"running": len(s.Running), "waiting": len(s.Waiting), "requests": totals.Requests, "steps": totals.Steps,
-		"evictions": totals.Evictions, "preemptions": totals.Preemptions, "generated": totals.GeneratedTokens,
-		"prompt_tokens": totals.PromptTokens, "hit_tokens": totals.CachedPromptTokens,
-	}
-	if s.Last != nil {
-		figures["step_tokens"], figures["need"] = s.Last.Tokens, s.Last.Stop.Need
-	}
-	value, ok := figures[name]
-	return float64(value), ok
-}
-
-func (n *narrator) requestFigure(r *story, name string) (float64, bool) {
-	switch name {
-	case "waited":
-		return r.admitted - r.Queued, r.Admissions > 0
-	case "ttft":
-		return r.firstToken - r.Queued, r.firstToken > 0
-	}
-	grant := 0
-	if step := n.state.Last; step != nil {
-		if i := slices.IndexFunc(step.Grants, func(g event.Grant) bool { return g.Req == r.Req }); i >= 0 {
-			grant = step.Grants[i].Tokens
-		}
-	}
-	value, ok := map[string]int{
-		"prompt": r.PromptLen, "generated": r.Generated, "tokens": r.NumTokens(), "computed": r.Computed,
-		"left": r.NumTokens() - r.Computed, "hit": r.Cached, "grant": grant, "blocks": len(r.Tables[0]),
-		"spare": len(r.Tables[0])*n.state.Header.Settings.BlockSize - r.Computed,
-	}[name]
-	return float64(value), ok
 }

@@ -39,6 +39,8 @@ type Scene struct {
 	Tour  int    // its place in the guided tour, from 1; 0 if it has none
 
 	file   file
+	chosen string // the name of the control's choice that it runs under; "" if it has no control
+	cues   []cue  // under that choice
 	config *sim.Config
 }
 
@@ -56,7 +58,10 @@ type file struct {
 		Prompt      string `json:"prompt"`
 		Reply       string `json:"reply"`
 	} `json:"requests"`
-	Cues []cue `json:"cues"`
+	Control *control `json:"control,omitempty"`
+	Picture string   `json:"picture,omitempty"` // for the cues that name none
+	Hide    string   `json:"hide,omitempty"`    // likewise
+	Cues    []cue    `json:"cues"`
 }
 
 // List returns the built-in scenes: the default, and then the tour.
@@ -92,7 +97,7 @@ func Parse(name string, text []byte) (*Scene, error) {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&s.file)
 	if err == nil {
-		err = s.prepare()
+		err = s.prepare("")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("scene %s: %w", name, err)
@@ -100,7 +105,8 @@ func Parse(name string, text []byte) (*Scene, error) {
 	return s, nil
 }
 
-func (s *Scene) prepare() (err error) {
+// prepare checks the file, and works out the engine and the cues under a choice of the control, or with "" the usual one.
+func (s *Scene) prepare(choice string) error {
 	f := &s.file
 	if s.Title, s.About = cmp.Or(f.Title, s.Name), f.About; (f.Generate == "") == (len(f.Requests) == 0) {
 		return errors.New(`it needs either "requests" or "generate"`)
@@ -114,7 +120,11 @@ func (s *Scene) prepare() (err error) {
 			return fmt.Errorf("requests[%d]: arrival_step must be from 0 to %.0f, and in order", i, workload.MaxSeconds)
 		}
 	}
-	carrier := &workload.Workload{Name: "config", Config: f.Config, Stepped: f.Generate == ""}
+	config, err := s.choose(choice)
+	if err != nil {
+		return err
+	}
+	carrier := &workload.Workload{Name: "config", Config: config, Stepped: f.Generate == ""}
 	if s.config, err = sim.Configure(carrier, sim.Options{}); err == nil && carrier.Stepped {
 		slowDown(s.config)
 	}
@@ -142,7 +152,7 @@ func (s *Scene) Header() *event.Header {
 
 // Run simulates the scene, and emits its events and cues in time order.
 func (s *Scene) Run(emit sim.Emit) error {
-	n, err := newNarrator(s.Header(), s.file.Cues, emit)
+	n, err := newNarrator(s.Header(), s.cues, emit)
 	if err == nil {
 		err = s.simulate(n.hear)
 	}
