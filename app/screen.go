@@ -110,6 +110,9 @@ func (s *screen) rendered() {
 		}
 	}
 	s.showDialog()
+	if !s.dialogOpen && document.Get("activeElement").Equal(document.Get("body")) {
+		eachElement("["+ui.KeepsFocusAttr+"]", func(e js.Value) { e.Call("focus", map[string]any{"preventScroll": true}) })
+	}
 }
 
 // revealSelection scrolls to the row of a request that has just been selected, and in a narrow window to the inspector.

@@ -29,7 +29,7 @@ func addGallery(site files, config *shell.Config, asDefault bool) {
 		url := "gallery/" + s.Name + ".jsonl.zst"
 		site[url] = sync.OnceValues(func() ([]byte, error) { return runScene(s, store.Zstd) })
 		config.Gallery = append(config.Gallery, shell.Exhibit{
-			Name: s.Name, Title: s.Title, About: s.About, Source: string(event.Simulated), URL: url, Tour: s.Tour > 0,
+			Name: s.Name, Title: s.Title, About: s.About, Source: string(event.Simulated), URL: url, Tour: s.Tour > 0, Control: controlOf(s),
 		})
 		if asDefault && s.Name == scene.Default {
 			site[shell.DefaultFile] = func() ([]byte, error) { return runScene(s, store.Plain) }
@@ -42,6 +42,14 @@ func addGallery(site files, config *shell.Config, asDefault bool) {
 		Name: "vllm", Title: "The real vLLM scheduler", Source: string(event.Recorded), URL: url,
 		About: "Hits, evictions and preemptions in a real vllm serve, with a stand-in model and no GPU.",
 	})
+}
+
+func controlOf(s *scene.Scene) *shell.Control {
+	label, choices, usual := s.Control()
+	if choices == nil {
+		return nil
+	}
+	return &shell.Control{Label: label, Choices: choices, Usual: usual}
 }
 
 func runScene(s *scene.Scene, compression store.Compression) ([]byte, error) {

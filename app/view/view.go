@@ -40,9 +40,9 @@ type View struct {
 	Scene string // the gallery's recording that is open, if it is one
 	// Choice is the value of that scene's control; "" for the usual one.
 	Choice string
-	Recap bool // the tour's last page takes the place of the picture
-	File  int    // which of the open recordings is shown
-	A, B  int    // which of them are compared
+	Recap  bool // the tour's last page takes the place of the picture
+	File   int  // which of the open recordings is shown
+	A, B   int  // which of them are compared
 
 	Time     float64 // on the recording's clock; -Inf for its start
 	Step     int     // if not None, it overrides Time

@@ -40,8 +40,8 @@ type Recording struct {
 	fileName string // Name, before it was made distinct
 	source   work.File
 	scene    work.SceneArgs // to simulate, in place of a source
-	copied   *store.Buffer // the worker's seekable copy, if the file has no index
-	version  int           // counts the changes to the analysis
+	copied   *store.Buffer  // the worker's seekable copy, if the file has no index
+	version  int            // counts the changes to the analysis
 	started  bool
 	closed   bool
 	lost     bool

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"net/url"
 	"slices"
@@ -171,7 +172,7 @@ func (m *Model) Navigate(fragment, state string) {
 	}
 
 	refs := m.namedRefs(&v, named)
-	edited := !written && len(m.Recordings) > 0 && !named.Has(openParameter) && v.Scene == m.View.Scene &&
+	edited := !written && len(m.Recordings) > 0 && !named.Has(openParameter) && m.makeSceneRef(v.Scene, v.Choice) == m.makeSceneRef(m.View.Scene, m.View.Choice) &&
 		(v.Mode == view.Playground) == (m.View.Mode == view.Playground)
 	if edited { // a fragment typed by hand is about what is open, even if no link could open that
 		refs = refsOf(m.Recordings)
@@ -188,6 +189,9 @@ func (m *Model) Navigate(fragment, state string) {
 		o.missing = func() { m.openRefs([]string{defaultRef}, &opening{view: v, anyMode: o.anyMode}) }
 	}
 	m.open(o)
+	if v.Scene != "" && len(m.Config.Gallery) == 0 && new(view.View).Apply(fragment).Has("scene") {
+		m.Notice = fmt.Sprintf("The address names the scene %.60q, but this site has no scenes. This is its own recording.", v.Scene)
+	}
 }
 
 // namedRefs returns what an address asks to have open.
@@ -198,7 +202,7 @@ func (m *Model) namedRefs(v *view.View, named url.Values) []string {
 	case named.Has(openParameter):
 		return slices.DeleteFunc(named[openParameter], func(ref string) bool { return ref == "" })
 	case v.Scene != "" && (m.Exhibit(v.Scene) != nil || len(m.Config.Gallery) > 0):
-		return []string{sceneRef + v.Scene}
+		return []string{m.makeSceneRef(v.Scene, v.Choice)}
 	}
 	return m.homeRefs()
 }

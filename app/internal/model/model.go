@@ -118,6 +118,7 @@ func (m *Model) Settle() (landed bool) {
 	m.closeUnused()
 	m.forgetTablePage()
 	landed, err := m.Playback.Settle()
+	m.followStop()
 	if err != nil {
 		m.Problem = err.Error()
 	}

@@ -3,7 +3,6 @@ package model
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/view"
@@ -17,6 +16,7 @@ type opening struct {
 	anyMode    bool    // the view's mode gives way to the usual one for these recordings
 	jump       bool    // it gets a new entry in the browser's history
 	trail      []Place // of the entry that it comes from
+	whole      bool    // it is shown only once all has been read, so that it can open on a cue
 	continues  bool    // it takes over from what is on screen: view, cues and trail
 
 	missing  func()      // if set, it is called in place of reporting that a file is not there
@@ -89,10 +89,11 @@ func (m *Model) advanceOpening() {
 	if o == nil || slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return r.Player == nil }) {
 		return
 	}
-	if !o.shown {
+	read := !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live })
+	if !o.shown && (read || !o.whole) {
 		m.show(o)
 	}
-	if !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live }) {
+	if read {
 		m.opening = nil
 		if o.finished != nil {
 			o.finished()
@@ -139,13 +140,13 @@ func (m *Model) show(o *opening) {
 // setOpen puts recordings on screen.
 func (m *Model) setOpen(recordings []*library.Recording) {
 	library.NameApart(recordings)
-	m.Recordings, m.View.Scene = recordings, ""
+	m.Recordings, m.View.Scene, m.View.Choice = recordings, "", ""
 	if len(recordings) == 0 {
 		m.Host.SetTitle("kvreel")
 		return
 	}
-	if scene, isScene := strings.CutPrefix(recordings[0].Ref, sceneRef); isScene && len(recordings) == 1 {
-		m.View.Scene = scene
+	if scene, choice, isScene := parseSceneRef(recordings[0].Ref); isScene && len(recordings) == 1 {
+		m.View.Scene, m.View.Choice = scene, choice
 	}
 	m.Host.SetTitle(m.Current().Title() + " · kvreel")
 }
@@ -180,7 +181,7 @@ func (m *Model) abandon(problem string) {
 		m.setOpen(o.before)
 		m.Jumped()
 	}
-	if problem != "" && m.View.Mode == view.Tour { // or it would try the next scene at every frame
+	if m.View.Mode == view.Tour { // or it would try the next scene at every frame
 		m.Pause()
 	}
 }
@@ -192,11 +193,17 @@ func (m *Model) Reading() *library.Recording {
 		awaited = m.opening.recordings
 	}
 	for _, r := range awaited {
-		if !r.Done && (!r.Live || r.Player == nil) && (r.Progress.Done > 0 || len(m.Recordings) == 0 || r.Base != nil) { // a quick one should not flash by
+		if !r.Done && (!r.Live || r.Player == nil) && (!m.MayBeQuick(r) || (m.opening != nil && r.Ref != playgroundRef)) {
 			return r
 		}
 	}
 	return nil
+}
+
+// MayBeQuick reports whether nothing says yet that reading r takes a while. Its progress should then be shown only after
+// a moment, lest it flash by.
+func (m *Model) MayBeQuick(r *library.Recording) bool {
+	return r.Progress.Done == 0 && len(m.Recordings) > 0 && r.Base == nil
 }
 
 // CancelReading gives up on what Reading returns.

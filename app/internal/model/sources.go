@@ -19,7 +19,7 @@ import (
 const (
 	pageRef       = "page:"      // and a place among the recordings that the page was made for, or that ?session= names
 	defaultRef    = "default"    // the file beside the page
-	sceneRef      = "scene:"     // and a name in the gallery
+	sceneRef      = "scene:"     // and a name in the gallery, and perhaps a colon and a choice of its control
 	diskRef       = "file:"      // and a serial number, a colon and the name of a file that the user chose
 	whatIfRef     = "what-if:"   // and the changes as a query string, an @ and the ref of what is simulated
 	playgroundRef = "playground" // what has been sent there
@@ -103,7 +103,6 @@ func (m *Model) resolveAmong(known *[]*library.Recording, ref string) (r *librar
 func (m *Model) newFile(ref string) (*library.Recording, error) {
 	listed := m.pageRecordings()
 	n, err := strconv.Atoi(strings.TrimPrefix(ref, pageRef))
-	scene := m.Exhibit(strings.TrimPrefix(ref, sceneRef))
 	switch {
 	case ref == defaultRef:
 		return m.Library.File(ref, shell.DefaultFile, m.Host.URL(shell.DefaultFile)), nil
@@ -111,14 +110,42 @@ func (m *Model) newFile(ref string) (*library.Recording, error) {
 		return m.simulatePlayground()
 	case strings.HasPrefix(ref, pageRef) && err == nil && n >= 0 && n < len(listed):
 		return m.pageFile(ref, n, listed[n]), nil
-	case strings.HasPrefix(ref, sceneRef) && scene != nil:
-		return m.Library.File(ref, path.Base(scene.URL), m.Host.URL(scene.URL)), nil
+	case strings.HasPrefix(ref, sceneRef):
+		return m.sceneFile(ref)
 	case strings.HasPrefix(ref, diskRef) && m.disk[ref] != nil:
 		return m.Library.File(ref, diskName(ref), m.disk[ref]), nil
 	case strings.HasPrefix(ref, diskRef):
 		return nil, fmt.Errorf("%s came from your disk, which a page cannot read by itself. Open it again to go on from the same moment", diskName(ref))
 	}
 	return nil, fmt.Errorf("the address names %q, which this site does not have", ref)
+}
+
+// makeSceneRef names a recording of the gallery under a choice of its control. The usual choice is left out.
+func (m *Model) makeSceneRef(name, choice string) string {
+	if e := m.Exhibit(name); choice == "" || (e != nil && e.Control != nil && choice == e.Control.Usual) {
+		return sceneRef + name
+	}
+	return sceneRef + name + ":" + choice
+}
+
+func parseSceneRef(ref string) (name, choice string, ok bool) {
+	rest, ok := strings.CutPrefix(ref, sceneRef)
+	name, choice, _ = strings.Cut(rest, ":")
+	return name, choice, ok
+}
+
+// sceneFile returns the gallery's own file, or under another choice a simulation.
+func (m *Model) sceneFile(ref string) (*library.Recording, error) {
+	name, choice, _ := parseSceneRef(ref)
+	switch e := m.Exhibit(name); {
+	case e == nil:
+		return nil, fmt.Errorf("the address names the scene %.60q, which this site does not have", name)
+	case choice == "":
+		return m.Library.File(ref, path.Base(e.URL), m.Host.URL(e.URL)), nil
+	case e.Control == nil || !slices.Contains(e.Control.Choices, choice):
+		return nil, fmt.Errorf("the address names the choice %.60q, which the scene %q does not have", choice, name)
+	}
+	return m.Library.Scene(ref, name, choice), nil
 }
 
 func (m *Model) pageFile(ref string, n int, listed shell.Recording) *library.Recording {

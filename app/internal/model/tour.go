@@ -32,7 +32,7 @@ func (m *Model) StartTour() {
 func (m *Model) ShowExhibit(name string) {
 	m.ShowDialog("")
 	if e := m.Exhibit(name); e != nil && e.Tour {
-		m.openScene(name, 0, false)
+		m.openScene(name, "", 0, false)
 		return
 	}
 	o := &opening{view: view.Default(), jump: true}
@@ -41,41 +41,83 @@ func (m *Model) ShowExhibit(name string) {
 }
 
 // openScene opens a scene of the tour on a cue, counted from the end if negative.
-func (m *Model) openScene(name string, cue int, playOn bool) {
-	o := &opening{view: view.Default(), jump: true, finished: func() {
-		if cues := m.Current().Cues; len(cues) > 0 && !m.View.Playing && !m.OnCue() { // unless the visitor has moved on
-			m.GoToCue((cue + len(cues)) % len(cues))
+func (m *Model) openScene(name, choice string, cue int, playOn bool) {
+	refs := []string{m.makeSceneRef(name, choice)}
+	if m.awaitsPicture() && m.opening.whole && slices.Equal(refs, refsOf(m.opening.recordings)) {
+		return // an impatient second press should not start it over
+	}
+	o := &opening{view: view.Default(), jump: true, whole: true, finished: func() {
+		if cues := m.Current().Cues; len(cues) > 0 && !playOn {
+			m.GoToCue((min(cue, len(cues)-1) + len(cues)) % len(cues))
 		}
 	}}
 	o.view.Mode, o.view.Speed, o.view.Playing = view.Tour, m.View.Speed, playOn
-	m.openRefs([]string{sceneRef + name}, o)
+	m.openRefs(refs, o)
 }
+
+// Choose simulates the open scene again under a choice of its control, and stays at the same stop.
+func (m *Model) Choose(choice string) {
+	if m.View.Scene != "" {
+		m.openScene(m.View.Scene, choice, max(m.CueIndex(), 0), false)
+	}
+}
+
+// ShowRecap goes to the tour's last page.
+func (m *Model) ShowRecap() {
+	m.Pause()
+	m.Jump("", func() { m.View.Recap = true })
+}
+
+// InRecap reports whether the tour's last page is shown.
+func (m *Model) InRecap() bool { return m.View.Recap && m.View.Mode == view.Tour && !m.InIntro() }
 
 // turnScene goes to the tour's next scene or the one before, and reports whether there is one.
 func (m *Model) turnScene(by int) bool {
 	scenes, place := m.Tour()
-	if place += by; m.InIntro() || place < 0 || place >= len(scenes) {
+	if place < 0 || place+by < 0 || place+by >= len(scenes) {
 		return false
 	}
-	m.openScene(scenes[place].Name, min(by, 0), by > 0 && m.View.Playing && !m.HeadingForCue())
+	m.openScene(scenes[place+by].Name, "", min(by, 0), by > 0 && m.View.Playing && !m.HeadingForCue())
 	return true
 }
 
-// NextCue goes on to the next cue. After a scene's last, the tour goes on to the next scene, and then to the playground.
+// followStop gives the tour the picture of its latest stop, however the visitor came to this moment. The spotlight is
+// on only at the stop itself, since what it frames may move or go once time runs.
+func (m *Model) followStop() {
+	v := &m.View
+	if v.Mode != view.Tour || m.Current() == nil || len(m.Current().Cues) == 0 {
+		return
+	}
+	cue, wanted := &m.Current().Cues[max(m.CueIndex(), 0)], view.Default()
+	wanted.Apply(cue.View)
+	v.Picture, v.Hide, v.Chart, v.Try, v.Spot = wanted.Picture, wanted.Hide, wanted.Chart, wanted.Try, ""
+	if v.Time == cue.Time && !m.InIntro() {
+		v.Spot = wanted.Spot
+	}
+}
+
+// NextCue goes on to the next cue. After a scene's last, the tour goes on to the next scene, and at last to the recap
+// and the playground.
 func (m *Model) NextCue() {
 	switch {
 	case m.InIntro():
 		m.StartTour()
+	case m.InRecap():
+		m.OpenPlayground()
 	case m.PlayToNextCue():
 	case m.View.Mode != view.Tour:
 		m.PlayOn()
 	case !m.turnScene(1):
-		m.OpenPlayground()
+		m.ShowRecap()
 	}
 }
 
 // PreviousCue goes back a cue. Before a scene's first, the tour goes back to the last of the scene before.
 func (m *Model) PreviousCue() {
+	if m.InRecap() {
+		m.View.Recap = false
+		return
+	}
 	if !m.GoToPreviousCue() && (m.View.Mode != view.Tour || !m.turnScene(-1)) {
 		m.Pause()
 		m.Rewind()

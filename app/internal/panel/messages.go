@@ -2,7 +2,6 @@ package panel
 
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
-	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 )
@@ -18,17 +17,18 @@ func renderMessages(c *Context) ui.Part {
 	return ui.Div("messages",
 		ui.Div("", ui.Attr("role", "alert"), message("problem", c.Problem)),
 		ui.Div("", ui.Attr("role", "status"), message("notice", c.Notice)),
-		ui.Div("", renderReading(c.Reading())),
+		ui.Div("", renderReading(c)),
 		ui.If(c.Filming, ui.Div("message", ui.P("", "Making the clip. Keep this tab in front."), ui.Button("", "Stop and save", action.StopClip{}))),
 	)
 }
 
-func renderReading(r *library.Recording) ui.Part {
+func renderReading(c *Context) ui.Part {
+	r := c.Reading()
 	if r == nil {
 		return nil
 	}
 	done, total := r.Progress.Done, r.Progress.Total
-	return ui.Div("message", ui.ID("progress"),
+	return ui.Div("message "+when(c.MayBeQuick(r), "late"), ui.ID("progress"),
 		ui.P("", r.Activity()+" "+r.Name+when(total == 0 && done > 0, ": "+words.Bytes(done))),
 		ui.Progress(done, total),
 		ui.Button("", "Cancel", action.CancelReading{}),

@@ -59,6 +59,12 @@ func Pressed(on bool) Part { return Attr("aria-pressed", strconv.FormatBool(on))
 // Focusable lets the keyboard reach an element, as it must one that scrolls.
 var Focusable = Attr("tabindex", "0")
 
+// KeepsFocusAttr is the attribute that KeepsFocus sets.
+const KeepsFocusAttr = "data-keeps-focus"
+
+// KeepsFocus gives an element the focus whenever nothing else has it, so that a screen reader keeps its place.
+var KeepsFocus = Group{Attr(KeepsFocusAttr, "true"), Attr("tabindex", "-1")}
+
 // SubjectAttr is the attribute that Subject sets.
 const SubjectAttr = "data-subject"
 
