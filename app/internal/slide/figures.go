@@ -6,10 +6,9 @@ import (
 	"strings"
 )
 
-// The parts of the picture Pool that are single figures among its Counts.
+// The parts of the picture Pool that are single figures among its Counts, besides Hits.
 const (
 	Running     = "running"
-	Hits        = "hits"
 	Evictions   = "evictions"
 	Preemptions = "preemptions"
 )
