@@ -72,7 +72,7 @@ func TestAccessibility(t *testing.T) {
 }
 
 func TestByKeyboardAlone(t *testing.T) {
-	b := open(t, site(t, "small", made(t, "demo.jsonl", "demo"))+"#step=8")
+	b := open(t, site(t, "small", twoRequests(t))+"#step=8")
 	b.shows("#summary", "Requests")
 	tabTo := func(pattern string) {
 		t.Helper()

@@ -62,7 +62,7 @@ func TestPanelsResizeCollapseAndFill(t *testing.T) {
 	b.press(kb.Escape + "t")
 	b.measures("#detail", inspector.Width+120, -1)
 
-	b.visit(site(t, "small", made(t, "demo.jsonl", "demo")) + "#step=8")
+	b.visit(site(t, "small", twoRequests(t)) + "#step=8")
 	b.measures("#detail", inspector.Width+120, -1)
 	b.measures("#scheduler", 28, -1)
 	if theme := eval[string](b, `document.documentElement.dataset.theme`); theme != "light" {

@@ -119,6 +119,11 @@ func made(t testing.TB, name string, args ...string) string {
 
 var madeBy = map[string][]string{}
 
+// twoRequestsScene is a scene file as the release wrote them. B hits 16 of its 20 tokens in step 8, on a pool of 24 blocks.
+const twoRequestsScene = "testdata/two-requests.json"
+
+func twoRequests(t testing.TB) string { return made(t, "demo.jsonl", "demo", twoRequestsScene) }
+
 // thrashing is chats on 2,000 blocks, which are too few to keep their history.
 func thrashing(t testing.TB) string {
 	return made(t, "chat.jsonl.zst", "simulate", "gen:chat,sessions=60,turns=4,rate=3,think=8", "--num-blocks", "2000")

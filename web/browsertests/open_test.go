@@ -20,8 +20,8 @@ func write(t testing.TB, name string, content []byte) string {
 }
 
 func TestBadFilesLeaveTheOpenRecording(t *testing.T) {
-	demo := must(os.ReadFile(made(t, "demo.jsonl", "demo")))
-	b := open(t, site(t, "small", made(t, "demo.jsonl", "demo"))+"#step=8")
+	demo := must(os.ReadFile(twoRequests(t)))
+	b := open(t, site(t, "small", twoRequests(t))+"#step=8")
 	b.shows("#step", "^step 8 ")
 	indexed := must(os.ReadFile(thrashing(t)))
 	for _, bad := range []struct {
@@ -94,7 +94,7 @@ func TestWaysToOpen(t *testing.T) {
 
 func TestSnapshotForm(t *testing.T) {
 	t.Run("our own", func(t *testing.T) {
-		b := open(t, site(t, "snapshots", made(t, "old.jsonl", "demo", "--format", "snapshots"))+"#step=8&req=1")
+		b := open(t, site(t, "snapshots", made(t, "old.jsonl", "demo", twoRequestsScene, "--format", "snapshots"))+"#step=8&req=1")
 		b.shows(".badge", "^imported$")
 		b.shows("#counts", `shared 2\b`)
 		b.click("^Text$")
@@ -120,7 +120,7 @@ func TestSnapshotForm(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	const markup = `</script><img src=x onerror=alert(1)><b>`
 	hostile := strings.NewReplacer(`"id":"A"`, `"id":"<i>A</i>"`, "How does", markup, "A request arrives", markup, "stand-in", markup).
-		Replace(string(must(os.ReadFile(made(t, "demo.jsonl", "demo")))))
+		Replace(string(must(os.ReadFile(twoRequests(t)))))
 	file := write(t, "<img src=y>.jsonl", []byte(hostile))
 	for _, address := range []string{site(t, "hostile", file), "file://" + made(t, "hostile.html", "site", "--single-file", file)} {
 		b := open(t, address+"#t=0.9&req=1")
@@ -168,7 +168,7 @@ func TestWhileAFileIsArriving(t *testing.T) {
 }
 
 func TestALinkIntoTheLastPieceOfAFile(t *testing.T) {
-	demo := must(os.ReadFile(made(t, "demo.jsonl", "demo")))
+	demo := must(os.ReadFile(twoRequests(t)))
 	site(t, "public")
 	files, shown := http.FileServer(http.Dir(filepath.Join(scratch, "public"))), make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -45,7 +45,7 @@ func TestThePoolAndTheSchedulerHoldStillOnALaptop(t *testing.T) {
 }
 
 func TestAnArrowStepsAfterAClickOnABlock(t *testing.T) {
-	b := open(t, site(t, "small", made(t, "demo.jsonl", "demo"))+"#step=8")
+	b := open(t, site(t, "small", twoRequests(t))+"#step=8")
 	b.shows("#step", "^step 8 ")
 	b.clickAt(b.find(".pool canvas", "", 0.45, 0.2))
 	block := int(number(b.shows("#detail h2", `^Block (\d+)$`)[1]))

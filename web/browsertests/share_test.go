@@ -56,7 +56,7 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 	b.click("^Edit$")
 	b.fill("[name=cue-title]", "first"+kb.Enter)
 	eval[bool](b, "(confirm = (text) => !(asked = text), true)")
-	b.pick(made(t, "demo.jsonl", "demo")) // which must ask first, and is told no
+	b.pick(twoRequests(t)) // which must ask first, and is told no
 	b.until(func() string {
 		return unless(strings.Contains(eval[string](b, `globalThis.asked ?? ""`), "not been saved"), "it did not ask")
 	})
@@ -86,7 +86,7 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 }
 
 func TestSingleFile(t *testing.T) {
-	b := openOffline(t, made(t, "demo.html", "site", "--single-file", made(t, "demo.jsonl", "demo")))
+	b := openOffline(t, made(t, "demo.html", "site", "--single-file", twoRequests(t)))
 	b.shows("#step", "^step 2 ")
 	b.link("#step=8&req=2")
 	b.shows("#prompt", "hit, filled by A")
@@ -102,7 +102,7 @@ func TestSingleFile(t *testing.T) {
 }
 
 func TestEmbedInASandbox(t *testing.T) {
-	demo := made(t, "demo.jsonl", "demo")
+	demo := twoRequests(t)
 	site(t, "small", demo)
 	made(t, "demo.html", "site", "--single-file", demo)
 	for name, source := range map[string]string{"site": "/cors/small/", "single file": "demo.html"} {

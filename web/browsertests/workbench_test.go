@@ -20,7 +20,7 @@ func number(text string) float64 {
 const countsPattern = `(?s)in use ([\d,]+).*shared ([\d,]+).*cached, idle ([\d,]+).*empty ([\d,]+)`
 
 func TestWorkbenchShowsAHit(t *testing.T) {
-	b := open(t, site(t, "small", made(t, "demo.jsonl", "demo"))+"#step=8")
+	b := open(t, site(t, "small", twoRequests(t))+"#step=8")
 	b.shows(".badge", "^simulated$")
 	b.shows("#step", "^step 8 of 20$")
 	b.shows("#counts", `(?s)in use 3\b.*shared 2\b.*cached, idle 0\b.*empty 18\b.*hashed 3\b`)
@@ -77,7 +77,7 @@ func unless(ok bool, complaint string) string {
 }
 
 func TestPlayingAndSeeking(t *testing.T) {
-	b := open(t, site(t, "small", made(t, "demo.jsonl", "demo")))
+	b := open(t, site(t, "small", twoRequests(t)))
 	b.shows("#step", "^step 2 ") // it plays by itself
 	b.choose("Speed", "100")
 	b.shows("#step", "^step 20 ")

@@ -104,12 +104,24 @@ func (m *Model) NextCue() {
 		m.StartTour()
 	case m.InRecap():
 		m.OpenPlayground()
+	case m.View.Mode == view.Tour && m.nextChangesPicture():
+		m.GoToCue(m.CueIndex() + 1)
 	case m.PlayToNextCue():
 	case m.View.Mode != view.Tour:
 		m.PlayOn()
 	case !m.turnScene(1):
 		m.ShowRecap()
 	}
+}
+
+// nextChangesPicture reports whether the next cue has another picture, so that playing up to it would show nothing of it.
+func (m *Model) nextChangesPicture() bool {
+	cues, next, wanted := m.Current().Cues, m.CueIndex()+1, view.Default()
+	if next >= len(cues) {
+		return false
+	}
+	wanted.Apply(cues[next].View)
+	return wanted.Picture != m.View.Picture
 }
 
 // PreviousCue goes back a cue. Before a scene's first, the tour goes back to the last of the scene before.

@@ -30,12 +30,15 @@ func (n *narrator) view(c *cue) (string, error) {
 	return strings.Join(pairs, "&"), nil
 }
 
+// requestParts lists the kinds of part that belong to a request.
+var requestParts = []string{"request", "numbers", "times", "tokens", "newest", "table", "blocks"}
+
 // byHandle rewrites a list of a picture's parts, such as "table:A,queue", with handles in place of the requests' ids.
 func (n *narrator) byHandle(list string) (string, error) {
 	parts := strings.Split(list, ",")
 	for i, part := range parts {
 		kind, id, owned := strings.Cut(part, ":")
-		if !owned || kind == "block" {
+		if !owned || !slices.Contains(requestParts, kind) {
 			continue
 		}
 		r := n.requests[id]
@@ -47,7 +50,8 @@ func (n *narrator) byHandle(list string) (string, error) {
 	return strings.Join(parts, ","), nil
 }
 
-// fill replaces each {figure} in the caption. {figure noun} adds the noun, in the singular or the plural.
+// fill replaces each {figure} in the caption. {figure noun} adds the noun, in the singular or the plural,
+// and {figure:time} writes seconds as the viewer does, with their unit.
 func (n *narrator) fill(c *cue) (string, error) {
 	var out strings.Builder
 	for rest := c.Caption; rest != ""; {
@@ -58,9 +62,14 @@ func (n *narrator) fill(c *cue) (string, error) {
 		var inside string
 		inside, rest, _ = strings.Cut(after, "}")
 		name, noun, _ := strings.Cut(inside, " ")
+		name, isTime := strings.CutSuffix(name, ":time")
 		value, ok := n.figure(c, name)
 		if !ok {
 			return "", fmt.Errorf("there is no figure %.40q at that moment", name)
+		}
+		if isTime {
+			out.WriteString(digits.Seconds(value))
+			continue
 		}
 		if out.WriteString(number(value)); noun != "" {
 			if out.WriteString(" " + noun); value != 1 {
@@ -94,7 +103,7 @@ func (n *narrator) figure(c *cue, name string) (float64, bool) {
 	}
 	settings, pool, totals := &s.Header.Settings, &s.Pool, &s.Totals
 	figures := map[string]int{
-		"blocks": c.blocks, "block_size": settings.BlockSize, "capacity": pool.Capacity(),
+		"blocks": c.blocks, "block_size": settings.BlockSize, "capacity": pool.Capacity(), "pool": settings.NumBlocks,
 		"budget": settings.MaxNumBatchedTokens, "seats": settings.MaxNumSeqs,
 		"free": pool.NumFree(), "empty": pool.Empty, "cached": pool.Cached, "shared": pool.Shared, "used": pool.Used + pool.Shared,
 		"running": len(s.Running), "waiting": len(s.Waiting), "requests": totals.Requests, "steps": totals.Steps,
@@ -124,7 +133,10 @@ func (n *narrator) requestFigure(r *story, name string) (float64, bool) {
 	value, ok := map[string]int{
 		"prompt": r.PromptLen, "generated": r.Generated, "tokens": r.NumTokens(), "computed": r.Computed,
 		"left": r.NumTokens() - r.Computed, "hit": r.Cached, "grant": grant, "blocks": len(r.Tables[0]),
-		"spare": len(r.Tables[0])*n.state.Header.Settings.BlockSize - r.Computed,
+		"spare":      len(r.Tables[0])*n.state.Header.Settings.BlockSize - r.Computed,
+		"recomputed": max(min(r.lost, r.Computed)-r.Cached, 0),
+		// With no KV cache, each token of the reply would take all the tokens before it. This counts the next one too.
+		"uncached": (r.Generated + 1) * (r.PromptLen + r.NumTokens()) / 2,
 	}[name]
 	return float64(value), ok
 }

@@ -17,11 +17,14 @@ type control struct {
 	Choices []choice `json:"choices"`
 }
 
-// choice is a value of a control. The usual one has no settings of its own.
+// choice is a value of a control. The usual one has no settings or requests of its own.
 type choice struct {
-	Name   string                     `json:"name"`
-	Config map[string]json.RawMessage `json:"config,omitempty"` // laid over the scene's
+	Name     string                     `json:"name"`
+	Config   map[string]json.RawMessage `json:"config,omitempty"`   // laid over the scene's
+	Requests []request                  `json:"requests,omitempty"` // in place of the scene's
 }
+
+func (c choice) isUsual() bool { return len(c.Config) == 0 && len(c.Requests) == 0 }
 
 // Control returns the label of the scene's control, its choices, and the one that the scene runs under. A scene that has
 // no control has no choices.
@@ -44,14 +47,17 @@ func (s *Scene) With(choice string) (*Scene, error) {
 	return &other, nil
 }
 
-// choose sets the scene's choice and cues, and returns its settings.
+// choose sets the scene's choice, requests and cues, and returns its settings.
 func (s *Scene) choose(name string) (config json.RawMessage, err error) {
 	f := &s.file
 	chosen, err := f.Control.find(name)
 	if err != nil {
 		return nil, err
 	}
-	s.chosen, s.cues = chosen.Name, slices.Clone(f.Cues)
+	s.chosen, s.requests, s.cues = chosen.Name, f.Requests, slices.Clone(f.Cues)
+	if len(chosen.Requests) > 0 {
+		s.requests = chosen.Requests
+	}
 	for i := range s.cues {
 		c := &s.cues[i]
 		if err := c.giveWay(f.Control, chosen.Name); err != nil {
@@ -87,12 +93,12 @@ func (c *control) find(name string) (choice, error) {
 		}
 		names = append(names, one.Name)
 	}
-	i := slices.IndexFunc(c.Choices, func(one choice) bool { return one.Name == name || name == "" && len(one.Config) == 0 })
+	i := slices.IndexFunc(c.Choices, func(one choice) bool { return one.Name == name || name == "" && one.isUsual() })
 	switch {
 	case i >= 0:
 		return c.Choices[i], nil
 	case name == "":
-		return choice{}, errors.New(`its control needs a usual choice, which has no "config"`)
+		return choice{}, errors.New(`its control needs a usual choice, which has no "config" and no "requests"`)
 	}
 	return choice{}, fmt.Errorf("there is no choice %.40q: choose from %s", name, strings.Join(names, ", "))
 }

@@ -50,10 +50,11 @@ type narrator struct {
 	requests map[string]*story // by id
 }
 
-// story is a request, with the times that its state does not keep.
+// story is a request, with what its state does not keep.
 type story struct {
 	*state.Request
 	admitted, firstToken float64
+	lost                 int // the tokens that had been computed at its latest preemption
 }
 
 func newNarrator(h *event.Header, cues []cue, emit func(*event.Event) error) (*narrator, error) {
@@ -99,6 +100,8 @@ func (n *narrator) onOp(op *event.Op, r *state.Request, blocks []int32) {
 		if r.Admissions == 0 {
 			n.requests[r.ID].admitted = n.state.Time
 		}
+	case event.OpPreempt:
+		n.requests[r.ID].lost = r.Computed
 	case event.OpAlloc:
 		evicted := 0
 		for _, b := range blocks {

@@ -28,8 +28,12 @@ const Default = "overview"
 
 // tour names the scenes of the guided tour, in order.
 var tour = []string{
-	"paging", "chunked-prefill", "continuous-batching", "prefix-sharing", "eviction", "preemption", "long-prompt", "burst",
+	"kv-cache", "slabs", "paging", "continuous-batching", "chunked-prefill", "long-prompt", "prefix-sharing", "eviction",
+	"preemption", "production",
 }
+
+// builtIn names every built-in scene, in the order of List.
+var builtIn = slices.Concat([]string{Default}, tour, []string{"burst"})
 
 // Scene is a story that is ready to run.
 type Scene struct {
@@ -38,10 +42,11 @@ type Scene struct {
 	About string // one line
 	Tour  int    // its place in the guided tour, from 1; 0 if it has none
 
-	file   file
-	chosen string // the name of the control's choice that it runs under; "" if it has no control
-	cues   []cue  // under that choice
-	config *sim.Config
+	file     file
+	chosen   string    // the name of the control's choice that it runs under; "" if it has no control
+	requests []request // under that choice
+	cues     []cue     // likewise
+	config   *sim.Config
 }
 
 // file is a scene as it is written; docs/reference/simulator.md describes it.
@@ -50,24 +55,26 @@ type file struct {
 	About    string          `json:"about"`
 	Config   json.RawMessage `json:"config"`
 	Generate string          `json:"generate"` // in place of Requests
-	Requests []struct {
-		ID          string `json:"id"`
-		ArrivalStep int    `json:"arrival_step"`
-		AbortStep   *int   `json:"abort_step"`
-		Priority    int    `json:"priority"`
-		Prompt      string `json:"prompt"`
-		Reply       string `json:"reply"`
-	} `json:"requests"`
-	Control *control `json:"control,omitempty"`
-	Picture string   `json:"picture,omitempty"` // for the cues that name none
-	Hide    string   `json:"hide,omitempty"`    // likewise
-	Cues    []cue    `json:"cues"`
+	Requests []request       `json:"requests"`
+	Control  *control        `json:"control,omitempty"`
+	Picture  string          `json:"picture,omitempty"` // for the cues that name none
+	Hide     string          `json:"hide,omitempty"`    // likewise
+	Cues     []cue           `json:"cues"`
 }
 
-// List returns the built-in scenes: the default, and then the tour.
+type request struct {
+	ID          string `json:"id"`
+	ArrivalStep int    `json:"arrival_step"`
+	AbortStep   *int   `json:"abort_step"`
+	Priority    int    `json:"priority"`
+	Prompt      string `json:"prompt"`
+	Reply       string `json:"reply"`
+}
+
+// List returns the built-in scenes: the default, the tour, and then the others.
 func List() []*Scene {
 	var scenes []*Scene
-	for _, name := range append([]string{Default}, tour...) {
+	for _, name := range builtIn {
 		s, err := Find(name)
 		if err != nil {
 			panic(err) // they are part of the program, and a test runs each
@@ -81,7 +88,7 @@ func List() []*Scene {
 func Find(name string) (*Scene, error) {
 	text, err := files.ReadFile("scenes/" + name + ".json")
 	if err != nil {
-		return nil, fmt.Errorf("there is no scene %.60q: choose from %s, %s", name, Default, strings.Join(tour, ", "))
+		return nil, fmt.Errorf("there is no scene %.60q: choose from %s", name, strings.Join(builtIn, ", "))
 	}
 	s, err := Parse(name, text)
 	if err == nil {
@@ -108,21 +115,21 @@ func Parse(name string, text []byte) (*Scene, error) {
 // prepare checks the file, and works out the engine and the cues under a choice of the control, or with "" the usual one.
 func (s *Scene) prepare(choice string) error {
 	f := &s.file
-	if s.Title, s.About = cmp.Or(f.Title, s.Name), f.About; (f.Generate == "") == (len(f.Requests) == 0) {
-		return errors.New(`it needs either "requests" or "generate"`)
-	}
-	seen := map[string]bool{"": true}
-	for i, r := range f.Requests {
-		if seen[r.ID] || r.Prompt == "" {
-			return fmt.Errorf(`requests[%d] needs a "prompt" and an "id" of its own`, i)
-		}
-		if seen[r.ID] = true; r.ArrivalStep < 0 || r.ArrivalStep > workload.MaxSeconds || i > 0 && r.ArrivalStep < f.Requests[i-1].ArrivalStep {
-			return fmt.Errorf("requests[%d]: arrival_step must be from 0 to %.0f, and in order", i, workload.MaxSeconds)
-		}
-	}
 	config, err := s.choose(choice)
 	if err != nil {
 		return err
+	}
+	if s.Title, s.About = cmp.Or(f.Title, s.Name), f.About; (f.Generate == "") == (len(s.requests) == 0) {
+		return errors.New(`it needs either "requests" or "generate"`)
+	}
+	seen := map[string]bool{"": true}
+	for i, r := range s.requests {
+		if seen[r.ID] || r.Prompt == "" {
+			return fmt.Errorf(`requests[%d] needs a "prompt" and an "id" of its own`, i)
+		}
+		if seen[r.ID] = true; r.ArrivalStep < 0 || r.ArrivalStep > workload.MaxSeconds || i > 0 && r.ArrivalStep < s.requests[i-1].ArrivalStep {
+			return fmt.Errorf("requests[%d]: arrival_step must be from 0 to %.0f, and in order", i, workload.MaxSeconds)
+		}
 	}
 	carrier := &workload.Workload{Name: "config", Config: config, Stepped: f.Generate == ""}
 	if s.config, err = sim.Configure(carrier, sim.Options{}); err == nil && carrier.Stepped {
@@ -143,7 +150,7 @@ const standInNote = "The tokenizer and the replies are stand-ins; the scheduling
 // Header returns the header of the scene's recording.
 func (s *Scene) Header() *event.Header {
 	seed, _ := json.Marshal(s.file) // it was decoded from JSON
-	h := s.config.Header(string(seed))
+	h := s.config.Header(string(seed) + s.chosen)
 	if h.Title = s.Title; s.config.Stepped {
 		h.Note = standInNote
 	}
@@ -175,7 +182,7 @@ func (s *Scene) simulate(emit sim.Emit) error {
 		return err
 	}
 	names := newNamer(s.config.BlockSize)
-	for _, written := range s.file.Requests {
+	for _, written := range s.requests {
 		r := names.request(written.ID, float64(written.ArrivalStep), written.Prompt, written.Reply)
 		if r.Priority = written.Priority; written.AbortStep != nil {
 			r.Abort = &workload.Abort{Step: *written.AbortStep}

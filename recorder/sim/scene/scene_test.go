@@ -16,12 +16,12 @@ import (
 // audience folds a run under the checker, and notes what it would see.
 type audience struct {
 	*state.Checker
-	text               bytes.Buffer
-	captions           []string
-	cueTime            float64
-	mostLive, mostHeld int
-	replies            map[int]string
-	pieces             int
+	text                    bytes.Buffer
+	captions, titles, views []string
+	cueTime                 float64
+	mostLive, mostHeld      int
+	replies                 map[int]string
+	pieces                  int
 }
 
 func newAudience(t *testing.T, h *event.Header) *audience {
@@ -40,6 +40,7 @@ func (a *audience) hear(e *event.Event) error {
 			return fmt.Errorf("the cue %q, at %g, needs a title and a moment of its own", p.Title, e.Time)
 		}
 		a.captions, a.cueTime = append(a.captions, p.Caption), e.Time
+		a.titles, a.views = append(a.titles, p.Title), append(a.views, p.View)
 	case *event.Text:
 		a.replies[p.Req] += p.Text
 		a.pieces++
@@ -66,65 +67,145 @@ func watch(t *testing.T, s *Scene) *audience {
 	return a
 }
 
+// Each scene's point under each choice, as its run must state it.
+var points = map[string][]string{
+	"overview":              {"first 8 tokens match"},
+	"kv-cache short":        {"8 tokens with the cache, and 33 without"},
+	"kv-cache medium":       {"needs all 9 again", "11 tokens with the cache, and 51 without"},
+	"kv-cache long":         {"14 tokens with the cache, and 69 without"},
+	"slabs 16":              {"all 4 requests run"},
+	"slabs 24":              {"all 4 requests run"},
+	"slabs 48":              {"all 4 requests run"},
+	"paging 2":              {"20 blocks of 2 slots"},
+	"paging 4":              {"10 blocks of 4 slots", "8 tokens, but only 7 in slots"},
+	"paging 8":              {"5 blocks of 8 slots"},
+	"continuous-batching 1": {"at most 1 request at once"},
+	"continuous-batching 2": {"at most 2 requests at once, so C waits"},
+	"continuous-batching 3": {"the queue stays empty"},
+	"chunked-prefill 4":     {"begins 5.53 s after"},
+	"chunked-prefill 8":     {"prompt of 16 tokens", "begins 3.01 s after"},
+	"chunked-prefill 32":    {"handles 17 tokens", "begins 1.33 s after"},
+	"long-prompt none":      {"took 3.13 s, of which 2.39 s"},
+	"long-prompt 6":         {"took only 2.05 s"},
+	"long-prompt 4":         {"took only 930 ms"},
+	"prefix-sharing on":     {"first 8 tokens match", "skips 8 of its 12", "hits 0 tokens"},
+	"prefix-sharing off":    {"computes all 11", "All 12 blocks are free"},
+	"eviction 9":            {"3 evictions", "only 4 of its 14"},
+	"eviction 10":           {"2 evictions", "only 8 of its 14"},
+	"eviction 14":           {"hits 12 of its 14"},
+	"preemption 8":          {"0 blocks are free", "stuck at 9 tokens", "recompute 7 tokens"},
+	"preemption 12":         {"4 blocks are still free", "0 preemptions"},
+	"production 16-bit":     {"31,552 blocks", "x requests are waiting"},
+	"production 8-bit":      {"63,104 blocks", "with x waiting"},
+	"burst":                 {"30,000 blocks", "229 are waiting", "60 preemptions"},
+}
+
 func TestScenes(t *testing.T) {
-	// Each scene's point, as its run must state it.
-	points := map[string][]string{
-		"overview":            {"starts with 16 of its 20, in 2 blocks", "the other 4 tokens", "points at 2 blocks", "The 6 full blocks keep"},
-		"paging":              {"6 tokens fills 2 blocks, with 2 slots to spare", "All 12 are free"},
-		"chunked-prefill":     {"A gets its 1 token first, and B gets the other 7"},
-		"continuous-batching": {"at most 3 requests at once, so D waits"},
-		"prefix-sharing":      {"the same 8 tokens", "takes 2 blocks back", "reuses 0 tokens"},
-		"eviction":            {"overwrites 2 cached ones", "only its first 8 tokens"},
-		"preemption":          {"0 blocks are free", "needs 4 blocks to go on, and only 3", "finds 8 of its 16"},
-		"long-prompt":         {"took 5.4 seconds, against A's 0.8"},
-		"burst":               {"29,999 blocks", "600 requests took"},
-	}
 	if entries, _ := files.ReadDir("scenes"); len(entries) != len(List()) {
 		t.Errorf("there are %d scene files, and %d are listed", len(entries), len(List()))
 	}
-	for place, s := range List() {
-		t.Run(s.Name, func(t *testing.T) {
-			a := watch(t, s)
-			for _, point := range points[s.Name] {
-				if told := strings.Join(a.captions, "\n"); !strings.Contains(told, point) {
-					t.Errorf("%q is not in:\n%s", point, told)
+	stops := 0
+	for _, usual := range List() {
+		_, choices, _ := usual.Control()
+		if usual.Tour != 1+slices.Index(tour, usual.Name) || usual.About == "" || (usual.Tour > 0) != (len(choices) > 1) {
+			t.Errorf("%s has the place %d, and the choices %q", usual.Name, usual.Tour, choices)
+		}
+		if usual.Tour > 0 {
+			stops += len(usual.cues)
+			if !slices.ContainsFunc(usual.cues, func(c cue) bool { return strings.Contains(c.Caption, "Try ") }) {
+				t.Errorf("no caption of %s invites the visitor to use its control", usual.Name)
+			}
+		}
+		if choices == nil {
+			choices = []string{""}
+		}
+		for _, choice := range choices {
+			name := strings.TrimSpace(usual.Name + " " + choice)
+			t.Run(name, func(t *testing.T) {
+				s, err := usual.With(choice)
+				if err != nil {
+					t.Fatal(err)
 				}
-			}
-			if s.Tour != place || s.About == "" || len(points[s.Name]) == 0 || len(a.captions) != len(s.file.Cues) {
-				t.Errorf("its place is %d, and it has %d captions", s.Tour, len(a.captions))
-			}
-			if !bytes.Equal(a.text.Bytes(), watch(t, s).text.Bytes()) {
-				t.Error("a second run differs")
-			}
-			for _, c := range s.file.Cues {
-				if regexp.MustCompile(`\d`).MatchString(c.Caption) {
-					t.Errorf("a number is typed in %q", c.Caption)
-				}
-			}
-			if s.file.Generate != "" {
-				return
-			}
-			if blocks := s.config.NumBlocks; blocks > 24 || a.mostLive > 4 || a.mostHeld > 6 || a.pieces != a.State.Totals.GeneratedTokens {
-				t.Errorf("%d blocks, %d live requests, a table of %d and %d pieces of text", blocks, a.mostLive, a.mostHeld, a.pieces)
-			}
-			for i, r := range s.file.Requests {
-				if a.replies[i+1] != r.Reply {
-					t.Errorf("%s said %q, not %q", r.ID, a.replies[i+1], r.Reply)
-				}
-			}
-		})
+				checkScene(t, s, points[name])
+			})
+		}
+	}
+	if stops >= 40 {
+		t.Errorf("the tour has %d stops before its recap", stops)
+	}
+}
+
+func checkScene(t *testing.T, s *Scene, points []string) {
+	a := watch(t, s)
+	told := strings.Join(a.captions, "\n")
+	if len(points) == 0 || slices.ContainsFunc(points, func(point string) bool { return !strings.Contains(told, point) }) {
+		t.Errorf("%q are not all in:\n%s", points, told)
+	}
+	var titles []string
+	for _, c := range s.cues {
+		if titles = append(titles, c.Title); regexp.MustCompile(`\b\d`).MatchString(c.Title + " " + c.Caption) {
+			t.Errorf("a number is typed in %q", c.Caption)
+		}
+	}
+	if !slices.Equal(a.titles, titles) { // the viewer matches stops by their place
+		t.Errorf("the stops come as %q", a.titles)
+	}
+	if !bytes.Equal(a.text.Bytes(), watch(t, s).text.Bytes()) {
+		t.Error("a second run differs")
+	}
+	if s.file.Generate != "" {
+		return
+	}
+	if blocks := s.config.NumBlocks; blocks > 24 || a.mostLive > 4 || a.mostHeld > 8 || a.pieces != a.State.Totals.GeneratedTokens {
+		t.Errorf("%d blocks, %d live requests, a table of %d and %d pieces of text", blocks, a.mostLive, a.mostHeld, a.pieces)
+	}
+	for i, r := range s.requests {
+		if a.replies[i+1] != r.Reply {
+			t.Errorf("%s said %q, not %q", r.ID, a.replies[i+1], r.Reply)
+		}
+	}
+}
+
+func TestCuesDirectTheStageUnderEachChoice(t *testing.T) {
+	usual, err := Parse("mine", []byte(`{"config": {"block_size": 2}, "hide": "queue",
+		"requests": [{"id": "x", "prompt": "Hi"}, {"id": "y", "arrival_step": 3, "prompt": "Good day to you"}],
+		"control": {"label": "Size", "choices": [{"name": "small"}, {"name": "large", "config": {"block_size": 8}}]},
+		"cues": [{"on": "admit", "req": "y", "title": "Y", "caption": "{y.blocks}", "picture": "blocks", "spot": "table:y,block:1",
+			"instead": {"large": {"caption": "only {y.blocks}", "hide": "tokens:x"}}}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for choice, want := range map[string][2]string{
+		"":      {"2", "picture=blocks&spot=table%3A2,block%3A1&hide=queue"},
+		"large": {"only 1", "picture=blocks&spot=table%3A2,block%3A1&hide=tokens%3A1"},
+	} {
+		s, err := usual.With(choice)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if a := watch(t, s); [2]string{a.captions[0], a.views[0]} != want {
+			t.Errorf("under %q it says %q and shows %q", choice, a.captions, a.views)
+		}
+	}
+	if _, err := usual.With("huge"); !strings.Contains(fmt.Sprint(err), "choose from small, large") {
+		t.Errorf("an unknown choice gives %v", err)
 	}
 }
 
 func TestFaultyScenes(t *testing.T) {
 	const one = `{"requests":[{"id":"A","prompt":"Hello"}],"cues":[%s]}`
 	for text, want := range map[string]string{
-		fmt.Sprintf(one, `{"on":"preempt"}`):                         "happens only 0 times",
-		fmt.Sprintf(one, `{"on":"sneeze"}`):                          "must be one of arrive",
-		fmt.Sprintf(one, `{"on":"arrive","caption":"{A.ttft} {x}"}`): `no figure "A.ttft" at that moment`,
-		fmt.Sprintf(one, `{"when":"arrive"}`):                        `unknown field "when"`,
-		`{"requests":[{"id":"A"}]}`:                                  `requests[0] needs a "prompt"`,
-		`{}`:                                                         `either "requests" or "generate"`,
+		fmt.Sprintf(one, `{"on":"preempt"}`):                                             "happens only 0 times",
+		fmt.Sprintf(one, `{"on":"sneeze"}`):                                              "must be one of arrive",
+		fmt.Sprintf(one, `{"on":"arrive","caption":"{A.ttft} {x}"}`):                     `no figure "A.ttft" at that moment`,
+		fmt.Sprintf(one, `{"when":"arrive"}`):                                            `unknown field "when"`,
+		`{"requests":[{"id":"A"}]}`:                                                      `requests[0] needs a "prompt"`,
+		fmt.Sprintf(one, `{"on":"arrive","spot":"table:Z"}`):                             `"table:Z" names no request`,
+		fmt.Sprintf(one, `{"on":"arrive","instead":{"big":{}}}`):                         `it has no control`,
+		`{"control":{"choices":[{"name":"a"},{"name":"a"}]}}`:                            `a "name" of its own`,
+		`{"control":{"choices":[{"name":"a","config":{"block_size":2}}]}}`:               `needs a usual choice`,
+		`{"control":{"choices":[{"name":"a"}]},"cues":[{"instead":{"a":{"titel":""}}}]}`: `unknown field "titel"`,
+		`{}`: `either "requests" or "generate"`,
 	} {
 		s, err := Parse("mine", []byte(text))
 		if err == nil {
