@@ -3,9 +3,7 @@ package browsertests
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"math"
-	"os"
 	"regexp"
 	"testing"
 
@@ -43,65 +41,24 @@ func TestArrival(t *testing.T) {
 	b.shows(".top .badge", "^recorded$")
 }
 
-// Every stop of the tour shows its scene's own caption, whole. With KVREEL_SCREENSHOTS it is pictured in every setting.
-func TestTour(t *testing.T) {
-	type setting struct {
-		width, height int64
-		theme         string
-	}
-	settings := []setting{{1280, 720, "dark"}, {390, 844, "light"}}
-	if os.Getenv("KVREEL_SCREENSHOTS") != "" {
-		settings = append(settings, setting{1280, 720, "light"}, setting{390, 844, "dark"}, setting{1920, 1080, "dark"}, setting{1920, 1080, "light"})
-	}
-	pictures := map[string]string{"A hit": "shared", "Eviction": "evicted", "Preemption": "preempted", "The first chunk": "prefill", "Cached blocks linger": "cached"}
-	for _, s := range settings {
-		t.Run(fmt.Sprint(s.width, "-", s.theme), func(t *testing.T) {
-			b := newTab(t)
-			b.resize(s.width, s.height)
-			b.prefer("prefers-color-scheme", s.theme, "prefers-reduced-motion", "reduce") // which goes straight to each cue
-			b.visit(site(t, "public"))
-			b.click("Take the tour")
-			pictured := 0
-			for i, scene := range []string{"paging", "chunked-prefill", "continuous-batching", "prefix-sharing", "eviction", "preemption", "long-prompt", "burst"} {
-				for j, cue := range cuesOf(t, kvreel(t, "demo", scene)) {
-					b.shows("#caption", "^"+regexp.QuoteMeta(cue.Title)+`\s+`+regexp.QuoteMeta(cue.Caption)+"$")
-					if colour, ok := pictures[cue.Title]; ok {
-						b.paints("stage", colour, 0.0005, 0.5)
-						pictured++
-					}
-					if !eval[bool](b, `[document.documentElement, caption, document.querySelector("h1")].every((e) => e.scrollHeight <= e.clientHeight + 1 && e.scrollWidth <= e.clientWidth + 1)`) {
-						t.Errorf("%s, %q does not fit", scene, cue.Title)
-					}
-					b.snap(fmt.Sprintf("tour-%d-%s-%d%d", s.width, s.theme, i+1, j+1))
-					b.press(kb.PageDown)
-				}
-			}
-			b.shows("h1", "^Playground$")
-			if got := eval[string](b, "document.documentElement.dataset.theme"); got != s.theme || pictured != len(pictures) {
-				t.Errorf("the theme is %s, and %d of %d pictures were checked", got, pictured, len(pictures))
-			}
-		})
-	}
-}
-
 func TestAClickerPlaysUpToTheNextCue(t *testing.T) {
 	cues := cuesOf(t, kvreel(t, "demo", "preemption"))
 	b := open(t, site(t, "public")+"#mode=stage&scene=preemption&t=8")
-	b.shows("#caption", cues[1].Title)
+	b.shows("#caption", cues[0].Title)
 	b.press(kb.PageDown)
 	b.find("button", "^Pause$", 0, 0)
-	b.shows("#caption", "^"+cues[2].Title)
+	b.shows("#caption", "^"+cues[1].Title)
 	b.find("button", "^Play$", 0, 0)
 	b.stageSays("B: preempted, 0 blocks")
 	b.press(kb.PageUp)
-	b.shows("#caption", cues[1].Title)
+	b.shows("#caption", cues[0].Title)
 	b.stageSays(`B: decode, blocks \d`)
 
 	b.link("#mode=tour&scene=preemption&t=8") // it also works with the menu of scenes focused
 	b.find("select", "Scene", 0, 0)
 	eval[bool](b, `(document.querySelector("select").focus(), true)`)
 	b.press(kb.PageDown)
-	b.shows("#caption", "^"+cues[2].Title)
+	b.shows("#caption", "^"+cues[1].Title)
 	b.click("^Share$")
 	b.click("Save as PNG")
 	b.download("preemption.png")

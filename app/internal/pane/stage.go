@@ -60,6 +60,9 @@ func (st *Stage) Paint(c *Context, s Canvas) {
 	st.Update(c) // about the actors that have just come on
 }
 
+// Parts yields the name and the area of each part of the latest picture.
+func (st *Stage) Parts(yield func(name string, area paint.Rect) bool) { st.picture.Parts(yield) }
+
 // handler returns the pane that takes the pointer at a point of the latest picture.
 func (st *Stage) handler(c *Context, at paint.Point) gestures {
 	if c.StagePicture() == slide.Pool && st.Targets.At(at) == nil {

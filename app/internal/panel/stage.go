@@ -32,7 +32,7 @@ func renderStage(c *Context) ui.Part {
 	}
 	return ui.Div("theatre",
 		ui.Tag("header", "top",
-			ui.Tag("h1", "clip", ui.Text(either(c.InIntro(), "kvreel", r.Title()))), badge(h), ui.Span("muted note grow", h.Note, ui.Title(h.Note)),
+			ui.Tag("h1", "clip", ui.Text(either(c.InIntro(), "kvreel", either(c.InRecap(), "What you have seen", r.Title())))), badge(h), ui.Span("muted note grow", h.Note, ui.Title(h.Note)),
 			ui.If(!v.Embed, ui.Div("toolbar",
 				ui.If(v.Mode != view.Tour && hasGallery, ui.Button("", "Tour", action.StartTour{})),
 				ui.If(v.Mode == view.Tour, ui.Button("", "Playground", action.OpenPlayground{})),
@@ -43,7 +43,7 @@ func renderStage(c *Context) ui.Part {
 				ui.IconButton(ui.Expand, "Full screen", action.ToggleFullscreen{}),
 			)),
 		),
-		ui.Tag("main", "", renderNotes(r, false), c.Show("stage-picture"), footer),
+		ui.Tag("main", "", renderNotes(r, false), c.Show(either(c.InRecap(), "recap", "stage-picture")), footer),
 	)
 }
 

@@ -70,6 +70,13 @@ func (p *Page) Canvas(class string) *Canvas {
 	return found[0]
 }
 
+// Resize gives the canvas another size, in CSS pixels, and paints it.
+func (c *Canvas) Resize(width, height float64) {
+	c.Area = paint.Rect{W: width, H: height}
+	c.Pane.Resize(width, height)
+	c.page.paint()
+}
+
 // At returns the point at shares of the canvas's width and height.
 func (c *Canvas) At(x, y float64) paint.Point { return paint.Point{X: x * c.Area.W, Y: y * c.Area.H} }
 

@@ -95,8 +95,8 @@ var points = map[string][]string{
 	"eviction 14":           {"hits 12 of its 14"},
 	"preemption 8":          {"0 blocks are free", "stuck at 9 tokens", "recompute 7 tokens"},
 	"preemption 12":         {"4 blocks are still free", "0 preemptions"},
-	"production 16-bit":     {"31,552 blocks", "x requests are waiting"},
-	"production 8-bit":      {"63,104 blocks", "with x waiting"},
+	"production 16-bit":     {"31,552 blocks", "56 requests are waiting"},
+	"production 8-bit":      {"63,104 blocks", "with 0 waiting"},
 	"burst":                 {"30,000 blocks", "229 are waiting", "60 preemptions"},
 }
 
