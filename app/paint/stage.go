@@ -22,16 +22,14 @@ var stagePictures = map[string]func(c *staging, area Rect){}
 // staging is one picture of the stage.
 type staging struct {
 	*cards
-	stage   *Stage
-	cast    Cast
-	s       Surface
-	unit    float64 // 1 on a 720-line screen
-	narrow  bool
-	places  map[int32]Rect
-	poolTop float64
-	poolEnd float64
-	targets Targets
-	keys    []legend.Key
+	stage     *Stage
+	cast      Cast
+	s         Surface
+	unit      float64 // 1 on a 720-line screen, and about 0.7 on a phone
+	leastFont float64 // 11 pixels, unless the canvas is smaller than any phone's
+	narrow    bool
+	targets   Targets
+	keys      []legend.Key
 }
 
 // Draw paints the stage in area.
@@ -40,26 +38,46 @@ func (st *Stage) Draw(s Surface, area Rect, f *Frame, cast Cast) Targets {
 	if area.W < 40 || area.H < 40 { // nothing could be read
 		return nil
 	}
-	c := &staging{cards: newCards(cast.informing(f)), stage: st, cast: cast, s: s, narrow: area.W < 1.25*area.H}
-	c.unit = min(area.W/1200, area.H/450)
-	if c.narrow {
-		c.unit = min(area.W/520, area.H/640)
+	c := &staging{cards: newCards(cast.informing(f)), stage: st, cast: cast, s: s}
+	c.chooseScale(area)
+	var texts *textPlaces
+	if f.View.Spot != "" {
+		texts = &textPlaces{Surface: s}
+		c.s = texts
 	}
-	u := c.unit
-	picture := Rect{area.X + 14*u, area.Y + 6*u, area.W - 28*u, area.H - 12*u} // room for the signs on a block's corner
-	draw := stagePictures[slide.Choose(f.View.Picture, len(f.State.Pool.Refs))]
+	picture := area.pad(8*c.unit, 6*c.unit) // room for the spotlight's frames
+	if c.narrow {
+		picture = area.pad(3, 2)
+	}
+	name := slide.Choose(f.View.Picture, len(f.State.Pool.Refs))
+	draw := stagePictures[name]
 	if draw == nil {
 		draw = drawBlocksPicture
 	}
-	keys := picture.cutBottom(min(40, 0.15*picture.H))
+	keys := picture.cutBottom(c.legendHeight(name))
 	draw(c, picture)
-	drawLegend(s, keys, f.Palette, c.keys)
-	c.drawSpotlight(area)
+	c.drawKeys(keys)
+	if texts != nil {
+		c.drawSpotlight(area, keys, texts.places)
+	}
 	return c.targets
 }
 
+// chooseScale picks the layout for a wide screen or for a phone, and the size of all that is drawn.
+func (c *staging) chooseScale(area Rect) {
+	c.narrow = area.W < 1.25*area.H || (area.W < 640 && area.W < 2*area.H)
+	if c.narrow {
+		c.unit = min(area.W/520, area.H/430)
+		c.leastFont = leastType * min(1, area.W/330, area.H/260)
+		return
+	}
+	c.unit = min(area.W/1200, area.H/450)
+	c.leastFont = min(leastType, 16*c.unit)
+}
+
+// font scales a size that suits a 720-line screen, but never below what can be read.
 func (c *staging) font(size float64, colour Colour) Font {
-	return Font{Size: size * c.unit, Colour: colour}
+	return Font{Size: max(size*c.unit, c.leastFont), Colour: colour}
 }
 
 // shows reports whether a part is to be drawn. The tour hides those that it has yet to explain.

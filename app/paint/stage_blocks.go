@@ -1,216 +1,275 @@
 package paint
 
 import (
-	"cmp"
+	"math"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
 func init() { stagePictures[slide.Blocks] = drawBlocksPicture }
 
+// blocksLayout is where each part of the picture goes. It depends on the canvas and the recording, and not on the
+// moment or on what is hidden.
+type blocksLayout struct {
+	queue, clock, budget, memory Rect
+	totals                       []Rect // one line, or its two halves
+	requests                     []Rect // even ones on the left, and odd ones on the right
+}
+
 // drawBlocksPicture draws a few requests, their block tables and the blocks.
 func drawBlocksPicture(c *staging, area Rect) {
-	s, f, u, st, cast := c.s, c.Frame, c.unit, c.stage, c.cast
-	whole := len(f.State.Pool.Refs) <= StageBlocks
-	actors := c.chooseActors(cast, whole)
-	c.explainBlocks(whole)
-	if status := area.cutTop(34 * u); c.shows(slide.Budget) {
-		c.drawStatus(status, actors)
-		c.name(slide.Budget, status)
-	}
-	area.cutTop(8 * u)
-	empty := !slices.ContainsFunc(actors, func(a *actor) bool { return a != nil })
-	if !whole && empty {
-		st.drawMap(c, area)
+	if len(c.State.Pool.Refs) > StageBlocks {
+		drawOneRequest(c, area)
 		return
-	} else if !whole {
-		st.drawMap(c, c.cutSide(&area))
 	}
-	seats := c.seat(&area, actors)
+	actors, layOut := c.chooseActors(), c.layOutWide
+	if c.narrow {
+		layOut = c.layOutNarrow
+	}
+	l := layOut(area, len(actors))
+	c.drawQueue(l.queue)
+	c.drawClock(l.clock)
+	c.drawStepBudget(l.budget)
+	c.drawTotals(l.totals)
+	memory := c.drawMemory(l.memory, actors)
 	for i, a := range actors {
-		if a != nil {
-			a.layOut(c, seats[i], i%2 == 0, whole)
+		if a == nil {
+			c.drawVacancy(l.requests[i])
+		} else if c.shows(slide.Request(a.req)) {
+			exits := c.drawRequest(a, l.requests[i], i%2 == 1 && !c.narrow)
+			memory.drawLinks(a, exits)
 		}
 	}
-	blocks := make([]int32, 0, StageBlocks)
-	if whole {
-		for b := range int32(len(f.State.Pool.Refs)) {
-			blocks = append(blocks, b)
-		}
+	c.explainBlocks()
+}
+
+// layOutWide puts the pool between the requests, so that no request's lines cross another's card.
+func (c *staging) layOutWide(area Rect, requests int) (l blocksLayout) {
+	u := c.unit
+	side := area.W * 0.322
+	left, right := area.cutLeft(side), area.cutRight(side)
+	l.memory = area.pad(area.W*0.085, 0)
+	l.queue, l.budget = left.cutTop(52*u), right.cutTop(52*u)
+	l.clock = l.budget.cutTop(26 * u)
+	l.totals = []Rect{left.cutBottom(26 * u), right.cutBottom(26 * u)}
+	l.requests = splitAmong(left.pad(0, 6*u), right.pad(0, 6*u), requests, 6*u)
+	return l
+}
+
+// layOutNarrow puts the pool below the requests.
+func (c *staging) layOutNarrow(area Rect, requests int) (l blocksLayout) {
+	line, gap := c.lineHeight(15), 4*c.unit
+	top := area.cutTop(2*line + 2*gap)
+	l.queue = top.cutLeft((top.W - gap) / 2)
+	top.cutLeft(2 * gap)
+	l.clock, l.budget = top.cutTop(top.H/2), top
+	l.totals = []Rect{area.cutBottom(line + gap/2)}
+	area.cutTop(gap)
+	rows := float64(ceilDiv(requests, 2))
+	cardsNeed := rows * (4.1*line + 2.5*gap) // for their figures alone
+	blocksWant := 2*line + 2*gap + float64(ceilDiv(c.State.Pool.Capacity(), 8))*1.7*line
+	l.memory = area.cutBottom(max(min(max(blocksWant, area.H*(0.48-0.08*rows)), area.H-cardsNeed), 0))
+	area.cutBottom(gap)
+	if requests == 1 {
+		l.requests = []Rect{area}
+		return l
+	}
+	left := area.cutLeft((area.W - gap) / 2)
+	area.cutLeft(gap)
+	l.requests = splitAmong(left, area, requests, gap)
+	return l
+}
+
+func splitAmong(left, right Rect, requests int, gap float64) []Rect {
+	places := []Rect{left, right}
+	for i := range max(requests-2, 0) {
+		places = append(places, places[i].cutBottom(max(places[i].H-gap, 0)/2))
+		places[i].cutBottom(gap)
+	}
+	return places
+}
+
+func (c *staging) drawVacancy(r Rect) {
+	font := c.font(16, c.Palette.Muted)
+	font.Align = Centre
+	c.s.Box(r, 10*c.unit, 0, c.Palette.Page.towards(c.Palette.Line, 0.6), 1)
+	c.drawFirstFit(r, font, "The next request will show here.", "the next request")
+}
+
+func (c *staging) drawQueue(r Rect) {
+	if !c.shows(slide.Queue) {
+		return
+	}
+	p, u, st := c.Palette, c.unit, c.State
+	c.s.Box(r, 10*u, p.Panel, p.Line, 1)
+	c.name(slide.Queue, r)
+	running := countOf("", len(st.Running), "running")
+	if most := st.Header.Settings.MaxNumSeqs; most > 0 {
+		running.value += " of " + words.Count(most)
+	}
+	inner, size := r.pad(12*u, 3*u), 17.0
+	var names Rect
+	if c.narrow {
+		inner, size = r.pad(6*u, 2*u), 15
+		names = inner.cutTop(inner.H / 2)
+		c.drawTitle(&names, size, "Queue")
 	} else {
-		blocks = pointedAt(actors)
+		names = inner.cutRight(inner.W*0.42).pad(0, 7*u)
+		title := inner.cutTop(inner.H / 2)
+		c.drawTitle(&title, 19, "Queue")
 	}
-	c.placeBlocks(area, blocks)
-	for _, a := range actors {
-		a.drawLinks(c)
-	}
-	for _, b := range blocks {
-		c.draw(s, c.places[b], b, 0)
-		if c.targets = append(c.targets, Target{Rect: c.places[b], Block: int(b)}); int(b) == f.View.Block {
-			s.Box(c.places[b].inset(-4*u), 12*u, 0, f.Palette.Ink, 2*u)
+	c.drawFigures(inner, size, countOf("", len(st.Waiting), "waiting"), running)
+	font := c.font(size, p.Ink)
+	font.Bold, font.Align = true, Centre
+	for i, waiting := range st.Waiting {
+		name := words.Short(Name(waiting), 8)
+		width := max(c.s.Measure(name, font)+0.5*font.Size, 1.4*font.Size) + 3*u
+		if i < len(st.Waiting)-1 && width+1.1*font.Size > names.W || width > names.W {
+			c.drawFirstFit(names.cutLeft(1.1*font.Size), font, "…")
+			break
 		}
-	}
-	for _, a := range actors {
-		a.draw(c)
-	}
-	if font := c.font(19, f.Palette.Muted); empty {
-		font.Align = Centre
-		s.Text(seats[0].centre().X, seats[0].centre().Y, "No request is here.", font)
+		chip, colour := names.cutLeft(width).pad(1.5*u, 0), p.Waiting
+		if waiting.Preemptions > 0 {
+			colour = p.Preempted
+		}
+		c.s.Box(chip, 4*u, p.Panel.towards(colour, 0.4), colour, 1)
+		c.s.Text(chip.centre().X, chip.centre().Y, name, font)
+		c.name(slide.Request(waiting.Req), chip)
+		c.targets = append(c.targets, Target{chip, waiting.Req, view.None, Name(waiting)})
 	}
 }
 
-func (c *staging) explainBlocks(whole bool) {
-	plain, v := *c.Frame, view.Default()
-	plain.View = &v
-	keys := newScheme(&plain, picture{cell: cardsFrom}).keys
-	if !whole { // the map
-		keys = append(keys, newScheme(&plain, picture{}).keys...)
+// drawClock draws the time, with a hand that goes round once in ten seconds.
+func (c *staging) drawClock(r Rect) {
+	if !c.shows(slide.Clock) {
+		return
 	}
-	for _, key := range keys {
-		if len(key.Colours) > 0 {
-			c.explain(key)
-		}
+	size := 19.0
+	if c.narrow {
+		size = 15
 	}
+	em := c.font(size, 0).Size
+	r = r.cutRight(7.6 * em)
+	c.name(slide.Clock, r.pad(0, 2*c.unit))
+	middle, radius := r.cutLeft(1.3*em).centre(), 0.5*em
+	c.s.Box(Rect{middle.X, middle.Y, 0, 0}.inset(-radius), radius, 0, c.Palette.Muted, 0.09*em)
+	sin, cos := math.Sincos(c.Time * 2 * math.Pi / 10)
+	c.s.Path([]Point{middle, {middle.X + 0.7*radius*sin, middle.Y - 0.7*radius*cos}}, c.Palette.Ink, 0.1*em)
+	c.drawFigures(r, size, figure{before: "clock", value: words.Duration(c.Time)})
 }
 
-func (c *staging) drawStatus(r Rect, actors []*actor) {
-	p, u, step := c.Palette, c.unit, CurrentStep(c.State)
-	font, y := c.font(19, p.Muted), r.centre().Y
-	text := "idle"
+func (c *staging) drawStepBudget(r Rect) {
+	if !c.shows(slide.Budget) {
+		return
+	}
+	step, size := CurrentStep(c.State), 17.0
+	if c.narrow {
+		size = 15
+	}
+	em := c.font(size, 0).Size
+	head := Rect{r.X, r.Y - r.H, max(r.W-8.6*em, 0), r.H} // beside the clock
+	if c.narrow {
+		head.W += em
+	}
+	c.name(slide.Budget, head.pad(0, 2*c.unit))
+	c.name(slide.Budget, r.pad(0, 2*c.unit))
+	now := figure{value: "idle"}
 	if step != nil {
-		text = "step " + words.Count(step.Step)
+		now = figure{before: "step", value: words.Count(step.Step)}
 	}
-	c.s.Text(r.X, y, text, font)
-	bar := Rect{r.X + max(95*u, c.s.Measure(text, font)+16*u), r.Y + 3*u, min(r.W*0.3, 380*u), r.H - 6*u}
-	c.targets = append(c.targets, Budget(c.s, bar, c.Frame)...)
-	text = words.Plural(StepTokens(step), "token")
+	used := pluralOf("", StepTokens(step), "token")
 	if budget := c.State.Header.Settings.MaxNumBatchedTokens; budget > 0 {
-		text = words.Count(StepTokens(step)) + " of " + words.Plural(budget, "token")
+		used.value, used.after = used.value+" of "+words.Count(budget), "tokens"
 	}
 	if !c.narrow {
-		text += " in this step"
+		c.drawTitle(&head, 19, "Token budget", "Budget")
 	}
-	c.s.Text(bar.right()+12*u, y, text, font)
-	room := r.right() - bar.right() - 30*u - c.s.Measure(text, font)
-	var unseen []string
-	for _, r := range c.State.Waiting[:min(len(c.State.Waiting), 8)] {
-		if !slices.ContainsFunc(actors, func(a *actor) bool { return a != nil && a.req == r.Req }) {
-			unseen = append(unseen, Name(r))
-		}
+	c.drawFigures(head, size, now)
+	text := r.cutRight(8.2 * em)
+	text.cutLeft(0.5 * em)
+	c.drawFigures(text, size, used)
+	c.targets = append(c.targets, Budget(legibleOnly{c.s}, r.pad(0, 1.5*c.unit), c.Frame)...)
+}
+
+func (c *staging) drawTotals(lines []Rect) {
+	if !c.shows(slide.Counts) {
+		return
 	}
-	text = words.Count(c.State.Pool.Empty+c.State.Pool.Cached) + " of " + words.Plural(c.State.Pool.Capacity(), "block") + " free"
-	if len(c.State.Pool.Refs) > StageBlocks {
-		text = words.Count(len(c.State.Running)) + " running, " + words.Count(len(c.State.Waiting)) + " waiting"
-	} else if len(unseen) > 0 {
-		text = "also waiting: " + strings.Join(unseen, ", ")
+	totals := c.State.Totals
+	tokens, known := c.recomputedSoFar()
+	recomputed := pluralOf(slide.Recomputed, tokens, "recomputed token").or("recomputed")
+	if !known {
+		recomputed.value = "?"
 	}
-	if font.Align = Right; !c.narrow || c.s.Measure(text, font) <= room {
-		c.s.Text(r.right(), y, fit(c.s, text, font, room), font)
+	figures := []figure{
+		pluralOf(slide.Hits, totals.CachedPromptTokens, "hit token").or("hit"), pluralOf(slide.Evicted, totals.Evictions, "eviction"),
+		pluralOf(slide.Preempted, totals.Preemptions, "preemption"), recomputed,
+	}
+	if len(lines) == 1 {
+		c.drawFigures(lines[0], 15, figures...)
+	} else {
+		c.drawFigures(lines[0], 18, figure{before: "So far:"}, figures[0], figures[1])
+		c.drawFigures(lines[1], 18, figures[2:]...)
+	}
+	for _, line := range lines {
+		c.name(slide.Counts, line.pad(0, 2*c.unit))
 	}
 }
 
-// seat takes from area the places of the actors: even ones above the pool, and odd ones below.
-func (c *staging) seat(area *Rect, actors []*actor) []Rect {
-	u, n := c.unit, len(actors)
-	height := min(area.H*0.225, 125*u)
-	if c.narrow && n > 2 {
-		height = min(area.H*0.15, 110*u)
-		outer := []Rect{area.cutTop(height), area.cutBottom(height)}
-		area.cutTop(4 * u)
-		area.cutBottom(4 * u)
-		return append([]Rect{area.cutTop(height), area.cutBottom(height)}, outer...)
+// recomputedSoFar adds up the preempted requests' repeated work. It is known once their analyses account for every preemption.
+func (c *staging) recomputedSoFar() (tokens int, known bool) {
+	const mostAsked = 100
+	left, asked := c.State.Totals.Preemptions, 0
+	wasPreempted := func(s analysis.Segment) bool {
+		return s.Phase == analysis.PhasePreempted || s.Phase == analysis.PhaseRecompute
 	}
-	top, bottom := area.cutTop(height), area.cutBottom(height)
-	if n <= 2 {
-		return []Rect{top, bottom}
-	}
-	seats := []Rect{top, bottom, top, bottom}
-	for i, right := range actors[2:] { // two on one side share it by their lengths
-		if left, whole := actors[i], seats[i]; left != nil && right != nil {
-			share := clamp(float64(left.room(c))/float64(left.room(c)+right.room(c)), 0.33, 0.67)
-			seats[i].W = whole.W*share - 12*u
-			seats[i+2].X, seats[i+2].W = seats[i].right()+24*u, whole.W*(1-share)-12*u
+	for _, bar := range c.cast.Bars {
+		if left > 0 && asked < mostAsked && bar.Start <= c.Time && slices.ContainsFunc(bar.Segments, wasPreempted) {
+			again, preemptions := c.newActor(bar.Req).recomputed()
+			tokens, left, asked = tokens+again, left-preemptions, asked+1
 		}
 	}
-	return seats
+	return tokens, left == 0
 }
 
-// placeBlocks lays the blocks like bricks, so that a line to a far row passes between two blocks of the near one.
-func (c *staging) placeBlocks(area Rect, blocks []int32) {
-	u, n := c.unit, max(len(blocks), 1)
-	rows, narrowest := 1, 72*u
-	if c.narrow && n <= 16 {
-		narrowest = 95 * u
-	}
-	for rows < n && area.W/float64(ceilDiv(n, rows)) < narrowest {
-		rows++
-	}
-	cols, gap := ceilDiv(n, rows), 12*u
-	across := float64(cols)
-	if rows > 2 || (rows == 2 && cols*rows == n) {
-		across += 0.5
-	}
-	w := min((area.W+gap)/across, 150*u)
-	links := min(92*u, area.H*0.45) // the height that is left for the lines to the blocks
-	h := min((area.H-links+gap)/float64(rows), w*1.05, area.H*0.52)
-	gap = min(gap, h/3, w/3)
-	left := area.centre().X - (w*across-gap)/2
-	c.poolTop = area.centre().Y - (h*float64(rows)-gap)/2
-	c.poolEnd = c.poolTop + h*float64(rows) - gap
-	c.places = make(map[int32]Rect, n)
-	for i, b := range blocks {
-		row := i / cols
-		x := left + w*float64(i%cols)
-		if row%2 == 1 {
-			x += w / 2
-		}
-		c.places[b] = Rect{x, c.poolTop + h*float64(row), w - gap, h - gap}
-	}
-}
-
-// pointedAt returns the blocks of the actors' boxes from left to right, so that few lines cross.
-func pointedAt(actors []*actor) (blocks []int32) {
-	var boxes []box
-	for _, a := range actors {
-		if a != nil {
-			boxes = append(boxes, a.boxes...)
-		}
-	}
-	slices.SortStableFunc(boxes, func(a, b box) int { return cmp.Compare(a.X, b.X) })
-	for _, b := range boxes {
-		if b.block != view.None && !slices.Contains(blocks, b.block) {
-			blocks = append(blocks, b.block)
-		}
-	}
-	return blocks
-}
-
-// cutSide removes from area a side for the map, and returns it.
-func (c *staging) cutSide(area *Rect) Rect {
+// explainAs adds a legend entry, in its short wording on a phone.
+func (c *staging) explainAs(long, short string, sign legend.Sign, colour Colour) {
 	if c.narrow {
-		return area.cutBottom(area.H * 0.28)
+		long = short
 	}
-	r := Rect{area.right() - area.W*0.27, area.Y + 6*c.unit, area.W * 0.27, area.H - 6*c.unit}
-	area.W -= r.W + 24*c.unit
-	return r
+	c.explain(legend.Key{Group: legend.Detail, Label: long, Sign: sign, Colours: []uint32{uint32(colour)}, Ink: uint32(colour.readable())})
 }
 
-// drawMap draws the whole pool.
-func (st *Stage) drawMap(c *staging, r Rect) {
-	u := c.unit
-	font := c.font(15, c.Palette.Muted)
-	font.Align = Centre
-	label := r.cutBottom(22 * u).centre()
-	c.s.Text(label.X, label.Y, fit(c.s, "all "+words.Plural(len(c.State.Pool.Refs), "block"), font, r.W), font)
-	frame, v := *c.Frame, view.Default()
-	v.Order, v.Req, v.Block, v.Speed, frame.View = "id", c.View.Req, c.View.Block, c.View.Speed, &v
-	st.miniature.blocks.plain = true
-	st.miniature.Draw(c.s, r, &frame)
+// explainBlocks brings in each entry when its thing first happens. They go by totals, so none leaves while playing.
+func (c *staging) explainBlocks() {
+	if !c.shows(slide.Memory) {
+		return
+	}
+	p, pool, totals := c.Palette, &c.State.Pool, c.State.Totals
+	caching := c.State.Header.Settings.EnablePrefixCaching
+	c.explainAs("empty slot", "empty slot", legend.Square, c.emptySlot())
+	c.explainAs("slot with a token's key and value", "filled slot", legend.Square, p.Used)
+	if totals.Steps > 0 {
+		c.explainAs("being read", "being read", legend.Square, p.Prefill)
+	}
+	if c.shows(slide.Hashes) && (pool.Hashed > 0 || totals.Evictions > 0) {
+		c.explainAs("full, can be reused", "reusable", legend.Hash, p.Ink)
+	}
+	if (c.shows(slide.Shared) || c.shows(slide.Hits)) && (totals.CachedPromptTokens > 0 || pool.Shared > 0 || caching && totals.Preemptions > 0) {
+		c.explainAs("shared or reused", "shared or reused", legend.Square, p.Shared)
+	}
+	if c.shows(slide.Cached) && (pool.Cached > 0 || caching && totals.Finished+totals.Preemptions > 0) {
+		c.explainAs("free, still cached", "free, cached", legend.Square, p.Cached)
+	}
+	if c.shows(slide.Evicted) && totals.Evictions > 0 {
+		c.explainAs("evicted", "evicted", legend.Cross, p.Evicted)
+	}
+	if c.shows(slide.Preempted) && totals.Preemptions > 0 {
+		c.explainAs("preempted", "preempted", legend.Wedge, p.Preempted)
+	}
 }
-
-func blockLabel(b int32) string { return "block " + strconv.Itoa(int(b)) }

@@ -27,23 +27,100 @@ func (st *Stage) Parts(yield func(name string, area Rect) bool) {
 	}
 }
 
-// drawSpotlight frames the parts that the view names, and dims the rest of area.
-func (c *staging) drawSpotlight(area Rect) {
+// textPlaces is a Surface that notes where text is, for the spotlight's pointer to keep clear of.
+type textPlaces struct {
+	Surface
+	places []Rect
+}
+
+func (s *textPlaces) Text(x, y float64, text string, font Font) {
+	width := s.Measure(text, font)
+	s.places = append(s.places, Rect{x - width*float64(font.Align)/2, y - font.Size/2, width, font.Size})
+	s.Surface.Text(x, y, text, font)
+}
+
+// drawSpotlight frames the parts that the view names, and dims the rest of area, except for the legend.
+func (c *staging) drawSpotlight(area, keys Rect, texts []Rect) {
+	line, margin := max(2.5*c.unit, 1.5), max(5*c.unit, 3)
 	var lit []Rect
 	for name, r := range c.stage.Parts {
-		if slide.Lists(c.View.Spot, name) {
-			lit = append(lit, r.inset(-5*c.unit).within(area))
+		if slide.Lists(c.View.Spot, name) && r.overlaps(area) {
+			lit = append(lit, r.inset(-margin).within(area))
 		}
 	}
 	if len(lit) == 0 {
 		return
 	}
-	for _, r := range around(c.s, area, lit) {
+	lit = joinNeighbours(lit, margin)
+	for _, r := range around(c.s, area, append([]Rect{keys}, lit...)) {
 		c.s.Fill(r, c.Palette.Page.alpha(0.5))
 	}
-	for _, r := range lit {
-		c.s.Box(r, 4*c.unit, 0, c.Palette.Ink, max(2.5*c.unit, 1.5))
+	drawOutline(c.s, lit, 6*c.unit, c.Palette.Ink, line)
+	if from, found := c.pointerStart(lit, area, texts); found {
+		c.s.Path([]Point{from, {from.X, area.bottom()}}, c.Palette.Ink, line)
 	}
+}
+
+// joinNeighbours makes one rectangle of any two that are within reach of each other and nearly fill the one around both.
+func joinNeighbours(rects []Rect, reach float64) []Rect {
+	for joining := true; joining; {
+		joining = false
+		for i := 0; i < len(rects); i++ {
+			for j := len(rects) - 1; j > i; j-- {
+				a, b := rects[i].inset(-reach/2), rects[j].inset(-reach/2)
+				both, common := a.joined(b), a.within(b)
+				if a.overlaps(b) && both.W*both.H-(a.W*a.H+b.W*b.H-common.W*common.H) < 12*reach*reach {
+					rects[i] = rects[i].joined(rects[j])
+					rects, joining = slices.Delete(rects, j, j+1), true
+				}
+			}
+		}
+	}
+	return rects
+}
+
+// drawOutline draws one line around the shape that overlapping rectangles make together.
+func drawOutline(s Surface, rects []Rect, radius float64, colour Colour, width float64) {
+	for _, r := range rects {
+		var insides []Rect
+		for _, other := range rects {
+			if other.overlaps(r) {
+				insides = append(insides, other.inset(width).within(r))
+			}
+		}
+		if len(insides) <= 1 {
+			s.Box(r, radius, 0, colour, width)
+			continue
+		}
+		for _, piece := range around(s, r, slices.DeleteFunc(insides, func(r Rect) bool { return r.W == 0 || r.H == 0 })) {
+			if piece.W > 0 {
+				s.Fill(piece, colour)
+			}
+		}
+	}
+}
+
+// pointerStart finds a place under a frame from which a line down to the caption crosses no text and no other part.
+// It tries the lowest frame first, from its middle outwards.
+func (c *staging) pointerStart(lit []Rect, area Rect, texts []Rect) (Point, bool) {
+	const tries = 13
+	slices.SortFunc(lit, func(a, b Rect) int { return cmp.Compare(b.bottom(), a.bottom()) })
+	for _, frame := range lit[:min(len(lit), 3)] {
+		obstacles := slices.Concat(texts, lit)
+		for _, part := range c.stage.parts {
+			if !part.Has(frame.centre()) && part.name != slide.Counts { // the texts of the counts are enough
+				obstacles = append(obstacles, part.Rect)
+			}
+		}
+		for i := range tries {
+			x := frame.centre().X + float64((i+1)/2*(1-i%2*2))*frame.W/(tries+1)
+			path := Rect{x - 4*c.unit, frame.bottom() + 0.5, 8 * c.unit, area.bottom() - frame.bottom()}
+			if !slices.ContainsFunc(obstacles, path.overlaps) {
+				return Point{x, frame.bottom()}, true
+			}
+		}
+	}
+	return Point{}, false
 }
 
 // around returns rectangles that cover all of area but the holes, with no overlap and no seam.

@@ -1,0 +1,342 @@
+package paint
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/slide"
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/app/words"
+)
+
+// requestCard draws a request: its figures, and its block table with each entry's tokens beside it.
+type requestCard struct {
+	*staging
+	*actor
+	frame     Rect
+	tableLeft bool    // the table is on the side that faces the pool
+	textSize  float64 // the size of its text, before scaling
+	exits     map[int]Point
+}
+
+const tokensInALine = 4
+
+// drawRequest returns where the line from each entry of the table begins.
+func (c *staging) drawRequest(a *actor, r Rect, tableLeft bool) map[int]Point {
+	k := &requestCard{staging: c, actor: a, frame: r, tableLeft: tableLeft, textSize: 18, exits: map[int]Point{}}
+	if c.narrow || r.H < 240*c.unit {
+		k.textSize = 15
+	}
+	inner := c.drawCardFrame(a, r)
+	c.drawHeading(a, &inner, k.textSize)
+	if !c.narrow {
+		inner.cutTop(0.25 * k.textSize * c.unit)
+	}
+	k.drawTable(inner)
+	return k.exits
+}
+
+// drawCardFrame returns the room inside the card.
+func (c *staging) drawCardFrame(a *actor, r Rect) Rect {
+	outline := c.Palette.Line
+	if a.req == c.View.Req {
+		outline = c.Palette.Muted
+	}
+	c.s.Box(r, 10*c.unit, c.Palette.Panel, outline, 1)
+	c.name(slide.Request(a.req), r)
+	c.targets = append(c.targets, Target{r, a.req, view.None, a.title})
+	if c.narrow {
+		return r.pad(6*c.unit, 3*c.unit)
+	}
+	return r.pad(12*c.unit, 6*c.unit)
+}
+
+// drawHeading takes from the top of r the request's name, status, counts and times.
+func (c *staging) drawHeading(a *actor, r *Rect, size float64) {
+	big := size * 1.25
+	if c.narrow {
+		big = size * 1.1
+	}
+	line := r.cutTop(c.lineHeight(big))
+	status, colour := a.status(c)
+	font := c.font(size, colour)
+	title := line
+	title.cutRight(c.s.Measure(status[len(status)-1], font) + 0.6*font.Size)
+	c.drawTitle(&title, big, "request "+a.title, a.title, words.Short(a.title, 16), words.Short(a.title, 10))
+	line.cutLeft(title.X - line.X)
+	font.Align = Right
+	c.drawFirstFit(line, font, status...)
+	if line = r.cutTop(c.lineHeight(size)); c.shows(slide.Numbers(a.req)) {
+		c.drawFigures(line, size, a.numbers(c)...)
+		c.name(slide.Numbers(a.req), line.pad(0, 2*c.unit))
+	}
+	if line = r.cutTop(c.lineHeight(size)); c.shows(slide.Times(a.req)) && c.shows(slide.Clock) {
+		c.drawFigures(line, size, a.times(c)...)
+		c.name(slide.Times(a.req), line.pad(0, 2*c.unit))
+	}
+}
+
+// columns parts a row into its tokens and its entry of the table.
+func (k *requestCard) columns(row Rect) (tokens, entry Rect) {
+	em := k.font(k.textSize, 0).Size
+	width, gap := 7.2*em, 0.4*em
+	if k.narrow {
+		width, gap = 3.4*em, 0.2*em
+	}
+	if k.tableLeft {
+		entry = row.cutLeft(width)
+		row.cutLeft(gap)
+	} else {
+		entry = row.cutRight(width)
+		row.cutRight(gap)
+	}
+	return row, entry
+}
+
+func (k *requestCard) drawTable(r Rect) {
+	size, least := k.blockSize(), 1.25*k.font(k.textSize-1, 0).Size
+	k.drawColumnHeads(r.cutTop(k.lineHeight(k.textSize - 1)))
+	room := int(r.H/least + 0.01) // lines
+	if room < 1 {
+		return
+	}
+	var note Rect
+	if room >= 3 {
+		note, room = Rect{r.X, 0, r.W, least}, room-1
+		r.H -= least
+	}
+	lines := ceilDiv(size, tokensInALine) // for each entry
+	if k.pieces == nil || lines >= room && room > 1 || lines > room {
+		lines = 1
+	}
+	height := min(r.H/float64(min(max(ceilDiv(k.final, size), 3)*lines, room)), 2.3*least)
+	entries := max(ceilDiv(k.length(), size), len(k.table))
+	first, last := 0, entries
+	if entries*lines > room { // the entries around the latest with a block stay, and one line stands for those on each side
+		shown := (room - 1) / lines
+		first = max(max(len(k.table), 1)-shown, 0)
+		if k.live == nil {
+			first = 0
+		} else if first > 0 && first+shown < entries {
+			shown = max(room-2, 0) / lines
+			first = max(len(k.table)-shown, 0)
+		}
+		if last = first + shown; shown == 0 {
+			first, last = len(k.table), len(k.table)
+		}
+	}
+	if first > 0 {
+		k.drawFolded(r.cutTop(height), first)
+	}
+	var newest Rect
+	for i := first; i < last; i++ {
+		tokens, entry := k.columns(r.cutTop(height * float64(lines)))
+		k.drawEntry(entry, i)
+		if k.shows(slide.Tokens(k.req)) {
+			if chip := k.drawTokens(tokens, i*size, lines); chip != (Rect{}) {
+				newest = chip
+			}
+		}
+	}
+	if rest := k.length() - last*size; rest > 0 && r.H > 0.9*least && k.shows(slide.Tokens(k.req)) {
+		tokens, _ := k.columns(r.cutTop(height))
+		k.drawFirstFit(tokens, k.font(k.textSize-1, k.Palette.Muted), "… and the rest of its tokens", "… and the rest", "…")
+	}
+	if newest != (Rect{}) && k.shows(slide.Newest(k.req)) {
+		k.name(slide.Newest(k.req), newest)
+		if note.Y = r.Y; note.H > 0 {
+			k.labelNewest(note, newest)
+		}
+	}
+}
+
+func (k *requestCard) drawColumnHeads(row Rect) {
+	font := k.font(k.textSize-1, k.Palette.Ink)
+	font.Bold = true
+	width := k.s.Measure("block table", font)
+	tokens, entry := k.columns(row)
+	if more := width - entry.W; more > 0 && k.tableLeft { // on a phone the head is wider than its column
+		entry.W += tokens.cutLeft(more + 2).W
+	} else if more > 0 {
+		entry = entry.joined(tokens.cutRight(more + 1))
+	}
+	if font.Align = Centre; k.shows(slide.Table(k.req)) {
+		k.s.Text(entry.centre().X, entry.centre().Y, "block table", font)
+		k.name(slide.Table(k.req), entry.pad(0, 2*k.unit))
+	}
+	if k.shows(slide.Tokens(k.req)) {
+		k.drawFigures(tokens, k.textSize-1, pluralOf("", k.length(), "token").or("tok."), countOf("", k.stored, "in slots").or("slots"))
+		k.name(slide.Tokens(k.req), tokens.pad(0, 2*k.unit))
+	}
+}
+
+func (k *requestCard) leave(index int, row Rect) {
+	k.exits[index] = Point{k.frame.right(), row.centre().Y}
+	if k.tableLeft {
+		k.exits[index] = Point{k.frame.X, row.centre().Y}
+	}
+}
+
+func (k *requestCard) drawEntry(r Rect, i int) {
+	if !k.shows(slide.Table(k.req)) {
+		return
+	}
+	p := k.Palette
+	k.name(slide.Table(k.req), r)
+	k.leave(i, r)
+	font := k.font(k.textSize-1, p.Muted)
+	font.Align = Centre
+	cell := Rect{r.X, r.Y, r.W, r.H + 1} // neighbours share a border
+	if i >= len(k.table) || k.table[i] == k.State.Pool.Null {
+		k.s.Box(cell, 0, 0, p.Line, 1)
+		k.drawFirstFit(r, font, "no block", "none")
+		return
+	}
+	b := k.table[i]
+	colour := k.shownColour(b)
+	k.s.Box(cell, 0, p.Panel.towards(colour, 0.22), p.Muted, 1)
+	index, block := strconv.Itoa(i), strconv.Itoa(int(b))
+	font.Colour = p.Ink
+	k.drawFirstFit(r, font, index+" → block "+block, index+" → "+block, index+"→"+block)
+	if !k.narrow { // from the cell to the card's edge, where the line to the block takes over
+		from := Point{r.right(), r.centre().Y}
+		if k.tableLeft {
+			from.X = r.X
+		}
+		if k.showsLinkTo(k.req, b) {
+			k.s.Path([]Point{from, k.exits[i]}, colour, k.linkWidth())
+		}
+	}
+}
+
+// drawFolded draws the first entries of the table as one line.
+func (k *requestCard) drawFolded(r Rect, entries int) {
+	if !k.shows(slide.Table(k.req)) {
+		return
+	}
+	var blocks []string
+	for i, b := range k.table[:entries] {
+		blocks = append(blocks, strconv.Itoa(int(b)))
+		k.leave(i, r)
+	}
+	p, span := k.Palette, "0"
+	if entries > 1 {
+		span += "–" + strconv.Itoa(entries-1)
+	}
+	k.s.Box(Rect{r.X, r.Y, r.W, r.H + 1}, 0, p.Panel.towards(k.shownColour(k.table[0]), 0.22), p.Muted, 1)
+	font, list := k.font(k.textSize-1, p.Ink), strings.Join(blocks, ", ")
+	font.Align = Centre
+	k.drawFirstFit(r.pad(2, 0), font, "entries "+span+" → blocks "+list, span+" → blocks "+list, span+" → "+list)
+	k.name(slide.Table(k.req), r)
+}
+
+// drawTokens draws one block's tokens, each as wide as its text needs. It returns where the reply's newest is, if there.
+func (k *requestCard) drawTokens(r Rect, from, lines int) (newest Rect) {
+	size := k.blockSize()
+	across := ceilDiv(size, lines)
+	k.name(slide.Tokens(k.req), r)
+	for line := range lines {
+		start := from + line*across
+		row := Rect{r.X, r.Y + r.H*float64(line)/float64(lines), r.W, r.H / float64(lines)}.pad(0, clamp(0.07*r.H/float64(lines), 0.5, 4))
+		font := k.font(k.textSize, k.Palette.Ink)
+		font.Size = max(min(font.Size, row.H*0.8), k.leastFont)
+		widths := make([]float64, max(min(across, from+size-start), 0))
+		if across <= tokensInALine {
+			font = k.fitWords(k.actor, start, widths, font, row.W)
+		} else {
+			font.Size = 0
+			for i := range widths {
+				widths[i] = row.W / float64(across)
+			}
+		}
+		for i, width := range widths[:int(clamp(float64(k.length()-start), 0, float64(len(widths))))] {
+			chip := row.cutLeft(width).pad(min(1.5*k.unit, width/8), 0)
+			k.drawToken(k.actor, chip, start+i, font)
+			if start+i == k.length()-1 && k.written > 0 && k.live != nil && k.live.Running {
+				newest = chip
+			}
+		}
+	}
+	return newest
+}
+
+// fitWords shares a width among consecutive tokens, and returns the font at which their texts fit, or the least.
+// Tokens that are yet to be written count too, so that none moves when they come.
+func (c *staging) fitWords(a *actor, from int, widths []float64, font Font, room float64) Font {
+	for {
+		sum := 0.0
+		for i := range widths {
+			widths[i] = max(c.s.Measure(a.word(from+i), font)+0.5*font.Size, font.Size)
+			if a.word(from+i) == "" && a.pieces != nil {
+				widths[i] = 2 * font.Size
+			}
+			sum += widths[i]
+		}
+		if sum > room && font.Size > c.leastFont {
+			font.Size = smaller(font.Size, c.leastFont)
+			continue
+		}
+		for ; sum > room && slices.Max(widths) > 1; sum-- { // the longest words are cut first
+			widths[slices.Index(widths, slices.Max(widths))]--
+		}
+		for i := range widths {
+			widths[i] += max(room-sum, 0) / float64(len(widths))
+		}
+		return font
+	}
+}
+
+// drawToken colours a token as its slot is. One without a slot is only outlined.
+func (c *staging) drawToken(a *actor, r Rect, i int, font Font) {
+	p, radius := c.Palette, min(5*c.unit, r.H/4, r.W/4)
+	switch {
+	case i < a.stored:
+		colour := c.tokenColour(a, i)
+		c.s.Box(r, radius, p.Panel.towards(colour, 0.3), colour, 1)
+	case i == a.length()-1 && a.written > 0 && a.live != nil && c.shows(slide.Newest(a.req)):
+		dashedBox(c.s, r, p.Ink, max(1.6*c.unit, 1))
+	case i < a.lost():
+		c.s.Box(r, radius, 0, p.Preempted, 1)
+	default:
+		c.s.Box(r, radius, 0, p.Line.towards(p.Muted, 0.4), 1)
+	}
+	if font.Align = Centre; a.live == nil {
+		font.Colour = p.Muted
+	}
+	if font.Size > 0 {
+		c.drawFirstFit(r, font, a.word(i))
+	}
+}
+
+func (c *staging) tokenColour(a *actor, i int) Colour {
+	switch {
+	case i < a.live.Cached && c.shows(slide.Hits):
+		return c.Palette.Shared
+	case i >= a.live.Computed-a.writing && c.Phase(a.live) != "decode":
+		return c.Palette.Prefill
+	}
+	return c.Palette.Used
+}
+
+// labelNewest explains, in the line below it, why there is one token more than there are filled slots.
+func (k *requestCard) labelNewest(line, chip Rect) {
+	wordings := []string{"newest token: no slot yet", "newest: no slot yet"}
+	if k.stored == k.length() {
+		wordings = []string{"newest token: getting its slot", "newest: getting its slot"}
+	}
+	font := k.font(k.textSize-1, k.Palette.Ink)
+	if tokens, _ := k.columns(line); !k.narrow {
+		line = tokens
+	}
+	side, x := 0.28*font.Size, chip.centre().X
+	text := wordings[0]
+	if k.s.Measure(text, font) > line.W {
+		text = wordings[1]
+	}
+	width := min(k.s.Measure(text, font), line.W)
+	label := Rect{clamp(x-width/2, line.X, line.right()-width), line.Y + side, width, line.H}
+	k.s.Path([]Point{{x, chip.bottom() + 1}, {x + side, chip.bottom() + 1 + side}, {x - side, chip.bottom() + 1 + side}}, font.Colour, 0)
+	k.drawFirstFit(label, font, text)
+	k.name(slide.Newest(k.req), label.joined(chip))
+}

@@ -1,0 +1,331 @@
+package paint
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/slide"
+	"github.com/kvreel/kvreel/app/player"
+	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/state"
+)
+
+// memory draws a small pool block by block: each with its number, its slots and the requests that hold it.
+type memory struct {
+	*staging
+	actors []*actor
+	grid   Rect
+	places map[int32]Rect
+}
+
+func (c *staging) drawMemory(r Rect, actors []*actor) *memory {
+	m := &memory{staging: c, actors: actors, places: map[int32]Rect{}}
+	if !c.shows(slide.Memory) {
+		return m
+	}
+	c.s.Box(r, 10*c.unit, c.Palette.Panel, c.Palette.Line, 1)
+	c.name(slide.Memory, r)
+	m.grid = m.drawHeading(r)
+	var blocks []int32
+	for b := range int32(len(c.State.Pool.Refs)) {
+		if b != c.State.Pool.Null {
+			blocks = append(blocks, b)
+		}
+	}
+	if c.narrow {
+		m.placeInRows(blocks)
+	} else {
+		m.placeInColumns(blocks)
+	}
+	for _, b := range blocks {
+		m.drawBlock(b)
+	}
+	return m
+}
+
+// drawHeading returns the room that is left for the blocks.
+func (m *memory) drawHeading(r Rect) Rect {
+	u, pool := m.unit, &m.State.Pool
+	inner, big, size := r.pad(12*u, 5*u), 21.0, 17.0
+	if m.narrow {
+		inner, big, size = r.pad(6*u, 3*u), 16.5, 15
+	}
+	line := inner.cutTop(m.lineHeight(big))
+	m.drawTitle(&line, big, "GPU memory")
+	note, small := Rect{}, m.font(14, m.Palette.Muted)
+	if small.Align = Centre; m.narrow {
+		note, small.Align = line.cutRight(7.4*small.Size), Right
+	} else {
+		note = inner.cutBottom(m.lineHeight(14))
+	}
+	m.drawFigures(line, size, figure{value: words.Count(pool.Capacity()), after: "blocks of " + words.Plural(m.blockSize(), "slot")})
+	if block := "block " + strconv.Itoa(int(pool.Null)); pool.Null >= 0 && m.shows(slide.Null) {
+		m.drawFirstFit(note, small, block+" is set aside, and never used", block+" unused")
+		m.name(slide.Null, note.pad(0, 2*u))
+	}
+	held := pool.Used + pool.Shared
+	m.drawFigures(inner.cutTop(m.lineHeight(size)), size,
+		countOf(slide.Held, held, "in use"), countOf(slide.Free, pool.Empty+pool.Cached, "free"),
+		countOf(slide.Shared, pool.Shared, "shared"), countOf(slide.Cached, pool.Cached, "cached"))
+	inner.cutTop(3 * u)
+	return inner
+}
+
+// placeInColumns stacks the blocks. A second column is half a block lower, so that a line to the far one passes between
+// two blocks of the near one.
+func (m *memory) placeInColumns(blocks []int32) {
+	const mostInOne = 13
+	g, u, cols := m.grid, m.unit, 1
+	if len(blocks) > mostInOne {
+		cols = 2
+	}
+	rows := max(ceilDiv(len(blocks), cols), 1)
+	height := min(g.H/(float64(rows)+0.5*float64(cols-1)), 64*u)
+	width := max(g.W-10*u*float64(cols-1), 0) / float64(cols)
+	for i, b := range blocks {
+		col := float64(i / rows)
+		m.places[b] = Rect{g.X + col*(g.W-width), g.Y + height*(float64(i%rows)+col/2), width, height}.pad(0, height*0.04*float64(cols+1)*0.8)
+	}
+}
+
+// placeInRows takes the number of columns that gives the largest slots, among those that leave room for a block's label.
+func (m *memory) placeInRows(blocks []int32) {
+	g, em, cols, best := m.grid, m.font(15, 0).Size, 8, 0.0
+	for n := 2; n <= 11; n++ {
+		cell := Rect{W: g.W / float64(n), H: g.H / float64(max(ceilDiv(len(blocks), n), 1))}
+		_, _, slots := m.partBlock(cell.inset(1))
+		if _, side := slotGrid(slots, m.blockSize()); side > best && cell.H >= 1.15*em {
+			cols, best = n, side
+		}
+	}
+	if best == 0 {
+		cols = 11
+	}
+	w, h := g.W/float64(cols), g.H/float64(max(ceilDiv(len(blocks), cols), 1))
+	for i, b := range blocks {
+		m.places[b] = Rect{g.X + w*float64(i%cols), g.Y + h*float64(i/cols), w, h}.inset(1)
+	}
+}
+
+// partBlock returns the places of a block's number, holders and slots: the first two above the slots, or on each side.
+func (m *memory) partBlock(r Rect) (number, holders, slots Rect) {
+	em := m.font(15, 0).Size
+	slots = r.inset(clamp(0.1*r.H, 1.5, 5*m.unit))
+	if m.narrow && r.H >= 2.2*em {
+		slots = r.inset(2.5)
+		holders = slots.cutTop(1.1 * em)
+		return holders.cutLeft(1.3 * em), holders, slots
+	}
+	switch number = slots.cutLeft(1.45 * em); {
+	case r.W > 15*em:
+		holders = slots.cutRight(3.6 * em)
+	case r.W > 6.5*em:
+		holders = slots.cutRight(2.3 * em)
+	}
+	return number, holders, slots
+}
+
+// slotGrid returns the columns in which n slots are largest, and their shorter side.
+func slotGrid(r Rect, n int) (cols int, side float64) {
+	cols = n
+	for rows := 1; rows <= n; rows++ {
+		if across := ceilDiv(n, rows); n%rows == 0 || rows == 2 {
+			if s := min(r.W/float64(across), r.H/float64(rows)); s > 1.1*side {
+				cols, side = across, s
+			}
+		}
+	}
+	return cols, side
+}
+
+// stateOf names the part that a block belongs to. While sharing or caching is hidden, a block passes as held or as empty.
+func (c *staging) stateOf(b int32) string {
+	switch pool := &c.State.Pool; {
+	case pool.Refs[b] > 1 && c.shows(slide.Shared):
+		return slide.Shared
+	case pool.Refs[b] > 0:
+		return slide.Held
+	case pool.IDs[b] != 0 && c.shows(slide.Cached):
+		return slide.Cached
+	}
+	return slide.Empty
+}
+
+func (c *staging) shownColour(b int32) Colour {
+	switch c.stateOf(b) {
+	case slide.Shared:
+		return c.Palette.Shared
+	case slide.Held:
+		if c.State.Pool.Refs[b] == 1 {
+			return c.colour(b)
+		}
+		return c.Palette.Used
+	case slide.Cached:
+		return c.Palette.Cached
+	}
+	return c.Palette.Line
+}
+
+func (c *staging) emptySlot() Colour { return c.Palette.Empty.towards(c.Palette.Line, 0.35) }
+
+func (c *staging) showsLinkTo(req int, b int32) bool {
+	return c.shows(slide.Memory) && c.shows(slide.BlocksOf(req)) && c.shows(slide.Block(int(b))) && c.shows(c.stateOf(b))
+}
+
+func (m *memory) drawBlock(b int32) {
+	p, u, r, kind, owners := m.Palette, m.unit, m.places[b], m.stateOf(b), Owners(m.State, b)
+	shown := func(owner *state.Request) bool { return m.shows(slide.BlocksOf(owner.Req)) }
+	if !m.shows(kind) || !m.shows(slide.Block(int(b))) || len(owners) > 0 && !slices.ContainsFunc(owners, shown) {
+		delete(m.places, b)
+		return
+	}
+	m.name(kind, r)
+	m.name(slide.Block(int(b)), r)
+	m.targets = append(m.targets, Target{Rect: r, Block: int(b)})
+	var names []string
+	for _, owner := range owners {
+		m.name(slide.BlocksOf(owner.Req), r)
+		names = append(names, Name(owner))
+	}
+	colour, line, font := m.shownColour(b), 1.0, m.font(15, p.Muted)
+	if len(owners) > 0 {
+		line, font.Colour = max(1.8*u, 1), p.Ink
+	} else {
+		m.name(slide.Free, r)
+	}
+	mark := m.shownMark(b)
+	if mark != nil {
+		m.s.Box(r.inset(-2.5*u), 6*u, m.markColour(mark.Kind).alpha(0.6*m.strength(mark)), 0, 0)
+	}
+	m.s.Box(r, 4*u, p.Panel.towards(colour, 0.12), colour, line)
+	if int(b) == m.View.Block {
+		m.s.Box(r.inset(-2*u), 6*u, 0, p.Ink, 2*u)
+	}
+	number, holders, slots := m.partBlock(r)
+	font.Bold, font.Align = true, Centre
+	font.Size = max(min(font.Size, 0.8*r.H), m.leastFont)
+	m.s.Text(number.centre().X-0.5, number.centre().Y, strconv.Itoa(int(b)), font)
+	m.drawSlots(slots, b, owners)
+	if mark != nil && mark.Kind >= player.Evicted && m.strength(mark) > 0.3 {
+		side := min(1.2*font.Size, r.H)
+		sign := Rect{r.right() - side - 1, number.centre().Y - side/2, side, side}
+		holders.cutRight(side)
+		m.drawSign(m.s, sign, mark)
+		m.name(map[player.Kind]string{player.Evicted: slide.Evicted, player.Preempted: slide.Preempted}[mark.Kind], r)
+	} else if m.State.Pool.IDs[b] != 0 && kind != slide.Empty && m.shows(slide.Hashes) && holders.W > 0.7*font.Size {
+		sign := holders.cutRight(0.75 * font.Size)
+		m.s.Text(sign.centre().X, sign.centre().Y, "#", font)
+		m.name(slide.Hashes, sign)
+	}
+	if len(names) > 0 { // a name is whole or left out, as a part of one could be another's
+		for _, text := range []string{strings.Join(names, " "), strings.Join(names, "+"), "×" + strconv.Itoa(len(names))} {
+			if m.s.Measure(text, font) <= holders.W && (len(names) > 1 || text == names[0]) {
+				m.s.Text(holders.centre().X, holders.centre().Y, text, font)
+				break
+			}
+		}
+	}
+}
+
+// shownMark returns what has just happened to a block, unless that idea is hidden.
+func (m *memory) shownMark(b int32) *player.Mark {
+	mark := m.marks[b]
+	if mark == nil {
+		return nil
+	}
+	part := [...]string{player.Hit: slide.Hits, player.Released: slide.Cached, player.Evicted: slide.Evicted, player.Preempted: slide.Preempted}[mark.Kind]
+	if part != "" && !m.shows(part) {
+		return nil
+	}
+	return mark
+}
+
+// drawSlots fills a block's slots, and writes in each its token if that is known and the slots are wide enough for words.
+func (m *memory) drawSlots(r Rect, b int32, owners []*state.Request) {
+	const mostSlots = 64
+	p, size, colour := m.Palette, m.blockSize(), m.shownColour(b)
+	f, partial := m.fills[b]
+	if !partial && m.stateOf(b) != slide.Empty {
+		f.written = size
+	}
+	fresh := p.Used
+	if f.prefill {
+		fresh = p.Prefill
+	}
+	if colour == p.Prefill {
+		colour = p.Used
+	}
+	reached := float64(f.written) + float64(f.writing)*m.grown(f.since)
+	cols, side := slotGrid(r, min(size, mostSlots))
+	if size > mostSlots || side < 3.5 { // a gauge, in place of slots too thin to count
+		m.s.Fill(r, m.emptySlot())
+		m.s.Fill(Rect{r.X, r.Y, r.W * reached / float64(size), r.H}, fresh)
+		m.s.Fill(Rect{r.X, r.Y, r.W * float64(f.written) / float64(size), r.H}, colour)
+		return
+	}
+	var owner *actor
+	for _, a := range m.actors {
+		if a != nil && slices.Contains(owners, a.live) && slices.Contains(a.table, b) {
+			owner = a
+		}
+	}
+	gap := clamp(side*0.12, 1, 4)
+	w, h := (r.W+gap)/float64(cols), (r.H+gap)/float64(ceilDiv(size, cols))
+	font := m.font(14, 0)
+	for i := range size {
+		slot, shade := Rect{r.X + float64(i%cols)*w, r.Y + float64(i/cols)*h, w - gap, h - gap}, colour
+		if i >= f.written {
+			shade = m.emptySlot().towards(fresh, reached-float64(i))
+		}
+		m.s.Fill(slot, shade)
+		if owner != nil && float64(i)+0.5 < reached && slot.W > 3.2*font.Size && slot.H >= font.Size {
+			font.Colour, font.Align = shade.readable(), Centre
+			m.drawFirstFit(slot, font, owner.word(slices.Index(owner.table, b)*size+i))
+		}
+	}
+}
+
+func (c *staging) linkWidth() float64 { return max(2*c.unit, 1.2) }
+
+// drawLinks joins the entries of a request's table to their blocks. On a phone the blocks' labels do that.
+func (m *memory) drawLinks(a *actor, exits map[int]Point) {
+	if m.narrow {
+		return
+	}
+	for i, b := range a.table {
+		from, hasExit := exits[i]
+		if _, placed := m.places[b]; !hasExit || !placed || !m.showsLinkTo(a.req, b) {
+			continue
+		}
+		share := 1.0
+		for _, mark := range m.Marks.List {
+			if mark.Req == a.req && mark.Kind <= player.Hit && slices.Contains(mark.Blocks, b) {
+				share = m.grown(mark.Time)
+			}
+		}
+		m.drawLink(from, b, share)
+	}
+}
+
+// drawLink draws the first share of a curve to the pool's edge that goes on straight to the block.
+func (m *memory) drawLink(from Point, b int32, share float64) {
+	const pieces = 16
+	block, width := m.places[b], m.linkWidth()
+	y := block.centre().Y
+	edge, end := m.grid.X-6*m.unit, block.X
+	if from.X > block.X {
+		edge, end = m.grid.right()+6*m.unit, block.right()
+	}
+	points := make([]Point, 0, pieces+2)
+	for i := range pieces + 1 {
+		t := min(share/0.8, 1) * float64(i) / pieces
+		points = append(points, Point{mix(from.X, edge, t*(1.5-t*(1.5-t))), mix(from.Y, y, t*t*(3-2*t))})
+	}
+	if share > 0.8 {
+		points = append(points, Point{mix(edge, end, (share-0.8)/0.2), y})
+	}
+	tip := points[len(points)-1]
+	m.s.Path(points, m.shownColour(b), width)
+	m.s.Box(Rect{tip.X, tip.Y, 0, 0}.inset(-1.8*width), 1.8*width, m.shownColour(b), 0, 0)
+}
