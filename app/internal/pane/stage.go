@@ -30,7 +30,7 @@ func (c *Context) StagePicture() string {
 func (st *Stage) Update(c *Context) {
 	const mostRequests = 500
 	if isSmall(c.Recording) {
-		st.lanes.Ask(c.Asker, work.Lanes, analysis.LaneQuery{Width: 1e6, Rows: 4, MaxBars: mostRequests}, c.Recording)
+		st.lanes.Ask(c.Asker, work.Lanes, analysis.LaneQuery{Width: 1e6, MaxBars: mostRequests}, c.Recording)
 	}
 	if c.StagePicture() == slide.Pool {
 		st.pool.Update(c)
@@ -45,7 +45,7 @@ func (st *Stage) cast(c *Context) (cast paint.Cast) {
 	if lanes := st.lanes.Value; lanes != nil && isSmall(c.Recording) {
 		cast.Bars = lanes.Bars
 	}
-	if isSmall(c.Recording) {
+	if isSmall(c.Recording) || c.StagePicture() != slide.Pool {
 		cast.Detail = st.Actors.Of
 	}
 	cast.Pool = &st.pool.Picture
