@@ -38,11 +38,23 @@ func (p *Player) Clamp(t float64) float64 { return min(max(t, p.Reel.Index.Start
 func (p *Player) Seek(t, window float64) error {
 	since := t - max(window, longestStep)
 	p.Marks.near, p.Marks.window = func(e *event.Event) bool { return e.Time >= since }, window
-	if err := p.move(func() error { return p.cursor.SeekTime(t) }); err != nil {
+	if err := p.move(func() error { return p.seekThrough(t-window, t) }); err != nil {
 		return err
 	}
 	p.Time = t
 	return nil
+}
+
+// seekThrough moves to t. A keyframe holds no marks, so a jump to just after one goes by way of the time since. That
+// reads one more frame, which is done only in a small file, lest it slow scrubbing.
+func (p *Player) seekThrough(since, t float64) error {
+	const smallFile = 1 << 20 // bytes
+	if now := p.State.Time; p.Reel.Index.Size <= smallFile && (now > t || now < since) {
+		if err := p.cursor.SeekTime(since); err != nil {
+			return err
+		}
+	}
+	return p.cursor.SeekTime(t)
 }
 
 // SeekStep moves to just after the step with that number was scheduled.
