@@ -92,7 +92,7 @@ func TestASelectedRequestComesIntoSight(t *testing.T) {
 	b.shows("#waiting [aria-pressed=true]", "^req-34")
 	inSight(b, "#waiting [aria-pressed=true]", 1)
 	b.resize(390, 844)
-	b.clickAt(b.find("#table tbody tr", "^req-1\\b", 0.5, 0.5))
+	b.clickAt(b.find("#table tbody button", "^req-1$", 0.5, 0.5))
 	b.shows("#detail h2", "^req-1$")
 	inSight(b, "#answer", 1)
 }

@@ -59,7 +59,7 @@ func TestVLLMLive(t *testing.T) {
 	b.shows("#summary", `Requests\s+2\b`) // the analysis goes on, while the picture stays
 	b.shows("#counts", `cached, idle 0\b`)
 	b.click("Back to live")
-	b.shows("#totals", `hit rate so far 40\.0%`) // 64 of 160: the last token of a prompt is always computed
+	b.shows("#totals", `so far: 40\.0% hit`) // 64 of 160: the last token of a prompt is always computed
 	b.snap("live")
 
 	check(t, stop())

@@ -27,7 +27,7 @@ func TestWorkbenchShowsAHit(t *testing.T) {
 	b.shows("#tokens", "^5 / 16$")
 	b.shows("#seats", "^2 / 8$")
 	b.shows("#duration", "^700 ms$")
-	b.shows("#totals", `hit rate so far 40\.0%`)
+	b.shows("#totals", `so far: 40\.0% hit`)
 	b.shows("#running", `(?s)B\s+prefill.*A\s+decode`)
 	b.paints("budget", "prefill", 0.2, 0.25) // 4 tokens of 16, less the label
 	b.paints("pool", "shared", 0.02, 0.2)

@@ -27,8 +27,8 @@ func (s *scheduler) Render(c *Context) ui.Part {
 	if seconds, known := f.StepDuration(); paint.CurrentStep(st) != nil {
 		took = when(known, words.Duration(seconds))
 	}
-	totals := "hit rate so far " + words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens)) +
-		" · " + words.Plural(st.Totals.Preemptions, "preemption")
+	totals := "so far: " + words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens)) +
+		" hit · " + words.Plural(st.Totals.Preemptions, "preemption")
 	isSelected := func(r *state.Request) bool { return r.Req == c.View.Req }
 	running := slices.Clone(st.Running)
 	slices.Reverse(running)
