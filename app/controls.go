@@ -4,6 +4,7 @@ package app
 
 import (
 	"slices"
+	"strings"
 	"syscall/js"
 
 	"github.com/kvreel/kvreel/app/internal/action"
@@ -16,11 +17,13 @@ import (
 // event's target.
 type controls struct {
 	*page
-	pointer *pointer
+	pointer         *pointer
+	pressedBackdrop bool // the latest press began outside the open dialog
 }
 
 func listen(p *page) {
-	c := &controls{p, newPointer(p)}
+	c := &controls{page: p, pointer: newPointer(p)}
+	p.on(document, "pointerdown", func(e js.Value) { c.pressedBackdrop = e.Get("target").Equal(element(panel.DialogID)) })
 	p.on(document, "keydown", c.onKey)
 	p.on(document, "click", c.onClick)
 	p.on(document, "input", c.onInput)
@@ -67,8 +70,10 @@ func (c *controls) perform(e js.Value) {
 }
 
 func (c *controls) onClick(e js.Value) {
-	if e.Get("target").Equal(element(panel.DialogID)) { // its backdrop
-		c.board.Do(action.ShowDialog{})
+	if e.Get("target").Equal(element(panel.DialogID)) { // its backdrop, or the end of a drag from inside the dialog
+		if c.pressedBackdrop {
+			c.board.Do(action.ShowDialog{})
+		}
 		return
 	}
 	control := closest(e, "button["+ui.ActionAttr+"], tr["+ui.ActionAttr+"]")
@@ -97,12 +102,41 @@ func (c *controls) onInput(e js.Value) {
 	}
 }
 
+// keyOf returns the name of an event's key, as action.Shortcuts has it.
+func keyOf(e js.Value) string {
+	key, shift := e.Get("key").String(), e.Get("shiftKey").Bool()
+	if e.Get("ctrlKey").Bool() || e.Get("metaKey").Bool() {
+		return action.WithControl(key, shift)
+	}
+	return action.KeyName(key, shift)
+}
+
+// onEditorKey takes the keys that end typing in the talk's editor, or undo it, and reports whether this is one.
+func (c *controls) onEditorKey(e js.Value, name string) bool {
+	field := closest(e, "#cues :is(input, textarea, select)")
+	if !field.Truthy() || e.Get("isComposing").Truthy() {
+		return false
+	}
+	switch {
+	case name == "Escape" || (name == "Enter" && field.Call("matches", "input, [aria-multiline=false]").Bool()):
+		field.Call("blur")
+		return true
+	case strings.HasPrefix(name, "Ctrl+"):
+		return c.board.Key(name, nil)
+	}
+	return false
+}
+
 func (c *controls) onKey(e js.Value) {
-	name := action.KeyName(e.Get("key").String(), e.Get("shiftKey").Bool())
+	name := keyOf(e)
+	if c.onEditorKey(e, name) || (name == "F5" && c.board.Key(name, nil)) { // wherever the focus is, a reload would end the talk
+		e.Call("preventDefault")
+		return
+	}
 	c.pointer.yield(e, name)
 	typing := closest(e, "input, select, textarea").Truthy() && name != "PageUp" && name != "PageDown"
 	pressing := name == " " && closest(e, "button, summary").Truthy()
-	if c.model.Dialog != "" || e.Get("ctrlKey").Bool() || e.Get("metaKey").Bool() || e.Get("altKey").Bool() || typing || pressing {
+	if c.model.Dialog != "" || e.Get("altKey").Bool() || typing || pressing {
 		return
 	}
 	if divider := closest(e, "["+panel.DividerAttr+"]"); divider.Truthy() {

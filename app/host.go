@@ -18,6 +18,8 @@ type host struct {
 	adding bool   // the files being picked join those that are open
 	known  string // the address, as it was last written or followed
 	filming
+
+	presenter *presenter // nil until its window has been opened
 }
 
 func (h *host) Post(f func()) { h.page.post(f) }
@@ -69,10 +71,16 @@ func (*host) Remember(preferences string) {
 	_ = browser.Try(func() { window.Get("kvreel").Get("preferences").Call("remember", preferences) })
 }
 
-func (*host) ToggleFullscreen() {
+func (h *host) ToggleFullscreen() {
 	if document.Get("fullscreenElement").Truthy() {
 		document.Call("exitFullscreen")
-	} else if document.Get("fullscreenEnabled").Truthy() {
+	} else {
+		h.EnterFullscreen()
+	}
+}
+
+func (*host) EnterFullscreen() {
+	if document.Get("fullscreenEnabled").Truthy() && !document.Get("fullscreenElement").Truthy() {
 		document.Get("documentElement").Call("requestFullscreen")
 	}
 }

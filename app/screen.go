@@ -26,6 +26,8 @@ type screen struct {
 	shares     map[string]float64 // that the style sheet has been given, by divider
 	dialogOpen bool               // by the page's own doing
 	selected   int                // the request, at the latest rendering
+	inSight    string             // the reason that ui.InSight last gave
+	focusCount int                // that ui.Focus last gave
 	refocus    string             // the id of the panel in which the keyboard last pressed something
 }
 
@@ -100,8 +102,12 @@ func (s *screen) rendered() {
 		if subject := attribute(e, ui.SubjectAttr); !e.Get("shownSubject").Equal(js.ValueOf(subject)) {
 			e.Set("shownSubject", subject)
 			e.Set("scrollTop", 0)
+			if value := attribute(e, ui.ValueAttr); value != "" {
+				e.Set("value", value[1:])
+			}
 		}
 	})
+	s.guideAttention()
 	eachElement("["+panel.PadAttr+"]", func(e js.Value) { e.Get("style").Call("setProperty", "--pad", attribute(e, panel.PadAttr)) })
 	s.revealSelection()
 	if s.refocus != "" && focused.Equal(document.Get("body")) { // what was pressed has gone
@@ -137,6 +143,25 @@ func (s *screen) revealSelection() {
 		}
 	}
 	s.selected = v.Req
+}
+
+// guideAttention carries out ui.Focus and ui.InSight.
+func (s *screen) guideAttention() {
+	eachElement("["+ui.InSightAttr+"]", func(e js.Value) {
+		if reason := attribute(e, ui.InSightAttr); reason != s.inSight {
+			s.inSight = reason
+			if list := e.Call("closest", "ol"); list.Get("scrollHeight").Int() > list.Get("clientHeight").Int() { // or the page would move
+				e.Call("scrollIntoView", map[string]any{"block": "nearest"})
+			}
+		}
+	})
+	eachElement("["+ui.FocusAttr+"]", func(e js.Value) {
+		if count, _ := strconv.Atoi(attribute(e, ui.FocusAttr)); count > s.focusCount {
+			s.focusCount = count
+			e.Call("focus")
+			e.Call("select")
+		}
+	})
 }
 
 func (s *screen) resized() {

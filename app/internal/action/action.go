@@ -23,6 +23,13 @@ type Input interface {
 	WithText(text string) Action
 }
 
+// Conditional is an action whose key is left to the browser while the action makes no sense.
+type Conditional interface {
+	Action
+	// Applies is called only while a recording is open.
+	Applies(m *model.Model) bool
+}
+
 // anytime is embedded by the actions that make sense with no recording open.
 type anytime struct{}
 

@@ -1,11 +1,13 @@
 package action
 
 import (
-	"math"
-	"strconv"
+	"time"
 
 	"github.com/kvreel/kvreel/app/internal/model"
+	"github.com/kvreel/kvreel/app/view"
 )
+
+// This file has the actions of giving a talk.
 
 // NextCue plays up to the next cue.
 type NextCue struct{}
@@ -35,84 +37,67 @@ func (a GoToCue) Do(m *model.Model) {
 	}
 }
 
-// EditCue opens the form on a cue, or with -1 on a new one at the playhead.
-type EditCue struct{ Index int }
+// TurnCue goes down or up the editor's list of cues. On the stage it is otherwise Next or Back, as some clickers have it.
+type TurnCue struct{ By int }
+
+// Applies implements Conditional.
+func (TurnCue) Applies(m *model.Model) bool {
+	return len(m.Current().Cues) > 0 && (m.Editing() || m.View.Mode == view.Stage)
+}
 
 // Do implements Action.
-func (a EditCue) Do(m *model.Model) {
-	cues := m.Current().Cues
-	if a.Index >= len(cues) {
-		return
+func (a TurnCue) Do(m *model.Model) {
+	switch {
+	case !m.Editing():
+		Arrow(a).Do(m)
+	case m.Chosen() < 0:
+		m.ChooseCue(max(m.CueIndex(), 0))
+	default:
+		m.ChooseCue(min(max(m.Chosen()+a.By, 0), len(m.Current().Cues)-1))
+	}
+}
+
+// Present fills the screen with the talk, from where it is. It takes the F5 of a clicker, which would reload the page.
+type Present struct{}
+
+// Applies implements Conditional.
+func (Present) Applies(m *model.Model) bool { return m.View.Mode == view.Stage && !m.View.Embed }
+
+// Do implements Action.
+func (Present) Do(m *model.Model) {
+	m.Editor.Open = false
+	m.ShowDialog("")
+	m.Host.EnterFullscreen()
+}
+
+// ToggleBlank makes the stage black, or brings it back.
+type ToggleBlank struct{ anytime }
+
+// Applies implements Conditional.
+func (ToggleBlank) Applies(m *model.Model) bool { return m.Blank || m.View.Mode == view.Stage }
+
+// Do implements Action.
+func (ToggleBlank) Do(m *model.Model) {
+	m.Blank = !m.Blank
+	if m.HeadingForCue() {
+		m.NextCue() // which goes straight there
 	}
 	m.Pause()
-	form, t := model.CueForm{Index: a.Index}, m.Current().Player.Time
-	if a.Index >= 0 {
-		m.GoToCue(a.Index)
-		form.Title, form.Caption, t = cues[a.Index].Title, cues[a.Index].Caption, cues[a.Index].Time
-	}
-	form.Time = strconv.FormatFloat(t, 'f', -1, 64)
-	m.CueForm = form
-	m.ShowDialog(model.CueDialog)
 }
 
-// CueField is one of the cue form's fields.
-type CueField int
-
-// The cue form's fields.
-const (
-	CueTitle CueField = iota
-	CueCaption
-	CueTime
-)
-
-// TypeCue changes a field of the cue form.
-type TypeCue struct {
-	Field CueField
-	Text  string
-}
+// OpenPresenter opens the presenter's window, and shows the stage in this one.
+type OpenPresenter struct{}
 
 // Do implements Action.
-func (a TypeCue) Do(m *model.Model) {
-	form := &m.CueForm
-	*[...]*string{&form.Title, &form.Caption, &form.Time}[a.Field] = a.Text
+func (OpenPresenter) Do(m *model.Model) {
+	if !m.View.OnStage() {
+		ToggleStage{}.Do(m)
+	}
+	m.OpenPresenter()
 }
 
-// WithText implements Input.
-func (a TypeCue) WithText(text string) Action { return TypeCue{a.Field, text} }
-
-// SaveCue keeps what the cue form holds, with the view as it is.
-type SaveCue struct{}
+// ResetTimer starts the presenter's timer again from zero.
+type ResetTimer struct{ anytime }
 
 // Do implements Action.
-func (SaveCue) Do(m *model.Model) {
-	form := &m.CueForm
-	t, err := strconv.ParseFloat(form.Time, 64)
-	if err != nil || math.IsNaN(t) {
-		t = m.View.Time
-	}
-	if form.Index >= len(m.Current().Cues) {
-		form.Index = -1
-	}
-	m.ShowDialog("")
-	m.SaveCue(form.Index, form.Title, form.Caption, t)
-}
-
-// RestageCue gives a cue the present moment and view.
-type RestageCue struct{ Index int }
-
-// Do implements Action.
-func (a RestageCue) Do(m *model.Model) {
-	if cues := m.Current().Cues; a.Index < len(cues) {
-		m.SaveCue(a.Index, cues[a.Index].Title, cues[a.Index].Caption, m.View.Time)
-	}
-}
-
-// RemoveCue removes a cue.
-type RemoveCue struct{ Index int }
-
-// Do implements Action.
-func (a RemoveCue) Do(m *model.Model) {
-	if a.Index < len(m.Current().Cues) {
-		m.RemoveCue(a.Index)
-	}
-}
+func (ResetTimer) Do(m *model.Model) { m.TimerStart = time.Now() }

@@ -10,6 +10,7 @@ import (
 type Shortcut struct {
 	Shown, About string
 	// Keys gives the action of each, by its name in KeyboardEvent.key: a letter in lower case, an arrow with any "Shift+".
+	// WithControl names those that need Ctrl or ⌘.
 	// Keys that a canvas on screen takes for itself have none.
 	Keys map[string]Action
 }
@@ -25,7 +26,14 @@ var Shortcuts = []Shortcut{
 	{"− +", "slower or faster", map[string]Action{"-": Faster{-1}, "+": Faster{1}, "=": Faster{1}}},
 	{"I", "skip idle time, or not", map[string]Action{"i": ToggleSkipIdle{}}},
 	{"PageUp PageDown", "the cue before, or play up to the next", map[string]Action{"PageUp": PreviousCue{}, "PageDown": NextCue{}}},
-	{"C", "add a cue", map[string]Action{"c": EditCue{-1}}},
+	{"C E", "add a cue; edit the talk", map[string]Action{"c": EditCue{-1}, "e": ToggleEditor{}}},
+	{"↑ ↓", "in the editor, another cue; with Shift, move it", map[string]Action{
+		"ArrowUp": TurnCue{-1}, "ArrowDown": TurnCue{1}, "Shift+ArrowUp": MoveCue{By: -1}, "Shift+ArrowDown": MoveCue{By: 1},
+	}},
+	{"Delete", "in the editor, remove the cue", map[string]Action{"Delete": RemoveCue{}}},
+	{"Ctrl Z", "undo an edit of the talk; with Shift, redo it", map[string]Action{"Ctrl+z": Undo{}, "Ctrl+Shift+z": Redo{}, "Ctrl+y": Redo{}}},
+	{"P", "the presenter's window", map[string]Action{"p": OpenPresenter{}}},
+	{"B F5", "on the stage, blank the screen; fill it with the talk", map[string]Action{"b": ToggleBlank{}, "F5": Present{}}},
 	{"[ ]", "start or end a time range here; or drag a ruler", map[string]Action{"[": StartRange{}, "]": EndRange{}}},
 	{"W Q 0", "zoom time in or out; show all of it", map[string]Action{"w": ZoomTime{2}, "q": ZoomTime{0.5}, "0": ShowAllTime{}}},
 	{"A D", "pan to earlier or later", map[string]Action{"a": PanTime{-0.25}, "d": PanTime{0.25}}},
@@ -48,6 +56,44 @@ func KeyName(key string, shift bool) string {
 		return "Shift+" + key
 	}
 	return key
+}
+
+// WithControl returns the name of a key that is pressed with Ctrl or ⌘.
+func WithControl(key string, shift bool) string {
+	if shift {
+		return "Ctrl+Shift+" + strings.ToLower(key)
+	}
+	return "Ctrl+" + strings.ToLower(key)
+}
+
+// ForKeyNow is ForKey, as things stand: it is nil for an action that does not apply.
+func ForKeyNow(m *model.Model, name string) Action {
+	a := ForKey(name)
+	if c, conditional := a.(Conditional); a == nil || (conditional && (m.Current() == nil || !c.Applies(m))) {
+		return nil
+	}
+	return UnlessBlank(m, a)
+}
+
+// UnlessBlank returns a, or while the screen is blank the action that shows it again, so that the talk never moves unseen.
+func UnlessBlank(m *model.Model, a Action) Action {
+	if m.Blank && a != (ResetTimer{}) {
+		return ToggleBlank{}
+	}
+	return a
+}
+
+// ForPresenterKey returns what a key does in the presenter's window, or nil. It has the keys that give a talk.
+func ForPresenterKey(name string) Action {
+	switch name {
+	case "PageDown", "ArrowRight", "ArrowDown":
+		return NextCue{}
+	case "PageUp", "ArrowLeft", "ArrowUp":
+		return PreviousCue{}
+	case " ", "b", ".", ",", "Escape":
+		return ForKey(name)
+	}
+	return nil
 }
 
 // ForKey returns the action of the key with that name, or nil.

@@ -79,9 +79,10 @@ func (a TurnTable) Do(m *model.Model) { m.TurnTableTo(a.Page) }
 type TogglePanel struct{ Name string }
 
 // Do implements Action.
-func (a TogglePanel) Do(m *model.Model) {
-	v := &m.View
-	shown := slices.DeleteFunc(slices.Clone(view.Panels), func(name string) bool { return m.ShowsPanel(name) == (name == a.Name) })
+func (a TogglePanel) Do(m *model.Model) { togglePanel(&m.View, a.Name) }
+
+func togglePanel(v *view.View, panel string) {
+	shown := slices.DeleteFunc(slices.Clone(view.Panels), func(name string) bool { return model.HasPanel(v, name) == (name == panel) })
 	v.Panels = strings.Join(shown, ",")
 	if len(shown) == len(view.Panels)-1 && !slices.Contains(shown, model.EventsPanel) {
 		v.Panels = ""

@@ -38,7 +38,10 @@ func (ToggleTheme) Do(m *model.Model) {
 type ToggleFullscreen struct{ anytime }
 
 // Do implements Action.
-func (ToggleFullscreen) Do(m *model.Model) { m.Host.ToggleFullscreen() }
+func (ToggleFullscreen) Do(m *model.Model) {
+	m.Editor.Open = false // it is no part of the talk, and shows the notes
+	m.Host.ToggleFullscreen()
+}
 
 // ToggleStage goes between the stage and the workbench.
 type ToggleStage struct{}

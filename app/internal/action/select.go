@@ -133,6 +133,7 @@ type Escape struct{ anytime }
 func (Escape) Do(m *model.Model) {
 	m.Problem, m.Notice = "", ""
 	switch v := &m.View; {
+	case v.OnStage() && m.CueIndex() >= 0 && m.HasViewOf(m.CueIndex()): // a clicker sends Escape, and the cue needs its selection
 	case m.Layout.Filling != "":
 		m.Layout.Filling = ""
 	case v.Req != 0 || v.Block != view.None:

@@ -97,9 +97,7 @@ func (l *Library) advance(r *Recording, progress *work.Progress, sound bool) err
 		r.version++
 	}
 	r.Progress = *progress
-	if !r.CuesEdited {
-		r.Cues = inTalkOrder(progress.Cues)
-	}
+	r.takeCues(progress.Cues)
 	switch {
 	case progress.Index == nil:
 	case r.Player != nil:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kvreel/kvreel/app/player"
 	"github.com/kvreel/kvreel/app/work"
-	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -30,10 +29,8 @@ type Recording struct {
 	Setup  Setup  // of what-ifs on its workload
 	Trials Trials // of the changes that its findings suggest
 
-	Cues       []analysis.Cue // in the talk's order, which may go back in time; never changed in place
-	OwnTitle   string         // that the user has set in place of the header's, or ""
-	CuesEdited bool           // the cues or the title
-	CuesSaved  bool           // since they were last edited
+	Talk
+	edits
 
 	id       int
 	lineage  int    // the id of the first of the recordings that it continues
@@ -62,9 +59,6 @@ func (r *Recording) State() *state.State { return r.Player.State }
 // Growing reports whether the recording's end has yet to reach the player.
 func (r *Recording) Growing() bool { return r.copied != nil && (!r.Done || r.Live) }
 
-// HasUnsavedCues reports whether closing it would lose work.
-func (r *Recording) HasUnsavedCues() bool { return r.CuesEdited && !r.CuesSaved }
-
 // Title returns the user's title, or else the one in the header, or else the name.
 func (r *Recording) Title() string { return cmp.Or(r.OwnTitle, r.Header().Title, r.Name) }
 
@@ -80,7 +74,7 @@ func (r *Recording) Stem() string {
 // Continue marks r as a later version of old. It takes over edited cues, and old's answers stay until its own arrive.
 func (r *Recording) Continue(old *Recording) {
 	r.lineage = old.lineage
-	r.Cues, r.OwnTitle, r.CuesEdited, r.CuesSaved = old.Cues, old.OwnTitle, old.CuesEdited, old.CuesSaved
+	r.Talk, r.edits = old.Talk, old.edits
 }
 
 // OneRun reports whether there are several recordings, and all are different ranks of one run.

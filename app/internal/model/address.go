@@ -167,9 +167,7 @@ func (m *Model) Navigate(fragment, state string) {
 		v.Theme = m.View.Theme
 	}
 	m.View.Theme, m.View.Embed = cmp.Or(v.Theme, m.View.Theme), v.Embed || m.View.Embed
-	if m.Dialog != CueDialog { // which holds unsaved text
-		m.ShowDialog("")
-	}
+	m.ShowDialog("")
 
 	refs := m.namedRefs(&v, named)
 	edited := !written && len(m.Recordings) > 0 && !named.Has(openParameter) && m.makeSceneRef(v.Scene, v.Choice) == m.makeSceneRef(m.View.Scene, m.View.Choice) &&

@@ -6,12 +6,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-// CueForm is what has been typed for a cue.
-type CueForm struct {
-	Index                int // of the cue being edited; -1 for a new one
-	Title, Caption, Time string
-}
-
 // TableRows is the length of a page of the request table.
 const TableRows = 50
 

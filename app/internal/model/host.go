@@ -44,6 +44,9 @@ type Window interface {
 	// PickFiles lets the user choose files, for Model.OpenFiles.
 	PickFiles(add bool)
 	ToggleFullscreen()
+	EnterFullscreen()
+	// OpenPresenter opens a second window, which shows Model.Prompter until it is closed. It reports false if it was blocked.
+	OpenPresenter() bool
 	// CopyField copies the text of the field with this id.
 	CopyField(id string)
 	// PageAddress returns the page's address without its fragment.

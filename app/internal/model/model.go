@@ -24,13 +24,13 @@ const (
 	HelpDialog   = "help"
 	WhatIfDialog = "what-if"
 	ShareDialog  = "share"
-	CueDialog    = "cue"
 )
 
 // Model is the state of one page.
 type Model struct {
 	playback.Playback
 	Preferences
+	Presenting
 	Host    Host
 	Library *library.Library
 	Config  shell.Config
@@ -46,7 +46,7 @@ type Model struct {
 	Trail        []Place             // the jumps that led here since these recordings were opened; the present place is last
 
 	Table      TablePage
-	CueForm    CueForm
+	Editor     Editor
 	Redact     bool // saved copies leave out text and ids
 	WhatIf     WhatIf
 	Playground Playground
@@ -96,11 +96,14 @@ func (m *Model) Theme() string {
 const EventsPanel = "log"
 
 // ShowsPanel reports whether the view has one of view.Panels.
-func (m *Model) ShowsPanel(name string) bool {
+func (m *Model) ShowsPanel(name string) bool { return HasPanel(&m.View, name) }
+
+// HasPanel is ShowsPanel for any view.
+func HasPanel(v *view.View, name string) bool {
 	if name == EventsPanel {
-		return slices.Contains(strings.Split(m.View.Panels, ","), name)
+		return slices.Contains(strings.Split(v.Panels, ","), name)
 	}
-	return m.View.Shows(name)
+	return v.Shows(name)
 }
 
 // ShowDialog opens a dialog, or with "" closes the one that is open.

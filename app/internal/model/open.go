@@ -148,7 +148,7 @@ func (m *Model) setOpen(recordings []*library.Recording) {
 	if scene, choice, isScene := parseSceneRef(recordings[0].Ref); isScene && len(recordings) == 1 {
 		m.View.Scene, m.View.Choice = scene, choice
 	}
-	m.Host.SetTitle(m.Current().Title() + " · kvreel")
+	m.showTitle()
 }
 
 func (m *Model) failed(r *library.Recording, err error) {
@@ -175,7 +175,7 @@ func (m *Model) failed(r *library.Recording, err error) {
 func (m *Model) abandon(problem string) {
 	o := m.opening
 	m.opening, m.Problem = nil, problem
-	if o.shown && (len(o.before) > 0 || problem == "") {
+	if o.shown && (len(o.before) > 0 || problem == "") && (o.continues || m.mayLose(o.before)) {
 		m.Host.StopClip()
 		m.View = o.beforeView
 		m.setOpen(o.before)

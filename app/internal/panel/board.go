@@ -60,7 +60,7 @@ func (b *Board) Key(name string, focus *Canvas) (taken bool) {
 	if focus != nil {
 		focus.Use(func(c *pane.Context) { taken = focus.Pane.Key(c, name, true) })
 	}
-	if a := action.ForKey(name); a != nil && !taken {
+	if a := action.ForKeyNow(b.Model, name); a != nil && !taken {
 		b.Do(a)
 		return true
 	}

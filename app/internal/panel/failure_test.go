@@ -21,9 +21,10 @@ func openBrief(t *testing.T, fragment string) *viewertest.Page {
 }
 
 func addCue(p *viewertest.Page, title string) {
+	tab := p.View.Tab
 	p.Key("c")
 	p.Fill("cue-title", title)
-	p.Click("form", "Keep the cue")
+	p.Do(action.ShowTab{Name: tab})
 }
 
 // fragile is a tab that panics wherever it is told to.

@@ -35,6 +35,7 @@ func buildHeader(c *Context) ui.Node {
 		ui.If(!comparing, badge(h)),
 		ui.Span("muted clip grow engine", engine, ui.Title(engine)),
 		ui.Div("toolbar",
+			renderUnsaved(c),
 			ui.Button("", "Open", action.ShowDialog{Name: model.OpenDialog}),
 			ui.Button("", "What if…", action.OpenWhatIf{}),
 			ui.If(!comparing && h.Settings.NumBlocks > 0, ui.Button("", "Stage", action.ToggleStage{})),

@@ -25,7 +25,7 @@ func renderPage(c *Context) ui.Part {
 	case c.Comparing():
 		mode = "compare"
 	}
-	return ui.Div("page "+when(c.View.Embed, "embed"), c.Show(mode), c.Show("messages"), renderDialog(c))
+	return ui.Div("page "+when(c.View.Embed, "embed"), c.Show(mode), renderSideEditor(c), c.Show("messages"), renderDialog(c), renderBlank(c))
 }
 
 func renderDialog(c *Context) ui.Node {

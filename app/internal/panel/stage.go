@@ -38,6 +38,7 @@ func renderStage(c *Context) ui.Part {
 				ui.If(v.Mode == view.Tour, ui.Button("", "Playground", action.OpenPlayground{})),
 				ui.Button("", either(hasGallery, "Gallery", "Open"), action.ShowDialog{Name: model.OpenDialog}),
 				ui.Button("", "Workbench", action.ToggleStage{}),
+				ui.If(v.Mode == view.Stage, renderTalkButtons(c)),
 				ui.If(!c.InIntro(), ui.Button("", "Share", action.ShowDialog{Name: model.ShareDialog})),
 				ui.IconButton(ui.Theme, "Light or dark", action.ToggleTheme{}),
 				ui.IconButton(ui.Expand, "Full screen", action.ToggleFullscreen{}),

@@ -1,11 +1,9 @@
 package playback
 
 import (
-	"cmp"
 	"math"
-	"slices"
-	"sort"
 
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -16,8 +14,8 @@ type cueing struct {
 	toCue      bool    // playing stops at the next cue
 	speedToCue float64 // at which a distant one is reached in good time
 	hold       float64 // seconds left for reading the caption, while playing
-	pinned     bool    // at is set, which matters when cues share a time
-	at         int
+	pinned     bool    // the chosen cue, or the lack of one, is the present one whatever the time
+	unplaced   bool    // the address named no moment and no picture, and nothing has moved since
 	// AwaitsCue means that the next cue was asked for while more might be on the way.
 	AwaitsCue bool
 }
@@ -25,25 +23,84 @@ type cueing struct {
 // cueFields are the parts of the view that a cue keeps.
 var cueFields = []string{"block", "zoom", "x", "y", "colour", "order", "panels", "tab", "span", "left", "picture", "spot", "hide", "chart", "try"}
 
-// CueIndex returns the place of the latest cue that has been reached, or -1.
-func (p *Playback) CueIndex() int {
-	cues := p.Current().Cues
-	if p.pinned && p.at < len(cues) {
-		return p.at
+// CuesTab is the workbench's tab that edits the cues. No cue keeps it, and no cue takes it away.
+const CuesTab = "cues"
+
+// Chosen returns the place of the cue that was last gone to, which is the one that is edited, or -1. A seek keeps it.
+func (p *Playback) Chosen() int {
+	if p.chosen > len(p.Current().Cues) {
+		return -1
 	}
-	return sort.Search(len(cues), func(i int) bool { return cues[i].Time > p.View.Time }) - 1
+	return p.chosen - 1
+}
+
+// CueIndex returns the present cue's place in the talk, or -1 before the first. After a seek it is the latest by the clock.
+func (p *Playback) CueIndex() int {
+	cues, now, chosen := p.Current().Cues, p.View.Time, p.Chosen()
+	if p.pinned {
+		return chosen
+	}
+	latest := -1
+	for i := range cues {
+		if t := cues[i].Time; t <= now && (latest < 0 || t > cues[latest].Time || (t == cues[latest].Time && p.fitsBetter(i, latest))) {
+			latest = i
+		}
+	}
+	// Nothing plays up to a cue at the very start, so it is still to come unless its view is already there.
+	if latest >= 0 && now <= p.Current().Index().Start && (p.View.Playing || !p.HasViewOf(latest)) {
+		return -1
+	}
+	return latest
+}
+
+// fitsBetter chooses between two cues of one moment, of which i is later in the talk: by the view, so that a link or a
+// reload finds its cue, and then by which was last gone to.
+func (p *Playback) fitsBetter(i, earlier int) bool {
+	fits, earlierFits := p.HasViewOf(i), p.HasViewOf(earlier)
+	if fits != earlierFits {
+		return fits
+	}
+	return i == p.Chosen() || (!fits && earlier != p.Chosen())
+}
+
+// HasViewOf reports whether going to cue i would change nothing but the time.
+func (p *Playback) HasViewOf(i int) bool {
+	wanted := p.viewWith(&p.Current().Cues[i])
+	wanted.Left = p.View.Left // which follows the playhead
+	return wanted == p.View
 }
 
 // OnCue reports whether the view was last put where it is by a cue.
-func (p *Playback) OnCue() bool { return p.pinned }
+func (p *Playback) OnCue() bool { return p.pinned && p.chosen > 0 }
 
 // HeadingForCue reports whether playing will stop at the next cue.
 func (p *Playback) HeadingForCue() bool { return p.toCue }
 
-// passCues returns how far playing gets from one time towards another, since it may have to stop at a cue.
+// upcoming returns the cue that playing on from a time comes to, or -1. From a cue or from the start that is the talk's
+// next, even if it is earlier. After a seek it is the next by the clock.
+func (p *Playback) upcoming(from float64) int {
+	cues, at := p.Current().Cues, p.CueIndex()
+	if p.pinned || from <= p.Current().Index().Start {
+		if at+1 == len(cues) {
+			return -1
+		}
+		return at + 1
+	}
+	start, _ := p.Span()
+	next := -1
+	for i := range cues {
+		if t := cues[i].Time; (t > from || (t == from && t == start)) && (next < 0 || t < cues[next].Time) {
+			next = i
+		}
+	}
+	return next
+}
+
+// passCues returns where playing from one time towards another gets, since it may have to stop at a cue or go back to one.
 func (p *Playback) passCues(from, to float64) float64 {
-	cues, next := p.Current().Cues, p.CueIndex()+1
-	if next == len(cues) || cues[next].Time > to {
+	p.unplaced = false
+	cues, next := p.Current().Cues, p.upcoming(from)
+	if next < 0 || cues[next].Time > to {
 		return to
 	}
 	if p.InIntro() || (!p.toCue && !p.View.OnStage()) {
@@ -54,26 +111,65 @@ func (p *Playback) passCues(from, to float64) float64 {
 	p.reach(next)
 	p.View.Playing = !stop
 	if !stop {
-		const wordsASecond, glance = 3.2, 1.2
-		p.hold = glance + float64(len(cue.Title)+len(cue.Caption))/6/wordsASecond
+		p.hold = readingTime(&cue.Cue)
 	}
-	return max(from, cue.Time)
+	return p.Whole().Clamp(cue.Time)
+}
+
+// readingTime returns the seconds for which playing waits at a cue.
+func readingTime(cue *event.Cue) float64 {
+	const wordsASecond, glance = 3.2, 1.2
+	return glance + float64(len(cue.Title)+len(cue.Caption))/6/wordsASecond
+}
+
+// awaitsFirstCue reports whether the stage should not begin to play yet, since a cue at its start may be on the way.
+func (p *Playback) awaitsFirstCue() bool {
+	r := p.Current()
+	return p.View.OnStage() && !r.Done && r.Progress.Events == 0 && p.View.Time <= r.Index().Start
+}
+
+// openOnFirstCue puts a talk that has just been opened, paused, on its first cue. An embed keeps to its own moment.
+func (p *Playback) openOnFirstCue() {
+	v, cues := &p.View, p.Current().Cues
+	if p.unplaced && v.Mode == view.Stage && !v.Playing && len(cues) > 0 && (!v.Embed || cues[0].Time <= v.Time) {
+		p.GoToCue(0)
+	}
+}
+
+// viewWith returns the view as a cue would leave it, but for the time.
+func (p *Playback) viewWith(cue *analysis.Cue) view.View {
+	v, wanted := p.View, ViewOf(cue)
+	editing := v.Tab == CuesTab && !v.OnStage()
+	if (v.Embed && wanted.Panels == "") || (editing && !wanted.Shows("requests")) {
+		wanted.Panels = v.Panels
+	}
+	if v.Tab == CuesTab {
+		wanted.Tab = CuesTab
+	}
+	v.Apply(wanted.Encode(v, cueFields...))
+	v.Req, v.Left = cue.Req, wanted.Left
+	return v
+}
+
+// ViewOf returns the usual view, with what a cue keeps.
+func ViewOf(cue *analysis.Cue) view.View {
+	v := view.Default()
+	v.Apply(cue.View)
+	v.Req = cue.Req
+	if v.Tab == CuesTab {
+		v.Tab = view.Default().Tab
+	}
+	return v
 }
 
 // reach applies cue i to the view.
 func (p *Playback) reach(i int) {
-	cue, v := &p.Current().Cues[i], &p.View
-	wanted := view.Default()
-	wanted.Apply(cue.View)
-	if v.Embed && wanted.Panels == "" {
-		wanted.Panels = v.Panels
-	}
-	v.Apply(wanted.Encode(*v, cueFields...))
-	v.Req, v.Left = cue.Req, wanted.Left
+	cue := &p.Current().Cues[i]
+	p.View = p.viewWith(cue)
 	if !p.Visible().Has(cue.Time) {
-		v.Left = math.Inf(-1)
+		p.View.Left = math.Inf(-1)
 	}
-	p.cueing, p.StoppedAt, p.Rested = cueing{pinned: true, at: i}, cue.Time, 0
+	p.cueing, p.chosen, p.StoppedAt, p.Rested = cueing{pinned: true}, i+1, cue.Time, 0
 }
 
 // GoToCue pauses on cue i.
@@ -92,53 +188,45 @@ func (p *Playback) PlayToNextCue() bool {
 	case next == len(r.Cues):
 		p.AwaitsCue = !r.Done && !r.Live
 		return p.AwaitsCue
-	case p.ReducedMotion || (p.View.Playing && p.toCue):
+	case p.ReducedMotion || (p.View.Playing && p.toCue) || !p.worthPlayingTo(&r.Cues[next]):
 		p.GoToCue(next)
 	default:
-		p.View.Playing, p.toCue, p.hold, p.Following = true, true, 0, false
+		p.chosen, p.pinned = next, true // so that cues which are passed on the way do not take the talk elsewhere
+		p.View.Playing, p.toCue, p.hold, p.Following, p.unplaced = true, true, 0, false, false
 		p.speedToCue = (r.Cues[next].Time - p.View.Time) / longestWait
 	}
 	return true
 }
 
-// PlayOn plays what is left after the last cue.
-func (p *Playback) PlayOn() { p.View.Playing, p.hold = p.View.Time < p.Current().Index().End, 0 }
+// worthPlayingTo reports whether there is anything to watch on the way to a cue. In a talk there is only if both cues
+// show the same moving picture.
+func (p *Playback) worthPlayingTo(cue *analysis.Cue) bool {
+	if cue.Time <= p.View.Time {
+		return false
+	}
+	blocks := p.Current().Header().Settings.NumBlocks
+	now, then := slide.Choose(p.View.Picture, blocks), slide.Choose(ViewOf(cue).Picture, blocks)
+	return p.View.Mode != view.Stage || (now == then && now != slide.Time && now != slide.Change)
+}
+
+// PlayOn plays a recording that has no cues. A talk stays on its last one, however often the next is asked for.
+func (p *Playback) PlayOn() {
+	if r := p.Current(); len(r.Cues) == 0 {
+		p.View.Playing = p.View.Time < r.Index().End
+	}
+}
 
 // GoToPreviousCue goes back to the cue that was passed, or from a cue to the one before. It reports whether there is one.
+// A talk stays on its first.
 func (p *Playback) GoToPreviousCue() bool {
 	i := p.CueIndex()
-	if i >= 0 && p.View.Time <= p.Current().Cues[i].Time {
+	if i >= 0 && p.View.Time <= p.Current().Cues[i].Time && (i > 0 || p.View.Mode != view.Stage) {
 		i--
 	}
 	if i >= 0 {
 		p.GoToCue(i)
 	}
 	return i >= 0
-}
-
-// SaveCue stores a caption with the view as it is, in place of cue i or as a new one if i is -1, and goes to it.
-func (p *Playback) SaveCue(i int, title, caption string, t float64) {
-	r, v := p.Current(), &p.View
-	cue := analysis.Cue{Time: r.Player.Clamp(t), Cue: event.Cue{Title: title, Caption: caption, Req: v.Req, View: v.Encode(view.Default(), cueFields...)}}
-	if last := r.State().Last; last != nil {
-		cue.Step = last.Step
-	}
-	cues := slices.Clone(r.Cues)
-	if i >= 0 {
-		cues[i] = cue
-	} else {
-		cues = append(cues, cue)
-	}
-	slices.SortStableFunc(cues, func(a, b analysis.Cue) int { return cmp.Compare(a.Time, b.Time) })
-	r.SetCues(cues)
-	p.GoToCue(slices.Index(cues, cue))
-}
-
-// RemoveCue removes cue i.
-func (p *Playback) RemoveCue(i int) {
-	r := p.Current()
-	r.SetCues(slices.Delete(slices.Clone(r.Cues), i, i+1))
-	p.pinned = false
 }
 
 // Caption returns the cue whose words a saved picture shows: nil if the recording has none, and an empty one before the

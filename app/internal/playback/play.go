@@ -54,7 +54,7 @@ func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
 	if len(p.Recordings) == 0 || !p.settled {
 		return false, nil
 	}
-	moving := p.Moving() && !p.awaitsData()
+	moving := p.Moving() && !p.awaitsData() && !p.awaitsFirstCue()
 	p.hold -= elapsed
 	if !moving {
 		p.Rested += elapsed

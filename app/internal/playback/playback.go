@@ -24,6 +24,7 @@ type Playback struct {
 
 	seeking
 	cueing
+	chosen int // the place in the talk, from 1, of the cue that was last gone to; 0 for none
 }
 
 // Current returns the recording that the panels show, which is A in a comparison, or nil if none is open.

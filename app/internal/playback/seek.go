@@ -59,7 +59,9 @@ func (p *Playback) StepBy(steps int) {
 	if p.nth != nil {
 		from = *p.nth
 	}
+	onCue := p.pinned && p.View.Mode == view.Stage // a clicker may send the key for a step, and the talk must keep its place
 	p.Jumped()
+	p.pinned = onCue
 	p.View.Playing, p.nth = false, new(min(max(from+steps, 0), r.Index().Steps+1))
 	p.stepping = true
 }
@@ -77,11 +79,18 @@ func (p *Playback) FrameDrawn() { p.landed = false }
 
 // Settle finishes a seek if it can. Call it after every change, and whenever a part of a file arrives.
 func (p *Playback) Settle() (landed bool, err error) {
+	if p.settled && len(p.Recordings) > 0 {
+		p.openOnFirstCue() // the cues may arrive after the first picture
+	}
 	if p.settled || p.failed || len(p.Recordings) == 0 {
 		return false, nil
 	}
 	if err := p.seek(); !p.settled {
 		return false, err
+	}
+	p.openOnFirstCue()
+	if !p.settled {
+		return p.Settle()
 	}
 	p.landed = true
 	if !p.View.Playing {
@@ -111,7 +120,7 @@ func (p *Playback) seekCurrent() error {
 	if math.IsInf(v.Time, -1) && v.Step == view.None && p.nth == nil {
 		following, left := p.Following, v.Left // a link may show a stretch without naming a moment
 		p.Rewind()
-		p.Following, v.Left = following, left
+		p.Following, v.Left, p.unplaced = following, left, v.Picture == "" && v.Req == 0
 	}
 	switch {
 	case p.nth != nil:

@@ -18,6 +18,9 @@ func Does(a action.Action) Part { return Attr(ActionAttr, action.Encode(a)) }
 // Holds gives a field its text. The page sets it after rendering, unless the user is typing there.
 func Holds(text string) Part { return Attr(ValueAttr, "="+text) }
 
+// OneLine marks a textarea that only wraps its text: Enter ends the typing, as in an input.
+var OneLine = Attr("aria-multiline", "false")
+
 // Disabled greys out a control if the condition holds.
 func Disabled(condition bool) Part { return If(condition, Attr("disabled", "true")) }
 

@@ -68,8 +68,21 @@ var KeepsFocus = Group{Attr(KeepsFocusAttr, "true"), Attr("tabindex", "-1")}
 // SubjectAttr is the attribute that Subject sets.
 const SubjectAttr = "data-subject"
 
-// Subject names what a scrolling element shows. The page scrolls it back to its top when that changes.
+// Subject names what an element shows. When that changes, the page scrolls it back to its top, and gives a field what it
+// Holds even if the user is typing there.
 func Subject(name string) Part { return Attr(SubjectAttr, name) }
+
+// The attributes that Focus and InSight set.
+const (
+	FocusAttr   = "data-focus"
+	InSightAttr = "data-in-sight"
+)
+
+// Focus gives a field the keyboard, with its text selected, each time that a count rises. A page has one such field.
+func Focus(count int) Part { return Attr(FocusAttr, strconv.Itoa(count)) }
+
+// InSight scrolls to an element whenever the reason changes. A page has one such element.
+func InSight(reason string) Part { return Attr(InSightAttr, reason) }
 
 // Tag builds an element.
 func Tag(name, class string, parts ...Part) Node { return build(goapp.Elem(name), class, parts) }

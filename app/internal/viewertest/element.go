@@ -155,7 +155,7 @@ func (p *Page) Click(selector, pattern string) {
 // Fill types into the field whose name or label matches a pattern, in place of what it holds.
 func (p *Page) Fill(pattern, text string) {
 	p.t.Helper()
-	input, takesText := p.ActionOf(p.Find("input", pattern)).(action.Input)
+	input, takesText := p.ActionOf(p.Find("[name]", pattern)).(action.Input)
 	if !takesText {
 		p.t.Fatalf("the field /%s/ takes no text", pattern)
 	}

@@ -18,6 +18,8 @@ type Window struct {
 	Title   string
 	Saved   map[string]string // text files, by name
 
+	NoPopups, HasPresenter bool // the browser blocks a second window; that of the presenter is open
+
 	Refuse bool     // the user answers no to every question
 	Asked  []string // those questions
 	// Fail, if set, may return an error message that the worker gives in place of its answer.
@@ -140,6 +142,12 @@ func (w *Window) SaveText(name, _, text string) { w.Saved[name] = text }
 // IsSingleFile implements model.Host.
 func (*Window) IsSingleFile() bool { return false }
 
+// OpenPresenter implements model.Host.
+func (w *Window) OpenPresenter() bool {
+	w.HasPresenter = !w.NoPopups
+	return w.HasPresenter
+}
+
 // The rest needs a real browser, and does nothing here.
 
 // PickFiles implements model.Host.
@@ -147,6 +155,9 @@ func (*Window) PickFiles(bool) {}
 
 // ToggleFullscreen implements model.Host.
 func (*Window) ToggleFullscreen() {}
+
+// EnterFullscreen implements model.Host.
+func (*Window) EnterFullscreen() {}
 
 // CopyField implements model.Host.
 func (*Window) CopyField(string) {}

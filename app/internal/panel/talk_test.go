@@ -1,0 +1,341 @@
+package panel_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/model"
+	"github.com/kvreel/kvreel/app/internal/viewertest"
+)
+
+// withCues returns a recording of about two seconds, with cues given as a time and the inside of a payload.
+func withCues(t *testing.T, cues ...string) viewertest.File {
+	header, rest, _ := bytes.Cut(viewertest.Brief.File(t).Contents, []byte("\n"))
+	text := string(header) + "\n"
+	for _, cue := range cues {
+		at, payload, _ := strings.Cut(cue, " ")
+		text += fmt.Sprintf(`{"type":"cue","step":0,"timestamp":%s,"payload":{%s}}`+"\n", at, payload)
+	}
+	return viewertest.File{Contents: append([]byte(text), rest...)}
+}
+
+var threeCues = []string{`0.3 "title":"one","notes":"Say hello"`, `0.6 "title":"two","caption":"The second"`, `0.9 "title":"three"`}
+
+// inTalk runs a test on a recording with cues.
+func inTalk(t *testing.T, fragment string, cues []string, test func(t *testing.T, p *viewertest.Page)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		test(t, viewertest.Open(t, viewertest.SiteOf("talk.jsonl", withCues(t, cues...)), fragment))
+	})
+}
+
+func wantTitles(t *testing.T, p *viewertest.Page, want string) {
+	t.Helper()
+	var titles []string
+	for _, cue := range p.Current().Cues {
+		titles = append(titles, cue.Title)
+	}
+	if got := strings.Join(titles, " "); got != want {
+		t.Fatalf("the cues are %q, not %q", got, want)
+	}
+}
+
+func wantOn(t *testing.T, p *viewertest.Page, title string, at float64) {
+	t.Helper()
+	if i := p.CueIndex(); i < 0 || p.Current().Cues[i].Title != title || p.View.Time != at || p.View.Playing {
+		t.Fatalf("it is on cue %d at %v, playing: %v; not paused on %q at %v", i, p.View.Time, p.View.Playing, title, at)
+	}
+}
+
+func TestCuesAreEditedOnTheStageAndEveryEditIsUndone(t *testing.T) {
+	inTalk(t, "mode=stage&t=0.3", threeCues, func(t *testing.T, p *viewertest.Page) {
+		state := func() string { return fmt.Sprint(p.Current().Cues, p.Title, p.Current().HasUnsavedCues()) }
+		p.Click(".theatre button", "^Edit$")
+		p.Click(".cue", "two")
+		var states []string
+		for _, edit := range []func(){
+			func() { p.Fill("cue-title", "2"); p.Fill("cue-title", "2nd") },
+			func() { p.Fill("cue-caption", "<b>Two</b>\nlines") },
+			func() { p.Fill("cue-notes", "First\nSecond") },
+			func() { p.Fill("cue-time", "0:01") },
+			func() { p.Click("option", "^A chart$") },
+			func() { p.Click("option", "^Throughput$") },
+			func() { p.Click("option", "^The whole pool") },
+			func() { p.Click(".cue-chips button", "^queue$") },
+			func() {
+				p.Do(action.Seek{Time: 0.5})
+				p.Do(action.SelectRequest(2))
+				p.Click("button", "^Use this view$")
+			},
+			func() { p.Key("Shift+ArrowUp") },
+			func() { p.Fill("talk-title", "Why it fell over") },
+			func() { p.Click("button", "^Add a cue here$") },
+			func() { p.Key("ArrowDown", "Delete") },
+		} {
+			states = append(states, state())
+			edit()
+			if state() == states[len(states)-1] {
+				t.Fatalf("edit %d changed nothing", len(states))
+			}
+		}
+		wantTitles(t, p, "2nd At 00:00.5 three")
+		if got, want := fmt.Sprint(p.Current().Cues[0].Cue), "{2nd <b>Two</b> lines 2 picture=pool&spot=queue&chart=throughput First\nSecond 0}"; got != want {
+			t.Errorf("the cue is %q, not %q", got, want)
+		}
+		p.Shows(".theatre h1", "^Why it fell over$")
+		p.Shows("#saved", "^Not saved$")
+
+		last := state()
+		for i, want := range slices.Backward(states) {
+			p.Key("Ctrl+z")
+			if got := state(); got != want {
+				t.Fatalf("undoing edit %d gives\n%s, not\n%s", i+1, got, want)
+			}
+		}
+		p.Key("Ctrl+z")
+		for range states {
+			p.Click("button", "^Redo ")
+		}
+		if state() != last {
+			t.Errorf("redoing all gives\n%s, not\n%s", state(), last)
+		}
+	})
+}
+
+func TestATalkMayGoBackInTime(t *testing.T) {
+	cues := []string{`0.3 "title":"last","place":4`, `0.6 "title":"first","place":1`, `0.6 "title":"chart","view":"picture=chart","place":3`, `0.9 "title":"second","place":2`}
+	inTalk(t, "mode=stage&autoplay=0", cues, func(t *testing.T, p *viewertest.Page) {
+		wantOn(t, p, "first", 0.6)
+		p.Key("PageDown")
+		p.PlayFor(1)
+		wantOn(t, p, "second", 0.9)
+		p.Key("PageDown")
+		wantOn(t, p, "chart", 0.6)
+		wantOn(t, p.Reload(), "chart", 0.6)
+		p.Key(".", "PageDown") // a clicker's key for blanking steps, and the talk keeps its place
+		wantOn(t, p, "last", 0.3)
+		p.Key("PageUp", "PageUp", "PageUp", "PageUp")
+		wantOn(t, p, "first", 0.6)
+
+		p.Key(" ")
+		var seen []int
+		for p.View.Playing {
+			p.PlayFor(0.1)
+			seen = slices.Compact(append(seen, p.CueIndex()))
+		}
+		if fmt.Sprint(seen) != "[0 1 2 3]" {
+			t.Errorf("playing goes through the cues %v", seen)
+		}
+
+		p.Key("e", "Shift+ArrowUp", "Shift+ArrowUp", "Shift+ArrowUp", "Shift+ArrowUp")
+		wantTitles(t, p, "last first second chart")
+		if cues := p.Current().Cues; cues[0].Place != 1 || cues[3].Place != 4 {
+			t.Errorf("a file would not keep the order of %v", cues)
+		}
+	})
+}
+
+func TestACueAtTheStartIsNotSkipped(t *testing.T) {
+	cues := []string{`0 "title":"zero","view":"picture=chart"`, `0.2 "title":"next"`}
+	inTalk(t, "mode=stage&autoplay=0", cues, func(t *testing.T, p *viewertest.Page) {
+		wantOn(t, p, "zero", 0)
+		if p.View.Picture != "chart" {
+			t.Error("the cue's picture is not shown")
+		}
+		p.Key("PageDown", "Home", "PageDown")
+		wantOn(t, p, "zero", 0)
+	})
+	inTalk(t, "autoplay=0", cues, func(t *testing.T, p *viewertest.Page) {
+		p.Key("PageDown")
+		wantOn(t, p, "zero", 0)
+	})
+	inTalk(t, "mode=stage&autoplay=1", cues, func(t *testing.T, p *viewertest.Page) {
+		p.PlayFor(1)
+		if p.CueIndex() != 0 || p.View.Time != 0 || p.View.Picture != "chart" {
+			t.Errorf("after a second, playing is at %v with the picture %q", p.View.Time, p.View.Picture)
+		}
+	})
+}
+
+func TestCuesNeitherKeepNorLeaveTheEditorsTab(t *testing.T) {
+	inTalk(t, "t=0.1&tab=charts", []string{`0.6 "title":"pool only","view":"panels=pool"`}, func(t *testing.T, p *viewertest.Page) {
+		p.Key("c")
+		p.Do(action.Seek{Time: 0.2})
+		p.Click("button", "^Use this view$")
+		p.Click("button", "^Add a cue here$")
+		if cues := p.Current().Cues; cues[0].View != "tab=charts" || cues[0].Time != 0.2 || cues[1].View != "" {
+			t.Errorf("the cues are %v", cues)
+		}
+		for _, cue := range p.All(".cue") {
+			p.Do(p.ActionOf(cue))
+			p.Shows("#cues .editor-cue", "^Cue . of 3")
+		}
+	})
+}
+
+func TestADoubleClickRemovesOneCue(t *testing.T) {
+	inTalk(t, "t=0&tab=cues", threeCues, func(t *testing.T, p *viewertest.Page) {
+		p.Click(".cue", "one")
+		remove := p.ActionOf(p.Find("button", "^Remove$"))
+		p.Do(remove)
+		p.Do(remove)
+		p.Key("Delete")
+		wantTitles(t, p, "two three")
+		p.Click("button", "^Undo removing a cue$")
+		wantTitles(t, p, "one two three")
+		wantOn(t, p, "one", 0.3)
+	})
+}
+
+func TestACuesTimeIsReadAsAClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		late := viewertest.Brief
+		late.Delay = 89.5
+		p := viewertest.Open(t, viewertest.SiteOf("late.jsonl", late.File(t)), "t=89.75")
+		p.Key("c")
+		for text, want := range map[string]float64{"1:30": 90, "01:30.25": 90.25, "0:01:30": 90, "90.5": 90.5, " 90 s": 90} {
+			p.Fill("cue-time", text)
+			wantOn(t, p, "At 01:29.8", want)
+		}
+		for text, problem := range map[string]string{"130": "runs from", "-1:30": "runs from", "0:90": "such as", "": "such as", "9e1": "such as", "NaN": "such as", "1.5:00": "such as", "0:0:1:30": "such as"} {
+			p.Fill("cue-time", text)
+			p.Shows(".cue-view", problem+`.* stays at 01:29\.750`)
+			wantOn(t, p, "At 01:29.8", 89.75)
+		}
+	})
+}
+
+func TestNoCueIsEmpty(t *testing.T) {
+	inTalk(t, "t=0&tab=cues", threeCues, func(t *testing.T, p *viewertest.Page) {
+		p.Click(".cue", "one")
+		for _, text := range []string{"on", "o", " "} {
+			p.Fill("cue-title", text)
+		}
+		p.Shows(".cue-words", "needs a title or a caption")
+		wantTitles(t, p, "one two three")
+		p.Click(".cue", "two")
+		p.Fill("cue-title", "") // it has a caption
+		p.Fill("cue-caption", "")
+		if cue := p.Current().Cues[1]; cue.Title != "" || cue.Caption != "The second" {
+			t.Errorf("the cue is %v", cue)
+		}
+	})
+}
+
+func TestTypedTextIsNeverLostUnasked(t *testing.T) {
+	inTalk(t, "mode=stage&t=0.3", threeCues, func(t *testing.T, p *viewertest.Page) {
+		other := model.DiskFile{Name: "other.jsonl", File: viewertest.Brief.File(t)}
+		p.Drop(false, model.DiskFile{Name: "mine.jsonl", File: withCues(t, threeCues...)})
+		p.Key("s", "e", "ArrowDown")
+		p.Fill("cue-title", "half typ")
+		p.Key("Escape", "e")
+		p.Find(".theatre button", "^Edit: not saved$")
+		p.Key("s")
+		p.Find("header button", "^Cues not saved$")
+		p.Refuse = true
+		for i, leave := range []func(){
+			func() { p.Drop(false, other) }, func() { p.Do(action.CloseFile{}) }, func() { p.Type("open=page:0") }, func() { p.Travel(-p.At) },
+		} {
+			leave()
+			wantTitles(t, p, "half typ two three")
+			if len(p.Asked) != i+1 {
+				t.Fatalf("way %d of leaving did not ask", i+1)
+			}
+		}
+	})
+}
+
+func TestEditsOutliveTheReadingOfAFile(t *testing.T) {
+	inTalk(t, "t=0.3", nil, func(t *testing.T, p *viewertest.Page) {
+		whole := viewertest.Brief.File(t).Contents
+		end := bytes.LastIndex(whole, []byte(`{"type":"end"`))
+		late := `{"type":"cue","step":0,"timestamp":1,"payload":{"title":"late"}}` + "\n"
+		slow := model.DiskFile{Name: "slow.jsonl", File: viewertest.File{Contents: slices.Concat(whole[:end], []byte(late), whole[end:]), Delay: time.Second, Piece: len(whole) / 8}}
+		p.Hurried = true
+		p.Drop(false, slow)
+		for p.Current().Name != slow.Name {
+			p.PlayFor(0.1)
+		}
+		p.Do(action.TypeTalk{Field: model.TalkTitle, Text: "Mine"})
+		p.Refuse = true
+		p.Do(action.CancelReading{})
+		p.Wait()
+		if len(p.Asked) != 1 || p.Current().Title() != "Mine" {
+			t.Fatalf("cancelling asked %q, and left %q", p.Asked, p.Current().Title())
+		}
+		wantTitles(t, p, "late")
+		p.Do(action.Undo{})
+		wantTitles(t, p, "late")
+	})
+}
+
+func TestPausingOnTheWayToACueEndsTheHurry(t *testing.T) {
+	for _, pause := range []action.Action{action.TogglePlaying{}, action.Step{By: 1}, action.ShowDialog{Name: model.ShareDialog}} {
+		inTalk(t, "mode=stage&t=0.1&speed=0.05", threeCues[2:], func(t *testing.T, p *viewertest.Page) {
+			p.Key("PageDown")
+			p.PlayFor(1)
+			p.Do(pause)
+			before := p.View.Time
+			p.Do(action.TogglePlaying{})
+			p.PlayFor(1)
+			if played := p.View.Time - before; before < 0.2 || played < 0.049 || played > 0.051 {
+				t.Errorf("after %T at %v, a second at 0.05× plays %v s", pause, before, played)
+			}
+		})
+	}
+}
+
+func TestAClickerDoesNoHarm(t *testing.T) {
+	cues := []string{`0.3 "title":"one","req":2,"view":"picture=time"`, `0.6 "title":"two"`}
+	inTalk(t, "mode=stage&autoplay=0", cues, func(t *testing.T, p *viewertest.Page) {
+		before := p.View
+		if !p.Board.Key("F5", nil) {
+			t.Error("F5 is left to the browser, which reloads")
+		}
+		p.Key("Escape", "PageUp", "ArrowLeft", "b")
+		p.Find("#blank", "blank")
+		p.Key("PageDown") // which only shows the screen again
+		p.Shows("#blank", "absent")
+		if p.View != before {
+			t.Errorf("the view has become\n%+v, from\n%+v", p.View, before)
+		}
+		p.Key("ArrowDown", "PageDown", "ArrowRight")
+		p.PlayFor(1)
+		wantOn(t, p, "two", 0.6) // the last cue does not play on
+
+		p.Key("s")
+		if p.Board.Key("F5", nil) || p.Board.Key("b", nil) || p.Board.Key("ArrowDown", nil) {
+			t.Error("the workbench takes a clicker's key")
+		}
+	})
+}
+
+func TestThePresentersWindow(t *testing.T) {
+	inTalk(t, "t=0.3&tab=cues", threeCues, func(t *testing.T, p *viewertest.Page) {
+		p.NoPopups = true
+		p.Key("p")
+		p.Shows("#problem", "blocked.*Allow pop-ups")
+		p.NoPopups = false
+		p.Key("e")
+		p.Click(".theatre button", "^Presenter$")
+		p.Shows("#cues", "absent")
+		time.Sleep(61500 * time.Millisecond)
+		want := model.Prompter{Talk: p.Current().Header().Title, Place: "Cue 1 of 3", Timer: "01:01", Title: "one", Notes: "Say hello", NextTitle: "two", NextText: "The second"}
+		if got := p.Prompter(); got != want || !p.HasPresenter {
+			t.Errorf("it shows %+v, not %+v", got, want)
+		}
+		for range 4 {
+			p.Do(action.ForPresenterKey("ArrowRight"))
+		}
+		p.Do(action.ResetTimer{})
+		if got := p.Prompter(); got.Place != "Cue 3 of 3" || got.NextTitle != "The end of the talk" || got.Timer != "00:00" {
+			t.Errorf("at the end it shows %+v", got)
+		}
+	})
+}
