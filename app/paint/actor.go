@@ -9,6 +9,7 @@ import (
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -161,7 +162,7 @@ func (a *actor) word(i int) string {
 	if i >= len(a.pieces) {
 		return ""
 	}
-	return strings.Join(strings.Fields(a.pieces[i]), " ")
+	return strings.Join(strings.Fields(strings.ReplaceAll(a.pieces[i], "\n", `\n`)), " ")
 }
 
 func (c *staging) blockSize() int {
@@ -176,9 +177,9 @@ func (a *actor) status(c *staging) ([]string, Colour) {
 	p := c.Palette
 	if a.live == nil {
 		switch a.detail.Status {
-		case "stop", "length", "finished":
+		case event.FinishStop, event.FinishLength:
 			return []string{"finished"}, p.Muted
-		case "abort":
+		case event.FinishAbort:
 			return []string{"aborted"}, p.Muted
 		}
 		return []string{a.detail.Status}, p.Preempted

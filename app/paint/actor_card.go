@@ -1,9 +1,8 @@
 package paint
 
 import (
-	"slices"
+	"cmp"
 	"strconv"
-	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
@@ -101,13 +100,13 @@ func (k *requestCard) drawTable(r Rect) {
 	if room < 1 {
 		return
 	}
-	var note Rect
-	if room >= 3 {
+	var note Rect // for the newest token's label
+	if room >= 5 || room >= 3 && k.cardCount() <= 2 {
 		note, room = Rect{r.X, 0, r.W, least}, room-1
 		r.H -= least
 	}
 	lines := ceilDiv(size, tokensInALine) // for each entry
-	if k.pieces == nil || lines >= room && room > 1 || lines > room {
+	if k.pieces == nil || lines >= room {
 		lines = 1
 	}
 	height := min(r.H/float64(min(max(ceilDiv(k.final, size), 3)*lines, room)), 2.3*least)
@@ -115,10 +114,8 @@ func (k *requestCard) drawTable(r Rect) {
 	first, last := 0, entries
 	if entries*lines > room { // the entries around the latest with a block stay, and one line stands for those on each side
 		shown := (room - 1) / lines
-		first = max(max(len(k.table), 1)-shown, 0)
-		if k.live == nil {
-			first = 0
-		} else if first > 0 && first+shown < entries {
+		first = max(cmp.Or(len(k.table), entries)-shown, 0)
+		if first > 0 && first+shown < entries {
 			shown = max(room-2, 0) / lines
 			first = max(len(k.table)-shown, 0)
 		}
@@ -126,8 +123,10 @@ func (k *requestCard) drawTable(r Rect) {
 			first, last = len(k.table), len(k.table)
 		}
 	}
-	if first > 0 {
+	if first > 0 && len(k.table) > 0 {
 		k.drawFolded(r.cutTop(height), first)
+	} else if first > 0 {
+		k.drawEllipsis(r.cutTop(height), "earlier tokens")
 	}
 	var newest Rect
 	for i := first; i < last; i++ {
@@ -139,15 +138,20 @@ func (k *requestCard) drawTable(r Rect) {
 			}
 		}
 	}
-	if rest := k.length() - last*size; rest > 0 && r.H > 0.9*least && k.shows(slide.Tokens(k.req)) {
-		tokens, _ := k.columns(r.cutTop(height))
-		k.drawFirstFit(tokens, k.font(k.textSize-1, k.Palette.Muted), "… and the rest of its tokens", "… and the rest", "…")
+	if k.length() > last*size && r.H > 0.9*least {
+		k.drawEllipsis(r.cutTop(height), "more tokens")
 	}
 	if newest != (Rect{}) && k.shows(slide.Newest(k.req)) {
 		k.name(slide.Newest(k.req), newest)
 		if note.Y = r.Y; note.H > 0 {
 			k.labelNewest(note, newest)
 		}
+	}
+}
+
+func (k *requestCard) drawEllipsis(row Rect, what string) {
+	if tokens, _ := k.columns(row); k.shows(slide.Tokens(k.req)) {
+		k.drawFirstFit(tokens, k.font(k.textSize-1, k.Palette.Muted), "… "+what)
 	}
 }
 
@@ -166,7 +170,11 @@ func (k *requestCard) drawColumnHeads(row Rect) {
 		k.name(slide.Table(k.req), entry.pad(0, 2*k.unit))
 	}
 	if k.shows(slide.Tokens(k.req)) {
-		k.drawFigures(tokens, k.textSize-1, pluralOf("", k.length(), "token").or("tok."), countOf("", k.stored, "in slots").or("slots"))
+		counts := []figure{pluralOf("", k.length(), "token"), countOf("", k.stored, "in slots")}
+		if tokens.W < 11*font.Size {
+			counts = []figure{k.storedOfAll()}
+		}
+		k.drawFigures(tokens, k.textSize-1, counts...)
 		k.name(slide.Tokens(k.req), tokens.pad(0, 2*k.unit))
 	}
 }
@@ -215,128 +223,18 @@ func (k *requestCard) drawFolded(r Rect, entries int) {
 	if !k.shows(slide.Table(k.req)) {
 		return
 	}
-	var blocks []string
 	for i, b := range k.table[:entries] {
-		blocks = append(blocks, strconv.Itoa(int(b)))
-		k.leave(i, r)
+		if k.cardCount() <= 2 || k.State.Pool.Refs[b] > 1 { // more lines would be a tangle
+			k.leave(i, r)
+		}
 	}
 	p, span := k.Palette, "0"
 	if entries > 1 {
 		span += "–" + strconv.Itoa(entries-1)
 	}
-	k.s.Box(Rect{r.X, r.Y, r.W, r.H + 1}, 0, p.Panel.towards(k.shownColour(k.table[0]), 0.22), p.Muted, 1)
-	font, list := k.font(k.textSize-1, p.Ink), strings.Join(blocks, ", ")
+	k.s.Box(Rect{r.X, r.Y, r.W, r.H + 1}, 0, p.Panel.towards(k.shownColour(k.table[entries-1]), 0.22), p.Muted, 1)
+	font, list := k.font(k.textSize-1, p.Ink), listBlocks(k.table[:entries])
 	font.Align = Centre
-	k.drawFirstFit(r.pad(2, 0), font, "entries "+span+" → blocks "+list, span+" → blocks "+list, span+" → "+list)
+	k.drawFirstFit(r.pad(2, 0), font, "entries "+span+" → blocks "+list, span+" → blocks "+list, span+" → "+list, span+" → "+words.Plural(entries, "block"))
 	k.name(slide.Table(k.req), r)
-}
-
-// drawTokens draws one block's tokens, each as wide as its text needs. It returns where the reply's newest is, if there.
-func (k *requestCard) drawTokens(r Rect, from, lines int) (newest Rect) {
-	size := k.blockSize()
-	across := ceilDiv(size, lines)
-	k.name(slide.Tokens(k.req), r)
-	for line := range lines {
-		start := from + line*across
-		row := Rect{r.X, r.Y + r.H*float64(line)/float64(lines), r.W, r.H / float64(lines)}.pad(0, clamp(0.07*r.H/float64(lines), 0.5, 4))
-		font := k.font(k.textSize, k.Palette.Ink)
-		font.Size = max(min(font.Size, row.H*0.8), k.leastFont)
-		widths := make([]float64, max(min(across, from+size-start), 0))
-		if across <= tokensInALine {
-			font = k.fitWords(k.actor, start, widths, font, row.W)
-		} else {
-			font.Size = 0
-			for i := range widths {
-				widths[i] = row.W / float64(across)
-			}
-		}
-		for i, width := range widths[:int(clamp(float64(k.length()-start), 0, float64(len(widths))))] {
-			chip := row.cutLeft(width).pad(min(1.5*k.unit, width/8), 0)
-			k.drawToken(k.actor, chip, start+i, font)
-			if start+i == k.length()-1 && k.written > 0 && k.live != nil && k.live.Running {
-				newest = chip
-			}
-		}
-	}
-	return newest
-}
-
-// fitWords shares a width among consecutive tokens, and returns the font at which their texts fit, or the least.
-// Tokens that are yet to be written count too, so that none moves when they come.
-func (c *staging) fitWords(a *actor, from int, widths []float64, font Font, room float64) Font {
-	for {
-		sum := 0.0
-		for i := range widths {
-			widths[i] = max(c.s.Measure(a.word(from+i), font)+0.5*font.Size, font.Size)
-			if a.word(from+i) == "" && a.pieces != nil {
-				widths[i] = 2 * font.Size
-			}
-			sum += widths[i]
-		}
-		if sum > room && font.Size > c.leastFont {
-			font.Size = smaller(font.Size, c.leastFont)
-			continue
-		}
-		for ; sum > room && slices.Max(widths) > 1; sum-- { // the longest words are cut first
-			widths[slices.Index(widths, slices.Max(widths))]--
-		}
-		for i := range widths {
-			widths[i] += max(room-sum, 0) / float64(len(widths))
-		}
-		return font
-	}
-}
-
-// drawToken colours a token as its slot is. One without a slot is only outlined.
-func (c *staging) drawToken(a *actor, r Rect, i int, font Font) {
-	p, radius := c.Palette, min(5*c.unit, r.H/4, r.W/4)
-	switch {
-	case i < a.stored:
-		colour := c.tokenColour(a, i)
-		c.s.Box(r, radius, p.Panel.towards(colour, 0.3), colour, 1)
-	case i == a.length()-1 && a.written > 0 && a.live != nil && c.shows(slide.Newest(a.req)):
-		dashedBox(c.s, r, p.Ink, max(1.6*c.unit, 1))
-	case i < a.lost():
-		c.s.Box(r, radius, 0, p.Preempted, 1)
-	default:
-		c.s.Box(r, radius, 0, p.Line.towards(p.Muted, 0.4), 1)
-	}
-	if font.Align = Centre; a.live == nil {
-		font.Colour = p.Muted
-	}
-	if font.Size > 0 {
-		c.drawFirstFit(r, font, a.word(i))
-	}
-}
-
-func (c *staging) tokenColour(a *actor, i int) Colour {
-	switch {
-	case i < a.live.Cached && c.shows(slide.Hits):
-		return c.Palette.Shared
-	case i >= a.live.Computed-a.writing && c.Phase(a.live) != "decode":
-		return c.Palette.Prefill
-	}
-	return c.Palette.Used
-}
-
-// labelNewest explains, in the line below it, why there is one token more than there are filled slots.
-func (k *requestCard) labelNewest(line, chip Rect) {
-	wordings := []string{"newest token: no slot yet", "newest: no slot yet"}
-	if k.stored == k.length() {
-		wordings = []string{"newest token: getting its slot", "newest: getting its slot"}
-	}
-	font := k.font(k.textSize-1, k.Palette.Ink)
-	if tokens, _ := k.columns(line); !k.narrow {
-		line = tokens
-	}
-	side, x := 0.28*font.Size, chip.centre().X
-	text := wordings[0]
-	if k.s.Measure(text, font) > line.W {
-		text = wordings[1]
-	}
-	width := min(k.s.Measure(text, font), line.W)
-	label := Rect{clamp(x-width/2, line.X, line.right()-width), line.Y + side, width, line.H}
-	k.s.Path([]Point{{x, chip.bottom() + 1}, {x + side, chip.bottom() + 1 + side}, {x - side, chip.bottom() + 1 + side}}, font.Colour, 0)
-	k.drawFirstFit(label, font, text)
-	k.name(slide.Newest(k.req), label.joined(chip))
 }

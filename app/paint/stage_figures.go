@@ -6,7 +6,7 @@ import (
 
 // figure is a number among words, which a cue can spotlight or hide as a part.
 type figure struct {
-	part                 string
+	part, alias          string // the alias is the part's name in the picture Pool
 	before, value, after string
 	brief                string // stands for before, or else for after, where room is short
 	hidden               bool   // besides by its own part
@@ -77,10 +77,12 @@ func (c *staging) drawFigures(r Rect, size float64, figures ...figure) {
 	spare := clamp((r.W-width(size, brief))/float64(len(figures)), 0, 0.7*size)
 	x := r.X
 	for _, f := range figures {
-		shown := !f.hidden && (f.part == "" || c.shows(f.part))
+		shown := !f.hidden && (f.part == "" || c.shows(f.part)) && (f.alias == "" || c.shows(f.alias))
 		end := f.write(c, x, r.centre().Y, size, brief, shown)
-		if shown && f.part != "" {
-			c.name(f.part, Rect{x, r.centre().Y - 0.55*size, end - x, 1.1 * size})
+		for _, part := range []string{f.part, f.alias} {
+			if shown && part != "" {
+				c.name(part, Rect{x, r.centre().Y - 0.5*size, end - x, size})
+			}
 		}
 		x = end + 0.6*size + spare
 	}
@@ -104,13 +106,14 @@ func (c *staging) lineHeight(size float64) float64 {
 
 // drawFirstFit writes in r the first wording that fits, or the last one shortened, and returns its width.
 func (c *staging) drawFirstFit(r Rect, font Font, wordings ...string) float64 {
+	const rounding = 0.01
 	text := ""
 	for _, text = range wordings {
-		if c.s.Measure(text, font) <= r.W {
+		if c.s.Measure(text, font) <= r.W+rounding {
 			break
 		}
 	}
-	if text = fit(c.s, text, font, r.W); text == "" {
+	if text = fit(c.s, text, font, r.W+rounding); text == "" {
 		return 0
 	}
 	c.s.Text(r.X+r.W*float64(font.Align)/2, r.centre().Y, text, font)

@@ -32,6 +32,8 @@ func (c *staging) drawKeys(r Rect) {
 		x, y := r.X+places[i].X, top+places[i].Y
 		if key.Sign == legend.Hash {
 			c.s.Text(x+side/2, y, "#", Font{Size: font.Size, Colour: c.Palette.Ink, Bold: true, Align: Centre})
+		} else if key.Sign == legend.Hatched {
+			hatch(c.s, Rect{x, y - side/2, side, side}, Colour(key.Colours[0]), side/2.5)
 		} else if len(key.Colours) > 0 {
 			drawSample(c.s, Rect{x, y - side/2, side, side}, c.Palette, key)
 		}

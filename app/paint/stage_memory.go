@@ -94,8 +94,12 @@ func (m *memory) placeInRows(blocks []int32) {
 	g, em, cols, best := m.grid, m.font(15, 0).Size, 8, 0.0
 	for n := 2; n <= 11; n++ {
 		cell := Rect{W: g.W / float64(n), H: g.H / float64(max(ceilDiv(len(blocks), n), 1))}
-		_, _, slots := m.partBlock(cell.inset(1))
-		if _, side := slotGrid(slots, m.blockSize()); side > best && cell.H >= 1.15*em {
+		_, holders, slots := m.partBlock(cell.inset(1))
+		_, side := slotGrid(slots, m.blockSize())
+		if holders.W > 0 && side > 6 {
+			side *= 1.6
+		}
+		if side > best && cell.H >= 1.15*em {
 			cols, best = n, side
 		}
 	}
@@ -117,9 +121,11 @@ func (m *memory) partBlock(r Rect) (number, holders, slots Rect) {
 		holders = slots.cutTop(1.1 * em)
 		return holders.cutLeft(1.3 * em), holders, slots
 	}
-	switch number = slots.cutLeft(1.45 * em); {
+	switch number = slots.cutLeft(1.35 * em); {
 	case r.W > 15*em:
 		holders = slots.cutRight(3.6 * em)
+	case r.W > 9*em:
+		holders = slots.cutRight(2.9 * em)
 	case r.W > 6.5*em:
 		holders = slots.cutRight(2.3 * em)
 	}
@@ -219,8 +225,8 @@ func (m *memory) drawBlock(b int32) {
 		m.name(slide.Hashes, sign)
 	}
 	if len(names) > 0 { // a name is whole or left out, as a part of one could be another's
-		for _, text := range []string{strings.Join(names, " "), strings.Join(names, "+"), "×" + strconv.Itoa(len(names))} {
-			if m.s.Measure(text, font) <= holders.W && (len(names) > 1 || text == names[0]) {
+		for _, text := range []string{strings.Join(names, " "), strings.Join(names, "\u2009"), names[0] + "…"} {
+			if m.s.Measure(text, font) <= holders.W {
 				m.s.Text(holders.centre().X, holders.centre().Y, text, font)
 				break
 			}
@@ -284,48 +290,4 @@ func (m *memory) drawSlots(r Rect, b int32, owners []*state.Request) {
 			m.drawFirstFit(slot, font, owner.word(slices.Index(owner.table, b)*size+i))
 		}
 	}
-}
-
-func (c *staging) linkWidth() float64 { return max(2*c.unit, 1.2) }
-
-// drawLinks joins the entries of a request's table to their blocks. On a phone the blocks' labels do that.
-func (m *memory) drawLinks(a *actor, exits map[int]Point) {
-	if m.narrow {
-		return
-	}
-	for i, b := range a.table {
-		from, hasExit := exits[i]
-		if _, placed := m.places[b]; !hasExit || !placed || !m.showsLinkTo(a.req, b) {
-			continue
-		}
-		share := 1.0
-		for _, mark := range m.Marks.List {
-			if mark.Req == a.req && mark.Kind <= player.Hit && slices.Contains(mark.Blocks, b) {
-				share = m.grown(mark.Time)
-			}
-		}
-		m.drawLink(from, b, share)
-	}
-}
-
-// drawLink draws the first share of a curve to the pool's edge that goes on straight to the block.
-func (m *memory) drawLink(from Point, b int32, share float64) {
-	const pieces = 16
-	block, width := m.places[b], m.linkWidth()
-	y := block.centre().Y
-	edge, end := m.grid.X-6*m.unit, block.X
-	if from.X > block.X {
-		edge, end = m.grid.right()+6*m.unit, block.right()
-	}
-	points := make([]Point, 0, pieces+2)
-	for i := range pieces + 1 {
-		t := min(share/0.8, 1) * float64(i) / pieces
-		points = append(points, Point{mix(from.X, edge, t*(1.5-t*(1.5-t))), mix(from.Y, y, t*t*(3-2*t))})
-	}
-	if share > 0.8 {
-		points = append(points, Point{mix(edge, end, (share-0.8)/0.2), y})
-	}
-	tip := points[len(points)-1]
-	m.s.Path(points, m.shownColour(b), width)
-	m.s.Box(Rect{tip.X, tip.Y, 0, 0}.inset(-1.8*width), 1.8*width, m.shownColour(b), 0, 0)
 }

@@ -53,7 +53,7 @@ func (c *staging) drawSpotlight(area, keys Rect, texts []Rect) {
 	}
 	lit = joinNeighbours(lit, margin)
 	for _, r := range around(c.s, area, append([]Rect{keys}, lit...)) {
-		c.s.Fill(r, c.Palette.Page.alpha(0.5))
+		c.s.Fill(r, c.Palette.Page.alpha(0.45))
 	}
 	drawOutline(c.s, lit, 6*c.unit, c.Palette.Ink, line)
 	if from, found := c.pointerStart(lit, area, texts); found {

@@ -13,8 +13,9 @@ const (
 	Dot                 // a square with a small dot
 	Hollow              // a square whose middle has the colour of an empty block
 	Cross
-	Wedge // a triangle that points down
-	Hash  // the character #
+	Wedge   // a triangle that points down
+	Hash    // the character #
+	Hatched // diagonal lines
 )
 
 // Group says where in the legend an entry belongs.
