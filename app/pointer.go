@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"syscall/js"
+	"time"
 
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/pane"
@@ -21,7 +22,8 @@ type pointer struct {
 	held    *canvas // nil unless the gesture is under way
 	gesture pane.Gesture
 	divider *dividerDrag
-	tipped  bool // the tooltip has text
+	tipped  bool        // the tooltip has text
+	resting *time.Timer // ends the time for which the pointer counts as moving
 }
 
 func newPointer(page *page) *pointer {
@@ -47,7 +49,18 @@ func pointOn(c *canvas, e js.Value) paint.Point {
 	return paint.Point{X: e.Get("clientX").Float() - box.Get("left").Float(), Y: e.Get("clientY").Float() - box.Get("top").Float()}
 }
 
+// noteMoving lets the style sheet show, for a moment, the controls that full screen hides.
+func (p *pointer) noteMoving() {
+	const name, moment = "data-pointer-moves", 2500 * time.Millisecond
+	root := document.Get("documentElement")
+	if p.resting == nil || !p.resting.Stop() {
+		root.Call("setAttribute", name, "")
+	}
+	p.resting = time.AfterFunc(moment, func() { root.Call("removeAttribute", name) })
+}
+
 func (p *pointer) onDown(e js.Value) {
+	p.noteMoving()
 	p.usedLast, p.gaveFocus, p.screen.refocus = true, true, ""
 	if e.Get("button").Int() != 0 {
 		return
@@ -66,6 +79,7 @@ func (p *pointer) onDown(e js.Value) {
 }
 
 func (p *pointer) onMove(e js.Value) {
+	p.noteMoving()
 	switch c := p.held; {
 	case p.divider != nil:
 		p.board.Do(p.divider.movedTo(e))

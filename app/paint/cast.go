@@ -1,6 +1,7 @@
 package paint
 
 import (
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
@@ -10,8 +11,16 @@ type Cast struct {
 	Detail func(req int) *analysis.Detail
 	// Pool draws the blocks of the picture "pool", and then answers for what is where.
 	Pool *Pool
+
+	Request *analysis.Detail // for the picture "time"
+	Series  *analysis.Series // for the picture "chart", with Times
+	Times   Times
+	Change  *slide.Outcome // for the picture "change"
+
 	// Notice says why the picture lacks its subject, and what to do. It is drawn in the picture's place.
 	Notice string
+	// Progress is how far the simulation for the picture "change" has come, from 0 to 1.
+	Progress float64
 	// Incomplete means that the worker has yet to give something that the picture shows.
 	Incomplete bool
 }

@@ -123,6 +123,10 @@ func (p *Palette) lineStyle(key string, n int) (colour Colour, width float64) {
 	switch key {
 	case "running", "pool_usage", "generated_tokens_per_s":
 		return p.Used, width
+	case "hit_rate":
+		return p.Shared, width
+	case "evictions_per_s":
+		return p.Evicted, width
 	case "waiting":
 		return p.Waiting.towards(p.Ink, 0.55), width
 	}

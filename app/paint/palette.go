@@ -18,6 +18,8 @@ type Palette struct {
 	Evicted, Preempted          Colour
 
 	behind, noBlocks, budget, seat, otherLimit Colour // why a request waited
+
+	warning Colour // of what got worse, or is in doubt
 }
 
 // NewPalette reads each colour, as #rrggbb, from the CSS variable of its name.
@@ -28,6 +30,7 @@ func NewPalette(variable func(name string) string) *Palette {
 		"empty": &p.Empty, "cached": &p.Cached, "used": &p.Used, "shared": &p.Shared,
 		"prefill": &p.Prefill, "waiting": &p.Waiting, "evicted": &p.Evicted, "preempted": &p.Preempted,
 		"behind": &p.behind, "no-blocks": &p.noBlocks, "budget": &p.budget, "seat": &p.seat, "other-limit": &p.otherLimit,
+		"warning": &p.warning,
 	} {
 		n, _ := strconv.ParseUint(strings.Trim(variable("--"+name), " #"), 16, 32) // a missing one shows as black
 		*field = rgb(float64(n>>16&255), float64(n>>8&255), float64(n&255))

@@ -51,7 +51,9 @@ func (st *Stage) Draw(s Surface, area Rect, f *Frame, cast Cast) Targets {
 	}
 	name := slide.Choose(f.View.Picture, len(f.State.Pool.Refs))
 	draw := stagePictures[name]
-	if draw == nil {
+	if cast.Notice != "" {
+		draw = drawNoticePicture
+	} else if draw == nil {
 		draw = drawBlocksPicture
 	}
 	keys := picture.cutBottom(c.legendHeight(name))

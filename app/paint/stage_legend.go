@@ -8,7 +8,7 @@ import (
 // legendHeight returns the room that a picture's legend has, however many entries there are at the moment.
 func (c *staging) legendHeight(picture string) float64 {
 	switch {
-	case picture == slide.Time || picture == slide.Chart: // they label their colours where they are
+	case picture == slide.Time || picture == slide.Chart || picture == slide.Change: // they label their colours where they are
 		return 0
 	case c.narrow:
 		return 2*c.lineHeight(15) + 1

@@ -64,8 +64,10 @@ func (t typesetter) write(r Rect, phrases ...phrase) Rect {
 	return Rect{r.X, r.Y, min(x-r.X, r.W), r.H}
 }
 
-// drawNotice says, in a picture's place, why there is none. It returns the y under its last line.
-func (t typesetter) drawNotice(area Rect) float64 {
+func drawNoticePicture(c *staging, area Rect) { c.typesetter(area).drawNotice(area) }
+
+// drawNotice says, in a picture's place, why there is none, and how far the work for it has come.
+func (t typesetter) drawNotice(area Rect) {
 	font := t.plain(26)
 	font.Align = Centre
 	lines := wrap(t.s, cmp.Or(t.cast.Notice, "The analysis is on the way."), font, min(area.W, 34*font.Size))
@@ -74,7 +76,12 @@ func (t typesetter) drawNotice(area Rect) float64 {
 		t.s.Text(area.centre().X, y+0.7*font.Size, line, font)
 		y += 1.4 * font.Size
 	}
-	return y
+	if t.cast.Progress > 0 {
+		bar := Rect{area.X + 0.3*area.W, y + 14*t.zoom, 0.4 * area.W, 10 * t.zoom}
+		t.s.Fill(bar, t.Palette.Line)
+		bar.W *= min(t.cast.Progress, 1)
+		t.s.Fill(bar, t.Palette.Ink)
+	}
 }
 
 // cutLeft removes a strip from the left of r and returns it.

@@ -20,8 +20,8 @@ type Series struct {
 
 // Line is one figure in each bucket. It is unknown in a bucket that has no case of it, or is lost in a gap.
 type Line struct {
-	// Key is ttft_p50_s, ttft_max_s (both by arrival), arrivals_per_s, generated_tokens_per_s, computed_tokens_per_s,
-	// running, waiting, pool_usage (each the bucket's highest), step_mean_s or step_max_s.
+	// Key is ttft_p50_s, ttft_max_s, hit_rate (all three by arrival), arrivals_per_s, generated_tokens_per_s,
+	// computed_tokens_per_s, evictions_per_s, running, waiting, pool_usage (each the bucket's highest), step_mean_s or step_max_s.
 	Key    string   `json:"key"`
 	Chart  string   `json:"chart"` // lines that share one belong on the same axes; it is also their title
 	Label  string   `json:"label"`
@@ -64,6 +64,7 @@ func (a *Analysis) Series(within Range, buckets int) Series {
 	} else {
 		lines = append(lines, stepLines(h, b)...)
 	}
+	lines = append(lines, cacheLines(h, b)...) // new lines go last, as scripts may read these by position
 	for _, line := range lines {
 		for _, gap := range h.Gaps {
 			for i := b.of(gap.From); i <= b.of(gap.To) && gap.To > b.From && gap.From < b.To && line.Chart != chartTTFT; i++ {
@@ -136,6 +137,30 @@ func stepLines(h *history.History, b bucketer) []Line {
 		Line{"computed_tokens_per_s", "Tokens computed", "prefill and decode", UnitRate, computed},
 		Line{"step_mean_s", "Step time", "mean", UnitSeconds, mean},
 		Line{"step_max_s", "Step time", "longest", UnitSeconds, longest})
+}
+
+// cacheLines has the hit rate of the requests that arrived in each bucket, and the blocks evicted if the recording says.
+func cacheLines(h *history.History, b bucketer) []Line {
+	tallies := make([]figure.Tally, b.n)
+	for _, r := range query.Arrivals(h, b.Range) {
+		tallies[b.of(r.Start)].Add(r.Request)
+	}
+	hits, evictions := b.unknowns(), b.unknowns()
+	for i := range tallies {
+		hits[i] = Number(tallies[i].HitRate())
+	}
+	if h.HasCauses() {
+		clear(evictions)
+		from, to := h.StepsWithin(b.Range)
+		for i := from; i < to; i++ {
+			s := h.Steps.At(i)
+			evictions[b.of(s.Start)] += Number(float64(s.Evicted) / b.width())
+		}
+	}
+	return []Line{
+		{"hit_rate", "Hit rate", "prompt tokens found in the cache", UnitShare, hits},
+		{"evictions_per_s", "Evictions", "cached blocks", UnitRate, evictions},
+	}
 }
 
 func loadLines(generated, running, waiting, usage []Number) []Line {

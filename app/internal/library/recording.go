@@ -42,6 +42,8 @@ type Recording struct {
 	started  bool
 	closed   bool
 	lost     bool
+
+	predictions map[string]Prediction // by the settings that they try
 }
 
 // Lost reports whether the worker that had its analysis has stopped. It still plays, and Library.Again reads it anew.

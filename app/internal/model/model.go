@@ -51,6 +51,8 @@ type Model struct {
 	WhatIf     WhatIf
 	Playground Playground
 
+	TypedSettings string // for the stage to try
+
 	sources
 	address
 	live

@@ -232,6 +232,7 @@ func (m *Model) closeUnused() {
 // Recover prepares for failed questions to be asked again. If the worker had stopped, it reads the recordings anew.
 func (m *Model) Recover() {
 	for _, r := range m.Recordings {
+		r.ForgetFailedPredictions()
 		if r.Trials.Err != nil {
 			r.Trials = library.Trials{}
 		}

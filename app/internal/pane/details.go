@@ -62,3 +62,13 @@ func (d *Details) Frame(c *Context) *paint.Frame {
 	f.Detail = d.Known
 	return f
 }
+
+// answered reports whether the worker has answered about every request that is wanted.
+func (d *Details) answered() bool {
+	for _, q := range d.queries {
+		if q.Value == nil {
+			return false
+		}
+	}
+	return true
+}

@@ -14,9 +14,16 @@ type Stage struct {
 	picture paint.Stage
 	lanes   library.Query[analysis.LaneQuery, analysis.Lanes]
 	Actors  Details
+	grabbed gestures // keeps a gesture, even if a cue changes the picture meanwhile
 
 	pool  Pool       // asks for, and handles, the picture "pool"
 	posed paint.Pool // draws that in saved pictures, whose size must not disturb the hit test
+
+	request library.Query[int, *analysis.Detail]
+	series  library.Query[analysis.Range, analysis.Series]
+	chart   timed         // handles the picture "chart"
+	tries   []string      // the settings that the cues try
+	triesOf *analysis.Cue // the first of those cues
 }
 
 func isSmall(r *library.Recording) bool { return r.Header().Settings.NumBlocks <= paint.StageBlocks }
@@ -32,31 +39,32 @@ func (st *Stage) Update(c *Context) {
 	if isSmall(c.Recording) {
 		st.lanes.Ask(c.Asker, work.Lanes, analysis.LaneQuery{Width: 1e6, MaxBars: mostRequests}, c.Recording)
 	}
-	if c.StagePicture() == slide.Pool {
+	switch picture := c.StagePicture(); {
+	case picture == slide.Pool && hasPool(c):
 		st.pool.Update(c)
+	case picture == slide.Time && c.View.Req != 0:
+		st.request.Ask(c.Asker, work.Request, c.View.Req, c.Recording)
+	case picture == slide.Chart:
+		st.series.Ask(c.Asker, work.Series, c.InSight(), c.Recording)
 	}
+	st.predict(c)
 	if c.View.Req != 0 {
 		st.Actors.Want(c.View.Req)
 	}
 	st.Actors.UpdatePhases(c)
 }
 
-func (st *Stage) cast(c *Context) (cast paint.Cast) {
-	if lanes := st.lanes.Value; lanes != nil && isSmall(c.Recording) {
-		cast.Bars = lanes.Bars
-	}
-	if isSmall(c.Recording) || c.StagePicture() != slide.Pool {
-		cast.Detail = st.Actors.Of
-	}
-	cast.Pool = &st.pool.Picture
-	return cast
-}
-
 // Paint implements Pane.
 func (st *Stage) Paint(c *Context, s Canvas) {
 	s.Clear()
 	st.pool.Picture.Left = st.pool.leftBehind(c)
-	st.Targets = st.picture.Draw(s, st.Area, st.Actors.Frame(c), st.cast(c))
+	st.Targets = st.picture.Draw(s, st.Area, st.Actors.Frame(c), st.Cast(c))
+	st.chart.draw(paint.Plot{Targets: st.Targets})
+	for name, area := range st.picture.Parts {
+		if name == slide.Plot {
+			st.chart.plot.Axis.Area = area
+		}
+	}
 	st.Update(c) // about the actors that have just come on
 }
 
@@ -65,11 +73,21 @@ func (st *Stage) Parts(yield func(name string, area paint.Rect) bool) { st.pictu
 
 // handler returns the pane that takes the pointer at a point of the latest picture.
 func (st *Stage) handler(c *Context, at paint.Point) gestures {
-	if c.StagePicture() == slide.Pool && st.Targets.At(at) == nil {
+	switch picture := c.StagePicture(); {
+	case picture == slide.Pool && st.Targets.At(at) == nil:
 		return &st.pool
+	case picture == slide.Chart && st.chart.plot.Axis.Area.W > 0:
+		return &st.chart
+	case picture == slide.Chart || picture == slide.Time || picture == slide.Change:
+		return new(inert)
 	}
 	return &st.Base
 }
+
+// inert takes a click and does nothing, since clearing the selection would take away the picture's subject.
+type inert struct{ Base }
+
+func (*inert) Click(*Context, *Gesture) {}
 
 // gestures is the part of Pane that takes the pointer.
 type gestures interface {
@@ -83,11 +101,17 @@ type gestures interface {
 // Hover implements Pane.
 func (st *Stage) Hover(c *Context, at paint.Point) Tip { return st.handler(c, at).Hover(c, at) }
 
+// Grab implements Pane.
+func (st *Stage) Grab(c *Context, g *Gesture) {
+	st.grabbed = st.handler(c, g.Start)
+	st.grabbed.Grab(c, g)
+}
+
 // Drag implements Pane.
-func (st *Stage) Drag(c *Context, g *Gesture) { st.handler(c, g.Start).Drag(c, g) }
+func (st *Stage) Drag(c *Context, g *Gesture) { st.grabbed.Drag(c, g) }
 
 // Click implements Pane.
-func (st *Stage) Click(c *Context, g *Gesture) { st.handler(c, g.Start).Click(c, g) }
+func (st *Stage) Click(c *Context, g *Gesture) { st.grabbed.Click(c, g) }
 
 // Wheel implements Pane.
 func (st *Stage) Wheel(c *Context, w Wheel) bool { return st.handler(c, w.At).Wheel(c, w) }
@@ -99,7 +123,7 @@ func (st *Stage) Key(c *Context, name string, _ bool) bool {
 
 // Pose implements Pane.
 func (st *Stage) Pose(c *Context, poster *paint.Poster) {
-	poster.Cast = st.cast(c)
+	poster.Cast = st.Cast(c)
 	st.posed.Heat, st.posed.Left = st.pool.Picture.Heat, st.pool.leftBehind(c)
 	poster.Cast.Pool = &st.posed
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -50,15 +51,11 @@ func renderCause(part *analysis.Part, more ...ui.Part) ui.Node {
 }
 
 func renderPrompt(d *analysis.Detail) ui.Node {
-	title := "Its prompt: " + words.Plural(d.PromptTokens, "token") + ", hits unknown"
-	if d.CachedTokens.Known() {
-		title = "Its prompt: " + d.CachedTokens.Format(analysis.UnitCount) + " of " + words.Plural(d.PromptTokens, "token") + " hit"
-	}
 	shares := make([]ui.Share, len(d.Prompt))
 	for i, t := range d.Prompt {
 		shares[i] = ui.Share{Class: string(t.Class), Size: float64(t.Tokens)}
 	}
-	return ui.Div("", ui.ID("prompt"), ui.H3("", title), ui.Bar("slim", float64(d.PromptTokens), shares...),
+	return ui.Div("", ui.ID("prompt"), ui.H3("", slide.PromptTitle(d)), ui.Bar("slim", float64(d.PromptTokens), shares...),
 		ui.Each(d.Prompt, func(_ int, t *analysis.Tokens) ui.Part {
 			text := ui.Span("muted", t.Text)
 			switch {

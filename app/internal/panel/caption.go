@@ -1,10 +1,12 @@
 package panel
 
 import (
+	"unicode/utf8"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
-	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/app/words"
 )
 
 func init() {
@@ -14,7 +16,7 @@ func init() {
 // caption is the words under the stage, and its controls.
 type caption struct {
 	eventLog
-	timeline pane.Timeline
+	timeline pane.Strip
 }
 
 // Update asks for the events only while they stand in for a caption.
@@ -25,32 +27,56 @@ func (p *caption) Update(c *Context) {
 }
 
 func (p *caption) Render(c *Context) ui.Part {
+	// A caption grows to hold its words. From these lengths, in characters, its type shrinks, to leave the picture room.
+	const long, veryLong = 240, 560
 	cues := c.Recording.Cues
-	title, text, past := "", p.latest(), false
+	title, text, class := "", p.latest(), "narration"
 	if i := c.CueIndex(); i >= 0 {
-		title, text, past = cues[i].Title, cues[i].Caption, c.View.Time > cues[i].Time
-	} else if e := c.Exhibit(c.View.Scene); e != nil {
-		text = e.About
-	}
-	return ui.Div("",
 		// Once time has moved on, a caption's numbers may no longer hold, so it steps back.
-		ui.Div("caption "+when(past, "past"), ui.ID("caption"), ui.If(len(cues) > 0, ui.Attr("aria-live", "polite")),
-			ui.If(title != "", ui.H2("", title)), ui.P("", text)),
+		title, text, class = cues[i].Title, cues[i].Caption, when(c.View.Time > cues[i].Time, "past")
+	} else if e := c.Exhibit(c.View.Scene); e != nil {
+		text, class = e.About, ""
+	}
+	length := utf8.RuneCountInString(title + text)
+	if class != "narration" && length > long {
+		class += either(length > veryLong, " very-long", " long")
+	}
+	return ui.Div("stage-foot",
+		ui.Div("caption "+class+when(len(cues) == 0, " short"), ui.ID("caption"), ui.If(len(cues) > 0, ui.Attr("aria-live", "polite")),
+			ui.If(length > veryLong, ui.Focusable), ui.If(title != "", ui.H2("", title)), ui.P("", text)),
 		p.renderControls(c),
 	)
 }
 
+// renderControls is one line, with or without cues: playing, the whole recording's timeline, the clock, and moving on.
 func (p *caption) renderControls(c *Context) ui.Node {
-	const mostDots = 24
-	cues := c.Recording.Cues
-	if len(cues) == 0 {
-		return ui.Div("controls", renderTransport(c), ui.Div("grow", renderTimelineWithLegend(c, &p.timeline)))
-	}
-	at := c.CueIndex()
-	return ui.Div("controls", ui.Span("grow", ""),
-		ui.Div("dots", ui.Each(when(len(cues) <= mostDots, cues), func(i int, cue *analysis.Cue) ui.Part {
-			return ui.Button("dot", "", action.GoToCue{Index: i}, ui.Pressed(i == at), ui.Label("Cue "+itoa(i+1)+": "+cue.Title))
-		})),
-		ui.Div("toolbar grow", renderPlayButton(c), ui.Button("", "Back", action.PreviousCue{}), ui.Button("primary", "Next", action.NextCue{})),
+	index := c.Recording.Index()
+	return ui.Div("stage-controls",
+		ui.Div("toolbar fades", renderPlayButton(c)),
+		renderTimeline(c, &p.timeline),
+		ui.Span("muted number widest", words.Clock(c.Recording.Player.Time, 1), ui.ID("time"), ui.Attr("data-widest", words.Clock(index.End, 1))),
+		ui.Div("toolbar fades",
+			renderLiveButton(c),
+			c.Steady("speed", func() ui.Node { return renderSpeed(c) }),
+			either(len(c.Recording.Cues) > 0, renderCueSteps, renderSteps)(c)),
 	)
+}
+
+func renderSteps(*Context) ui.Part {
+	return ui.Group{ui.IconButton(ui.Back, "One step back", action.Step{By: -1}), ui.IconButton(ui.Forward, "One step on", action.Step{By: 1})}
+}
+
+func renderCueSteps(c *Context) ui.Part {
+	cues, at := c.Recording.Cues, c.CueIndex()
+	var options []ui.Option
+	if at < 0 {
+		options = append(options, ui.Option{Value: "-1", Label: words.Plural(len(cues), "cue"), Action: action.GoToCue{}})
+	}
+	for i := range cues {
+		options = append(options, ui.Option{Value: itoa(i), Label: itoa(i+1) + " of " + itoa(len(cues)) + ": " + cues[i].Title, Action: action.GoToCue{Index: i}})
+	}
+	return ui.Group{
+		ui.Div("cue-list", ui.Select("Cue", itoa(at), options...)),
+		ui.Button("", "Back", action.PreviousCue{}), ui.Button("primary", "Next", action.NextCue{}),
+	}
 }

@@ -38,7 +38,7 @@ func buildHeader(c *Context) ui.Node {
 			renderUnsaved(c),
 			ui.Button("", "Open", action.ShowDialog{Name: model.OpenDialog}),
 			ui.Button("", "What if…", action.OpenWhatIf{}),
-			ui.If(!comparing && h.Settings.NumBlocks > 0, ui.Button("", "Stage", action.ToggleStage{})),
+			ui.If(!comparing, ui.Button("", "Stage", action.ToggleStage{})),
 			ui.Button("", "Share", action.ShowDialog{Name: model.ShareDialog}),
 			ui.IconButton(ui.Theme, "Light or dark", action.ToggleTheme{}),
 			ui.Button("icon-button", "?", action.ShowDialog{Name: model.HelpDialog}, ui.Label("Help and keys")),

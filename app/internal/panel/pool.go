@@ -22,14 +22,14 @@ func (p *pool) Render(c *Context) ui.Part {
 	}
 	keys, byOwner := p.picture.Legend(&c.Context)
 	return ui.Group{
-		c.Steady("heading", func() ui.Node { return renderPoolHeading(c, byOwner) }),
+		c.Steady("heading", func() ui.Node { return c.Heading(renderPoolChoices(c, byOwner)...) }),
 		c.Picture("pool", &p.picture, describePool(blocks)+" Arrow keys pick a block.", ui.Focusable),
 		renderPoolLegend(c, keys),
 		ui.P("lost warning", when(c.Recording.State().InGap, "Events were lost here, so this picture is out of date.")),
 	}
 }
 
-func renderPoolHeading(c *Context, byOwner bool) ui.Node {
+func renderPoolChoices(c *Context, byOwner bool) ui.Group {
 	colour := func(by string) ui.Option {
 		return ui.Option{Value: by, Label: "colour by " + by, Action: action.ColourPool{By: by}}
 	}
@@ -40,13 +40,13 @@ func renderPoolHeading(c *Context, byOwner bool) ui.Node {
 	if c.View.Order == "auto" {
 		auto = either(byOwner, "grouped by owner", "in block order") + " (auto)"
 	}
-	return c.Heading(
+	return ui.Group{
 		ui.Select("Order the pool by", c.View.Order,
 			order("auto", auto), order("owner", "grouped by owner"), order("id", "in block order"), order("eviction", "in eviction order")),
 		ui.Select("Colour the pool by", c.View.Colour, colour("state"), colour("request"), colour("age"), colour("reuse")),
 		ui.Span("grow", ""),
 		ui.IconButton(ui.Minus, "Zoom out", action.PressKey{Name: "x"}), ui.IconButton(ui.Plus, "Zoom in", action.PressKey{Name: "z"}),
-	)
+	}
 }
 
 func describePool(pool *state.Pool) string {

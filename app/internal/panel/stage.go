@@ -1,75 +1,87 @@
 package panel
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/model"
-	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
-	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/view"
-	"github.com/kvreel/kvreel/app/words"
 )
+
+// stageMenu is the dialog that stands for the stage's toolbar on a phone.
+const stageMenu = "stage-menu"
+
+const menuIcon ui.Icon = "M4 6h16v2H4zM4 11h16v2H4zM4 16h16v2H4z"
 
 func init() {
 	register(Spec{Name: "stage", Title: "The stage", New: plain(renderStage)})
-	register(Spec{Name: "stage-picture", Title: "The stage's picture", New: func() Panel { return new(stagePicture) }})
+	register(Spec{Name: stageMenu, Title: "Menu", Place: Dialog, New: plain(renderStageMenu)})
 }
 
 func renderStage(c *Context) ui.Part {
-	r, v := c.Recording, &c.View
-	h, hasGallery := r.Header(), len(c.Config.Gallery) > 0
-	var footer ui.Node
-	switch {
-	case v.Mode == view.Playground:
-		footer = c.Show("playground")
-	case v.Mode == view.Tour:
-		footer = c.Show("tour")
-	default:
-		footer = c.Show("caption")
+	footer := "caption"
+	switch c.View.Mode {
+	case view.Playground:
+		footer = "playground"
+	case view.Tour:
+		footer = "tour"
 	}
 	return ui.Div("theatre",
-		ui.Tag("header", "top",
-			ui.Tag("h1", "clip", ui.Text(either(c.InIntro(), "kvreel", either(c.InRecap(), "What you have seen", r.Title())))), badge(h), ui.Span("muted note grow", h.Note, ui.Title(h.Note)),
-			ui.If(!v.Embed, ui.Div("toolbar",
-				ui.If(v.Mode != view.Tour && hasGallery, ui.Button("", "Tour", action.StartTour{})),
-				ui.If(v.Mode == view.Tour, ui.Button("", "Playground", action.OpenPlayground{})),
-				ui.Button("", either(hasGallery, "Gallery", "Open"), action.ShowDialog{Name: model.OpenDialog}),
-				ui.Button("", "Workbench", action.ToggleStage{}),
-				ui.If(v.Mode == view.Stage, renderTalkButtons(c)),
-				ui.If(!c.InIntro(), ui.Button("", "Share", action.ShowDialog{Name: model.ShareDialog})),
-				ui.IconButton(ui.Theme, "Light or dark", action.ToggleTheme{}),
-				ui.IconButton(ui.Expand, "Full screen", action.ToggleFullscreen{}),
-			)),
-		),
-		ui.Tag("main", "", renderNotes(r, false), c.Show(either(c.InRecap(), "recap", "stage-picture")), footer),
+		c.Steady("header", func() ui.Node { return renderStageHeader(c) }),
+		ui.Tag("main", "", renderNotes(c.Recording, false), c.ShowIf(choosesPicture(c), "stage-chooser"),
+			c.Show(either(c.InRecap(), "recap", "stage-picture")), c.Show(footer)),
 	)
 }
 
-type stagePicture struct{ picture pane.Stage }
+// choosesPicture reports whether the user decides what the stage shows. The tour, the playground and an embed have decided.
+func choosesPicture(c *Context) bool { return c.View.Mode == view.Stage && !c.View.Embed }
 
-func (s *stagePicture) Render(c *Context) ui.Part {
-	if c.Recording.Header().Settings.NumBlocks == 0 {
-		return ui.P("picture stage", "The pool was not seen, so the stage has nothing to show.")
+func renderStageHeader(c *Context) ui.Node {
+	h, title := c.Recording.Header(), c.Recording.Title()
+	if c.InIntro() {
+		title = "kvreel"
+	} else if c.InRecap() {
+		title = "What you have seen"
 	}
-	return c.Picture("stage", &s.picture, describeStage(s.picture.Actors.Frame(&c.Context)))
+	return ui.Tag("header", "top",
+		ui.Tag("h1", "clip", ui.Text(title), ui.Title(title)),
+		ui.Div("provenance", badge(h), ui.Span("muted note", h.Note, ui.Title(h.Note))),
+		ui.If(!c.View.Embed, ui.Group{
+			ui.Div("toolbar offstage",
+				ui.Each(stageExits(c), func(_ int, e *stageExit) ui.Part { return ui.If(e.offered, ui.Button("", e.label, e.action)) }),
+				ui.If(c.View.Mode == view.Stage, renderTalkButtons(c)),
+				ui.IconButton(ui.Theme, "Light or dark", action.ToggleTheme{})),
+			ui.Button("icon-button full-screen fades", "", action.ToggleFullscreen{}, ui.Expand, ui.Label("Full screen"), ui.Title("Full screen")),
+			ui.Button("icon-button menu-button", "", action.ShowDialog{Name: stageMenu}, menuIcon, ui.Label("Menu")),
+		}),
+	)
 }
 
-// describeStage is the stage's text equivalent.
-func describeStage(f *paint.Frame) string {
-	const mostRequests, mostBlocks = 4, 12
-	st := f.State
-	text := describePool(&st.Pool)
-	live := slices.Concat(st.Running[:min(len(st.Running), mostRequests)], st.Waiting[:min(len(st.Waiting), mostRequests)])
-	for _, r := range live {
-		var blocks []string
-		for _, b := range slices.Concat(r.Tables...) {
-			blocks = append(blocks, itoa(int(b)))
-		}
-		text += " " + paint.Name(r) + ": " + f.Phase(r) + ", " +
-			either(len(blocks) == 0 || len(blocks) > mostBlocks, words.Plural(len(blocks), "block"), "blocks "+strings.Join(blocks, ", ")) + "."
+// stageExit is a way from the stage to something else.
+type stageExit struct {
+	label   string
+	action  action.Action
+	offered bool
+}
+
+func stageExits(c *Context) []stageExit {
+	hasGallery, inTour := len(c.Config.Gallery) > 0, c.View.Mode == view.Tour
+	return []stageExit{
+		{"Tour", action.StartTour{}, hasGallery && !inTour},
+		{"Playground", action.OpenPlayground{}, inTour},
+		{either(hasGallery, "Gallery", "Open"), action.ShowDialog{Name: model.OpenDialog}, true},
+		{"Workbench", action.ToggleStage{}, true},
+		{"Share", action.ShowDialog{Name: model.ShareDialog}, !c.InIntro()},
 	}
-	return text
+}
+
+func renderStageMenu(c *Context) ui.Part {
+	h := c.Recording.Header()
+	exits := append(stageExits(c), stageExit{"Light or dark", action.ToggleTheme{}, true}, stageExit{"Full screen", action.ToggleFullscreen{}, true})
+	return ui.Div("stack stage-menu",
+		ui.Div("menu-items", ui.Each(exits, func(_ int, e *stageExit) ui.Part {
+			return ui.If(e.offered, ui.Button("", e.label, action.FromMenu{Action: action.Encode(e.action)}))
+		})),
+		c.ShowIf(choosesPicture(c), "stage-chooser"),
+		ui.P("muted", "", ui.B("", c.Recording.Title()+". "), ui.Text(sourceMeanings[h.Source]+" "+h.Note)),
+	)
 }

@@ -26,7 +26,7 @@ func renderTimelineWithLegend(c *Context, picture *pane.Timeline) ui.Node {
 	return ui.Div("keyed", renderTimeline(c, picture), c.Steady("legend", func() ui.Node { return renderTimelineLegend(c) }))
 }
 
-func renderTimeline(c *Context, picture *pane.Timeline) ui.Node {
+func renderTimeline(c *Context, picture pane.Pane) ui.Node {
 	start, end := c.Extent()
 	now := min(max(c.View.Time, start), end)
 	return c.TimedPicture(timelineClass, picture, "Time in the recording", ui.Focusable,

@@ -29,18 +29,23 @@ func renderTransport(c *Context) ui.Node {
 	)
 }
 
-func renderPlaying(c *Context) ui.Node {
+func renderSpeed(c *Context) ui.Node {
 	v := &c.View
 	var speeds []ui.Option
 	for _, speed := range slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(action.Speeds), v.Speed)))) {
 		speeds = append(speeds, ui.Option{Value: ftoa(speed), Label: ftoa(speed) + "×", Action: action.SetSpeed{Speed: speed}})
 	}
+	return ui.Select("Speed", ftoa(v.Speed), speeds...)
+}
+
+func renderPlaying(c *Context) ui.Node {
+	v := &c.View
 	return ui.Div("playing",
 		ui.IconButton(ui.Restart, "Restart", action.Restart{}),
 		ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
 		renderPlayButton(c),
 		ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
-		ui.Select("Speed", ftoa(v.Speed), speeds...),
+		renderSpeed(c),
 		ui.If(!c.Comparing(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
 		ui.If(c.Recording.Live, ui.Div("live-place", renderLiveButton(c))),
 	)

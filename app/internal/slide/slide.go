@@ -26,6 +26,8 @@ func Choose(picture string, blocks int) string {
 	switch {
 	case picture != "":
 		return picture
+	case blocks == 0: // it was not seen
+		return Chart
 	case blocks > SmallPool:
 		return Pool
 	}

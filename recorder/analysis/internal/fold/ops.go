@@ -33,9 +33,12 @@ func (f *Folder) applyOps(e *event.Event, ops []event.Op) error {
 	_, f.betweenSteps = e.Payload.(*event.Change)
 	f.resetsCache = f.betweenSteps && slices.ContainsFunc(ops, func(op event.Op) bool { return op.Kind == event.OpReset })
 	f.pause.hinted = f.pause.hinted || f.resetsCache
-	earlier := len(f.Preemptions)
+	earlier, evicted := len(f.Preemptions), f.State.Totals.Evictions
 	if err := f.State.Apply(e); err != nil {
 		return err
+	}
+	if step := f.Steps.Last(); step != nil {
+		step.Evicted += history.Narrow(f.State.Totals.Evictions - evicted)
 	}
 	for _, id := range f.admitted {
 		f.creditHit(f.Request(id))

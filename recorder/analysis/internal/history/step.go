@@ -12,6 +12,7 @@ type Step struct {
 	Running, Waiting int32
 	Used, Cached     int32 // blocks with a reference, and with only an identity
 	Shared           int32 // those of Used that have several references
+	Evicted          int32 // blocks, from when it was scheduled until the next step was
 	Stop             Cause
 	Seen             bool // false if only its completion is in the recording, or it only polled a KV connector
 }
