@@ -55,6 +55,7 @@ func (p *page) OnMount(ctx goapp.Context) {
 	p.screen = newScreen(p)
 	listen(p)
 	p.navigate()
+	p.host.keepAssets()
 	if err != nil {
 		p.model.Problem = "The page's configuration is damaged: " + err.Error()
 	}

@@ -51,6 +51,7 @@ func (s *screen) findCanvases() (changed bool) {
 
 func (s *screen) measureCanvases() {
 	scale := window.Get("devicePixelRatio").Float()
+	s.page.board.PixelRatio = scale
 	for _, c := range s.canvases {
 		surface := c.surface
 		w, h := surface.Element.Get("clientWidth").Float(), surface.Element.Get("clientHeight").Float()

@@ -99,7 +99,7 @@ func (c *clock) tick(now float64) {
 	p.screen.paint(c.skippedPool)
 	m.FrameDrawn()
 	filling := m.Settled() && m.Rested < paint.GrowSeconds && p.screen.showsSlots()
-	if m.Current() != nil && (m.View.Playing || filling || c.stale) {
+	if m.Current() != nil && (m.View.Playing || filling || c.stale || m.Shooting()) {
 		c.repaint()
 	} else {
 		c.lastFrame = 0
@@ -109,10 +109,10 @@ func (c *clock) tick(now float64) {
 func (c *clock) advance(elapsed float64) {
 	p, m := c.page, c.page.model
 	before := m.View
-	if m.Filming {
-		p.host.filmFrame()
-	} else {
-		m.Tick(elapsed)
+	m.Tick(elapsed)
+	if m.Shooting() {
+		p.board.Shoot()
+		c.stale = true
 	}
 	p.settle()
 	if m.View != before {

@@ -5,12 +5,12 @@ package app
 import (
 	"fmt"
 	"io"
+	"slices"
 	"syscall/js"
 
 	"github.com/kvreel/kvreel/app/browser"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/shell"
-	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/store"
 )
@@ -27,10 +27,10 @@ func (*host) SaveNotices() {
 
 func (h *host) SaveRecording(asPage bool) {
 	m := h.page.model
-	r, v := m.Current(), m.View
+	r, config, savesCues := m.Current(), m.SavedPage(), m.SavesCues()
 	m.Dialog, m.Notice = "", "Making a copy of "+r.Name+"…"
 	var file browser.BlobWriter
-	library.Call(m.Library, work.Export, work.ExportArgs{Cues: r.Cues, Title: r.OwnTitle, Redact: m.Redact}, []*library.Recording{r}, func(reply library.Reply[store.Contents]) {
+	library.Call(m.Library, work.Export, m.ExportArgs(), []*library.Recording{r}, func(reply library.Reply[store.Contents]) {
 		_, _ = file.Write(reply.Data) // a BlobWriter cannot fail
 		if !reply.Done {
 			return
@@ -38,7 +38,7 @@ func (h *host) SaveRecording(asPage bool) {
 		go func() { // since a page's parts may have to be fetched
 			name, err := r.Stem()+"-copy.jsonl.zst", reply.Err
 			if err == nil && asPage {
-				name, err = h.saveSingleFile(r.Stem(), file.Blob("application/zstd"), v)
+				name, err = h.saveSingleFile(r.Stem(), file.Blob("application/zstd"), config)
 			} else if err == nil {
 				browser.Save(name, file.Blob("application/zstd"))
 			}
@@ -47,10 +47,29 @@ func (h *host) SaveRecording(asPage bool) {
 					m.Notice, m.Problem = "", "Nothing was saved: "+err.Error()
 					return
 				}
-				m.Notice, r.CuesSaved = "Saved "+name+". It contains "+reply.Result.String()+".", true
+				m.Notice, r.CuesSaved = "Saved "+name+". It contains "+reply.Result.String()+".", r.CuesSaved || savesCues
 			})
 		}()
 	})
+}
+
+// pageAssets names the viewer's files that a single file holds.
+var pageAssets = [...]string{shell.WasmFile, shell.StyleFile, shell.NoticesFile}
+
+// keepAssets fetches them now if a recording is live, because its server stops with it. The result is usually wanted
+// only then.
+func (h *host) keepAssets() {
+	if !slices.ContainsFunc(h.page.model.Config.Recordings, func(r shell.Recording) bool { return r.Live }) {
+		return
+	}
+	h.assets = map[string]js.Value{}
+	go func() {
+		for _, name := range pageAssets {
+			if data, err := h.asset(name); err == nil { // otherwise saving tries again, and reports it
+				h.assets[name] = window.Get("Blob").New([]any{browser.ToJS(data)})
+			}
+		}
+	}()
 }
 
 // asset reads one of the viewer's own files.
@@ -59,6 +78,9 @@ func (h *host) asset(name string) ([]byte, error) {
 		return []byte(element("site-style").Get("textContent").String()), nil
 	}
 	source := browser.Source{Value: window.Get("kvreel").Call("embedded", name)}
+	if kept, found := h.assets[name]; found {
+		source.Value = kept
+	}
 	if !source.Truthy() {
 		address, err := browser.Resolve(name)
 		if err != nil {
@@ -74,9 +96,9 @@ func (h *host) asset(name string) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
-func (h *host) saveSingleFile(stem string, recording js.Value, v view.View) (string, error) {
+func (h *host) saveSingleFile(stem string, recording js.Value, config shell.Config) (string, error) {
 	var parts [3][]byte
-	for i, name := range []string{shell.WasmFile, shell.StyleFile, shell.NoticesFile} {
+	for i, name := range pageAssets {
 		var err error
 		parts[i], err = h.asset(name)
 		if err != nil {
@@ -84,10 +106,6 @@ func (h *host) saveSingleFile(stem string, recording js.Value, v view.View) (str
 		}
 	}
 	assets := shell.Assets{Wasm: parts[0], Style: string(parts[1]), Notices: string(parts[2]), Script: window.Get("kvreel").Get("script").String()}
-	if v.OnStage() {
-		v.Mode = view.Stage
-	}
-	config := shell.Config{Recordings: []shell.Recording{{Name: stem + ".jsonl.zst"}}, View: v.Encode(view.Default(), "mode", "theme", "speed", "panels")}
 	r, err := browser.Source{Value: recording}.Open()
 	if err != nil {
 		return "", err

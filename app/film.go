@@ -9,70 +9,55 @@ import (
 	"github.com/kvreel/kvreel/app/paint"
 )
 
-// The size of a saved picture or clip, in CSS pixels.
-const posterWidth, posterHeight = 1280, 720
-
-// longestClip is in seconds. A clip is held in memory until it is saved.
-const longestClip = 300
-
-// filming is the state of saving pictures.
-type filming struct {
-	poster   paint.Poster
-	film     *browser.Film // nil unless a clip is being made
-	filmName string
+// camera holds the canvases that are not on the page.
+type camera struct {
+	picture *browser.Canvas // nil until Blank is called
+	film    *browser.Film   // nil unless a clip is being made
 }
 
-func (h *host) SavePicture() {
-	picture := browser.NewCanvas(js.Undefined())
-	picture.Resize(posterWidth, posterHeight, 2)
-	h.page.board.DrawPoster(&h.poster, picture, picture.Area)
-	picture.SavePNG(h.page.model.Current().Stem() + ".png")
-}
-
-// StartClip plays the selected range, or all, a frame of the clip at a time.
-func (h *host) StartClip() {
-	m := h.page.model
-	m.Dialog = ""
-	if h.film != nil {
-		return
+func (c *camera) Blank(width, height, scale float64) paint.Surface {
+	if c.picture == nil {
+		c.picture = browser.NewCanvas(js.Undefined())
 	}
-	film, err := browser.NewFilm(posterWidth, posterHeight)
-	if err != nil {
-		m.Problem = err.Error()
-		return
-	}
-	h.film, h.filmName, m.Filming = film, m.Current().Stem()+".webm", true
-	m.Rewind()
-	m.View.Playing = true
+	c.picture.Resize(width, height, scale)
+	return c.picture
 }
 
-// filmFrame adds the present picture to the clip and moves on by one frame, unless something has yet to catch up.
-func (h *host) filmFrame() {
+func (c *camera) SavePicture(name string) {
+	c.picture.SavePNG(name)
+	c.picture = nil
+}
+
+func (c *camera) StartFilm(width, height float64) (err error) {
+	c.film, err = browser.NewFilm(width, height)
+	return err
+}
+
+func (c *camera) Film() (paint.Surface, float64) {
+	if c.film.Busy() {
+		return nil, 0
+	}
+	return c.film.Canvas, c.film.Area.H
+}
+
+func (c *camera) AddFrame() bool { return c.film.Add() }
+
+func (c *camera) DiscardFilm() {
+	c.film.Discard()
+	c.film = nil
+}
+
+func (h *host) SaveFilm(name string) {
 	m, film := h.page.model, h.film
-	if film.Busy() || !m.Settled() || !m.View.Playing {
-		return
-	}
-	h.page.board.DrawPoster(&h.poster, film.Canvas, film.Area)
-	if !film.Add() {
-		h.StopClip()
-	} else if film.Added == longestClip*browser.FilmRate {
-		m.Notice = "A clip ends after five minutes. Select a shorter range, or a higher speed."
-		h.StopClip()
-	}
-	m.Tick(1.0 / browser.FilmRate)
-}
-
-func (h *host) StopClip() {
-	m, film, name := h.page.model, h.film, h.filmName
-	if film == nil {
-		return
-	}
-	h.film, m.Filming = nil, false
-	m.Pause()
-	h.page.clock.changed()
+	h.film = nil
 	go func() {
-		if err := film.Save(name); err != nil {
-			h.Post(func() { m.Problem = err.Error() })
-		}
+		err := film.Save(name)
+		h.Post(func() {
+			if err != nil {
+				m.Problem = "No clip was made: " + err.Error() + "."
+			} else {
+				m.Notice = "Saved " + name + "."
+			}
+		})
 	}()
 }

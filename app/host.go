@@ -17,7 +17,8 @@ type host struct {
 	worker *browser.Worker
 	adding bool   // the files being picked join those that are open
 	known  string // the address, as it was last written or followed
-	filming
+	camera
+	assets map[string]js.Value // Blobs of the viewer's own files, if their server may go away
 
 	presenter *presenter // nil until its window has been opened
 }

@@ -92,7 +92,7 @@ func (x *Export) WriteSite(dir string) (keptDefault bool, err error) {
 		return fill(f)
 	}
 	for n, path := range x.Paths {
-		if err := write(dataFile(n), func(w io.Writer) error { return x.pack(w, path) }); err != nil {
+		if err := write(dataFile(n), func(w io.Writer) error { _, err := x.pack(w, path); return err }); err != nil {
 			return false, err
 		}
 		config.Recordings = append(config.Recordings, shell.Recording{Name: recordingName(path), URL: dataFile(n)})
@@ -151,13 +151,18 @@ func (x *Export) removeStale(dir string) error {
 }
 
 // WriteSingleFile writes one page that holds everything. With no recordings, it holds the default scene.
+// One recording that has cues opens paused on the first, unless the view names a moment or plays.
 func (x *Export) WriteSingleFile(w io.Writer) error {
 	config := shell.Config{View: x.View}
 	var recordings []io.Reader
 	for _, path := range x.Paths {
 		packed := new(store.Buffer)
-		if err := x.pack(packed, path); err != nil {
+		contents, err := x.pack(packed, path)
+		if err != nil {
 			return err
+		}
+		if len(x.Paths) == 1 {
+			config.Cues = contents.Cues
 		}
 		// A browser reads each part as one string, and strings end at 512 MiB.
 		if packed.Size() > 350<<20 {
@@ -181,18 +186,17 @@ func (x *Export) WriteSingleFile(w io.Writer) error {
 	return shell.WriteSingleFile(w, config, x.Viewer, recordings)
 }
 
-// pack writes a seekable copy of a recording.
-func (x *Export) pack(dst io.Writer, path string) error {
+// pack writes a seekable copy of a recording, and returns what that reveals.
+func (x *Export) pack(dst io.Writer, path string) (contents store.Contents, err error) {
 	r, err := store.Open(path)
 	if err != nil {
-		return err
+		return contents, err
 	}
 	defer r.Close()
 	w, err := store.NewWriter(dst, r.Header, store.Options{Compression: store.Zstd, Start: r.Start})
 	if err != nil {
-		return err
+		return contents, err
 	}
-	var contents store.Contents
 	contents.Note(&event.Event{Payload: r.Header})
 	done := x.Watch(path, r)
 	err = r.Each(func(e *event.Event) error {
@@ -204,5 +208,5 @@ func (x *Export) pack(dst io.Writer, path string) error {
 		err = w.Close()
 	}
 	done(contents, err)
-	return err
+	return contents, err
 }

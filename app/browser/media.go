@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"syscall/js"
 
+	"github.com/kvreel/kvreel/app/internal/clip"
 	"github.com/kvreel/kvreel/app/webm"
 )
 
@@ -22,7 +23,7 @@ func (c *Canvas) SavePNG(name string) {
 }
 
 // FilmRate is the frames in a second of a clip.
-const FilmRate = 30
+const FilmRate = clip.Rate
 
 // Film encodes a canvas frame by frame. Unlike recording it in real time, that loses nothing on a slow machine.
 type Film struct {
@@ -32,15 +33,20 @@ type Film struct {
 	encoder js.Value
 	release func()
 	frames  []webm.Frame
+
+	rgba, planes []byte // of the latest frame
+	planesInJS   js.Value
 }
 
-// NewFilm returns a blank canvas of that size, and its encoder.
+// NewFilm returns a blank canvas of that size, which must be even, and its encoder.
 func NewFilm(width, height float64) (*Film, error) {
 	class := global.Get("VideoEncoder")
 	if !class.Truthy() {
 		return nil, errors.New("this browser cannot encode video here: it needs WebCodecs, and a page on https, localhost or disk")
 	}
-	f := &Film{Canvas: NewCanvas(js.Undefined())}
+	element, pixels := global.Get("document").Call("createElement", "canvas"), int(width*height)
+	element.Call("getContext", "2d", map[string]any{"willReadFrequently": true})
+	f := &Film{Canvas: NewCanvas(element), rgba: make([]byte, 4*pixels), planes: make([]byte, pixels*3/2), planesInJS: uint8Array.New(pixels * 3 / 2)}
 	f.Resize(width, height, 1)
 	output := js.FuncOf(func(_ js.Value, args []js.Value) any {
 		data := uint8Array.New(args[0].Get("byteLength"))
@@ -49,7 +55,7 @@ func NewFilm(width, height float64) (*Film, error) {
 		return nil
 	})
 	f.encoder, f.release = class.New(map[string]any{"output": output, "error": ignore}), output.Release // Save reports a failure
-	f.encoder.Call("configure", map[string]any{"codec": "vp8", "width": width, "height": height, "bitrate": 5e6, "framerate": FilmRate})
+	f.encoder.Call("configure", map[string]any{"codec": "vp8", "width": width, "height": height, "bitrate": 10e6, "framerate": FilmRate})
 	return f, nil
 }
 
@@ -58,11 +64,23 @@ func (f *Film) Busy() bool { return f.encoder.Get("encodeQueueSize").Int() > 2 }
 
 // Add takes what is on the canvas as the next frame, and reports whether the encoder still works.
 func (f *Film) Add() bool {
-	frame := global.Get("VideoFrame").New(f.Element, map[string]any{"timestamp": f.Added * 1e6 / FilmRate, "duration": 1e6 / FilmRate})
+	js.CopyBytesToGo(f.rgba, f.context.Call("getImageData", 0, 0, f.Area.W, f.Area.H).Get("data"))
+	webm.ToI420(f.planes, f.rgba, int(f.Area.W))
+	js.CopyBytesToJS(f.planesInJS, f.planes)
+	frame := global.Get("VideoFrame").New(f.planesInJS, map[string]any{
+		"format": "I420", "codedWidth": f.Area.W, "codedHeight": f.Area.H, "timestamp": f.Added * 1e6 / FilmRate, "duration": 1e6 / FilmRate,
+		"colorSpace": map[string]any{"matrix": "smpte170m", "fullRange": false, "transfer": "iec61966-2-1", "primaries": "bt709"},
+	})
 	defer frame.Call("close")
 	options := map[string]any{"keyFrame": f.Added%(2*FilmRate) == 0}
 	f.Added++
 	return Try(func() { f.encoder.Call("encode", frame, options) }) == nil
+}
+
+// Discard frees the encoder of a clip that will not be saved.
+func (f *Film) Discard() {
+	_ = Try(func() { f.encoder.Call("close") }) // one that has failed is closed already
+	f.release()
 }
 
 // Save waits for the last frame, and offers the clip as a download.

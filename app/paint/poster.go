@@ -1,7 +1,7 @@
 package paint
 
 import (
-	"slices"
+	"math"
 
 	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/words"
@@ -9,12 +9,26 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
+// The size of a Poster in CSS pixels, unless its words need more height.
+const (
+	PosterWidth  = 1280
+	PosterHeight = 720
+)
+
+const posterMargin = 16
+
 // Poster draws a whole view on one surface, with the words that the page keeps outside its canvases.
 // It is what a saved picture or clip shows.
 type Poster struct {
-	Title    string
-	Cue      *event.Cue // nil if there is no caption
-	Cast     Cast
+	Title string
+	Cue   *event.Cue // nil if there is no caption
+	// Others is the cues whose captions must have room too, so that nothing moves during a clip.
+	Others []analysis.Cue
+	Cast   Cast
+	// Panels is what the workbench shows. On the stage, the first one's Picture is drawn in place of the stage's own.
+	Panels []PosterPanel
+
+	// If Panels is nil, the workbench is drawn from these.
 	Lanes    *analysis.Lanes // nil if not known yet
 	From, To float64         // of the lanes
 	FirstRow int
@@ -23,94 +37,82 @@ type Poster struct {
 	stage Stage
 }
 
-// Draw paints the poster, which is laid out for about 1280 × 720.
+// Height returns the height at which, PosterWidth wide, the poster has all its words and still room for its picture.
+// It is even, as a video's must be.
+func (o *Poster) Height(s Surface, f *Frame) float64 {
+	const roomForWords = 230
+	ample := Rect{W: PosterWidth - 2*posterMargin, H: 1 << 24}
+	taken := ample.H - o.drawWords(measuring{s}, ample, f).H
+	return PosterHeight + 2*math.Ceil(max(taken-roomForWords, 0)/2)
+}
+
+// Draw paints the poster, which is laid out for about PosterWidth × Height.
 func (o *Poster) Draw(s Surface, area Rect, f *Frame) {
 	f = o.Cast.informing(f)
+	s.Fill(area, f.Palette.Page)
+	area = o.drawWords(s, area.inset(posterMargin), f)
+	switch {
+	case f.View.OnStage() && len(o.Panels) > 0:
+		o.Panels[0].Picture(s, area)
+	case f.View.OnStage():
+		s.Clip(area, func() { o.stage.Draw(s, area, f, o.Cast) })
+	case o.Panels == nil:
+		drawPanels(s, area, f.Palette, o.ownPanels(f))
+	default:
+		drawPanels(s, area, f.Palette, o.Panels)
+	}
+}
+
+// drawWords writes the title, the source, the recording's note and the caption, and returns the room that they leave.
+func (o *Poster) drawWords(s Surface, area Rect, f *Frame) Rect {
+	const sourceWidth = 260
 	p, h := f.Palette, f.State.Header
-	s.Fill(area, p.Page)
-	area = area.inset(24)
-	head := area.cutTop(40)
-	title, small := Font{Size: 26, Colour: p.Ink, Bold: true}, Font{Size: 14, Colour: p.Muted, Align: Right}
-	s.Text(head.X, head.Y+14, fit(s, o.Title, title, head.W*0.6), title)
-	s.Text(head.right(), head.Y+14, "kvreel · "+string(h.Source)+" · "+words.Clock(f.Time, 1), small)
-	if small.Align, small.Size = Left, 12; h.Note != "" {
-		s.Text(area.X, area.bottom()+10, fit(s, h.Note, small, area.W), small)
-	}
-	if o.Cue != nil {
-		o.drawCaption(s, area.cutBottom(104), p)
-		area.cutBottom(10)
-	}
+	title := Font{Size: 20, Colour: p.Ink, Bold: true}
 	if f.View.OnStage() {
-		o.stage.Draw(s, area, f, o.Cast)
-		return
+		title.Size = 26
 	}
-	keys := area.cutBottom(40)
-	area.cutBottom(6)
-	o.drawWorkbench(s, area, f)
-	drawLegend(s, keys, p, posterKeys(f, o.Pool.Legend()))
+	s.Text(area.right(), area.Y+0.65*title.Size, "kvreel · "+string(h.Source)+" · "+words.Clock(f.Time, 2), Font{Size: 14, Colour: p.Muted, Align: Right})
+	area.cutTop(max(writeWhole(s, area.between(4, sourceWidth), o.Title, title), 1.3*title.Size))
+	area.cutTop(writeWhole(s, area.between(4, 0), h.Note, Font{Size: 12, Colour: p.Muted}) + 8)
+	height := drawCaption(measuring{s}, area, f, o.Cue)
+	for i := range o.Others {
+		height = max(height, drawCaption(measuring{s}, area, f, &o.Others[i].Cue))
+	}
+	if height > 0 {
+		box := area.cutBottom(height)
+		s.Box(box, 10, p.Panel, 0, 0)
+		box.cutTop(max(box.H-drawCaption(measuring{s}, box, f, o.Cue), 0) / 2)
+		drawCaption(s, box, f, o.Cue)
+		area.cutBottom(8)
+	}
+	return area
 }
 
-func (o *Poster) drawWorkbench(s Surface, area Rect, f *Frame) {
-	p, h := f.Palette, f.State.Header
-	playhead := func(axis Axis) {
-		if axis.From <= f.Time && f.Time <= axis.To {
-			s.Fill(Rect{axis.X(f.Time) - 1, axis.Area.Y, 2, axis.Area.H}, p.Ink)
-		}
+// drawCaption writes a cue's words from the top of r, and returns the height that they take with their margins.
+func drawCaption(s Surface, r Rect, f *Frame, cue *event.Cue) float64 {
+	const margin = 12
+	if cue == nil || cue.Title+cue.Caption == "" {
+		return 0
 	}
-	playhead(Overview(s, area.cutTop(80), f, f.Reel.Index.Start, f.Reel.Index.End, nil))
-	area.cutTop(8)
-	if o.Lanes != nil && f.View.Shows("requests") && area.H >= 120 {
-		height := area.H * 0.3
-		if h.Settings.NumBlocks == 0 {
-			height = area.H
-		}
-		axis, _ := Lanes(s, area.cutBottom(height), f, o.Lanes, o.From, o.To, o.FirstRow)
-		playhead(axis)
-		area.cutBottom(10)
+	title, body := Font{Size: 17, Colour: f.Palette.Ink, Bold: true}, Font{Size: 16, Colour: f.Palette.Ink}
+	if f.View.OnStage() {
+		title.Size, body.Size = 24, 21
 	}
-	if h.Settings.NumBlocks > 0 {
-		bar := area.cutBottom(22)
-		text := words.Plural(StepTokens(CurrentStep(f.State)), "token") + " in this step, " +
-			words.Count(len(f.State.Running)) + " running, " + words.Count(len(f.State.Waiting)) + " waiting"
-		s.Text(bar.X, bar.centre().Y, text, Font{Size: 14, Colour: p.Ink})
-		Budget(s, Rect{bar.X + 380, bar.Y, max(bar.W-380, 0), bar.H}, f)
-		area.cutBottom(10)
-		o.Pool.Draw(s, area, f)
-	}
+	r = r.between(1.5*margin, 1.5*margin)
+	top := r.Y
+	r.Y += margin
+	r.Y += writeWhole(s, r, cue.Title, title)
+	r.Y += writeWhole(s, r, cue.Caption, body)
+	return math.Ceil(r.Y + margin - top)
 }
 
-func (o *Poster) drawCaption(s Surface, r Rect, p *Palette) {
-	s.Box(r, 12, p.Panel, 0, 0)
-	r = r.inset(14)
-	title, body := Font{Size: 22, Colour: p.Ink, Bold: true}, Font{Size: 19, Colour: p.Ink}
-	s.Text(r.X+6, r.Y+10, fit(s, o.Cue.Title, title, r.W), title)
-	lines := wrap(s, o.Cue.Caption, body, r.W-12)
-	for i, line := range lines[:min(len(lines), 2)] {
-		s.Text(r.X+6, r.Y+40+24*float64(i), line, body)
+// writeWhole writes all of a text from the top of r, and returns the height that it takes.
+func writeWhole(s Surface, r Rect, text string, font Font) float64 {
+	lines, height := wrapWhole(s, text, font, r.W), 1.3*font.Size
+	for i, line := range lines {
+		s.Text(r.X, r.Y+(float64(i)+0.5)*height, line, font)
 	}
-}
-
-// posterKeys returns the legend of everything in a poster: the pool's, if that is drawn, and what the rest adds.
-func posterKeys(f *Frame, pool []legend.Key) []legend.Key {
-	p, c := f.Palette, scheme{keys: slices.Clone(pool)}
-	c.add(legend.Key{Label: "in use", Count: f.State.Pool.Used}, p.Used)
-	c.add(legend.Key{Label: "shared", Count: f.State.Pool.Shared}, p.Shared)
-	c.add(legend.Key{Label: "cached, idle", Count: f.State.Pool.Cached}, p.Cached)
-	for _, phase := range []string{"prefill", "recompute", "waiting"} {
-		c.add(detail(phase, legend.Square), p.phase(phase))
-	}
-	c.add(legend.Key{Group: legend.Recent, Label: "preempted"}, p.Preempted)
-	var keys []legend.Key
-	for _, key := range c.keys {
-		same := func(other legend.Key) bool {
-			return other.Label == key.Label && len(other.Colours) > 0 && other.Colours[0] == key.Colours[0]
-		}
-		if len(key.Colours) > 0 && !slices.ContainsFunc(keys, same) {
-			keys = append(keys, key)
-		}
-	}
-	slices.SortStableFunc(keys, func(a, b legend.Key) int { return int(a.Group) - int(b.Group) })
-	return keys
+	return float64(len(lines)) * height
 }
 
 // drawLegend flows the keys over the lines that r has room for.
@@ -133,8 +135,15 @@ func drawLegend(s Surface, r Rect, p *Palette, keys []legend.Key) {
 }
 
 func drawSample(s Surface, r Rect, p *Palette, key legend.Key) {
+	if len(key.Colours) == 0 || key.Sign == legend.NoSign {
+		return
+	}
 	colour := Colour(key.Colours[0])
 	switch key.Sign {
+	case legend.Line:
+		s.Fill(Rect{r.X, r.centre().Y - r.H/8, r.W, r.H / 4}, colour)
+	case legend.Disc:
+		s.Box(r.inset(r.W/6), r.W/3, colour, 0, 0)
 	case legend.Hash:
 		s.Text(r.centre().X, r.centre().Y, "#", Font{Size: r.H, Colour: colour, Bold: true, Align: Centre})
 	case legend.Outline:

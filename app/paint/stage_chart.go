@@ -19,12 +19,12 @@ func drawChartPicture(c *staging, area Rect) {
 	t.drawChartHead(&area, chart, lines)
 
 	by := max(1.75*t.zoom, leastType/tickFont(p, Left).Size+0.01)
-	s := magnified{c.s, by}
+	s := magnified{on: c.s, factor: by, ratio: c.s.Scale() * by}
 	small := Rect{area.X / by, area.Y / by, area.W / by, area.H / by}
 	small.cutTop(16) // for the peak's label
 	small.cutBottom(axisHeight)
 	axis := times.axis(small.between(chartGutter, 3))
-	plot := s.enlarge(axis.Area)
+	plot := s.rect(axis.Area)
 	c.s.Fill(plot, p.Panel)
 	c.name(slide.Plot, plot)
 	if len(lines) == 0 {
@@ -128,39 +128,3 @@ func (t typesetter) drawPlayhead(axis Axis, values scale, lines []analysis.Line)
 		}
 	}
 }
-
-// magnified is a surface on which everything comes out larger by a factor.
-type magnified struct {
-	s  Surface
-	by float64
-}
-
-func (m magnified) enlarge(r Rect) Rect { return Rect{r.X * m.by, r.Y * m.by, r.W * m.by, r.H * m.by} }
-
-func (m magnified) Fill(r Rect, c Colour) { m.s.Fill(m.enlarge(r), c) }
-
-func (m magnified) Box(r Rect, radius float64, fill, outline Colour, width float64) {
-	m.s.Box(m.enlarge(r), radius*m.by, fill, outline, width*m.by)
-}
-
-func (m magnified) Path(points []Point, c Colour, width float64) {
-	moved := make([]Point, len(points))
-	for i, p := range points {
-		moved[i] = Point{p.X * m.by, p.Y * m.by}
-	}
-	m.s.Path(moved, c, width*m.by)
-}
-
-func (m magnified) Text(x, y float64, text string, font Font) {
-	font.Size *= m.by
-	m.s.Text(x*m.by, y*m.by, text, font)
-}
-
-func (m magnified) Measure(text string, font Font) float64 {
-	font.Size *= m.by
-	return m.s.Measure(text, font) / m.by
-}
-
-func (m magnified) Image(pixels []Colour, width int, r Rect) { m.s.Image(pixels, width, m.enlarge(r)) }
-func (m magnified) Clip(r Rect, draw func())                 { m.s.Clip(m.enlarge(r), draw) }
-func (m magnified) Scale() float64                           { return m.s.Scale() * m.by }

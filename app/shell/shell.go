@@ -29,7 +29,9 @@ type Config struct {
 	Gallery    []Exhibit   `json:"gallery,omitempty"`
 	// TourRun is the run id of a DefaultFile that stands for the tour. Any other opens as a plain recording.
 	TourRun string `json:"tour_run,omitempty"`
-	View    string `json:"view,omitempty"`    // parameters that apply when the URL has none
+	View    string `json:"view,omitempty"` // parameters that apply when the URL has none
+	// Cues, if positive, counts the cues of a talk, which opens paused on the first unless the view says otherwise.
+	Cues    int    `json:"cues,omitempty"`
 	Version string `json:"version,omitempty"` // of the assets, so that a cache cannot mix two builds
 }
 
@@ -68,8 +70,9 @@ type Assets struct {
 const commonPolicy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data: blob:; worker-src blob:; "
 
 // WritePage writes the index.html of a site. It may fetch from any host, because ?session= may name any.
+// It may frame itself, to preview an embed.
 func WritePage(w io.Writer, config Config) error {
-	return write(w, config, commonPolicy+"script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self' https: http:",
+	return write(w, config, commonPolicy+"script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self' https: http:; frame-src 'self'",
 		fmt.Sprintf(`<link rel="stylesheet" href="%s?v=%s">`, StyleFile, config.Version),
 		func() error {
 			_, err := fmt.Fprintf(w, `<script src="%s?v=%s" data-wasm="%s?v=%[2]s"></script>`, ScriptFile, config.Version, WasmFile)

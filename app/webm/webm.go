@@ -13,7 +13,7 @@ type Frame struct {
 	Key  bool // the first must be, and then at least one in every 30 seconds
 }
 
-// File returns a video of frames that follow each other at a fixed rate.
+// File returns a video of frames that follow each other at a fixed rate. ToI420 gives their colours.
 func File(frames []Frame, width, height, rate int) []byte {
 	millis := func(frame int) int { return frame * 1000 / rate }
 	segment := [][]byte{
@@ -24,7 +24,7 @@ func File(frames []Frame, width, height, rate int) []byte {
 		),
 		element("\x16\x54\xae\x6b", element("\xae", // Tracks, and the one video track
 			number("\xd7", 1), number("\x73\xc5", 1), number("\x83", 1), number("\x23\xe3\x83", 1e9/rate), element("\x86", []byte("V_VP8")),
-			element("\xe0", number("\xb0", width), number("\xba", height)),
+			element("\xe0", number("\xb0", width), number("\xba", height), colour()),
 		)),
 	}
 	for first := 0; first < len(frames); { // a cluster from each key frame

@@ -35,8 +35,11 @@ type anytime struct{}
 
 func (anytime) needsNoRecording() {}
 
-// Perform does an action, unless it is about a recording and none is open.
+// Perform does an action, unless it is about a recording and none is open, or it would spoil a clip.
 func Perform(m *model.Model, a Action) {
+	if m.Filming != nil && spoilsClip(a) {
+		return
+	}
 	if _, free := a.(interface{ needsNoRecording() }); free || m.Current() != nil {
 		a.Do(m)
 	}

@@ -33,6 +33,12 @@ type ToggleRedact struct{}
 // Do implements Action.
 func (ToggleRedact) Do(m *model.Model) { m.Redact = !m.Redact }
 
+// ToggleKeepCues sets whether redacted copies keep the cues and the title.
+type ToggleKeepCues struct{}
+
+// Do implements Action.
+func (ToggleKeepCues) Do(m *model.Model) { m.DropCues = !m.DropCues }
+
 // SaveCSV saves all pages of the request table.
 type SaveCSV struct{}
 
@@ -52,23 +58,47 @@ func (SaveCSV) Do(m *model.Model) {
 	})
 }
 
-// SavePicture saves the view as a PNG.
+// SavePicture saves the view as a PNG, as soon as its data has come.
 type SavePicture struct{}
 
 // Do implements Action.
-func (SavePicture) Do(m *model.Model) { m.Host.SavePicture() }
+func (SavePicture) Do(m *model.Model) { m.Wanted = model.StillShot }
 
 // StartClip films the selected range, or all.
 type StartClip struct{}
 
 // Do implements Action.
-func (StartClip) Do(m *model.Model) { m.Host.StartClip() }
+func (StartClip) Do(m *model.Model) { m.Wanted = model.ClipShot }
 
-// StopClip saves what has been filmed so far.
-type StopClip struct{ anytime }
+// StopClip ends a clip early.
+type StopClip struct {
+	anytime
+	Save bool // what has been filmed so far
+}
 
 // Do implements Action.
-func (StopClip) Do(m *model.Model) { m.Host.StopClip() }
+func (a StopClip) Do(m *model.Model) { m.StopClip(a.Save) }
+
+// spoilsClip reports whether an action must not happen while a clip is being made.
+func spoilsClip(a Action) bool {
+	switch a.(type) {
+	case StopClip, Dismiss, ScrollList:
+		return false
+	}
+	return true
+}
+
+// PreviewEmbed has the Share dialog preview the embed, or the picture.
+type PreviewEmbed struct{ Embed bool }
+
+// Do implements Action.
+func (a PreviewEmbed) Do(m *model.Model) { m.PreviewEmbed = a.Embed }
+
+// SizeEmbed picks one of model.EmbedSizes.
+type SizeEmbed struct{ Index int }
+
+// Do implements Action.
+func (a SizeEmbed) Do(m *model.Model) { m.EmbedSize = a.Index }
 
 // Copy copies the text of a field.
 type Copy struct{ ID string }

@@ -16,6 +16,8 @@ const (
 	Wedge   // a triangle that points down
 	Hash    // the character #
 	Hatched // diagonal lines
+	Line    // a thin bar
+	Disc
 )
 
 // Group says where in the legend an entry belongs.

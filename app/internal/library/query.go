@@ -10,6 +10,7 @@ import (
 type Asker struct {
 	Library *Library
 	Err     error // of a query that failed; its owner clears it before asking again
+	Awaits  bool  // a query has yet to get its answer; its owner clears this too
 	Answers int   // counts the changes to what its queries hold
 }
 
@@ -50,6 +51,7 @@ func (q *Query[A, R]) Ask(asker *Asker, m work.Method[A, R], args A, recordings 
 	if answered && q.err != nil {
 		asker.Err = q.err
 	}
+	asker.Awaits = asker.Awaits || !answered || (done && q.version != version)
 	if q.asking || !readable || (answered && (q.version == version || (!done && time.Now().Before(q.rest)))) {
 		return
 	}

@@ -123,7 +123,7 @@ func (m *Model) Places() []Place {
 // WriteAddress makes the browser's current entry name what is on screen. Browsers limit how often that may happen, so
 // the host calls it a few times a second at most.
 func (m *Model) WriteAddress() {
-	if m.View.Embed || m.Arriving() || len(m.Trail) == 0 {
+	if m.View.Embed || m.Filming != nil || m.Arriving() || len(m.Trail) == 0 {
 		return
 	}
 	m.Trail = m.Places()
@@ -161,6 +161,7 @@ func (m *Model) pushEntry(trail []Place, via string) {
 func (m *Model) Navigate(fragment, state string) {
 	m.fragment, m.state, m.awaited = strings.TrimPrefix(fragment, "#"), state, nil
 	v, named := m.baseView(fragment)
+	m.Addressed = named
 	var trail []Place
 	written := json.Unmarshal([]byte(state), &trail) == nil && len(trail) > 0
 	if written && len(m.Trail) > 0 { // going back does not undo a change of theme
@@ -185,6 +186,9 @@ func (m *Model) Navigate(fragment, state string) {
 	o := &opening{recordings: recordings, view: v, trail: trail, anyMode: !edited && !named.Has("mode")}
 	if slices.Equal(refs, m.homeRefs()) && len(m.Config.Recordings) > 0 && !named.Has("session") {
 		o.missing = func() { m.openRefs([]string{defaultRef}, &opening{view: v, anyMode: o.anyMode}) }
+	}
+	if !edited && slices.Equal(refs, m.homeRefs()) {
+		m.awaitFirstCue(o, named)
 	}
 	m.open(o)
 	if v.Scene != "" && len(m.Config.Gallery) == 0 && new(view.View).Apply(fragment).Has("scene") {

@@ -31,7 +31,7 @@ func (m *Model) Close(i int) {
 		m.ShowDialog("")
 	}
 	m.opening = nil
-	m.Host.StopClip()
+	m.StopClip(true)
 	m.WriteAddress()
 	m.Rearrange(func() {
 		v := &m.View

@@ -2,6 +2,7 @@ package model
 
 import (
 	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/work"
 )
 
@@ -60,7 +61,18 @@ type Exports interface {
 	SaveNotices()
 	// SaveRecording saves a copy of the current recording with its cues, alone or inside a page of its own.
 	SaveRecording(asPage bool)
-	SavePicture()
-	StartClip()
-	StopClip()
+
+	// Blank returns a canvas that is not on the page. scale is the pixels in one of its units.
+	Blank(width, height, scale float64) paint.Surface
+	// SavePicture saves the latest of those as a PNG.
+	SavePicture(name string)
+
+	// StartFilm begins a video, which SaveFilm or DiscardFilm must end.
+	StartFilm(width, height float64) error
+	// Film returns the video's canvas and its height, or nil while the encoder should be left to catch up.
+	Film() (paint.Surface, float64)
+	// AddFrame takes what is on that canvas, and reports whether the encoder still works.
+	AddFrame() bool
+	SaveFilm(name string)
+	DiscardFilm()
 }

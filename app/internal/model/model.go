@@ -31,6 +31,7 @@ type Model struct {
 	playback.Playback
 	Preferences
 	Presenting
+	Sharing
 	Host    Host
 	Library *library.Library
 	Config  shell.Config
@@ -47,7 +48,7 @@ type Model struct {
 
 	Table      TablePage
 	Editor     Editor
-	Redact     bool // saved copies leave out text and ids
+	Filming    *Filming // nil unless a clip is being made
 	WhatIf     WhatIf
 	Playground Playground
 
@@ -56,6 +57,7 @@ type Model struct {
 	sources
 	address
 	live
+	planning
 	opening *opening // nil unless recordings are being opened
 }
 
@@ -122,23 +124,26 @@ func (m *Model) Settle() (landed bool) {
 	m.keepLive()
 	m.closeUnused()
 	m.forgetTablePage()
+	m.planClip()
 	landed, err := m.Playback.Settle()
 	m.followStop()
 	if err != nil {
+		m.StopClip(true)
 		m.Problem = err.Error()
 	}
 	return landed || err != nil
 }
 
-// Tick lets some seconds of the viewer's time pass.
+// Tick lets some seconds of the viewer's time pass. A clip keeps its own time.
 func (m *Model) Tick(elapsed float64) {
+	if m.Filming != nil {
+		return
+	}
 	atEnd, err := m.Play(elapsed)
 	switch {
 	case err != nil:
 		m.Problem = err.Error()
 	case !atEnd || m.awaitsPicture():
-	case m.Filming:
-		m.Host.StopClip()
 	case m.View.Loop:
 		m.Rewind()
 	case m.View.Mode == view.Tour && m.turnScene(1):

@@ -21,6 +21,7 @@ type opening struct {
 
 	missing  func()      // if set, it is called in place of reporting that a file is not there
 	failure  func(error) // if set, it is called in place of reporting any other error
+	advanced func()      // if set, it is called with each advance, once they are on screen
 	finished func()      // called when all has been read
 
 	shown      bool
@@ -59,7 +60,7 @@ func (m *Model) open(o *opening) {
 		return
 	}
 	if !o.continues {
-		m.Host.StopClip()
+		m.StopClip(true)
 	}
 	m.opening, m.Problem = o, ""
 	for _, r := range o.recordings {
@@ -92,6 +93,9 @@ func (m *Model) advanceOpening() {
 	read := !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live })
 	if !o.shown && (read || !o.whole) {
 		m.show(o)
+	}
+	if o.shown && o.advanced != nil {
+		o.advanced()
 	}
 	if read {
 		m.opening = nil
@@ -176,7 +180,7 @@ func (m *Model) abandon(problem string) {
 	o := m.opening
 	m.opening, m.Problem = nil, problem
 	if o.shown && (len(o.before) > 0 || problem == "") && (o.continues || m.mayLose(o.before)) {
-		m.Host.StopClip()
+		m.StopClip(true)
 		m.View = o.beforeView
 		m.setOpen(o.before)
 		m.Jumped()

@@ -54,9 +54,6 @@ func (*Base) Wheel(*Context, Wheel) bool { return false }
 // Key implements Pane.
 func (*Base) Key(*Context, string, bool) bool { return false }
 
-// Pose implements Pane.
-func (*Base) Pose(*Context, *paint.Poster) {}
-
 // selectTarget selects what was clicked. A click on nothing, or on the selected block, takes a selection away.
 func selectTarget(c *Context, target *paint.Target) {
 	switch v := &c.View; {

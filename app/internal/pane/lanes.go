@@ -184,10 +184,3 @@ func (l *Lanes) Key(_ *Context, name string, focused bool) bool {
 	l.scrollTo(l.firstRow + by)
 	return true
 }
-
-// Pose implements Pane.
-func (l *Lanes) Pose(c *Context, poster *paint.Poster) {
-	visible := c.Times().Visible
-	poster.Lanes, poster.FirstRow, _ = l.Shown()
-	poster.From, poster.To = visible.From, visible.To
-}

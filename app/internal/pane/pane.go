@@ -31,8 +31,6 @@ type Pane interface {
 	// Key reports whether it has taken a key, which action.KeyName names. Keys reach the pane that has the keyboard's
 	// focus first, and the others only if no shortcut has that key.
 	Key(c *Context, name string, focused bool) bool
-	// Pose gives a saved picture or clip what this pane knows.
-	Pose(c *Context, poster *paint.Poster)
 	// Resize gives the canvas's size, which has cleared it.
 	Resize(width, height float64)
 }

@@ -121,10 +121,3 @@ func (p *Pool) move(c *Context, change func(*view.View)) {
 	change(&v)
 	c.Do(action.MovePool{Zoom: v.Zoom, X: v.X, Y: v.Y})
 }
-
-// Pose implements Pane.
-func (p *Pool) Pose(c *Context, poster *paint.Poster) {
-	if c.Recording == c.Current() {
-		poster.Pool.Heat, poster.Pool.Left, poster.Cast.Detail = p.Picture.Heat, p.leftBehind(c), p.details.Known
-	}
-}

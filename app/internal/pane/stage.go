@@ -121,7 +121,7 @@ func (st *Stage) Key(c *Context, name string, _ bool) bool {
 	return c.StagePicture() == slide.Pool && st.pool.Key(c, name, false)
 }
 
-// Pose implements Pane.
+// Pose gives a saved picture or clip what the stage knows.
 func (st *Stage) Pose(c *Context, poster *paint.Poster) {
 	poster.Cast = st.Cast(c)
 	st.posed.Heat, st.posed.Left = st.pool.Picture.Heat, st.pool.leftBehind(c)

@@ -12,10 +12,13 @@ import (
 type Board struct {
 	Model   *model.Model
 	Palette *paint.Palette
+	// PixelRatio is the device pixels in a CSS pixel, or 0 for 1.
+	PixelRatio float64
 	// Changed is called when something has happened that should be rendered at once.
 	Changed func()
 
 	pacing
+	poster paint.Poster
 	root   *slot
 	serial int // of the latest slot or canvas
 }
@@ -57,6 +60,9 @@ func (b *Board) Do(a action.Action) {
 
 // Key performs what a key does, and reports whether it does anything. focus is the canvas that the keyboard is on, or nil.
 func (b *Board) Key(name string, focus *Canvas) (taken bool) {
+	if b.Model.Filming != nil { // a pane might scroll, which is no action
+		return action.ForKey(name) != nil
+	}
 	if focus != nil {
 		focus.Use(func(c *pane.Context) { taken = focus.Pane.Key(c, name, true) })
 	}
@@ -79,16 +85,6 @@ func (b *Board) Canvases() []*Canvas {
 	var all []*Canvas
 	b.each(func(s *slot) { all = append(all, s.canvases...) })
 	return all
-}
-
-// DrawPoster paints the view as a saved picture or clip shows it. A recording must be open.
-func (b *Board) DrawPoster(poster *paint.Poster, s paint.Surface, area paint.Rect) {
-	m := b.Model
-	poster.Title, poster.Cue, poster.Lanes, poster.Cast = m.Current().Title(), m.Caption(), nil, paint.Cast{}
-	for _, canvas := range b.Canvases() {
-		canvas.Use(func(c *pane.Context) { canvas.Pane.Pose(c, poster) })
-	}
-	poster.Draw(s, area, (&pane.Context{Model: m, Recording: m.Current(), Palette: b.Palette}).Frame())
 }
 
 // CanvasAttr is the attribute that holds a canvas's ID.

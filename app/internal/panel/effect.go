@@ -70,11 +70,14 @@ func renderEffect(t *experiment.Trials, e *experiment.Effect) ui.Node {
 		ui.Div("card-foot", renderBasis(t), compareButton(t.Combined.Settings)))
 }
 
-// renderBasis says how far the simulator can be trusted on this recording.
-func renderBasis(t *experiment.Trials) ui.Node {
-	text := "Simulated."
-	if len(t.Basis) > 0 {
-		text += " " + t.Basis[0]
+// describeBasis says how far the simulator can be trusted on this recording.
+func describeBasis(t *experiment.Trials) string {
+	if len(t.Basis) == 0 {
+		return "Simulated."
 	}
-	return ui.P("small grow "+either(t.Close, "muted", "warning"), text)
+	return "Simulated. " + t.Basis[0]
+}
+
+func renderBasis(t *experiment.Trials) ui.Node {
+	return ui.P("small grow "+either(t.Close, "muted", "warning"), describeBasis(t))
 }

@@ -38,12 +38,19 @@ func (p *findings) Render(c *Context) ui.Part {
 		return ui.P("muted", onTheWay)
 	}
 	inRange := p.digest.Args != analysis.Range{}
-	scope := either(inRange, "in the selected range", either(c.Recording.Done, "in the whole recording", "so far"))
 	return ui.Group{
-		ui.Div("subject", ui.H2("", words.Plural(digest.Summary.Requests, "request")), ui.Span("muted clip grow", scope),
+		ui.Div("subject", ui.H2("", words.Plural(digest.Summary.Requests, "request")), ui.Span("muted clip grow", p.scope(c)),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
 		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(p.slowest.Value), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary)),
 	}
+}
+
+func (p *findings) scope(c *Context) string {
+	return either(p.digest.Args != analysis.Range{}, "in the selected range", either(c.Recording.Done, "in the whole recording", "so far"))
+}
+
+func describeLatency(d *analysis.Distribution) string {
+	return d.P50.Format(analysis.UnitSeconds) + " / " + d.P99.Format(analysis.UnitSeconds)
 }
 
 func renderSlowRequests(t *analysis.Table) ui.Part {
@@ -62,9 +69,6 @@ func renderSlowRequests(t *analysis.Table) ui.Part {
 
 func renderSummary(sum *analysis.Summary) ui.Group {
 	notEnded, noHitCount := sum.LeftOut()
-	latency := func(d *analysis.Distribution) string {
-		return d.P50.Format(analysis.UnitSeconds) + " / " + d.P99.Format(analysis.UnitSeconds)
-	}
 	shares := make([]ui.Share, len(sum.PromptClasses))
 	for i, class := range sum.PromptClasses {
 		shares[i] = ui.Share{Class: string(class.Class), Size: float64(class.Tokens)}
@@ -72,7 +76,7 @@ func renderSummary(sum *analysis.Summary) ui.Group {
 	return ui.Group{
 		ui.Div("", ui.H3("", "Latency, p50 / p99, timed by the "+sum.TTFT.TimedBy),
 			ui.Tag("dl", "figures", ui.ID("summary"),
-				ui.Figure("TTFT", latency(&sum.TTFT)), ui.Figure("TPOT", latency(&sum.TPOT)), ui.Figure("End to end", latency(&sum.E2E)),
+				ui.Figure("TTFT", describeLatency(&sum.TTFT)), ui.Figure("TPOT", describeLatency(&sum.TPOT)), ui.Figure("End to end", describeLatency(&sum.E2E)),
 				ui.Figure("Requests", words.Count(sum.Requests)), ui.Figure("Output", sum.TokenThroughput.Format(analysis.UnitCount)+" tokens/s"),
 				ui.Figure("Preemptions", sum.Preemptions.Format(analysis.UnitCount)),
 			),

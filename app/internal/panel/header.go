@@ -26,7 +26,8 @@ func buildHeader(c *Context) ui.Node {
 		return ui.Tag("header", "", ui.Tag("h1", "hidden", ui.Text("Side by side")))
 	}
 	if c.View.Embed {
-		return ui.Tag("header", "top", ui.Tag("h1", "hidden", ui.Text(r.Title())), badge(h), ui.Span("muted clip", r.Title()+when(h.Note != "", " · "+h.Note)))
+		return ui.Tag("header", "top", ui.Tag("h1", "hidden", ui.Text(r.Title())), badge(h), ui.Span("muted clip", r.Title()+when(h.Note != "", " · "+h.Note)),
+			ui.Div("embed-play", renderPlayButton(c)))
 	}
 	engine := when(!comparing, describeEngine(h))
 	return ui.Tag("header", "top",

@@ -33,16 +33,23 @@ func (l *lanes) Render(c *Context) ui.Part {
 	default:
 		note = words.Plural(shown.Requests, "request")
 	}
-	thin := when(shown == nil || shown.Phases == nil, " thin")
 	return ui.Group{
 		ui.Div("tools lane-tools", ui.Span("muted number clip", note, ui.ID("lanes-note")), renderZoom(c)),
 		ui.Div("keyed "+when(scrolls, "scrolls"),
 			c.TimedPicture("lanes", &l.picture, "Each request's phases over time. The Table tab lists the same requests.", ui.Focusable),
-			ui.Div("legend time-legend",
-				ui.Key("waiting"+thin, "waiting"), ui.Key("preempted flat"+thin, "preempted"), ui.Key("recompute", "recompute"),
-				ui.Key("prefill", "prefill"), ui.Key("used", "decode"), ui.If(shown != nil && hasUnknownPhase(shown), ui.Key("unknown-phase", "unknown"))),
+			renderTimeLegend(laneKeys(shown)),
 		),
 	}
+}
+
+// laneKeys takes nil for lanes that have yet to come.
+func laneKeys(shown *analysis.Lanes) []classKey {
+	thin := when(shown == nil || shown.Phases == nil, " thin")
+	keys := []classKey{{"waiting" + thin, "waiting"}, {"preempted flat" + thin, "preempted"}, {"recompute", "recompute"}, {"prefill", "prefill"}, {"used", "decode"}}
+	if shown != nil && hasUnknownPhase(shown) {
+		keys = append(keys, classKey{"unknown-phase", "unknown"})
+	}
+	return keys
 }
 
 func hasUnknownPhase(lanes *analysis.Lanes) bool {

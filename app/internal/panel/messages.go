@@ -18,7 +18,7 @@ func renderMessages(c *Context) ui.Part {
 		ui.Div("", ui.Attr("role", "alert"), message("problem", c.Problem)),
 		ui.Div("", ui.Attr("role", "status"), message("notice", c.Notice)),
 		ui.Div("", renderReading(c)),
-		ui.If(c.Filming, ui.Div("message", ui.P("", "Making the clip. Keep this tab in front."), ui.Button("", "Stop and save", action.StopClip{}))),
+		ui.Div("", renderFilming(c)),
 	)
 }
 

@@ -49,7 +49,7 @@ func (p *request) Render(c *Context) ui.Part {
 	switch {
 	case d != nil:
 		name, id = d.Name, otherID(&d.Row)
-		size = "prompt " + words.Count(d.PromptTokens) + " · output " + words.Count(d.GeneratedTokens)
+		size = describeSize(d)
 	case r != nil:
 		name = paint.Name(r)
 	case answered && c.Recording.Done:
@@ -60,6 +60,10 @@ func (p *request) Render(c *Context) ui.Part {
 		ui.Div("scroll sections", ui.Focusable, ui.Subject(itoa(c.View.Req)),
 			c.Show("answer"), c.Show("effect"), ui.Div("", renderStatus(c, r, d), p.renderBlockTable(c, r), renderDetails(c, d))),
 	}
+}
+
+func describeSize(d *analysis.Detail) string {
+	return "prompt " + words.Count(d.PromptTokens) + " · output " + words.Count(d.GeneratedTokens)
 }
 
 // otherID returns the id by which its client knows a request, or else the engine. It is empty if the name says as much.

@@ -23,25 +23,33 @@ func (s *scheduler) Render(c *Context) ui.Part {
 	const rowHeight = 24 // as in the style sheet
 	f := s.budget.Details.Frame(&c.Context)
 	st, mix := f.State, schedule.Mix(f.State)
-	took := "idle"
-	if seconds, known := f.StepDuration(); paint.CurrentStep(st) != nil {
-		took = when(known, words.Duration(seconds))
-	}
-	totals := "so far: " + words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens)) +
-		" hit · " + words.Plural(st.Totals.Preemptions, "preemption")
 	isSelected := func(r *state.Request) bool { return r.Req == c.View.Req }
 	running := slices.Clone(st.Running)
 	slices.Reverse(running)
 	return ui.Group{
-		c.Heading(ui.Span("muted number clip grow", took, ui.ID("duration"), ui.Title("How long this step took"))),
+		c.Heading(ui.Span("muted number clip grow", describeDuration(f), ui.ID("duration"), ui.Title("How long this step took"))),
 		s.renderMeters(c, mix),
 		renderStop(schedule.StopOf(st)),
 		ui.Div("list-heading", ui.H3("number", "Running "+words.Count(len(st.Running))), ui.Span("muted number clip", mix, ui.Title("In this step"))),
 		c.List("running", len(running), rowHeight, slices.IndexFunc(running, isSelected), func(i int) ui.Part { return renderRunning(f, running[i]) }),
-		ui.Div("list-heading", ui.H3("number", "Waiting "+words.Count(len(st.Waiting))), ui.Span("muted number clip", totals, ui.ID("totals"),
+		ui.Div("list-heading", ui.H3("number", "Waiting "+words.Count(len(st.Waiting))), ui.Span("muted number clip", describeTotals(st), ui.ID("totals"),
 			ui.Title("So far: prompt tokens found in the cache at first admission, and preemptions"))),
 		c.List("waiting", len(st.Waiting), rowHeight, slices.IndexFunc(st.Waiting, isSelected), func(i int) ui.Part { return renderWaiting(f, st.Waiting[i]) }),
 	}
+}
+
+func describeTotals(st *state.State) string {
+	return "so far: " + words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens)) +
+		" hit · " + words.Plural(st.Totals.Preemptions, "preemption")
+}
+
+// describeDuration says how long the step took, or "" if that is unknown.
+func describeDuration(f *paint.Frame) string {
+	if paint.CurrentStep(f.State) == nil {
+		return "idle"
+	}
+	seconds, known := f.StepDuration()
+	return when(known, words.Duration(seconds))
 }
 
 func (s *scheduler) renderMeters(c *Context, mix string) ui.Node {

@@ -92,7 +92,7 @@ func (s *slot) update() {
 	if s.panicked != nil || (c.Recording == nil && !s.spec.Anytime) {
 		return
 	}
-	s.asker.Err, c.Asker = nil, &s.asker
+	s.asker.Err, s.asker.Awaits, c.Asker = nil, false, &s.asker
 	s.guard(func() {
 		if updater, asks := s.panel.(Updater); asks {
 			updater.Update(c)

@@ -29,9 +29,14 @@ type subject struct {
 // Invalidate makes the next rendering a full one. So does any change of the view but its time, and being paused.
 func (b *Board) Invalidate() { b.valid = false }
 
-func (b *Board) pace() {
+func (b *Board) present() subject {
 	now := subject{b.Model.View, b.Model.Current()}
 	now.view.Time, now.view.Step, now.view.Left = 0, 0, 0
+	return now
+}
+
+func (b *Board) pace() {
+	now := b.present()
 	b.partial = b.valid && now.view.Playing && now == b.subject
 	b.turn, b.valid, b.subject = b.turn%2+1, true, now
 	if !b.partial {

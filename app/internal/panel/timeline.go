@@ -33,19 +33,27 @@ func renderTimeline(c *Context, picture pane.Pane) ui.Node {
 		ui.Attr("aria-valuemin", ftoa(start)), ui.Attr("aria-valuemax", ftoa(end)), ui.Attr("aria-valuenow", ftoa(now)), ui.Attr("aria-valuetext", words.Clock(now, 1)))
 }
 
-// renderTimelineLegend covers the timelines of all the recordings on screen. The pool's states are in the order of
-// their layers, from the top.
-func renderTimelineLegend(c *Context) ui.Node {
+// classKey is an entry of a legend, with the classes that give its colour and shape.
+type classKey struct{ class, label string }
+
+func renderTimeLegend(keys []classKey) ui.Node {
+	return ui.Div("legend time-legend", ui.Each(keys, func(_ int, key *classKey) ui.Part { return ui.Key(key.class, key.label) }))
+}
+
+func renderTimelineLegend(c *Context) ui.Node { return renderTimeLegend(timelineKeys(c)) }
+
+// timelineKeys covers the timelines of all the recordings on screen. The pool's states are in the order of their layers,
+// from the top.
+func timelineKeys(c *Context) (keys []classKey) {
 	var seen, unseen, cues, gaps bool
 	for _, r := range c.Shown() {
 		hasPool := r.Header().Settings.NumBlocks > 0
 		seen, unseen, cues = seen || hasPool, unseen || !hasPool, cues || len(r.Cues) > 0
 		gaps = gaps || (hasPool && slices.ContainsFunc(r.Index().Overview.Samples, func(s store.Sample) bool { return s[store.InGap] > 0 }))
 	}
-	var keys ui.Group
 	key := func(drawn bool, class, text string) {
 		if drawn {
-			keys = append(keys, ui.Key(class, text))
+			keys = append(keys, classKey{class, text})
 		}
 	}
 	key(seen, "empty", "empty")
@@ -57,5 +65,5 @@ func renderTimelineLegend(c *Context) ui.Node {
 	key(seen, "preempted", "preemption")
 	key(cues, "cue-mark", "cue")
 	key(gaps, "lost", "events lost")
-	return ui.Div("legend time-legend", keys)
+	return keys
 }

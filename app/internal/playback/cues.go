@@ -104,6 +104,10 @@ func (p *Playback) passCues(from, to float64) float64 {
 		return to
 	}
 	if p.InIntro() || (!p.toCue && !p.View.OnStage()) {
+		if p.View.Embed && !p.Comparing() && !p.InIntro() { // nobody is there to go from cue to cue
+			p.reach(next)
+			return to
+		}
 		p.pinned = false
 		return to
 	}
@@ -140,7 +144,7 @@ func (p *Playback) openOnFirstCue() {
 func (p *Playback) viewWith(cue *analysis.Cue) view.View {
 	v, wanted := p.View, ViewOf(cue)
 	editing := v.Tab == CuesTab && !v.OnStage()
-	if (v.Embed && wanted.Panels == "") || (editing && !wanted.Shows("requests")) {
+	if editing && !wanted.Shows("requests") {
 		wanted.Panels = v.Panels
 	}
 	if v.Tab == CuesTab {
@@ -148,6 +152,9 @@ func (p *Playback) viewWith(cue *analysis.Cue) view.View {
 	}
 	v.Apply(wanted.Encode(v, cueFields...))
 	v.Req, v.Left = cue.Req, wanted.Left
+	if v.Embed { // it keeps its panels, and all else that its address names
+		CopyCueFields(&v, p.View, func(name string) bool { return name == "panels" || p.Addressed.Has(name) })
+	}
 	return v
 }
 

@@ -77,8 +77,7 @@ func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
 	before := v.Time
 	v.Time, v.Step = p.passCues(before, min(t, end)), view.None
 	stretch.Follow(v, p.Whole(), before)
-	moreToCome := p.growing() && (!p.Filming || !v.HasRange())
-	atEnd = v.Time >= end && p.Moving() && !moreToCome
+	atEnd = v.Time >= end && p.Moving() && !p.growing()
 	return atEnd, p.seek()
 }
 

@@ -3,6 +3,7 @@
 package playback
 
 import (
+	"net/url"
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/library"
@@ -17,8 +18,8 @@ type Playback struct {
 	View          view.View            // its times are on the clock of Current
 	Recordings    []*library.Recording // each has a Player
 	ReducedMotion bool
-	Filming       bool // playing covers only the selected range
-	Following     bool // the newest events of a live recording
+	Addressed     url.Values // the parameters that the address names
+	Following     bool       // the newest events of a live recording
 
 	StoppedAt, Rested float64 // as in paint.Frame
 
@@ -89,10 +90,10 @@ func (p *Playback) Visible() stretch.Stretch { return stretch.Visible(&p.View, p
 // Zoomed reports whether Visible is less than Whole.
 func (p *Playback) Zoomed() bool { return stretch.Zoomed(&p.View, p.Whole()) }
 
-// Span returns what playing covers: the extent, or the selected range if it loops or is being filmed.
+// Span returns what playing covers: the extent, or the selected range if it loops.
 func (p *Playback) Span() (start, end float64) {
 	start, end = p.Extent()
-	if v := &p.View; v.HasRange() && (v.Loop || v.Embed || p.Filming) && v.From < end && v.To > start {
+	if v := &p.View; v.HasRange() && (v.Loop || v.Embed) && v.From < end && v.To > start {
 		return max(start, v.From), min(end, v.To)
 	}
 	return start, end

@@ -19,13 +19,14 @@ import (
 
 // Site is what a page is served with.
 type Site struct {
-	Config shell.Config
-	Files  map[string]work.File // by address
+	Config  shell.Config
+	Files   map[string]work.File // by address
+	Address string               // of the page; "" for one on a public host
 }
 
 // SiteOf returns a site that opens one file, as `kvreel site FILE` makes it.
 func SiteOf(name string, file work.File) Site {
-	return Site{shell.Config{Recordings: []shell.Recording{{Name: name, URL: name}}}, map[string]work.File{name: file}}
+	return Site{Config: shell.Config{Recordings: []shell.Recording{{Name: name, URL: name}}}, Files: map[string]work.File{name: file}}
 }
 
 // Page is one tab. Each of its methods that acts also waits for all that follows, unless Hurried is set.
@@ -102,6 +103,9 @@ func (p *Page) Deliver(n int) (ran int) {
 // Frame lets some seconds pass for playing, and renders and paints once.
 func (p *Page) Frame(seconds float64) {
 	p.Tick(seconds)
+	if p.Shooting() {
+		p.Board.Shoot()
+	}
 	p.settle()
 	p.Render()
 	p.measure()
@@ -118,7 +122,7 @@ func (p *Page) Wait() {
 		ran := p.Deliver(1 << 20)
 		p.Frame(0)
 		quiet++
-		if ran > 0 || len(p.calls) > 0 || p.Opening() || p.Seeking() {
+		if ran > 0 || len(p.calls) > 0 || p.Opening() || p.Seeking() || p.Wanted != model.NoShot {
 			time.Sleep(step)
 			waited, quiet = waited+step, 0
 		}

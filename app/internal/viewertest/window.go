@@ -1,6 +1,7 @@
 package viewertest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"testing/synctest"
@@ -17,6 +18,8 @@ type Window struct {
 	Stored  string  // the preferences
 	Title   string
 	Saved   map[string]string // text files, by name
+
+	Camera
 
 	NoPopups, HasPresenter bool // the browser blocks a second window; that of the presenter is open
 
@@ -134,7 +137,7 @@ func (w *Window) Recall() string { return w.Stored }
 func (w *Window) Remember(preferences string) { w.Stored = preferences }
 
 // PageAddress implements model.Host.
-func (*Window) PageAddress() string { return "https://example.org/kvreel/" }
+func (w *Window) PageAddress() string { return cmp.Or(w.Site.Address, "https://example.org/kvreel/") }
 
 // SaveText implements model.Host.
 func (w *Window) SaveText(name, _, text string) { w.Saved[name] = text }
@@ -164,15 +167,3 @@ func (*Window) CopyField(string) {}
 
 // SaveNotices implements model.Host.
 func (*Window) SaveNotices() {}
-
-// SaveRecording implements model.Host.
-func (*Window) SaveRecording(bool) {}
-
-// SavePicture implements model.Host.
-func (*Window) SavePicture() {}
-
-// StartClip implements model.Host.
-func (*Window) StartClip() {}
-
-// StopClip implements model.Host.
-func (*Window) StopClip() {}

@@ -1,0 +1,110 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/playback"
+	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/app/work"
+)
+
+// Sharing is what has been chosen in the Share dialog.
+type Sharing struct {
+	Redact       bool // saved copies leave out text and ids
+	DropCues     bool // and then the cues and the title too
+	PreviewEmbed bool // in place of the picture
+	EmbedSize    int  // a place in EmbedSizes
+	Wanted       Shot // it is made as soon as its data has come, unless the dialog is closed first
+}
+
+// Shot is a kind of saved picture.
+type Shot int
+
+// The kinds.
+const (
+	NoShot Shot = iota
+	StillShot
+	ClipShot
+)
+
+// EmbedSizes lists the widths and heights that an embed is offered in. The style sheet scales the preview of each.
+var EmbedSizes = [][2]int{{960, 540}, {640, 400}, {360, 400}}
+
+// SavesCues reports whether a saved copy has the cues and the title.
+func (m *Model) SavesCues() bool { return !m.Redact || !m.DropCues }
+
+// ExportArgs says how a saved copy differs from the current recording's file.
+func (m *Model) ExportArgs() work.ExportArgs {
+	r := m.Current()
+	return work.ExportArgs{Cues: r.Cues, Title: r.OwnTitle, Redact: m.Redact, DropCues: m.DropCues}
+}
+
+// SavedPage returns the configuration of a single file that holds the current recording. It opens paused, with the
+// view that is on screen: on the first cue, or with no cues at this moment.
+func (m *Model) SavedPage() shell.Config {
+	r, v := m.Current(), m.View
+	config := shell.Config{Recordings: []shell.Recording{{Name: r.Stem() + ".jsonl.zst"}}}
+	if len(r.Cues) > 0 && m.SavesCues() {
+		config.Cues, v = len(r.Cues), m.ViewUnderFirstCue()
+		v.Time, v.Step = math.Inf(-1), view.None
+	}
+	if v.OnStage() {
+		v.Mode = view.Stage
+	}
+	if m.Redact { // it may be a part of an id
+		v.Search = ""
+	}
+	v.Scene, v.Choice, v.Recap, v.File, v.A, v.B = "", "", false, 0, 0, 1
+	v.Playing, v.Loop, v.Theme = false, false, cmp.Or(v.Theme, m.ChosenTheme)
+	config.View = v.Encode(view.Default())
+	return config
+}
+
+// EmbedFragment returns the fragment of an embed that plays what is on screen in a loop.
+func (m *Model) EmbedFragment() string {
+	v := m.View
+	if !m.Comparing() && !m.Current().CuesEdited { // the embed has the same cues, and what its address names would overrule them
+		v = m.OwnView()
+	}
+	v.Embed, v.Loop, v.Recap, v.Time, v.Step = true, true, false, math.Inf(-1), view.None
+	if v.Mode == view.Tour {
+		v.Mode = view.Stage
+	}
+	return m.Link(v) + "&autoplay=1"
+}
+
+// OnlyOpensHere reports whether the page's address is a file's, or one that leads every machine to itself.
+func (m *Model) OnlyOpensHere() bool {
+	u, err := url.Parse(m.Host.PageAddress())
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero Addr, which is neither
+	return u.Scheme == "file" || strings.HasSuffix("."+u.Hostname(), ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
+}
+
+// awaitFirstCue has a page that holds a talk open paused on its first cue, unless the address names a moment or plays.
+// What else the address or the page names overrules the cue.
+func (m *Model) awaitFirstCue(o *opening, named url.Values) {
+	if m.Config.Cues == 0 || named.Has("t") || named.Has("step") || (named.Has("autoplay") && o.view.Playing) {
+		return
+	}
+	o.view.Playing = false
+	o.advanced = func() {
+		r := m.Current()
+		if len(r.Cues) < m.Config.Cues && !r.Done { // any of those to come may be the talk's first
+			return
+		}
+		o.advanced = nil
+		movedOn := m.View.Playing || (m.View.Time > r.Index().Start && m.Chosen() != 0)
+		if len(r.Cues) > 0 && !movedOn {
+			m.GoToCue(0)
+			playback.CopyCueFields(&m.View, o.view, named.Has)
+		}
+	}
+}
