@@ -54,9 +54,9 @@ func (c *staging) chooseActors() []*actor {
 	bars := slices.Clone(c.cast.Bars)
 	slices.SortFunc(bars, func(a, b analysis.Bar) int { return a.Req - b.Req })
 	for _, bar := range bars {
-		if bar.Req > 0 && c.hasArrived(bar.Req, bar.Start) {
+		if r := c.State.Request(bar.Req); r != nil || endOf(bar) <= c.Time+sameMoment {
 			place := slices.Index(vacantFrom, slices.Min(vacantFrom))
-			if r := c.State.Request(bar.Req); c.State.Request(holders[place]) == nil && (vacantFrom[place] < c.Time || r == nil || r.Running) {
+			if c.State.Request(holders[place]) == nil && (vacantFrom[place] < c.Time || r == nil || r.Running) {
 				holders[place] = bar.Req
 			}
 			vacantFrom[place] = max(vacantFrom[place], endOf(bar))
@@ -89,17 +89,6 @@ func endOf(bar analysis.Bar) float64 {
 		return bar.Start
 	}
 	return bar.Segments[len(bar.Segments)-1].End
-}
-
-// hasArrived reports whether the scheduler has seen a request that was sent at that time, and may have ended.
-func (c *staging) hasArrived(req int, sent float64) bool {
-	if c.State.Request(req) != nil {
-		return true
-	} else if sent > c.Time {
-		return false
-	}
-	i := slices.IndexFunc(c.cast.Bars, func(bar analysis.Bar) bool { return bar.Req == req })
-	return i >= 0 && endOf(c.cast.Bars[i]) <= c.Time+sameMoment
 }
 
 // sameMoment is the seconds within which the analysis's times, which are sums, equal the recording's.
@@ -216,13 +205,13 @@ func (a *actor) numbers(c *staging) []figure {
 	if a.hit < 0 {
 		hit.value = "?"
 	}
-	return []figure{pluralOf("", a.prompt, "prompt token").or("prompt"), countOf("", a.written, "written"), hit}
+	return []figure{pluralOf("", a.prompt, "prompt token").or("prompt", "in"), countOf("", a.written, "written").or("written", "out"), hit}
 }
 
 // times returns how long the request waited to be admitted and for its first token. The wait counts up as it happens.
 func (a *actor) times(c *staging) []figure {
-	waited := figure{before: "waited", value: "?"}
-	first := figure{before: "first token after", brief: "1st token", value: "?"}
+	waited := figure{before: "waited", value: "?"}.or("waited", "wait")
+	first := figure{before: "first token after", value: "?"}.or("1st token", "1st token", "first")
 	if a.detail != nil && a.detail.Queue.Known() {
 		waited.value = words.Duration(float64(a.detail.Queue))
 	}

@@ -14,11 +14,11 @@ func (c *staging) drawRequestStrip(a *actor, r Rect) {
 	inner, em := c.drawCardFrame(a, r), c.font(size, 0).Size
 	inner.Y, inner.H = r.Y+1, max(r.H-2, 0)
 	top, bottom := inner.cutTop(inner.H/2), inner
-	head := top.cutLeft(0.28 * top.W)
+	head := top.cutLeft(0.26 * top.W)
 	c.drawTitle(&head, size, words.Short(a.title, 4))
 	status, colour := a.status(c)
 	c.drawFirstFit(head, c.font(size, colour), status[len(status)-1], strings.Fields(status[0] + " ?")[0])
-	if stored := top.cutRight(8 * em); c.shows(slide.Tokens(a.req)) {
+	if stored := top.cutRight(7.9 * em); c.shows(slide.Tokens(a.req)) {
 		c.drawFigures(stored, size, a.storedOfAll())
 		c.name(slide.Tokens(a.req), stored)
 	}
@@ -26,7 +26,7 @@ func (c *staging) drawRequestStrip(a *actor, r Rect) {
 		c.drawFigures(top, size, a.numbers(c)...)
 		c.name(slide.Numbers(a.req), top)
 	}
-	if times := bottom.cutLeft(15.6 * em); c.shows(slide.Times(a.req)) && c.shows(slide.Clock) {
+	if times := bottom.cutLeft(16.4 * em); c.shows(slide.Times(a.req)) && c.shows(slide.Clock) {
 		c.drawFigures(times, size, a.times(c)...)
 		c.name(slide.Times(a.req), times)
 	}

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"testing"
 
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -81,7 +82,7 @@ func shuffle(t *testing.T, random *rand.Rand, f *Frame) {
 	v := view.Default()
 	v.Order, v.Colour = pick(random, "auto", "owner", "owner", "id", "eviction"), pick(random, "state", "state", "request", "age", "reuse")
 	v.Zoom, v.X, v.Y = pick(random, 1, 1, math.Pow(view.MaxZoom, random.Float64()*random.Float64())), random.Float64(), random.Float64()
-	v.Mode = pick(random, view.Workbench, view.Workbench, view.Stage)
+	v.Mode = pick(random, view.Workbench, view.Workbench, view.Stage, view.Playground)
 	f.View, f.Moving, f.Palette = &v, random.IntN(2) == 0, themes(t)[random.IntN(2)]
 	if random.IntN(2) == 0 {
 		seek(t, f, mix(f.Reel.Index.Start, f.Reel.Index.End, random.Float64()))
@@ -91,6 +92,11 @@ func shuffle(t *testing.T, random *rand.Rand, f *Frame) {
 	if running := f.State.Running; len(running) > 0 {
 		v.Req = pick(random, 0, 1, pick(random, running...).Req)
 	}
+	v.Picture = pick(random, "", "", slide.Blocks, slide.Attention, slide.Slabs)
+	for range random.IntN(4) {
+		v.Hide += pick(random, teachingParts...) + ","
+		v.Spot += pick(random, teachingParts...) + ","
+	}
 	v.Block = pick(random, view.None, random.IntN(len(f.State.Pool.Refs)+1))
 }
 
@@ -99,7 +105,7 @@ func TestEverythingIsPaintedAtEverySize(t *testing.T) {
 		random, f, a := rand.New(rand.NewPCG(1, uint64(len(name)))), r.frame(t), r.analysis
 		index, series := f.Reel.Index, a.Series(analysis.Range{}, 50)
 		lanes := a.Lanes(analysis.LaneQuery{Width: 600})
-		cast := Cast{Bars: a.Lanes(analysis.LaneQuery{Width: 1e6, Rows: 4}).Bars, Detail: a.Request}
+		cast := Cast{Bars: a.Lanes(analysis.LaneQuery{Width: 1e6}).Bars, Detail: a.Request}
 		times := func() Times {
 			whole, from := analysis.Range{From: index.Start, To: index.End}, mix(index.Start, index.End, random.Float64())
 			part := analysis.Range{From: from, To: mix(from, index.End, random.Float64())}

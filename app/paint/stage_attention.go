@@ -20,7 +20,7 @@ func drawAttentionPicture(c *staging, area Rect) {
 			a = other
 		}
 	}
-	if a == nil {
+	if a == nil || !c.shows(slide.Request(a.req)) {
 		c.drawVacancy(area)
 		return
 	}
@@ -35,8 +35,10 @@ func drawAttentionPicture(c *staging, area Rect) {
 	with, without := lesson.CacheWork(a.prompt, written)
 	c.drawWork(panels.cell(0, 2, 1, gap), slide.WithCache, a, written, with)
 	c.drawWork(panels.cell(1, 2, 1, gap), slide.WithoutCache, a, written, without)
-	c.explainAs("computed in that step", "computed", legend.Square, c.Palette.Prefill)
-	c.explainAs("kept from an earlier step: the KV cache", "kept: the KV cache", legend.Square, c.Palette.Used)
+	if c.shows(slide.KeysAndValues) || c.shows(slide.WithCache) || c.shows(slide.WithoutCache) {
+		c.explainAs("key and value being computed", "being computed", legend.Square, c.Palette.Prefill)
+		c.explainAs("kept from an earlier step: the KV cache", "kept: the KV cache", legend.Square, c.Palette.Used)
+	}
 }
 
 // drawLookBack draws the request's latest tokens in a row, each over its key and its value.
@@ -50,10 +52,11 @@ func (c *staging) drawLookBack(a *actor, r Rect) {
 	c.name(slide.Request(a.req), r)
 	line := r.cutTop(c.lineHeight(size * 1.15))
 	c.drawTitle(&line, size*1.15, "request "+a.title)
-	c.drawFigures(line, size, pluralOf("", a.length(), "token"), figure{value: strconv.Itoa(a.prompt), after: "in the prompt", brief: "prompt"},
-		countOf("", a.written, "written"))
-	c.name(slide.Numbers(a.req), line.pad(0, 2*u))
-	rows := c.labelRows(&r, size)
+	if c.shows(slide.Numbers(a.req)) {
+		c.drawFigures(line, size, pluralOf("", a.length(), "token"), countOf("", a.prompt, "in the prompt"), countOf("", a.written, "written"))
+		c.name(slide.Numbers(a.req), line.pad(0, 2*u))
+	}
+	rows := c.labelRows(&r, a.req, size)
 	first := max(a.length()-most, 0)
 	if first > 0 {
 		c.drawFirstFit(rows[1].cutLeft(1.1*c.font(size, 0).Size), c.font(size, p.Muted), "…")
@@ -82,11 +85,28 @@ func (c *staging) drawLookBack(a *actor, r Rect) {
 	}
 	if a.live != nil && len(chips) > 1 && c.shows(slide.LookBack) {
 		c.drawArcs(rows[0], chips, size, a.written > 0)
+	} else if prompt := max(a.prompt-first, 0); c.shows(slide.Tokens(a.req)) {
+		c.drawBracket(rows[0], chips[:prompt], size, slide.Tokens(a.req), "the prompt", "prompt", "")
+		c.drawBracket(rows[0], chips[prompt:], size, slide.Tokens(a.req), "the reply so far", "the reply", "reply", "")
 	}
 }
 
+// drawBracket names some tokens, at the bottom of r.
+func (c *staging) drawBracket(r Rect, chips []Rect, size float64, part string, wordings ...string) {
+	if len(chips) == 0 {
+		return
+	}
+	r.X, r.W = chips[0].X, chips[len(chips)-1].right()-chips[0].X
+	font, line := c.font(size, c.Palette.Ink), r.cutBottom(9*c.unit).pad(1, c.unit)
+	font.Align = Centre
+	c.s.Path([]Point{{line.X, line.bottom()}, {line.X, line.Y}, {line.right(), line.Y}, {line.right(), line.bottom()}}, c.Palette.Muted, 1.5*c.unit)
+	label := r.cutBottom(c.lineHeight(size))
+	c.drawFirstFit(label, font, wordings...)
+	c.name(part, label.joined(line))
+}
+
 // labelRows says what keys and values are. It returns the rows for the arcs, the tokens, and the keys and values.
-func (c *staging) labelRows(r *Rect, size float64) (rows [3]Rect) {
+func (c *staging) labelRows(r *Rect, req int, size float64) (rows [3]Rect) {
 	var labels Rect
 	if c.narrow {
 		labels = r.cutBottom(c.lineHeight(size))
@@ -95,8 +115,8 @@ func (c *staging) labelRows(r *Rect, size float64) (rows [3]Rect) {
 	}
 	height := r.H
 	rows[2], rows[1], rows[0] = r.cutBottom(0.37*height), r.cutBottom(0.22*height), *r
-	key, value := figure{value: "key", after: "how it is found"}, figure{value: "value", after: "what it tells"}
-	if !c.narrow && c.shows(slide.Tokens(0)) {
+	key, value := figure{value: "key", after: "what it is about"}, figure{value: "value", after: "what it adds"}
+	if !c.narrow && c.shows(slide.Tokens(req)) {
 		c.drawFigures(Rect{labels.X, rows[1].Y, labels.W, rows[1].H}, size, figure{value: "token", after: "a piece of text"})
 	}
 	switch {
@@ -169,20 +189,21 @@ func (c *staging) drawWork(r Rect, part string, a *actor, written int, work less
 	p, u := c.Palette, c.unit
 	c.s.Box(r, 10*u, p.Panel, p.Line, 1)
 	c.name(part, r)
-	title, next := "With the cache", "for the next token"
+	title, next := "With the cache", "in this step"
 	if part == slide.WithoutCache {
 		title = "Without it"
 	}
 	if a.live == nil {
-		next = "for the last token"
+		next = "in the last step"
 	}
-	inner, size := r.pad(14*u, 8*u), 20.0
+	inner, size, emphasis := r.pad(14*u, 8*u), 20.0, 1.25
 	var text Rect
 	if c.narrow {
-		inner, size = r.pad(7*u, 4*u), 15
+		inner, size, emphasis = r.pad(7*u, 4*u), 15, 1.1
 		text = inner.cutTop(3.1 * c.lineHeight(size))
 	} else {
-		text = inner.cutLeft(inner.W * 0.5)
+		text = inner.cutLeft(inner.W * 0.48)
+		inner.cutLeft(10 * u)
 	}
 	head := text.cutTop(c.lineHeight(size * 1.1))
 	c.drawTitle(&head, size*1.1, title)
@@ -193,10 +214,8 @@ func (c *staging) drawWork(r Rect, part string, a *actor, written int, work less
 	}
 	for i, f := range []figure{pluralOf("", work.Next, "token"), pluralOf("", work.InAll, "token")} {
 		f.after += " " + []string{next, "in all"}[i]
-		if i == 0 {
-			f.brief = next
-		}
-		c.drawFigures(text.cell(i, 1, 2, 0), size*1.1, f)
+		f = f.or([]string{next, "in all"}[i])
+		c.drawFigures(text.cell(i, 1, 2, 0), size*emphasis, f)
 	}
 	first := max(written+1-mostColumns, 0)
 	font := c.font(size-4, p.Muted)

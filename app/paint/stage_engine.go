@@ -55,7 +55,9 @@ func (c *staging) drawNames(names Rect, size float64, requests []*state.Request)
 		}
 		c.s.Box(chip, 4*u, p.Panel.towards(colour, 0.4), colour, 1)
 		c.s.Text(chip.centre().X, chip.centre().Y, name, font)
-		c.name(slide.Request(r.Req), chip)
+		if c.shows(slide.Request(r.Req)) {
+			c.name(slide.Request(r.Req), chip)
+		}
 		c.targets = append(c.targets, Target{chip, r.Req, view.None, Name(r)})
 	}
 }
@@ -70,13 +72,13 @@ func (c *staging) drawClock(r Rect) {
 		size = 15
 	}
 	em := c.font(size, 0).Size
-	r = r.cutRight(7.6 * em)
+	r = r.cutRight(7.9 * em)
 	c.name(slide.Clock, r.pad(0, 2*c.unit))
-	middle, radius := r.cutLeft(1.3*em).centre(), 0.5*em
+	middle, radius := r.cutLeft(1.4*em).centre(), 0.48*em
 	c.s.Box(Rect{middle.X, middle.Y, 0, 0}.inset(-radius), radius, 0, c.Palette.Muted, 0.09*em)
 	sin, cos := math.Sincos(c.Time * 2 * math.Pi / 10)
 	c.s.Path([]Point{middle, {middle.X + 0.7*radius*sin, middle.Y - 0.7*radius*cos}}, c.Palette.Ink, 0.1*em)
-	c.drawFigures(r, size, figure{before: "clock", value: words.Duration(c.Time)})
+	c.drawFigures(r, size, figure{before: "clock", value: words.Duration(c.Time)}.or(""))
 }
 
 func (c *staging) drawStepBudget(r Rect) {
@@ -88,7 +90,7 @@ func (c *staging) drawStepBudget(r Rect) {
 		size = 15
 	}
 	em := c.font(size, 0).Size
-	head := Rect{r.X, r.Y - r.H, max(r.W-8.6*em, 0), r.H} // beside the clock
+	head := Rect{r.X, r.Y - r.H, max(r.W-8.9*em, 0), r.H} // beside the clock
 	if c.narrow {
 		head.W += em
 	}

@@ -8,8 +8,8 @@ import (
 type figure struct {
 	part, alias          string // the alias is the part's name in the picture Pool
 	before, value, after string
-	brief                string // stands for before, or else for after, where room is short
-	hidden               bool   // besides by its own part
+	briefer              []string // stand in turn for before, or else for after, where room is short
+	hidden               bool     // besides by its own part
 }
 
 func countOf(part string, n int, after string) figure {
@@ -24,8 +24,8 @@ func pluralOf(part string, n int, noun string) figure {
 	return countOf(part, n, noun)
 }
 
-func (f figure) or(brief string) figure {
-	f.brief = brief
+func (f figure) or(briefer ...string) figure {
+	f.briefer = briefer
 	return f
 }
 
@@ -35,12 +35,12 @@ func (f figure) unless(hidden bool) figure {
 }
 
 // write lays the figure out from x, and draws it if asked to. It returns where it ends.
-func (f figure) write(c *staging, x, y, size float64, brief, draw bool) float64 {
+func (f figure) write(c *staging, x, y, size float64, brevity int, draw bool) float64 {
 	texts := [...]string{f.before, f.value, f.after}
-	if brief && f.brief != "" && f.before != "" {
-		texts[0] = f.brief
-	} else if brief && f.brief != "" {
-		texts[2] = f.brief
+	if n := min(brevity, len(f.briefer)); n > 0 && f.before != "" {
+		texts[0] = f.briefer[n-1]
+	} else if n > 0 {
+		texts[2] = f.briefer[n-1]
 	}
 	space := 0.27 * size
 	for i, text := range texts {
@@ -62,23 +62,27 @@ func (f figure) write(c *staging, x, y, size float64, brief, draw bool) float64 
 // drawFigures spreads figures over one line. A hidden one keeps its place. To fit, the type shrinks and the words are
 // shortened, but no number is ever left out.
 func (c *staging) drawFigures(r Rect, size float64, figures ...figure) {
+	const mostBrief = 3
 	gaps := 0.6 * float64(len(figures)-1) // in units of the size
-	width := func(size float64, brief bool) (sum float64) {
+	width := func(size float64, brevity int) (sum float64) {
 		for _, f := range figures {
-			sum += f.write(c, 0, 0, size, brief, false)
+			sum += f.write(c, 0, 0, size, brevity, false)
 		}
 		return sum + gaps*size
 	}
 	size = c.font(size, 0).Size
-	brief := width(max(0.85*size, c.leastFont), false) > r.W
-	for size > 4 && width(size, brief) > r.W {
+	brevity := 0
+	for brevity < mostBrief && width(max(0.85*size, c.leastFont), brevity) > r.W {
+		brevity++
+	}
+	for size > 4 && width(size, brevity) > r.W {
 		size = smaller(size, c.leastFont)
 	}
-	spare := clamp((r.W-width(size, brief))/float64(len(figures)), 0, 0.7*size)
+	spare := clamp((r.W-width(size, brevity))/float64(len(figures)), 0, 0.7*size)
 	x := r.X
 	for _, f := range figures {
 		shown := !f.hidden && (f.part == "" || c.shows(f.part)) && (f.alias == "" || c.shows(f.alias))
-		end := f.write(c, x, r.centre().Y, size, brief, shown)
+		end := f.write(c, x, r.centre().Y, size, brevity, shown)
 		for _, part := range []string{f.part, f.alias} {
 			if shown && part != "" {
 				c.name(part, Rect{x, r.centre().Y - 0.5*size, end - x, size})

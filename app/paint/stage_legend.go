@@ -5,6 +5,9 @@ import (
 	"github.com/kvreel/kvreel/app/internal/slide"
 )
 
+// legendSample names the legend's samples, so that the spotlight's pointer keeps clear of them.
+const legendSample = "legend"
+
 // legendHeight returns the room that a picture's legend has, however many entries there are at the moment.
 func (c *staging) legendHeight(picture string) float64 {
 	switch {
@@ -37,6 +40,7 @@ func (c *staging) drawKeys(r Rect) {
 		} else if len(key.Colours) > 0 {
 			drawSample(c.s, Rect{x, y - side/2, side, side}, c.Palette, key)
 		}
+		c.name(legendSample, Rect{x, y - side/2, side, side})
 		c.s.Text(x+1.25*font.Size, y, keyLabel(key), font)
 	}
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
+// thinnestSlot is the pixels, with its gap, below which a slot cannot be told from the next.
+const thinnestSlot = 4.5
+
 // memory draws a small pool block by block: each with its number, its slots and the requests that hold it.
 type memory struct {
 	*staging
@@ -191,13 +194,15 @@ func (m *memory) drawBlock(b int32) {
 	m.targets = append(m.targets, Target{Rect: r, Block: int(b)})
 	var names []string
 	for _, owner := range owners {
-		m.name(slide.BlocksOf(owner.Req), r)
+		if shown(owner) {
+			m.name(slide.BlocksOf(owner.Req), r)
+		}
 		names = append(names, Name(owner))
 	}
 	colour, line, font := m.shownColour(b), 1.0, m.font(15, p.Muted)
 	if len(owners) > 0 {
 		line, font.Colour = max(1.8*u, 1), p.Ink
-	} else {
+	} else if m.shows(slide.Free) {
 		m.name(slide.Free, r)
 	}
 	mark := m.shownMark(b)
@@ -264,7 +269,7 @@ func (m *memory) drawSlots(r Rect, b int32, owners []*state.Request) {
 	}
 	reached := float64(f.written) + float64(f.writing)*m.grown(f.since)
 	cols, side := slotGrid(r, min(size, mostSlots))
-	if size > mostSlots || side < 3.5 { // a gauge, in place of slots too thin to count
+	if size > mostSlots || side < thinnestSlot { // a gauge, in place of slots too thin to count
 		m.s.Fill(r, m.emptySlot())
 		m.s.Fill(Rect{r.X, r.Y, r.W * reached / float64(size), r.H}, fresh)
 		m.s.Fill(Rect{r.X, r.Y, r.W * float64(f.written) / float64(size), r.H}, colour)

@@ -150,6 +150,7 @@ func (c *staging) drawEntries(a *actor, r Rect) {
 		colour, dot := c.entryColour(a, i), cell.inset(0.36*cell.W)
 		c.s.Fill(cell, colour)
 		if font.Colour, font.Align = colour.readable(), Centre; numbered {
+			c.name(slide.Block(int(b)), cell)
 			c.s.Text(cell.centre().X, cell.Y+0.4*cell.H, strconv.Itoa(int(b)), font)
 			dot = Rect{cell.centre().X, cell.Y + 0.78*cell.H, 0, 0}.inset(-0.07 * side)
 		}

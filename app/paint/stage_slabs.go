@@ -1,6 +1,8 @@
 package paint
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/internal/lesson"
 	"github.com/kvreel/kvreel/app/internal/slide"
@@ -111,7 +113,9 @@ func (c *staging) drawMemorySide(r Rect, side memorySide) {
 	}
 	c.drawFigures(inner.cutBottom(1.1*c.lineHeight(size)), size,
 		countOf("", side.Filled, "slots filled"), countOf(side.waste, side.Wasted, "wasted"), countOf("", side.Free, "free"))
-	if inner = inner.pad(0, 0.3*size*u); side.runs == nil {
+	if inner = inner.pad(0, 0.25*size*u); inner.W < 1 || inner.H < 1 {
+		return
+	} else if side.runs == nil {
 		c.drawSlotShares(inner, side)
 	} else {
 		c.drawSlotRuns(inner, side)
@@ -122,7 +126,7 @@ func (c *staging) drawRequestList(r Rect, size float64, state string, requests [
 	count := countOf("", len(requests), state)
 	c.drawFigures(r, size, count)
 	font := c.font(size, 0)
-	r.cutLeft(count.write(c, 0, 0, font.Size, false, false) + 0.4*font.Size)
+	r.cutLeft(count.write(c, 0, 0, font.Size, 0, false) + 0.4*font.Size)
 	c.drawNames(r.pad(0, 0.08*r.H), size-2, requests)
 }
 
@@ -135,9 +139,9 @@ func (c *staging) drawSlotShares(r Rect, side memorySide) {
 }
 
 func (c *staging) drawWasted(r Rect, part string) {
-	c.s.Fill(r, c.Palette.Panel)
+	c.s.Fill(r, c.Palette.Panel.towards(c.Palette.Muted, 0.12))
 	if c.shows(part) {
-		hatch(c.s, r, c.Palette.Muted, clamp(min(r.W, r.H)/3, 4, 10*c.unit+1))
+		hatch(c.s, r, c.Palette.Muted, clamp(min(r.W, r.H)/2, 5, 12*c.unit+1))
 		c.name(part, r)
 	}
 }
@@ -167,37 +171,39 @@ func (c *staging) drawSlotRuns(r Rect, side memorySide) {
 	font.Size, font.Bold, font.Align = max(min(font.Size, 0.7*h), c.leastFont), true, Centre
 	at := 0
 	for _, run := range side.runs {
-		var lines []Rect // one for each row that the run is in
-		for i := range run.size {
-			cell := Rect{r.X + w*float64(at%cols), r.Y + h*float64(at/cols), w, h}
-			if i == 0 || at%cols == 0 {
-				lines = append(lines, Rect{})
-			}
-			lines[len(lines)-1] = lines[len(lines)-1].joined(cell)
+		cells := make([]Rect, run.size)
+		for i := range cells {
+			cells[i] = Rect{r.X + w*float64(at%cols), r.Y + h*float64(at/cols), w, h}
 			at++
-			switch slot := cell.inset(gap); {
+		}
+		width, colour := clamp(gap, 1, 2), p.Ink
+		if run.holder == "" {
+			width, colour = 1, p.Line
+		}
+		shape := bridge(joinNeighbours(slices.Clone(cells), 0.5), width)
+		if len(shape) == 1 { // it is shrunk, to stand apart from the next
+			whole := shape[0]
+			shape[0] = whole.inset(1.3 * gap)
+			inner := shape[0].inset(width + gap/2)
+			across, down := inner.W/whole.W, inner.H/whole.H
+			for i, cell := range cells {
+				cells[i] = Rect{inner.X + (cell.X-whole.X)*across, inner.Y + (cell.Y-whole.Y)*down, cell.W * across, cell.H * down}
+			}
+		}
+		for i, cell := range cells {
+			switch slot := cell.inset(0.7 * gap); {
 			case run.holder == "":
 				c.s.Fill(slot, c.emptySlot())
 			case i >= run.filled:
 				c.drawWasted(slot, side.waste)
 			default:
 				c.s.Fill(slot, p.Used)
-				if slot.H >= font.Size {
+				if slot.H >= 0.9*font.Size {
 					c.drawFirstFit(slot, font, run.holder, "")
 				}
 			}
 		}
-		colour := p.Ink
-		if run.holder == "" {
-			colour = p.Muted.alpha(0.5)
-		}
-		width := clamp(gap, 1, 2)
-		for i := range lines { // so that they overlap, and get one outline
-			if i > 0 && lines[i].right() > lines[i-1].X {
-				lines[i].Y, lines[i].H = lines[i].Y-3*width, lines[i].H+3*width
-			}
-		}
-		drawOutline(c.s, lines, 0, colour, width)
+		drawOutline(c.s, shape, 2*gap, colour, width)
 	}
 }
 

@@ -41,7 +41,10 @@ func (s *textPlaces) Text(x, y float64, text string, font Font) {
 
 // drawSpotlight frames the parts that the view names, and dims the rest of area, except for the legend.
 func (c *staging) drawSpotlight(area, keys Rect, texts []Rect) {
-	line, margin := max(2.5*c.unit, 1.5), max(5*c.unit, 3)
+	line, margin := max(2.5*c.unit, 1.5), 5*c.unit
+	if c.narrow { // where lines of text are close together
+		margin = 3.5 * c.unit
+	}
 	var lit []Rect
 	for name, r := range c.stage.Parts {
 		if slide.Lists(c.View.Spot, name) && r.overlaps(area) {
@@ -52,10 +55,11 @@ func (c *staging) drawSpotlight(area, keys Rect, texts []Rect) {
 		return
 	}
 	lit = joinNeighbours(lit, margin)
-	for _, r := range around(c.s, area, append([]Rect{keys}, lit...)) {
+	shape := bridge(lit, margin+line)
+	for _, r := range around(c.s, area, append([]Rect{keys}, shape...)) {
 		c.s.Fill(r, c.Palette.Page.alpha(0.45))
 	}
-	drawOutline(c.s, lit, 6*c.unit, c.Palette.Ink, line)
+	drawOutline(c.s, shape, 6*c.unit, c.Palette.Ink, line)
 	if from, found := c.pointerStart(lit, area, texts); found {
 		c.s.Path([]Point{from, {from.X, area.bottom()}}, c.Palette.Ink, line)
 	}
@@ -77,6 +81,22 @@ func joinNeighbours(rects []Rect, reach float64) []Rect {
 		}
 	}
 	return rects
+}
+
+// bridge returns rects, and a further one across each narrow gap between two that lie side by side.
+func bridge(rects []Rect, reach float64) []Rect {
+	all := slices.Clone(rects)
+	for i, a := range rects {
+		for _, b := range rects[:i] {
+			across, down := a.pad(-reach, 0).within(b.pad(-reach, 0)), a.pad(0, -reach).within(b.pad(0, -reach))
+			if across.W > reach && across.W < 4*reach && across.H > 2*reach {
+				all = append(all, across)
+			} else if down.H > reach && down.H < 4*reach && down.W > 2*reach {
+				all = append(all, down)
+			}
+		}
+	}
+	return all
 }
 
 // drawOutline draws one line around the shape that overlapping rectangles make together.
