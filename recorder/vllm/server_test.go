@@ -35,15 +35,22 @@ type launched struct {
 
 func launch(t *testing.T, version string, o vllm.Options, flags ...string) *launched {
 	t.Helper()
+	port := lab.FreePort(t)
+	return launchCommand(t, lab.ServeCommand(version, port, flags...), port, o)
+}
+
+// launchCommand starts a server of the lab that is to listen on port.
+func launchCommand(t *testing.T, command []string, port int, o vllm.Options) *launched {
+	t.Helper()
 	watchListeners(t)
-	dir, port := t.TempDir(), lab.FreePort(t)
+	dir := t.TempDir()
 	l := &launched{url: fmt.Sprintf("http://127.0.0.1:%d", port), witness: filepath.Join(dir, "witness")}
 	t.Setenv("NOGPU_WITNESS", l.witness)
 	log, err := os.Create(filepath.Join(dir, "vllm.log"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if l.Recorder, l.process, err = vllm.Launch(lab.ServeCommand(version, port, flags...), log, log, o); err != nil {
+	if l.Recorder, l.process, err = vllm.Launch(command, log, log, o); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
