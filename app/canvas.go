@@ -75,11 +75,11 @@ func (s *screen) canvasOf(e js.Value) *canvas {
 func (s *screen) paint(skipHugePool bool) {
 	const hugePool = 100_000 // blocks
 	m := s.page.model
-	if m.Current() == nil {
+	if m.Current() == nil && !m.InGallery() {
 		return
 	}
 	// While a seek waits for the file, the pool that is drawn is as good as a new one.
-	skipPool := (skipHugePool && m.Current().Header().Settings.NumBlocks > hugePool) || m.Seeking()
+	skipPool := (skipHugePool && m.Current() != nil && m.Current().Header().Settings.NumBlocks > hugePool) || m.Seeking()
 	for _, c := range s.canvases {
 		_, isPool := c.Pane.(*pane.Pool)
 		if area := c.surface.Area; area.W >= 8 && area.H >= 4 && (!isPool || !skipPool || !c.painted) {

@@ -2,7 +2,7 @@ package web
 
 import (
 	"bytes"
-	_ "embed"
+	"embed"
 	"errors"
 	"io"
 	"sync"
@@ -13,8 +13,23 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-//go:embed gallery/vllm.jsonl.zst
-var realRecording []byte
+// docs/internals/testing-vllm.md says how these are made.
+//
+//go:embed gallery/*.jsonl.zst
+var realRecordings embed.FS
+
+var realExhibits = []shell.Exhibit{
+	{
+		Name: "chats", Title: "Seven chats with a real model", Stage: true,
+		About: "SmolLM2-135M-Instruct answers questions in a real vllm serve, on a CPU with no GPU. " +
+			"Watch a system prompt being shared, a second turn hit its own first reply, and a question miss after an eviction.",
+	},
+	{
+		Name: "vllm", Title: "The real vLLM scheduler",
+		About: "48 requests overfill 64 blocks in a real vllm serve, with a stand-in model and no GPU. " +
+			"Pick a preempted request in the workbench, and see where its time went.",
+	},
+}
 
 // files makes each file of a site, by its path, when it is first wanted.
 type files map[string]func() ([]byte, error)
@@ -23,8 +38,13 @@ func fixed[T string | []byte](content T) func() ([]byte, error) {
 	return func() ([]byte, error) { return []byte(content), nil }
 }
 
-// addGallery simulates the scenes, and lists them with the one real recording. With asDefault, the site opens on the tour.
+// addGallery simulates the scenes, and lists them after the real recordings. With asDefault, the site opens on the tour.
 func addGallery(site files, config *shell.Config, asDefault bool) {
+	for _, e := range realExhibits {
+		e.Source, e.URL = string(event.Recorded), "gallery/"+e.Name+".jsonl.zst"
+		site[e.URL] = func() ([]byte, error) { return realRecordings.ReadFile(e.URL) }
+		config.Gallery = append(config.Gallery, e)
+	}
 	for _, s := range scene.List() {
 		url := "gallery/" + s.Name + ".jsonl.zst"
 		site[url] = sync.OnceValues(func() ([]byte, error) { return runScene(s, store.Zstd) })
@@ -36,12 +56,6 @@ func addGallery(site files, config *shell.Config, asDefault bool) {
 			config.TourRun = s.Header().RunID
 		}
 	}
-	const url = "gallery/vllm.jsonl.zst"
-	site[url] = fixed(realRecording)
-	config.Gallery = append(config.Gallery, shell.Exhibit{
-		Name: "vllm", Title: "The real vLLM scheduler", Source: string(event.Recorded), URL: url,
-		About: "Hits, evictions and preemptions in a real vllm serve, with a stand-in model and no GPU.",
-	})
 }
 
 func controlOf(s *scene.Scene) *shell.Control {

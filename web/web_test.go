@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	_ "embed"
 	"io"
 	"net/http"
 	"os"
@@ -14,6 +15,9 @@ import (
 )
 
 var standIn = shell.Assets{Script: "script", Style: "style", Wasm: []byte("wasm")}
+
+//go:embed gallery/vllm.jsonl.zst
+var realRecording []byte
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -50,6 +50,7 @@ type Exhibit struct {
 	Source string `json:"source"`
 	URL    string `json:"url"`
 	Tour   bool   `json:"tour,omitempty"`
+	Stage  bool   `json:"stage,omitempty"` // it opens on the stage, at its first cue
 	// Control is nil unless the viewer can simulate it again under other settings.
 	Control *Control `json:"control,omitempty"`
 }

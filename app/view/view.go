@@ -29,6 +29,7 @@ const (
 	Tour       = "tour"
 	Playground = "playground"
 	Compare    = "compare"
+	Gallery    = "gallery"
 )
 
 // Panels lists the workbench's panels.
@@ -93,7 +94,7 @@ type parameter struct {
 func (v *View) parameters() []parameter {
 	const far = event.MaxTimeSeconds
 	return []parameter{
-		text("mode", &v.Mode, Workbench, Stage, Tour, Playground, Compare),
+		text("mode", &v.Mode, Workbench, Stage, Tour, Playground, Compare, Gallery),
 		text("scene", &v.Scene),
 		text("choice", &v.Choice),
 		flag("recap", &v.Recap),

@@ -21,7 +21,9 @@ func (b *tab) travel(entries int) { b.t.Helper(); eval[bool](b, `(history.go(%s)
 func (b *tab) openExhibit(title string) {
 	b.t.Helper()
 	b.click("^Open$")
-	b.clickAt(b.find("dialog[open] .exhibit", "^"+title, 0.5, 0.5))
+	b.find("dialog[open] button", "^Gallery$", 0, 0)
+	b.click("^Gallery$")
+	b.clickAt(b.find(".exhibit", title, 0.5, 0.3))
 }
 
 func TestBackAndForwardRetraceEveryJump(t *testing.T) {
@@ -50,7 +52,9 @@ func TestBackAndForwardRetraceEveryJump(t *testing.T) {
 	b.toWorkbench()
 	arrives(func() { b.find("button", "^Stage$", 0, 0); b.shows("#name", `^events\.jsonl$`) })
 
+	inGallery := func() { b.shows("h1", "Gallery") }
 	b.openExhibit("The real vLLM scheduler")
+	screens = append(screens, inGallery)
 	b.shows("#name", `^vllm\.`)
 	b.click("^Pause$")
 	b.clickAt(b.find(".overview canvas", "", 0.5, 0.7))
@@ -62,7 +66,8 @@ func TestBackAndForwardRetraceEveryJump(t *testing.T) {
 	b.clickAt(b.find(".pool canvas", "", 0.3, 0.3))
 	arrives(inspects(`^Block \d+`))
 
-	b.openExhibit("Eviction")
+	b.openExhibit(`\d\.\s+Eviction`)
+	screens = append(screens, inGallery)
 	arrives(func() { b.shows("h1", "Eviction") })
 
 	for i := len(screens) - 2; i >= 0; i-- {

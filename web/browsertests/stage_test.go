@@ -35,8 +35,6 @@ func TestArrival(t *testing.T) {
 	b.stageSays("A: decode") // it plays by itself
 	b.snap("arrival")
 	b.click("^Gallery$")
-	b.shows("dialog[open]", `(?s)production size\s+simulated.*real vLLM scheduler\s+recorded`)
-	b.snap("gallery")
 	b.click("real vLLM")
 	b.shows(".top .badge", "^recorded$")
 }
@@ -86,27 +84,8 @@ func TestLinksOpenWhatWasOnScreen(t *testing.T) {
 	b.shows("h1", "Playground")
 	b.toWorkbench()
 	b.click("^Share$")
-	b.shows("dialog[open]", "a link cannot open it")
+	b.shows("dialog[open]", "The link holds the text that you have typed")
 	b.click("Close")
 	b.click("^Stage$")
 	b.find("button", "Send twice", 0, 0)
-}
-
-func TestPlayground(t *testing.T) {
-	b := open(t, site(t, "public")+"#mode=playground")
-	b.shows(".note", "stand-ins")
-	b.fill("[name=prompt]", "one two six ten red tan sky sea end"+kb.Enter)
-	b.stageSays("A: decode")
-	b.shows("#totals", "^0 of 9 prompt tokens came from the cache")
-	b.click("^Send$")
-	b.shows("#totals", "^8 of 18 prompt tokens came from the cache")
-	b.snap("playground")
-	b.click("Send a burst")
-	b.stageSays("F: |G: ")
-	b.snap("playground-burst")
-	b.choose("Pool size", "8")
-	b.stageSays("^8 blocks")
-	eval[bool](b, "(document.activeElement.blur(), true)")
-	b.press(kb.End)
-	b.shows("#totals", `[1-9]\d* blocks evicted`)
 }

@@ -35,12 +35,18 @@ type anytime struct{}
 
 func (anytime) needsNoRecording() {}
 
+// Applies reports whether an action makes sense, which one about a recording does only while one is open.
+func Applies(m *model.Model, a Action) bool {
+	_, free := a.(interface{ needsNoRecording() })
+	return free || m.Current() != nil
+}
+
 // Perform does an action, unless it is about a recording and none is open, or it would spoil a clip.
 func Perform(m *model.Model, a Action) {
 	if m.Filming != nil && spoilsClip(a) {
 		return
 	}
-	if _, free := a.(interface{ needsNoRecording() }); free || m.Current() != nil {
+	if Applies(m, a) {
 		a.Do(m)
 	}
 }

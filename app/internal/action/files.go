@@ -22,6 +22,12 @@ type OpenExhibit struct {
 // Do implements Action.
 func (a OpenExhibit) Do(m *model.Model) { m.ShowExhibit(a.Name) }
 
+// OpenGallery goes to the gallery's page.
+type OpenGallery struct{ anytime }
+
+// Do implements Action.
+func (OpenGallery) Do(m *model.Model) { m.OpenGallery() }
+
 // CancelReading gives up on the file that is being read.
 type CancelReading struct{ anytime }
 

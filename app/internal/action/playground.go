@@ -6,27 +6,35 @@ import (
 	"github.com/kvreel/kvreel/app/internal/model"
 )
 
-// OpenPlayground shows an empty playground.
+// OpenPlayground goes to the playground.
 type OpenPlayground struct{ anytime }
 
 // Do implements Action.
 func (OpenPlayground) Do(m *model.Model) { m.OpenPlayground() }
 
+// ClearPlayground starts the playground afresh.
+type ClearPlayground struct{}
+
+// Do implements Action.
+func (ClearPlayground) Do(m *model.Model) { m.ClearPlayground() }
+
 // TypePrompt changes the playground's prompt.
 type TypePrompt struct{ Text string }
 
 // Do implements Action.
-func (a TypePrompt) Do(m *model.Model) { m.Playground.Prompt = a.Text }
+func (a TypePrompt) Do(m *model.Model) { m.TypePrompt(a.Text) }
 
 // WithText implements Input.
 func (TypePrompt) WithText(text string) Action { return TypePrompt{text} }
+
+// readingTime is the seconds between a prompt and its second copy: long enough for the first's blocks to be cached.
+const readingTime = 2.5
 
 // SendPrompt sends the playground's prompt.
 type SendPrompt struct{ Twice bool }
 
 // Do implements Action.
 func (a SendPrompt) Do(m *model.Model) {
-	const readingTime = 2.5 // seconds: long enough for the first copy's blocks to be cached
 	switch prompt := strings.TrimSpace(m.Playground.Prompt); {
 	case prompt == "":
 		m.Notice = "Type a prompt first."
@@ -37,22 +45,31 @@ func (a SendPrompt) Do(m *model.Model) {
 	}
 }
 
-// SendBurst sends several prompts at once.
+// SendPair sends one prompt, and then another.
+type SendPair struct{ First, Second string }
+
+// Do implements Action.
+func (a SendPair) Do(m *model.Model) {
+	m.ShowDialog("")
+	m.Send(model.Sent{Prompt: a.First}, model.Sent{Prompt: a.Second, At: readingTime})
+}
+
+// SendBurst sends more prompts at once than can run together.
 type SendBurst struct{}
 
 // Do implements Action.
 func (SendBurst) Do(m *model.Model) {
-	m.Send([]model.Sent{
-		{Prompt: "You are a helpful guide. What is a token?"}, {Prompt: "You are a helpful guide. Why cache a prefix?"},
-		{Prompt: "Write a short poem about memory."}, {Prompt: "You are a helpful guide. What is a batch?"}, {Prompt: "Name three uses of a queue."},
-	}...)
+	// Their lengths differ, so that they do not all need another block in the same step.
+	questions := []string{"What is a token?", "What is a KV cache?", "Why does a prefix get cached?", "What does a block table point to?", "Why do I wait?"}
+	var burst []model.Sent
+	for _, question := range questions {
+		burst = append(burst, model.Sent{Prompt: "Be very brief. " + question})
+	}
+	m.Send(burst...)
 }
 
-// SetPlaygroundPool replays what was sent on a pool of another size.
+// SetPlaygroundPool gives the playground a pool of another size.
 type SetPlaygroundPool struct{ Blocks int }
 
 // Do implements Action.
-func (a SetPlaygroundPool) Do(m *model.Model) {
-	m.Playground.Blocks = a.Blocks
-	m.ReplayPlayground(0)
-}
+func (a SetPlaygroundPool) Do(m *model.Model) { m.ResizePlayground(a.Blocks) }

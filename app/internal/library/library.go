@@ -4,12 +4,15 @@
 package library
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
 
+	"github.com/kvreel/kvreel/app/player"
 	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // Worker carries calls to a work.Service. It runs each handler on the library's goroutine.
@@ -40,6 +43,17 @@ func (l *Library) Scene(ref, name, choice string) *Recording {
 	r := l.File(ref, name, nil)
 	r.scene = work.SceneArgs{Name: name, Choice: choice}
 	return r
+}
+
+// InMemory is File for a recording with an index whose contents are at hand. It has its Player at once.
+func (l *Library) InMemory(ref, name string, source work.File, contents []byte) (*Recording, error) {
+	reel, err := store.OpenReel(name, bytes.NewReader(contents))
+	if err != nil {
+		return nil, err
+	}
+	r := l.File(ref, name, source)
+	r.Player, err = player.New(reel)
+	return r, err
 }
 
 // Again returns a recording that reads or simulates r anew, and continues it.

@@ -23,6 +23,8 @@ func (l *Library) Start(r *Recording) {
 	case r.scene.Name != "":
 		r.copied = new(store.Buffer)
 		Call(l, work.RunScene, r.scene, []*Recording{r}, l.receiver(r))
+	case r.Player != nil: // it is in memory
+		Call(l, work.Open, work.OpenArgs{Name: r.fileName}, []*Recording{r}, l.receiver(r))
 	case r.Live || r.fileName == shell.DefaultFile: // that one is plain, so looking for an index would only delay the first picture
 		l.analyse(r, nil, store.ErrNoIndex)
 	default:

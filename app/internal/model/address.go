@@ -53,11 +53,14 @@ func (m *Model) baseView(fragment string) (view.View, url.Values) {
 
 // Fragment returns the part of an address, after its #, that opens these recordings with a view. It opens paused.
 func (m *Model) Fragment(v view.View) string {
-	if v.Mode == view.Playground {
-		return "mode=" + view.Playground
+	if m.InGallery() {
+		return "mode=" + view.Gallery
 	}
 	base, named := m.baseView("")
 	v.Playing = base.Playing
+	if v.Mode == view.Playground && m.InPlayground() {
+		return m.playgroundFragment(v.Encode(base))
+	}
 	var pairs []string
 	if v.Mode == base.Mode && !named.Has("mode") && m.usualMode(m.Recordings, v.Scene) != v.Mode {
 		pairs = append(pairs, "mode="+v.Mode)
@@ -172,16 +175,19 @@ func (m *Model) Navigate(fragment, state string) {
 
 	refs := m.namedRefs(&v, named)
 	edited := !written && len(m.Recordings) > 0 && !named.Has(openParameter) && m.makeSceneRef(v.Scene, v.Choice) == m.makeSceneRef(m.View.Scene, m.View.Choice) &&
-		(v.Mode == view.Playground) == (m.View.Mode == view.Playground)
+		(v.Mode == view.Playground) == (m.View.Mode == view.Playground) && !named.Has(sentParameter) && !named.Has(poolParameter) && !m.namesGallery(&v)
 	if edited { // a fragment typed by hand is about what is open, even if no link could open that
 		refs = refsOf(m.Recordings)
 	} else if !named.Has("autoplay") {
-		v.Playing = !named.Has("t") && !named.Has("step") && !m.View.Embed && !m.ReducedMotion && v.Mode != view.Playground
+		v.Playing = !named.Has("t") && !named.Has("step") && !m.View.Embed && !m.ReducedMotion
 	}
 	recordings, err := m.resolve(refs)
 	if err != nil {
 		m.Problem, m.awaited = err.Error()+".", &awaited{fragment, state, refs}
 		return
+	}
+	if v.Mode == view.Playground && !edited {
+		m.arriveInPlayground(&v, named)
 	}
 	o := &opening{recordings: recordings, view: v, trail: trail, anyMode: !edited && !named.Has("mode")}
 	if slices.Equal(refs, m.homeRefs()) && len(m.Config.Recordings) > 0 && !named.Has("session") {
@@ -199,8 +205,10 @@ func (m *Model) Navigate(fragment, state string) {
 // namedRefs returns what an address asks to have open.
 func (m *Model) namedRefs(v *view.View, named url.Values) []string {
 	switch {
+	case m.namesGallery(v):
+		return nil
 	case v.Mode == view.Playground:
-		return []string{playgroundRef}
+		return []string{scriptRefIn(m.fragment)}
 	case named.Has(openParameter):
 		return slices.DeleteFunc(named[openParameter], func(ref string) bool { return ref == "" })
 	case v.Scene != "" && (m.Exhibit(v.Scene) != nil || len(m.Config.Gallery) > 0):

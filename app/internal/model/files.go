@@ -65,8 +65,7 @@ func (m *Model) Close(i int) {
 
 // isLocal reports whether a recording exists only in this browser.
 func (m *Model) isLocal(r *library.Recording) bool {
-	ref := cmp.Or(r.Base, r).Ref
-	return strings.HasPrefix(ref, diskRef) || (ref == playgroundRef && m.View.Mode != view.Playground)
+	return strings.HasPrefix(cmp.Or(r.Base, r).Ref, diskRef)
 }
 
 // CanLink reports whether a link can open what is on screen in someone else's browser.

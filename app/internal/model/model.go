@@ -58,7 +58,8 @@ type Model struct {
 	address
 	live
 	planning
-	opening *opening // nil unless recordings are being opened
+	previews map[string]*Preview // by name, while the gallery is shown
+	opening  *opening            // nil unless recordings are being opened
 }
 
 // Preferences is what the browser remembers between visits.
@@ -74,6 +75,7 @@ type Viewport struct{ Top, Height float64 }
 func New(host Host, config shell.Config, search string) *Model {
 	m := &Model{Host: host, Config: config, Lists: map[string]Viewport{}, Unfolded: map[string]bool{}}
 	m.View, m.search, m.disk = view.Default(), search, map[string]work.File{}
+	m.Playground.Prompt = firstPrompt
 	m.Library = &library.Library{Worker: host, Post: host.Post, Changed: m.received}
 	if json.Unmarshal([]byte(host.Recall()), &m.Preferences) != nil {
 		m.Preferences = Preferences{}
@@ -122,6 +124,7 @@ func (m *Model) ShowDialog(name string) {
 // picture has come to another moment.
 func (m *Model) Settle() (landed bool) {
 	m.keepLive()
+	m.keepPreviews()
 	m.closeUnused()
 	m.forgetTablePage()
 	m.planClip()

@@ -145,6 +145,11 @@ func (m *Model) show(o *opening) {
 func (m *Model) setOpen(recordings []*library.Recording) {
 	library.NameApart(recordings)
 	m.Recordings, m.View.Scene, m.View.Choice = recordings, "", ""
+	m.followPlayground()
+	if m.InGallery() {
+		m.Host.SetTitle("Gallery · kvreel")
+		return
+	}
 	if len(recordings) == 0 {
 		m.Host.SetTitle("kvreel")
 		return
@@ -197,7 +202,7 @@ func (m *Model) Reading() *library.Recording {
 		awaited = m.opening.recordings
 	}
 	for _, r := range awaited {
-		if !r.Done && (!r.Live || r.Player == nil) && (!m.MayBeQuick(r) || (m.opening != nil && r.Ref != playgroundRef)) {
+		if !r.Done && (!r.Live || r.Player == nil) && (!m.MayBeQuick(r) || (m.opening != nil && !isPlayground(r))) {
 			return r
 		}
 	}
@@ -221,7 +226,7 @@ func (m *Model) CancelReading() {
 
 // closeUnused frees the recordings that nothing can show any more.
 func (m *Model) closeUnused() {
-	kept := slices.Concat(m.Recordings, m.successors())
+	kept := slices.Concat(m.Recordings, m.successors(), m.previewed())
 	if o := m.opening; o != nil {
 		kept = slices.Concat(kept, o.recordings, o.before)
 	}

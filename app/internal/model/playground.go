@@ -1,102 +1,174 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
+	"fmt"
 	"math"
+	"net/url"
 	"slices"
-	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/sim/scene"
-	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// PlaygroundPools lists the sizes that the playground's pool can have, in usable blocks. It starts with the first.
-var PlaygroundPools = []int{24, 16, 12, 8}
+// StoryDialog lists the playground's goals, and all that has happened there.
+const StoryDialog = "story"
 
-const firstPrompt = "Why does my second question get a faster answer?"
+// firstMoment is where a visit begins, in seconds: the first prompt has been computed, so that sending it again hits.
+const firstMoment = 1.2
 
 // Playground is the prompts sent so far. Each change simulates them all again, which gives the same past and a new
 // future, so that the result is an ordinary recording that can be scrubbed, analysed and shared.
 type Playground struct {
+	Script        // of the latest playground on screen; it has no Blocks until there has been one
 	Prompt string // that is being typed
-	Blocks int    // 0 until it has been opened
-	Sent   []Sent // in time order
 }
 
-// Sent is a prompt, and when it arrives.
-type Sent struct {
-	Prompt string
-	At     float64
+func isPlayground(r *library.Recording) bool {
+	_, is := scriptQuery(r.Ref)
+	return is
 }
 
 // InPlayground reports whether the current recording is the playground's, on its stage or in the workbench.
-func (m *Model) InPlayground() bool { return m.Current() != nil && m.Current().Ref == playgroundRef }
+func (m *Model) InPlayground() bool { return m.Current() != nil && isPlayground(m.Current()) }
 
-// OpenPlayground shows an empty playground.
+// LinkHoldsPrompts reports whether a link to what is open has in it the text that was typed in the playground.
+func (m *Model) LinkHoldsPrompts() bool {
+	return slices.ContainsFunc(m.Recordings, func(r *library.Recording) bool { return isPlayground(cmp.Or(r.Base, r)) })
+}
+
+// OpenPlayground goes to the playground, with whatever has been sent there on this visit.
 func (m *Model) OpenPlayground() {
-	m.ShowDialog("")
-	m.Playground = Playground{}
-	m.ReplayPlayground(0)
-}
-
-// Send adds prompts, whose times count from now, and plays on. After going back, it first drops what had yet to arrive.
-func (m *Model) Send(prompts ...Sent) {
-	const delay = 0.05 // seconds, so that the arrival is seen
-	g, now := &m.Playground, max(m.View.Time, 0)
-	g.Sent = slices.DeleteFunc(g.Sent, func(s Sent) bool { return s.At > now && !m.View.Playing })
-	for _, s := range prompts {
-		g.Sent = append(g.Sent, Sent{s.Prompt, now + delay + s.At})
-	}
-	slices.SortStableFunc(g.Sent, func(a, b Sent) int { return cmp.Compare(a.At, b.At) })
-	m.ReplayPlayground(now)
-}
-
-// ReplayPlayground simulates the playground again, and plays it from a time.
-func (m *Model) ReplayPlayground(from float64) {
-	r, err := m.simulatePlayground()
-	if err != nil {
-		m.Problem = err.Error()
+	if m.Playground.Blocks == 0 {
+		m.ClearPlayground()
 		return
 	}
-	o := &opening{recordings: []*library.Recording{r}, view: view.Default(), jump: m.View.Mode != view.Playground}
-	if m.InPlayground() {
-		r.Continue(m.Current())
-		o.trail = m.Trail
-	}
-	o.view.Mode, o.view.Time, o.view.Playing = view.Playground, from, len(m.Playground.Sent) > 0
-	m.open(o)
+	m.enterPlayground(m.Playground.Script)
 }
 
-func (m *Model) simulatePlayground() (*library.Recording, error) {
-	g := &m.Playground
-	if g.Blocks == 0 {
-		g.Blocks, g.Prompt = PlaygroundPools[0], firstPrompt
+// ClearPlayground starts the playground afresh. The browser's Back undoes that.
+func (m *Model) ClearPlayground() {
+	m.enterPlayground(firstScript())
+	if m.View.Mode == view.Playground {
+		m.Playground.Prompt = firstPrompt
 	}
-	var file bytes.Buffer
-	var w *store.Writer
-	engine, err := scene.NewPlayground(map[string]string{"num_blocks": strconv.Itoa(g.Blocks + 1)}, func(e *event.Event) error { return w.Write(e) })
-	if err != nil {
-		return nil, err
+}
+
+func (m *Model) enterPlayground(s Script) {
+	m.ShowDialog("")
+	o := &opening{view: view.Default(), jump: true}
+	o.view.Mode, o.view.Time, o.view.Playing = view.Playground, max(s.Sent[len(s.Sent)-1].At, firstMoment), !m.ReducedMotion
+	m.openRefs([]string{s.ref()}, o)
+}
+
+// TypePrompt changes the prompt that is being typed, whose field takes no more than LongestPrompt characters.
+func (m *Model) TypePrompt(text string) {
+	characters := []rune(text)
+	m.Playground.Prompt = string(characters[:min(len(characters), LongestPrompt)])
+}
+
+// Send adds prompts, whose times count from the playhead, and plays on. Those that have yet to arrive still do.
+func (m *Model) Send(prompts ...Sent) {
+	const delay = 0.05 // seconds, so that the arrival is seen
+	g, now := &m.Playground, m.Current().Player.Clamp(m.View.Time)
+	if room := MostPrompts - len(g.Sent); len(prompts) > room {
+		m.Notice = fmt.Sprintf("Nothing was sent: the playground holds at most %d prompts, and has %d. “Start over” makes room.", MostPrompts, len(g.Sent))
+		return
 	}
-	w, err = store.NewWriter(&file, engine.Header, store.Options{})
-	if err != nil {
-		return nil, err
+	if m.PromptsToCome() > 0 && m.Current().State().Request(m.View.Req) == nil { // their handles are about to change
+		m.View.Req = 0
 	}
-	if err := w.Write(&event.Event{Payload: &event.Change{}}); err != nil { // so that it starts at 0 whenever the first prompt comes
-		return nil, err
+	prompts = slices.Clone(prompts)
+	for i := range prompts {
+		prompts[i].At = event.Round(now + delay + prompts[i].At)
 	}
-	for _, s := range g.Sent {
-		if _, err := engine.Send(s.Prompt, event.Round(s.At)); err != nil {
-			return nil, err
+	if m.rerun(g.with(prompts...)) {
+		m.Notice = ""
+		m.playOn()
+	}
+}
+
+// ResizePlayground shows the same moment as it would have been with a pool of another size.
+func (m *Model) ResizePlayground(blocks int) {
+	wasAtEnd := m.View.Time >= m.Current().Index().End
+	if m.rerun(Script{blocks, m.Playground.Sent}) && wasAtEnd && m.View.Time < m.Current().Index().End {
+		m.playOn()
+	}
+}
+
+func (m *Model) playOn() {
+	if !m.View.Playing {
+		m.TogglePlaying()
+	}
+}
+
+// PromptsToCome counts the prompts that have been sent for a moment after the playhead.
+func (m *Model) PromptsToCome() (n int) {
+	for _, s := range m.Playground.Sent {
+		if s.At > m.Current().Player.Time {
+			n++
 		}
 	}
-	if err := errors.Join(engine.RunUntil(math.Inf(1)), w.Close()); err != nil {
+	return n
+}
+
+// rerun puts another script in the place of the one on screen, at once and at the same moment.
+func (m *Model) rerun(s Script) (done bool) {
+	r, err := m.playgroundFile(s.ref())
+	if err != nil {
+		m.Problem = err.Error()
+		return false
+	}
+	r.Continue(m.Current())
+	m.View.Step, m.View.Block = view.None, min(m.View.Block, s.Blocks)
+	m.open(&opening{recordings: []*library.Recording{r}, continues: true})
+	return true
+}
+
+func (m *Model) playgroundFile(ref string) (*library.Recording, error) {
+	query, _ := scriptQuery(ref)
+	s, err := parseScript(query)
+	if err != nil {
 		return nil, err
 	}
-	return m.Library.File(playgroundRef, "playground", m.Host.Memory(file.Bytes())), nil
+	contents, err := s.simulate()
+	if err != nil {
+		return nil, err
+	}
+	return m.Library.InMemory(ref, "playground", m.Host.Memory(contents), contents)
+}
+
+// followPlayground notes the script of a playground that has come on screen.
+func (m *Model) followPlayground() {
+	if i := slices.IndexFunc(m.Recordings, isPlayground); i >= 0 {
+		query, _ := scriptQuery(m.Recordings[i].Ref)
+		m.Playground.Script, _ = parseScript(query) // it has been simulated
+	}
+}
+
+// playgroundFragment is Fragment for the playground's stage. shown is the view's own parameters.
+func (m *Model) playgroundFragment(shown string) string {
+	query, _ := scriptQuery(m.Current().Ref)
+	pairs := []string{shown, query}
+	if typed := m.Playground.Prompt; typed != firstPrompt {
+		pairs = append(pairs, promptParameter+"="+url.QueryEscape(typed))
+	}
+	return strings.Join(slices.DeleteFunc(pairs, func(pair string) bool { return pair == "" }), "&")
+}
+
+// arriveInPlayground completes the view that an address names, and takes from it what was being typed.
+func (m *Model) arriveInPlayground(v *view.View, named url.Values) {
+	if typed := named.Get(promptParameter); named.Has(promptParameter) {
+		if m.TypePrompt(typed); utf8.RuneCountInString(typed) > LongestPrompt {
+			m.Notice = fmt.Sprintf("The text that this link puts in the prompt's field was cut to %d characters.", LongestPrompt)
+		}
+	} else {
+		m.Playground.Prompt = firstPrompt
+	}
+	if math.IsInf(v.Time, -1) && !named.Has(sentParameter) {
+		v.Time = firstMoment
+	}
 }

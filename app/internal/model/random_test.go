@@ -202,7 +202,7 @@ func (s *session) pressAnything() {
 		controls = s.page.All("dialog [data-do]")
 	}
 	switch a := s.page.ActionOf(pick(s, controls...)); a.(type) {
-	case action.OpenPlayground: // whose address does not hold what was sent
+	case action.OpenPlayground: // whose recordings the stock has no folds of
 	case action.Retrace:
 		s.do(a)
 		s.page.Deliver(1 << 20)

@@ -22,7 +22,7 @@ const (
 	sceneRef      = "scene:"     // and a name in the gallery, and perhaps a colon and a choice of its control
 	diskRef       = "file:"      // and a serial number, a colon and the name of a file that the user chose
 	whatIfRef     = "what-if:"   // and the changes as a query string, an @ and the ref of what is simulated
-	playgroundRef = "playground" // what has been sent there
+	playgroundRef = "playground" // and, unless it is as a visitor finds it, a colon and its Script as a query string
 )
 
 // sources is where recordings come from.
@@ -103,11 +103,12 @@ func (m *Model) resolveAmong(known *[]*library.Recording, ref string) (r *librar
 func (m *Model) newFile(ref string) (*library.Recording, error) {
 	listed := m.pageRecordings()
 	n, err := strconv.Atoi(strings.TrimPrefix(ref, pageRef))
+	_, isScript := scriptQuery(ref)
 	switch {
 	case ref == defaultRef:
 		return m.Library.File(ref, shell.DefaultFile, m.Host.URL(shell.DefaultFile)), nil
-	case ref == playgroundRef:
-		return m.simulatePlayground()
+	case isScript:
+		return m.playgroundFile(ref)
 	case strings.HasPrefix(ref, pageRef) && err == nil && n >= 0 && n < len(listed):
 		return m.pageFile(ref, n, listed[n]), nil
 	case strings.HasPrefix(ref, sceneRef):

@@ -28,7 +28,7 @@ func (m *Model) StartTour() {
 	}
 }
 
-// ShowExhibit opens a scene of the tour on its first cue, and any other recording of the gallery in the workbench.
+// ShowExhibit opens a scene of the tour, or a talk, on its first cue, and any other recording of the gallery in the workbench.
 func (m *Model) ShowExhibit(name string) {
 	m.ShowDialog("")
 	if e := m.Exhibit(name); e != nil && e.Tour {
@@ -37,6 +37,13 @@ func (m *Model) ShowExhibit(name string) {
 	}
 	o := &opening{view: view.Default(), jump: true}
 	o.view.Playing = !m.ReducedMotion
+	if e := m.Exhibit(name); e != nil && e.Stage {
+		o.view.Mode, o.view.Playing, o.whole, o.finished = view.Stage, false, true, func() {
+			if len(m.Current().Cues) > 0 {
+				m.GoToCue(0)
+			}
+		}
+	}
 	m.openRefs([]string{sceneRef + name}, o)
 }
 

@@ -66,7 +66,7 @@ func (b *Board) Key(name string, focus *Canvas) (taken bool) {
 	if focus != nil {
 		focus.Use(func(c *pane.Context) { taken = focus.Pane.Key(c, name, true) })
 	}
-	if a := action.ForKeyNow(b.Model, name); a != nil && !taken {
+	if a := action.ForKeyNow(b.Model, name); a != nil && !taken && action.Applies(b.Model, a) { // or else the key may scroll the page
 		b.Do(a)
 		return true
 	}
@@ -100,7 +100,7 @@ type Canvas struct {
 // Use runs f, which calls the pane, unless its panel has failed or its recording has been closed.
 func (c *Canvas) Use(f func(*pane.Context)) {
 	s := c.slot
-	if context := s.context(); s.failure() == nil && context.Recording != nil {
+	if context := s.context(); s.failure() == nil && (context.Recording != nil || s.spec.Anytime) {
 		context.Asker, context.Do = &s.asker, s.board.Do
 		s.guard(func() { f(&context.Context) })
 	}

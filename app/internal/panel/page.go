@@ -18,6 +18,8 @@ func init() {
 func renderPage(c *Context) ui.Part {
 	mode := "workbench"
 	switch {
+	case c.InGallery():
+		mode = "gallery"
 	case c.Recording == nil:
 		mode = "welcome"
 	case c.View.OnStage():

@@ -105,6 +105,9 @@ func sizeName(size [2]int) string { return itoa(size[0]) + " × " + itoa(size[1]
 
 // linkWarnings says what someone who follows the link would miss, and what to do.
 func linkWarnings(c *Context) (warnings []string) {
+	if c.LinkHoldsPrompts() {
+		warnings = append(warnings, linkHoldsPrompts)
+	}
 	if slices.ContainsFunc(c.Shown(), func(r *library.Recording) bool { return r.CuesEdited }) {
 		warnings = append(warnings, "The link and the embed lack your changes to the cues and the title. To share those, save one HTML file, or publish a saved copy.")
 	}

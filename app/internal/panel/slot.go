@@ -98,9 +98,7 @@ func (s *slot) update() {
 			updater.Update(c)
 		}
 		for _, canvas := range s.canvases {
-			if c.Recording != nil {
-				canvas.Pane.Update(&c.Context)
-			}
+			canvas.Pane.Update(&c.Context)
 		}
 	})
 	if failed != (s.failure() != nil) {

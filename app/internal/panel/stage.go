@@ -68,7 +68,8 @@ func stageExits(c *Context) []stageExit {
 	return []stageExit{
 		{"Tour", action.StartTour{}, hasGallery && !inTour},
 		{"Playground", action.OpenPlayground{}, inTour},
-		{either(hasGallery, "Gallery", "Open"), action.ShowDialog{Name: model.OpenDialog}, true},
+		{"Gallery", action.OpenGallery{}, hasGallery},
+		{"Open", action.ShowDialog{Name: model.OpenDialog}, !hasGallery},
 		{"Workbench", action.ToggleStage{}, true},
 		{"Share", action.ShowDialog{Name: model.ShareDialog}, !c.InIntro()},
 	}

@@ -26,7 +26,7 @@ func (p *Playback) TogglePlaying() {
 		p.Pause()
 		return
 	}
-	if _, end := p.Span(); v.Time >= end && !p.Current().Growing() && v.Mode != view.Playground {
+	if _, end := p.Span(); v.Time >= end && !p.Current().Growing() {
 		p.Rewind()
 	}
 	v.Playing, p.failed, p.StoppedAt = true, false, v.Time

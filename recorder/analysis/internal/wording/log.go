@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
@@ -34,6 +35,9 @@ func Note(h *history.History, n *history.Note) string {
 	case history.NoteFinish:
 		if r.LostEnd {
 			return name + " ended during the gap"
+		}
+		if h.Words[r.Reason] == event.FinishRejected {
+			return fmt.Sprintf("%s is rejected after %s: it can never fit", name, digits.Plural(r.Generated, "token"))
 		}
 		return fmt.Sprintf("%s finishes after %s (%s)", name, digits.Plural(r.Generated, "token"), cmp.Or(h.Words[r.Reason], "reason unknown"))
 	case history.NotePause:
