@@ -190,3 +190,18 @@ func (Redo) Do(m *model.Model) {
 	m.ShowEditor()
 	m.Redo()
 }
+
+// DraftTalk makes cues from the findings, once those and their trials are there.
+type DraftTalk struct{}
+
+// Do implements Action.
+func (DraftTalk) Do(m *model.Model) {
+	m.StartDraft()
+	m.ShowEditor()
+}
+
+// CancelDraft stops waiting for a draft.
+type CancelDraft struct{ anytime }
+
+// Do implements Action.
+func (CancelDraft) Do(m *model.Model) { m.Drafting = nil }

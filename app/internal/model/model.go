@@ -47,6 +47,7 @@ type Model struct {
 	Trail        []Place             // the jumps that led here since these recordings were opened; the present place is last
 
 	Table      TablePage
+	Drafting   *Drafting // nil unless a talk is being drafted
 	Editor     Editor
 	Filming    *Filming // nil unless a clip is being made
 	WhatIf     WhatIf
@@ -128,6 +129,7 @@ func (m *Model) Settle() (landed bool) {
 	m.closeUnused()
 	m.forgetTablePage()
 	m.planClip()
+	m.advanceDraft()
 	landed, err := m.Playback.Settle()
 	m.followStop()
 	if err != nil {

@@ -33,11 +33,14 @@ func renderSideEditor(c *Context) ui.Part {
 
 // renderTalkButtons is the stage's way to the editor and to the presenter's window.
 func renderTalkButtons(c *Context) ui.Part {
-	unsaved := c.Recording.HasUnsavedCues()
 	return ui.Group{
-		ui.Button(when(unsaved, "unsaved"), either(unsaved, "Edit: not saved", "Edit"), action.ToggleEditor{}, ui.Pressed(c.Editor.Open), ui.Title("Edit the talk (E)")),
+		ui.Button(when(c.Recording.HasUnsavedCues(), "unsaved"), editLabel(c), action.ToggleEditor{}, ui.Pressed(c.Editor.Open), ui.Title("Edit the talk (E)")),
 		ui.If(len(c.Recording.Cues) > 0, ui.Button("", "Presenter", action.OpenPresenter{}, ui.Title("Notes, the next cue and a timer, in a window of their own (P)"))),
 	}
+}
+
+func editLabel(c *Context) string {
+	return either(c.Recording.HasUnsavedCues(), "Edit: not saved", "Edit")
 }
 
 // renderUnsaved is the workbench's reminder that a talk has to be saved. The editor has its own.
@@ -63,13 +66,22 @@ func renderEditor(c *Context) ui.Part {
 			),
 			ui.Div("toolbar",
 				ui.Button("", "Add a cue here", action.EditCue{Index: -1}, ui.Title("With this moment and this view (C)")),
+				ui.Button(when(len(r.Cues) == 0, "primary"), "Draft a talk", action.DraftTalk{}, ui.Title("Make cues from the findings, after any that there are")),
 				ui.If(!onStage, ui.Button("", "Edit on the stage", action.EditOnStage{})),
 			),
+			ui.Div("", ui.Attr("role", "status"), renderDrafting(c.Drafting)),
 			renderCueList(c),
 		),
 		ui.Div("editor-cue", c.ShowIf(c.Chosen() >= 0, cueForm), ui.If(c.Chosen() < 0, renderNoneChosen(r))),
 		renderSaving(r),
 	)
+}
+
+func renderDrafting(d *model.Drafting) ui.Part {
+	if d == nil {
+		return nil
+	}
+	return ui.Div("drafting", ui.ID("drafting"), ui.Span("grow wrap", "Drafting: "+d.Stage+"…"), ui.Progress(d.Done, d.Total), ui.Button("", "Cancel", action.CancelDraft{}))
 }
 
 // renderUndo is not disabled when there is nothing to do, since a disabled button loses the keyboard's focus.
@@ -86,7 +98,7 @@ func unavailable(condition bool) ui.Part {
 
 func renderCueList(c *Context) ui.Node {
 	chosen, blocks := c.Chosen(), c.Recording.Header().Settings.NumBlocks
-	return ui.Tag("ol", "cue-list", ui.Label("Cues"), ui.Each(c.Recording.Cues, func(i int, cue *analysis.Cue) ui.Part {
+	return ui.Tag("ol", "talk-cues", ui.Label("Cues"), ui.Each(c.Recording.Cues, func(i int, cue *analysis.Cue) ui.Part {
 		return ui.Tag("li", "", ui.Button("cue", "", action.GoToCue{Index: i}, ui.Attr("aria-current", either(i == chosen, "true", "false")),
 			ui.If(i == chosen, ui.InSight(c.editorSubject())),
 			ui.Span("muted number", itoa(i+1)),

@@ -77,7 +77,7 @@ func stageExits(c *Context) []stageExit {
 
 func renderStageMenu(c *Context) ui.Part {
 	h := c.Recording.Header()
-	exits := append(stageExits(c), stageExit{"Light or dark", action.ToggleTheme{}, true}, stageExit{"Full screen", action.ToggleFullscreen{}, true})
+	exits := append(stageExits(c), stageExit{editLabel(c), action.ToggleEditor{}, c.View.Mode == view.Stage}, stageExit{"Light or dark", action.ToggleTheme{}, true}, stageExit{"Full screen", action.ToggleFullscreen{}, true})
 	return ui.Div("stack stage-menu",
 		ui.Div("menu-items", ui.Each(exits, func(_ int, e *stageExit) ui.Part {
 			return ui.If(e.offered, ui.Button("", e.label, action.FromMenu{Action: action.Encode(e.action)}))

@@ -14,9 +14,12 @@ import (
 	"github.com/kvreel/kvreel/app/internal/viewertest"
 )
 
-// withCues returns a recording of about two seconds, with cues given as a time and the inside of a payload.
+// crowded lasts a few seconds, and has one finding, which a larger max_num_seqs mends.
+var crowded = viewertest.Run{Workload: "gen:chat,sessions=12,turns=1,rate=20,output=40", Settings: "num_blocks=2000 max_num_seqs=2 max_model_len=4000"}
+
+// withCues returns the recording of crowded, with cues given as a time and the inside of a payload.
 func withCues(t *testing.T, cues ...string) viewertest.File {
-	header, rest, _ := bytes.Cut(viewertest.Brief.File(t).Contents, []byte("\n"))
+	header, rest, _ := bytes.Cut(crowded.File(t).Contents, []byte("\n"))
 	text := string(header) + "\n"
 	for _, cue := range cues {
 		at, payload, _ := strings.Cut(cue, " ")

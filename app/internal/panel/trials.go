@@ -16,7 +16,7 @@ type rangeDigest struct {
 
 func (r *rangeDigest) Update(c *Context) {
 	r.digest.Ask(c.Asker, work.Summary, c.Within(), c.Recording)
-	if digest := r.digest.Exact(); digest != nil && len(digest.Findings) > 0 {
+	if digest := r.digest.Exact(); digest != nil && len(digest.Findings) > 0 && c.Drafting == nil { // a draft has its own range tried
 		c.Library.Try(c.Recording, c.Within())
 	}
 }

@@ -1,0 +1,259 @@
+package draft
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/app/internal/slide"
+	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/experiment"
+)
+
+// Draft is all that the cues are made from.
+type Draft struct {
+	*Facts
+	Header *event.Header
+	Advice *experiment.Advice // nil if no change was tried
+	// Figures holds what the picture Change compares for each of Tries. One that could not be simulated is left out.
+	Figures map[string][]analysis.Shift
+
+	cues   []analysis.Cue
+	charts []string // that have been shown
+	fixes  []string // likewise, as view.View.Try has them
+}
+
+// advised returns what came of a case's trials, or nil.
+func (d *Draft) advised(c *Case) *experiment.AdvisedFinding {
+	if d.Advice != nil {
+		for i := range d.Advice.Findings {
+			if f := &d.Advice.Findings[i]; f.Kind == c.Kind && f.Title == c.Title {
+				return f
+			}
+		}
+	}
+	return nil
+}
+
+// Tries returns the changes that have passed their trials and get a slide, as view.View.Try has them.
+func (d *Draft) Tries() (tries []string) {
+	for i := range d.Cases {
+		if f := d.advised(&d.Cases[i]); f != nil && f.Status == experiment.AdviceHelps {
+			tries = append(tries, slide.Try(f.Prediction.Settings))
+		}
+	}
+	if len(tries) > 1 && d.Advice.Combined != nil {
+		tries = append(tries, slide.Try(d.Advice.Combined.Settings))
+	}
+	return tries
+}
+
+// Title returns one for the talk.
+func (d *Draft) Title() string {
+	if len(d.Cases) == 0 {
+		return "A look inside the engine"
+	}
+	return d.Cases[0].Title + ": what happened, and why"
+}
+
+// Cues returns the talk: the setting, and then each finding's symptom, cause, worst case and fix.
+func (d *Draft) Cues() []analysis.Cue {
+	d.cues, d.charts, d.fixes = nil, nil, nil
+	d.tellSetting()
+	for i := range d.Cases {
+		d.tellCase(&d.Cases[i])
+	}
+	if len(d.Cases) == 0 {
+		d.tellNoFinding()
+	} else if len(d.fixes) > 1 && d.Advice.Combined != nil {
+		all := d.Advice.Combined
+		d.tellFix("All the changes together", all.Settings, d.Cases[0].Figure.Key, d.cues[len(d.cues)-1].Time, "Use "+all.Flags+".")
+	}
+	for _, f := range d.Others {
+		d.note("Also found, and given no slide: " + f.Title + ". " + f.Evidence)
+	}
+	return d.cues
+}
+
+// add appends a cue. v is the usual view, with what the cue changes.
+func (d *Draft) add(t float64, title, caption string, v view.View, notes ...string) {
+	cue := event.Cue{Title: title, Caption: strings.TrimSpace(caption), Req: v.Req}
+	v.Req = 0
+	cue.View = v.Encode(view.Default())
+	d.cues = append(d.cues, analysis.Cue{Time: t, Step: d.Steps[stepKey(t)], Cue: cue})
+	d.note(notes...)
+}
+
+// note adds paragraphs to the latest cue's notes.
+func (d *Draft) note(paragraphs ...string) {
+	cue := &d.cues[len(d.cues)-1]
+	for _, text := range paragraphs {
+		cue.Notes = strings.TrimSpace(cue.Notes + "\n\n" + text)
+	}
+}
+
+func showing(picture string, spot ...string) view.View {
+	v := view.Default()
+	v.Picture, v.Spot = picture, strings.Join(spot, ",")
+	return v
+}
+
+func chart(name string) view.View {
+	v := showing(slide.Chart)
+	v.Chart = name
+	return v
+}
+
+func (d *Draft) tellSetting() {
+	s, m := &d.Summary, &d.Setting
+	notes := []string{
+		"This recording is " + string(s.Source) + ". It has " + words.Plural(s.Requests, "request") + " in " + s.Duration.Format(analysis.UnitSeconds) + ".",
+		"Time to first token: median " + s.TTFT.P50.Format(analysis.UnitSeconds) + ", p99 " + s.TTFT.P99.Format(analysis.UnitSeconds) +
+			". Hit rate: " + s.HitRate.Format(analysis.UnitShare) + ". Preemptions: " + s.Preemptions.Format(analysis.UnitCount) + ".",
+	}
+	notEnded, noHitCount := s.LeftOut()
+	notes = append(append(notes, notEnded, noHitCount), s.Caveats...)
+	if d.Header.Settings.NumBlocks > 0 {
+		d.add(m.Time, "The setting: one engine and its memory",
+			"Requests share a KV cache of "+words.Plural(m.Blocks, "block")+". Here: "+describeLoad(m)+".", showing(slide.Pool), notes...)
+		return
+	}
+	caption := "This is what the engine's clients could see."
+	if line, i := slide.Highest(slide.FindChart(slide.ChartArrivals).Lines(&d.Series)); line != nil {
+		caption = "Requests arrive at up to " + line.Values[i].Format(line.Unit) + "."
+	}
+	d.add(m.Time, "The setting: the load", caption, chart(slide.ChartArrivals), notes...)
+}
+
+func (d *Draft) tellNoFinding() {
+	verdict := "kvreel found nothing that cost requests much time."
+	switch d.Header.Source {
+	case event.Observed:
+		verdict = "This recording did not see the engine, so it shows no causes."
+	case event.Imported:
+		verdict = "This recording has states but no causes, so only preemptions were judged."
+	}
+	r := d.Slowest
+	if r == nil {
+		d.add(d.Setting.Time, "No findings", "No request's time to first token is known, so there is little to judge.", chart(slide.ChartArrivals))
+		return
+	}
+	if _, caption, ok := symptom(&d.Series, slide.ChartTTFT, r.Start); ok {
+		verdict += " " + caption
+	}
+	d.add(r.Start, "No findings", verdict, chart(slide.ChartTTFT), "No finding does not mean that nothing could be faster. What if… tries other settings.")
+	d.tellRequest("The slowest request: "+r.Name, r, r.Start, false)
+}
+
+func (d *Draft) tellCase(c *Case) {
+	story := storyOf(c.Kind)
+	d.tellSymptom(c, &story)
+	counts, parts := story.counts(&c.Moment)
+	title := "The cause: " + cmp.Or(story.cause, strings.ToLower(c.Title[:1])+c.Title[1:])
+	d.add(c.Moment.Time, title, story.because+" "+counts, showing(slide.Pool, parts...), c.Title+". "+c.Evidence)
+	if c.Request != nil {
+		d.tellRequest("The worst case: "+c.Request.Name, c.Request, c.Moment.Time, story.aboutPrompt)
+	}
+	switch f := d.advised(c); {
+	case f == nil:
+		d.note("No change was tried, so there is no slide for a fix. " + c.Advice)
+	case f.Status != experiment.AdviceHelps:
+		d.note("No change passed its trial, so there is no slide for a fix. " + f.Advice)
+	default:
+		d.tellFix("A fix: "+describeSettings(f.Prediction.Settings), f.Prediction.Settings, c.Figure.Key, c.Moment.Time, f.Advice)
+	}
+}
+
+// tellSymptom shows the first of a story's charts that has something to show, and that the talk has not yet used.
+func (d *Draft) tellSymptom(c *Case, story *story) {
+	for _, repeat := range []bool{false, true} {
+		for _, name := range story.charts {
+			t := c.Moment.Time
+			if name == slide.ChartTTFT || name == slide.ChartHits { // which go by arrival
+				t = c.arrival()
+			}
+			if title, caption, ok := symptom(&d.Series, name, t); ok && (repeat || !slices.Contains(d.charts, name)) {
+				d.charts = append(d.charts, name)
+				d.add(t, "The symptom: "+title, caption, chart(name), "The playhead is at the worst case of the finding “"+c.Title+"”.", describeCost(c))
+				return
+			}
+		}
+	}
+}
+
+func describeCost(c *Case) string {
+	text := ""
+	if c.Cost.Known() {
+		text = "Requests lost about " + c.Cost.Format(analysis.UnitSeconds) + " to it, added up over all of them. "
+	}
+	if e := c.Episode; e != nil {
+		text += "It was worst from " + words.Stretch(e.From, e.To) + ". "
+	}
+	return text + c.Figure.Label + ", over the whole recording: " + c.Figure.Value.Format(c.Figure.Unit) + "."
+}
+
+func (d *Draft) tellRequest(title string, r *analysis.Detail, t float64, aboutPrompt bool) {
+	v, caption := showing(slide.Time), ""
+	var evicted *analysis.Tokens // the longest run
+	notes := []string{r.Answer.Text}
+	for i := range r.Prompt {
+		if run := &r.Prompt[i]; run.Class == analysis.ClassEvicted && (evicted == nil || run.Tokens > evicted.Tokens) {
+			evicted = run
+		}
+	}
+	switch {
+	case aboutPrompt && evicted != nil:
+		v.Spot = slide.PromptClass(string(evicted.Class))
+		caption = words.Count(evicted.Tokens) + " of its " + words.Plural(r.PromptTokens, "prompt token") + " had been in the cache, but were evicted before it needed them."
+	case aboutPrompt && r.CachedTokens.Known():
+		v.Spot = slide.Prompt
+		caption = r.CachedTokens.Format(analysis.UnitCount) + " of its " + words.Plural(r.PromptTokens, "prompt token") + " were found in the cache."
+	case len(r.Answer.Causes) > 0:
+		main := &r.Answer.Causes[0]
+		v.Spot = slide.Cause(string(main.Cause))
+		caption = "It spent " + words.Duration(main.Seconds) + " of " + words.Duration(r.Answer.Seconds) + " " + spentOn(main) + "."
+	}
+	for _, p := range r.Answer.Causes {
+		notes[0] += "\n" + words.Duration(p.Seconds) + ": " + p.Text
+	}
+	v.Req = r.Req
+	d.add(t, title, caption, v, notes...)
+}
+
+// tellFix shows a change before and after, with one figure in the spotlight.
+func (d *Draft) tellFix(title string, settings map[string]string, key string, t float64, advice string) {
+	try := slide.Try(settings)
+	figures := d.Figures[try]
+	i := slices.IndexFunc(figures, func(s analysis.Shift) bool { return s.Key == key && s.A.Known() && s.B.Known() })
+	if i < 0 || slices.Contains(d.fixes, try) {
+		d.note(advice)
+		return
+	}
+	d.fixes = append(d.fixes, try)
+	s := &figures[i]
+	v := showing(slide.Change, slide.Flags, slide.Figure(key))
+	v.Try = try
+	caption := s.Label + ": " + s.A.Format(s.Unit) + " before and " + s.B.Format(s.Unit) + " after, in a simulation of the same requests."
+	if slices.ContainsFunc(figures, func(s analysis.Shift) bool { return s.Verdict == "worse" }) {
+		v.Spot += "," + slide.Worse
+		caption += " It has a price: not every figure improves."
+	}
+	d.add(t, title, caption, v, append([]string{advice}, d.Advice.Basis...)...)
+}
+
+// describeSettings writes them as the picture Change does.
+func describeSettings(settings map[string]string) string {
+	var changes []analysis.Difference
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		changes = append(changes, analysis.Difference{Name: name, B: settings[name]})
+	}
+	var texts []string
+	for _, s := range slide.NewOutcome(changes, nil, "").Settings {
+		texts = append(texts, s.Name+" "+s.Values)
+	}
+	return strings.Join(texts, ", ")
+}

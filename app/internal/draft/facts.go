@@ -1,0 +1,132 @@
+// Package draft makes a talk's cues from a recording's findings, to be edited. A caption cites only numbers that its
+// picture draws, from the same answers of the analysis; the rest of the evidence goes into the speaker's notes.
+package draft
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/kvreel/kvreel/app/internal/slide"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// mostFindings is how many findings get slides of their own. The notes name the others.
+const mostFindings = 3
+
+// Facts is what a draft needs to know of a recording, apart from the trials.
+type Facts struct {
+	Summary analysis.Summary
+	Series  analysis.Series // as the picture Chart draws it
+	Setting Moment          // the engine at work, early on
+	Cases   []Case          // the costliest findings
+	Others  []analysis.Finding
+	Slowest *analysis.Detail // to its first token; nil if no such time is known
+
+	Steps map[string]int // the latest step at each time that a cue may have, by stepKey
+}
+
+// Case is a finding, with its worst request and a moment that shows its cause.
+type Case struct {
+	analysis.Finding
+	Request *analysis.Detail // nil if it names none
+	Moment  Moment
+}
+
+// Moment is what the picture Pool counts at one time.
+type Moment struct {
+	Time                    float64
+	Running, Waiting        int
+	Blocks, Cached, Empty   int
+	Evictions, Preemptions  int
+	PromptTokens, HitTokens int
+}
+
+// Gather asks an analysis about its whole recording. The series has that many buckets.
+func Gather(a *analysis.Analysis, buckets int) Facts {
+	whole := analysis.Range{}
+	f := Facts{Summary: a.Summary(whole), Series: a.Series(whole, buckets)}
+	f.Setting.Time = settingTime(a, &f.Series)
+	findings := a.Findings(whole)
+	n := min(len(findings), mostFindings)
+	for _, finding := range findings[:n] {
+		c := Case{Finding: finding, Request: a.Request(finding.Link.Req), Moment: Moment{Time: finding.Link.Time}}
+		if d := c.Request; d != nil && storyOf(c.Kind).inQueue && d.Queue.Known() {
+			c.Moment.Time = event.Round(d.Start + float64(d.Queue)/2)
+		}
+		f.Cases = append(f.Cases, c)
+	}
+	f.Others = findings[n:]
+	if rows := a.Requests(analysis.TableQuery{Sort: "ttft_s", Descending: true, Limit: 1}).Rows; len(rows) > 0 && rows[0].TTFT.Known() {
+		f.Slowest = a.Request(rows[0].Req)
+	}
+	return f
+}
+
+// settingTime returns when half as many requests run as ever do, which is usually before the worst. It is at a request's
+// first token, so that the engine is not caught idle.
+func settingTime(a *analysis.Analysis, series *analysis.Series) float64 {
+	running := lineOf(series, "running")
+	if running == nil {
+		return series.From
+	}
+	line, top := slide.Highest([]analysis.Line{*running})
+	if line == nil {
+		return series.From
+	}
+	first := slices.IndexFunc(line.Values, func(n analysis.Number) bool { return n >= line.Values[top]/2 })
+	from := series.From + float64(first)*series.Width
+	next := a.Requests(analysis.TableQuery{Range: analysis.Range{From: from, To: series.To}, Limit: 1}).Rows
+	if len(next) > 0 && next[0].TTFT.Known() {
+		return event.Round(next[0].Start + float64(next[0].TTFT))
+	}
+	return event.Round(from)
+}
+
+func lineOf(series *analysis.Series, key string) *analysis.Line {
+	if i := slices.IndexFunc(series.Lines, func(l analysis.Line) bool { return l.Key == key }); i >= 0 {
+		return &series.Lines[i]
+	}
+	return nil
+}
+
+// Look fills in what the engine held at the facts' moments.
+func (f *Facts) Look(reel *store.Reel) error {
+	cursor, err := reel.NewCursor()
+	if err != nil {
+		return err
+	}
+	f.Steps = map[string]int{}
+	moments := []*Moment{&f.Setting}
+	for i := range f.Cases {
+		c := &f.Cases[i]
+		moments = append(moments, &c.Moment, &Moment{Time: c.arrival()})
+	}
+	if f.Slowest != nil {
+		moments = append(moments, &Moment{Time: f.Slowest.Start})
+	}
+	for _, m := range moments {
+		if err := cursor.SeekTime(m.Time); err != nil {
+			return err
+		}
+		s := cursor.State
+		m.Running, m.Waiting, m.Blocks, m.Cached, m.Empty = len(s.Running), len(s.Waiting), len(s.Pool.Refs), s.Pool.Cached, s.Pool.Empty
+		m.Evictions, m.Preemptions, m.PromptTokens, m.HitTokens = s.Totals.Evictions, s.Totals.Preemptions, s.Totals.PromptTokens, s.Totals.CachedPromptTokens
+		if s.Last != nil {
+			f.Steps[stepKey(m.Time)] = s.Last.Step
+		}
+	}
+	return nil
+}
+
+// stepKey is a time as text, since JSON has no other keys.
+func stepKey(t float64) string { return strconv.FormatFloat(t, 'f', -1, 64) }
+
+// arrival returns when the worst request came.
+func (c *Case) arrival() float64 {
+	if c.Request == nil {
+		return c.Moment.Time
+	}
+	return c.Request.Start
+}
