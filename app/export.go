@@ -27,7 +27,7 @@ func (*host) SaveNotices() {
 
 func (h *host) SaveRecording(asPage bool) {
 	m := h.page.model
-	r, config, savesCues := m.Current(), m.SavedPage(), m.SavesCues()
+	r, config, savesCues, talk := m.Current(), m.SavedPage(), m.SavesCues(), m.Current().Talk
 	m.Dialog, m.Notice = "", "Making a copy of "+r.Name+"…"
 	var file browser.BlobWriter
 	library.Call(m.Library, work.Export, m.ExportArgs(), []*library.Recording{r}, func(reply library.Reply[store.Contents]) {
@@ -47,7 +47,10 @@ func (h *host) SaveRecording(asPage bool) {
 					m.Notice, m.Problem = "", "Nothing was saved: "+err.Error()
 					return
 				}
-				m.Notice, r.CuesSaved = "Saved "+name+". It contains "+reply.Result.String()+".", r.CuesSaved || savesCues
+				m.Notice = "Saved " + name + ". It contains " + reply.Result.String() + "."
+				if savesCues {
+					r.MarkSaved(talk)
+				}
 			})
 		}()
 	})

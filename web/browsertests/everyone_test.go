@@ -48,12 +48,20 @@ func TestAccessibility(t *testing.T) {
 				{"#scene=burst&t=14", "#findings", "Worst case"},
 				{"#scene=burst&t=14&req=235&tab=table", "#table-count", "of 600"},
 				{"#scene=burst&t=14&block=900&tab=charts", ".charts", "Distributions"},
-				{"#scene=burst&t=14&tab=cues", "#cues", "Remove"},
+				{"#scene=burst&t=14&tab=cues", "#cues", "Draft a talk"},
 			} {
 				b.link(stop.link)
 				b.shows(stop.selector, stop.text)
 				audit(stop.link)
 			}
+			b.click(`^1\s`)
+			b.shows("#cues", "Remove")
+			audit("a cue in the workbench's editor")
+			b.click("^Edit on the stage$")
+			b.shows(".side-editor", "Spotlight")
+			audit("the editor beside the stage")
+			b.click("^Workbench$")
+			b.find(".workbench", "", 0, 0)
 			for _, dialog := range [][2]string{{"^Open$", "Gallery"}, {"^Share$", "PNG"}, {"Help", "pause"}, {"^What if", "Simulate"}} {
 				b.click(dialog[0])
 				b.shows("dialog[open]", dialog[1])

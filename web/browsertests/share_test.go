@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -34,7 +35,10 @@ func openOffline(t *testing.T, path string) *tab {
 func (b *tab) addCue(title string) {
 	b.t.Helper()
 	b.press("c")
-	b.fill("[name=cue-title]", title)
+	b.until(func() string {
+		return unless(eval[string](b, `document.activeElement.name ?? ""`) == "cue-title", "the new cue's title has not got the keyboard")
+	})
+	b.press(title)
 	b.fill("[name=cue-caption]", "About "+title+kb.Enter)
 	b.shows("#caption", "About "+title)
 }
@@ -51,20 +55,27 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 		b.addCue(title)
 	}
 	b.snap("cues")
-	b.clickAt(b.find(".cue:nth-of-type(3) button", "Remove", 0.5, 0.5))
-	b.shows("#cues", `early About early\s+Edit\s+Use this view\s+Remove\s+\S+\s+late`)
-	b.click("^Edit$")
-	b.fill("[name=cue-title]", "first"+kb.Enter)
+	b.click("wrong")
+	b.shows(".editor-cue", "^Cue 2 of 3")
+	b.click("^Remove$")
+	b.shows(".talk-cues", `^1\s+early\s+.*\s+2\s+late\s+.*$`)
+	b.click("early")
+	b.fill("[name=cue-title]", "first")
+	field := b.find("[name=cue-title]", "", 0.9, 0.5) // a selection that is dragged out of the editor loses nothing
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, field.X, field.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, 2, 2, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	b.press(kb.Escape)
+	b.shows("#caption", "^first About early")
 	eval[bool](b, "(confirm = (text) => !(asked = text), true)")
 	b.pick(twoRequests(t)) // which must ask first, and is told no
 	b.until(func() string {
 		return unless(strings.Contains(eval[string](b, `globalThis.asked ?? ""`), "not been saved"), "it did not ask")
 	})
-	b.click("Save a copy with these cues")
+	b.click("^Save a copy$")
 	b.shows("#notice", "2 captions")
 	saved := b.download("chat-copy.jsonl.zst")
 	kvreel(t, "check", saved)
-	want := []cue{{"first", "About early", "order=id&tab=cues"}, {"late", "About late", "order=id&zoom=3&tab=cues"}}
+	want := []cue{{"first", "About early", "order=id"}, {"late", "About late", "order=id&zoom=3"}}
 	if got := cuesOf(t, kvreel(t, "convert", saved, "-o", "-")); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("the copy has cues %v, not %v", got, want)
 	}

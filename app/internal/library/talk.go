@@ -40,6 +40,12 @@ func (t *Talk) SetCues(cues []analysis.Cue) {
 // SetTitle gives the talk a title, or with "" takes it away.
 func (t *Talk) SetTitle(title string) { t.OwnTitle, t.CuesEdited, t.CuesSaved = title, true, false }
 
+// Equal reports whether two talks have the same title and cues.
+func (t *Talk) Equal(other Talk) bool { return t.OwnTitle == other.OwnTitle && slices.Equal(t.Cues, other.Cues) }
+
+// MarkSaved notes that a version of the talk has been saved. What was edited while the copy was being made stays unsaved.
+func (t *Talk) MarkSaved(saved Talk) { t.CuesSaved = t.CuesSaved || t.Equal(saved) }
+
 // Record makes a change of the talk since it was `before` the next to be undone.
 func (r *Recording) Record(e Edit, before Talk) {
 	e.other = before

@@ -44,7 +44,7 @@ func (m *Model) advanceDraft() {
 	switch {
 	case err != nil:
 		m.Drafting, m.Problem = nil, "No talk was drafted: "+err.Error()+"."
-	case d != nil && !m.awaitsPicture():
+	case d != nil && !m.awaitsPicture() && m.Filming == nil:
 		m.Drafting = nil
 		m.takeDraft(d, len(r.Undoable) == w.edits)
 	}

@@ -86,7 +86,7 @@ func (m *Model) record(name string, change func()) bool {
 	before, chosen := r.Talk, m.Chosen()
 	m.Pause()
 	change()
-	if r.OwnTitle == before.OwnTitle && slices.Equal(r.Cues, before.Cues) {
+	if r.Equal(before) {
 		r.Talk = before
 		return false
 	}

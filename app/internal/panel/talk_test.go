@@ -254,6 +254,23 @@ func TestTypedTextIsNeverLostUnasked(t *testing.T) {
 	})
 }
 
+func TestAnEditDuringASaveStaysUnsaved(t *testing.T) {
+	inTalk(t, "mode=stage&t=0.3", threeCues, func(t *testing.T, p *viewertest.Page) {
+		p.Key("e")
+		p.Fill("talk-title", "Dra")
+		copied := p.Current().Talk
+		p.Fill("talk-title", "Draft")
+		p.Current().MarkSaved(copied)
+		p.Wait()
+		p.Shows("#saved", "^Not saved$")
+		p.Current().MarkSaved(p.Current().Talk)
+		p.Wait()
+		p.Shows("#saved", "^Saved$")
+		p.Key("Ctrl+z", "Ctrl+Shift+z")
+		p.Shows("#saved", "^Saved$")
+	})
+}
+
 func TestEditsOutliveTheReadingOfAFile(t *testing.T) {
 	inTalk(t, "t=0.3", nil, func(t *testing.T, p *viewertest.Page) {
 		whole := viewertest.Brief.File(t).Contents
