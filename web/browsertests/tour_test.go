@@ -54,7 +54,7 @@ func (w tourWindow) checkFit(b *tab, page string) {
 	faults := eval[[]string](b, `(() => {
 		const faults = [], phone = innerWidth < 700, box = (e) => e.getBoundingClientRect();
 		const whole = (e) => e.scrollHeight <= e.clientHeight + 1 && e.scrollWidth <= e.clientWidth + 1;
-		for (const e of document.querySelectorAll("html, #caption, #next, textarea")) {
+		for (const e of document.querySelectorAll("html, #caption, #next, .tour-choices button, textarea")) {
 			if (!whole(e) || box(e).top < 0 || box(e).bottom > innerHeight + 1 || box(e).right > innerWidth + 1) faults.push((e.id || e.tagName) + " is cut off");
 		}
 		for (const e of document.querySelectorAll(".theatre *")) {
@@ -85,7 +85,7 @@ func TestTheTourByMouse(t *testing.T) {
 	b.shows("#caption", "^A model writes")
 	tourLaptop.checkFit(b, "the first stop")
 	for _, stop := range []struct{ scene, title, colour string }{
-		{"chunked-prefill", "The first chunk", "prefill"}, {"prefix-sharing", "A hit: B", "shared"}, {"prefix-sharing", "Free, but", "cached"},
+		{"chunked-prefill", "The first chunk", "prefill"}, {"prefix-sharing", "A cache hit", "shared"}, {"prefix-sharing", "Free, but", "cached"},
 		{"eviction", "Eviction", "evicted"}, {"preemption", "Preemption", "preempted"},
 	} {
 		b.choose("Scene", stop.scene)

@@ -91,7 +91,8 @@ func (m *Model) advanceOpening() {
 		return
 	}
 	read := !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live })
-	if !o.shown && (read || !o.whole) {
+	isIntro := m.usualMode(o.recordings, o.view.Scene) == view.Tour // whose cues say what it shows
+	if !o.shown && (read || (!o.whole && !isIntro)) {
 		m.show(o)
 	}
 	if o.shown && o.advanced != nil {

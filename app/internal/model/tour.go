@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/playback"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/view"
 )
@@ -95,8 +96,8 @@ func (m *Model) followStop() {
 	if v.Mode != view.Tour || m.Current() == nil || len(m.Current().Cues) == 0 {
 		return
 	}
-	cue, wanted := &m.Current().Cues[max(m.CueIndex(), 0)], view.Default()
-	wanted.Apply(cue.View)
+	cue := &m.Current().Cues[max(m.CueIndex(), 0)]
+	wanted := playback.ViewOf(cue)
 	v.Picture, v.Hide, v.Chart, v.Try, v.Spot = wanted.Picture, wanted.Hide, wanted.Chart, wanted.Try, ""
 	if v.Time == cue.Time && !m.InIntro() {
 		v.Spot = wanted.Spot
@@ -111,24 +112,12 @@ func (m *Model) NextCue() {
 		m.StartTour()
 	case m.InRecap():
 		m.OpenPlayground()
-	case m.View.Mode == view.Tour && m.nextChangesPicture():
-		m.GoToCue(m.CueIndex() + 1)
 	case m.PlayToNextCue():
 	case m.View.Mode != view.Tour:
 		m.PlayOn()
 	case !m.turnScene(1):
 		m.ShowRecap()
 	}
-}
-
-// nextChangesPicture reports whether the next cue has another picture, so that playing up to it would show nothing of it.
-func (m *Model) nextChangesPicture() bool {
-	cues, next, wanted := m.Current().Cues, m.CueIndex()+1, view.Default()
-	if next >= len(cues) {
-		return false
-	}
-	wanted.Apply(cues[next].View)
-	return wanted.Picture != m.View.Picture
 }
 
 // PreviousCue goes back a cue. Before a scene's first, the tour goes back to the last of the scene before.

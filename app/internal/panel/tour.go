@@ -24,7 +24,7 @@ func renderTour(c *Context) ui.Part {
 	return ui.Tag("section", "tour "+p.class, ui.Label("The tour"), ui.KeepsFocus,
 		ui.Div("tour-card",
 			ui.Div("tour-words "+when(p.past, "past"), ui.ID("caption"), ui.Attr("aria-live", "polite"), ui.H2("", p.title), ui.P("", p.text)),
-			ui.Div("tour-aside", p.aside)),
+			ui.Div("tour-aside", p.aside), ui.Div("tour-progress", p.progress)),
 		ui.Div("tour-steps",
 			ui.Div("tour-place", p.place),
 			ui.If(!c.InRecap(), renderPlayButton(c)),
@@ -38,6 +38,7 @@ type tourPage struct {
 	class, title, text string
 	past               bool    // time has moved on, so the text's numbers may no longer hold
 	aside, place       ui.Part // beside the text, and beside the buttons
+	progress           ui.Part // through the scene, where there is no room for the stops
 	next               string  // the main button's label
 }
 
@@ -56,6 +57,7 @@ func introPage(c *Context) tourPage {
 func scenePage(c *Context) tourPage {
 	cues, at := c.Recording.Cues, c.CueIndex()
 	p := tourPage{title: c.Recording.Title(), next: "Next", place: ui.Group{renderScenes(c), renderStops(cues, at)}}
+	p.progress = ui.Each(cues, func(i int, _ *analysis.Cue) ui.Part { return ui.Span(when(i <= at, "reached"), "") })
 	if e := c.Exhibit(c.View.Scene); e != nil {
 		p.text, p.aside = e.About, renderControl(e.Control, c.View.Choice)
 	}

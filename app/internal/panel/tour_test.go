@@ -164,8 +164,33 @@ func TestAControlRerunsTheSceneAtTheSameStop(t *testing.T) {
 	})
 }
 
+// The finale's captions speak of "many seconds", "under a second" and "far sooner".
+func TestTheFinalesFixHelps(t *testing.T) {
+	onTour(t, "mode=tour&scene=production&t=0", func(t *testing.T, p *viewertest.Page) {
+		for _, stop := range []struct {
+			choice string
+			index  int
+			drawn  string
+		}{
+			{"bf16", 2, `peak \|? ?1\d\.\d s`},
+			{"bf16", 5, `TTFT, mean .*9\d\.\d% lower, better.*Hit rate .*1\d\.\d points higher, better`},
+			{"fp8", 2, `peak \|? ?\d+ ms`},
+			{"fp8", 5, `TTFT, mean \| \d\d\.\d times as high, worse`},
+		} {
+			p.Do(action.Choose{Choice: stop.choice})
+			p.Do(action.GoToCue{Index: stop.index})
+			if drawn := strings.Join(p.Canvas("stage").Texts, " | "); !regexp.MustCompile(stop.drawn).MatchString(drawn) {
+				t.Errorf("under %s, stop %d shows %s", stop.choice, stop.index+1, drawn)
+			}
+		}
+	})
+}
+
 func TestTheSpotlightGoesWhileTimeRuns(t *testing.T) {
 	onTour(t, "", func(t *testing.T, p *viewertest.Page) {
+		if p.View.Time != p.Current().Cues[0].Time {
+			t.Errorf("the opening loop starts at %v s, with nothing to see", p.View.Time)
+		}
 		if p.View.Spot != "" || !slide.Lists(p.View.Hide, slide.Null) {
 			t.Errorf("the opening loop spotlights %q and hides %q", p.View.Spot, p.View.Hide)
 		}

@@ -205,7 +205,7 @@ func (p *Playback) PlayToNextCue() bool {
 	return true
 }
 
-// worthPlayingTo reports whether there is anything to watch on the way to a cue. In a talk there is only if both cues
+// worthPlayingTo reports whether there is anything to watch on the way to a cue. On the stage there is only if both cues
 // show the same moving picture.
 func (p *Playback) worthPlayingTo(cue *analysis.Cue) bool {
 	if cue.Time <= p.View.Time {
@@ -213,7 +213,7 @@ func (p *Playback) worthPlayingTo(cue *analysis.Cue) bool {
 	}
 	blocks := p.Current().Header().Settings.NumBlocks
 	now, then := slide.Choose(p.View.Picture, blocks), slide.Choose(ViewOf(cue).Picture, blocks)
-	return p.View.Mode != view.Stage || (now == then && now != slide.Time && now != slide.Change)
+	return !p.View.OnStage() || (now == then && now != slide.Time && now != slide.Change)
 }
 
 // PlayOn plays a recording that has no cues. A talk stays on its last one, however often the next is asked for.

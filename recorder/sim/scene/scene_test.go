@@ -70,9 +70,9 @@ func watch(t *testing.T, s *Scene) *audience {
 // Each scene's point under each choice, as its run must state it.
 var points = map[string][]string{
 	"overview":              {"first 8 tokens match"},
-	"kv-cache short":        {"8 tokens with the cache, and 33 without"},
-	"kv-cache medium":       {"needs all 9 again", "11 tokens with the cache, and 51 without"},
-	"kv-cache long":         {"14 tokens with the cache, and 69 without"},
+	"kv-cache short":        {"8 tokens of work with the cache, and 33 without"},
+	"kv-cache medium":       {"all 9 tokens again", "11 tokens of work with the cache, and 51 without"},
+	"kv-cache long":         {"14 tokens of work with the cache, and 69 without"},
 	"slabs 16":              {"all 4 requests run"},
 	"slabs 24":              {"all 4 requests run"},
 	"slabs 48":              {"all 4 requests run"},
@@ -95,8 +95,8 @@ var points = map[string][]string{
 	"eviction 14":           {"hits 12 of its 14"},
 	"preemption 8":          {"0 blocks are free", "stuck at 9 tokens", "recompute 7 tokens"},
 	"preemption 12":         {"4 blocks are still free", "0 preemptions"},
-	"production 16-bit":     {"31,552 blocks", "56 requests are waiting"},
-	"production 8-bit":      {"63,104 blocks", "with 0 waiting"},
+	"production bf16":       {"31,552 blocks", "56 requests are waiting"},
+	"production fp8":        {"63,104 blocks", "with 0 waiting"},
 	"burst":                 {"30,000 blocks", "229 are waiting", "60 preemptions"},
 }
 
