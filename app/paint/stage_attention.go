@@ -14,8 +14,8 @@ func init() { stagePictures[slide.Attention] = drawAttentionPicture }
 
 // drawAttentionPicture shows why keys and values are kept: the newest token needs those of all the tokens before it.
 func drawAttentionPicture(c *staging, area Rect) {
-	a := c.newActor(c.View.Req)
-	for _, other := range c.chooseActors() {
+	a := c.newActor(lesson.Featured(c.State, c.View.Req))
+	for _, other := range c.chooseActors() { // one that waits or has finished
 		if a == nil {
 			a = other
 		}
@@ -212,11 +212,11 @@ func (c *staging) drawWork(r Rect, part string, a *actor, written int, work less
 	} else {
 		c.drawFigures(text.cutTop(c.lineHeight(size)), size, figure{after: "the model computes"})
 	}
-	for i, f := range []figure{pluralOf("", work.Next, "token"), pluralOf("", work.InAll, "token")} {
-		f.after += " " + []string{next, "in all"}[i]
-		f = f.or([]string{next, "in all"}[i])
-		c.drawFigures(text.cell(i, 1, 2, 0), size*emphasis, f)
-	}
+	step, inAll := pluralOf("", work.Next, "token").or(next), pluralOf("", work.InAll, "token").or("in all")
+	step.after += " " + next
+	inAll.after += " in all"
+	c.drawFigures(text.cell(0, 1, 2, 0), size*emphasis, step)
+	c.drawFigures(text.cell(1, 1, 2, 0), size*emphasis, inAll)
 	first := max(written+1-mostColumns, 0)
 	font := c.font(size-4, p.Muted)
 	if font.Align = Centre; !c.narrow {
@@ -224,13 +224,13 @@ func (c *staging) drawWork(r Rect, part string, a *actor, written int, work less
 	}
 	inner.cutTop(1.3 * font.Size)
 	cell := inner.H / float64(a.prompt+max(written, min(a.final-a.prompt, mostColumns)-1, 1))
-	for step := first; step <= written; step++ {
-		with, without := lesson.CacheWork(a.prompt, step)
+	for n := first; n <= written; n++ {
+		with, without := lesson.CacheWork(a.prompt, n)
 		computed := without.Next
 		if part == slide.WithCache {
 			computed = with.Next
 		}
-		column := inner.cell(step-first, mostColumns, 1, 5*u)
+		column := inner.cell(n-first, mostColumns, 1, 5*u)
 		kept := column.cutBottom(cell * float64(without.Next-computed))
 		fresh := column.cutBottom(cell * float64(computed))
 		c.s.Fill(kept, p.Used)
@@ -238,7 +238,8 @@ func (c *staging) drawWork(r Rect, part string, a *actor, written int, work less
 		for i := 1; i < without.Next && cell >= 3; i++ {
 			c.s.Fill(Rect{fresh.X, fresh.Y + cell*float64(i) - 0.5, fresh.W, 1}, p.Panel)
 		}
-		font.Colour = p.Ink
-		c.drawFirstFit(Rect{fresh.X - 2*u, fresh.Y - 1.3*font.Size, fresh.W + 4*u, 1.3 * font.Size}, font, strconv.Itoa(computed), "")
+		if font.Colour = p.Ink; a.final < 100 { // a phone's columns have room for two digits
+			c.s.Text(fresh.centre().X, fresh.Y-0.65*font.Size, strconv.Itoa(computed), font)
+		}
 	}
 }

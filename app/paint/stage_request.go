@@ -2,10 +2,10 @@ package paint
 
 import (
 	"math"
-	"math/bits"
 	"strconv"
 
 	"github.com/kvreel/kvreel/app/internal/legend"
+	"github.com/kvreel/kvreel/app/internal/lesson"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
@@ -21,7 +21,7 @@ func drawOneRequest(c *staging, area Rect) {
 		card = area.cutLeft(area.W * 0.5)
 		area.cutLeft(16 * c.unit)
 	}
-	req := c.featured()
+	req := lesson.Featured(c.State, c.View.Req)
 	a := c.newActor(req)
 	switch {
 	case a == nil:
@@ -52,23 +52,6 @@ func drawOneRequest(c *staging, area Rect) {
 	if c.shows(slide.Memory) {
 		c.drawPoolMap(a, area)
 	}
-}
-
-// featured returns the handle of the request to show, or 0. With nothing selected, it is the running one whose handle
-// ends in the most zero bits: unlike the oldest or the newest, that stays the same for much of a request's life.
-func (c *staging) featured() (req int) {
-	if c.View.Req != 0 {
-		return c.View.Req
-	}
-	if owners := Owners(c.State, int32(c.View.Block)); len(owners) > 0 {
-		return owners[0].Req
-	}
-	for _, r := range c.State.Running {
-		if req == 0 || bits.TrailingZeros(uint(r.Req)) > bits.TrailingZeros(uint(req)) {
-			req = r.Req
-		}
-	}
-	return req
 }
 
 // drawLongTable counts the table's entries by kind, spells out the first and the last, and draws a cell for each.

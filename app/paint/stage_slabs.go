@@ -33,7 +33,7 @@ const mostSlotsDrawn = 512
 // drawSlabsPicture shows the same requests in the same memory twice: with one slab each, and paged.
 func drawSlabsPicture(c *staging, area Rect) {
 	if !lesson.Comparable(c.State) {
-		c.cast.Notice = "Slabs can be shown only for a pool with one full-attention cache group and a known max_model_len."
+		c.cast.Notice = lesson.NotComparable
 		c.typesetter(area).drawNotice(area)
 		return
 	}

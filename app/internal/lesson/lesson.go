@@ -1,7 +1,30 @@
-// Package lesson works out the two comparisons that begin the tour, for their pictures and for their text equivalents.
+// Package lesson works out what the stage's teaching pictures show, for their painters and for their text equivalents.
 package lesson
 
-import "github.com/kvreel/kvreel/recorder/state"
+import (
+	"math/bits"
+
+	"github.com/kvreel/kvreel/recorder/state"
+)
+
+// Featured returns the handle of the request that a picture of one request shows: the selected one, or else a running
+// one, or 0. Of many it takes the one whose handle ends in the most zero bits, which unlike the oldest or the newest
+// stays the same for much of a request's life.
+func Featured(s *state.State, selected int) (req int) {
+	const few = 4
+	switch {
+	case selected != 0:
+		return selected
+	case len(s.Running) > 0 && s.Totals.Requests <= few:
+		return s.Running[0].Req
+	}
+	for _, r := range s.Running {
+		if req == 0 || bits.TrailingZeros(uint(r.Req)) > bits.TrailingZeros(uint(req)) {
+			req = r.Req
+		}
+	}
+	return req
+}
 
 // Work is how many tokens go through the model for a request, up to and including its next token.
 type Work struct{ Next, InAll int }
@@ -26,6 +49,9 @@ type Memory struct {
 
 // Slots returns the pool's size in tokens.
 func Slots(s *state.State) int { return s.Pool.Capacity() * s.Header.Settings.BlockSize }
+
+// NotComparable is what to say when Comparable is false.
+const NotComparable = "Slabs can be shown only for a pool with one full-attention cache group and a known max_model_len."
 
 // Comparable reports whether a slab's size is known, and a slot holds all of a token's keys and values.
 func Comparable(s *state.State) bool {

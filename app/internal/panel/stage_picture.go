@@ -39,19 +39,12 @@ func describePicture(c *Context, cast *paint.Cast, f *paint.Frame) string {
 		return describeChart(slide.FindChart(c.View.Chart), cast.Series, f.Time)
 	case slide.Change:
 		return describeChange(cast.Change)
+	case slide.Attention:
+		return describeAttention(f)
+	case slide.Slabs:
+		return describeSlabs(f.State)
 	}
-	return describeStage(f)
-}
-
-// describeStage words the pictures that have a few requests and their blocks.
-func describeStage(f *paint.Frame) string {
-	const mostRequests = 4
-	st := f.State
-	text := describePool(&st.Pool)
-	for _, r := range slices.Concat(st.Running[:min(len(st.Running), mostRequests)], st.Waiting[:min(len(st.Waiting), mostRequests)]) {
-		text += describeHolder(f, r)
-	}
-	return text
+	return describeBlocks(f)
 }
 
 // describeHolder returns a space and a sentence on a request and its blocks, or nothing for nil.
