@@ -9,6 +9,8 @@ import (
 type Cast struct {
 	Bars   []analysis.Bar
 	Detail func(req int) *analysis.Detail
+	// Usual is the picture to draw if the view names none. If it is empty, the pool's size decides.
+	Usual string
 	// Pool draws the blocks of the picture "pool", and then answers for what is where.
 	Pool *Pool
 

@@ -1,6 +1,7 @@
 package paint
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/legend"
@@ -49,7 +50,7 @@ func (st *Stage) Draw(s Surface, area Rect, f *Frame, cast Cast) Targets {
 	if c.narrow {
 		picture = area.pad(3, 2)
 	}
-	name := slide.Choose(f.View.Picture, len(f.State.Pool.Refs))
+	name := slide.Choose(cmp.Or(f.View.Picture, cast.Usual), len(f.State.Pool.Refs))
 	draw := stagePictures[name]
 	if cast.Notice != "" {
 		draw = drawNoticePicture

@@ -98,8 +98,12 @@ func (t typesetter) drawShift(card Rect, s *analysis.Shift) {
 	card = card.between(6*t.zoom, 4*t.zoom)
 	label := t.plain(19)
 	label.Colour = p.Ink
-	t.write(card.cell(0, 1, 4, 0), phrase{s.Label, label})
-	t.write(card.cell(3, 1, 4, 0), phrase{s.String(), verdict})
+	t.write(card.cell(0, 1, 4, 0), t.shrunk(phrase{s.Label, label}, card.W))
+	change := t.shrunk(phrase{s.String(), verdict}, card.W)
+	if s.Verdict != "" && t.widthOf(change) > card.W {
+		change.text = s.Text + ", " + s.Verdict
+	}
+	t.write(card.cell(3, 1, 4, 0), change)
 
 	sides, fonts := [2]analysis.Number{s.A, s.B}, [2]Font{t.plain(23), t.strong(23)}
 	most, numbers := 1e-12, 0.0

@@ -33,6 +33,11 @@ func drawChartPicture(c *staging, area Rect) {
 		return
 	}
 	values := newScale(axis.Area, highest(axis, series, lines), lines[0].Unit)
+	selected := Rect{axis.place(times.Selected.From), axis.Area.Y, 0, axis.Area.H}
+	if selected.W = axis.place(times.Selected.To) - selected.X; selected.W > 0 {
+		s.Fill(selected, p.Panel.towards(p.Line, 0.35))
+		c.name(slide.Range, s.rect(selected))
+	}
 	values.draw(s, p)
 	drawLines(s, axis, values, p, series, lines)
 	times.drawRuler(s, axis, p)
@@ -40,11 +45,10 @@ func drawChartPicture(c *staging, area Rect) {
 
 	axis.Area, values.area = plot, plot
 	c.targets = append(c.targets, bucketTargets(axis, series, lines)...)
-	if from, to := axis.place(times.Selected.From), axis.place(times.Selected.To); from < to {
-		c.name(slide.Range, Rect{from, plot.Y, to - from, plot.H})
-	}
-	t.drawPeak(axis, values, lines)
 	t.drawPlayhead(axis, values, lines)
+	if chart.Name != slide.ChartHits || slide.Lists(c.View.Spot, slide.Peak) { // the best hit rate is only some lone request's
+		t.drawPeak(axis, values, lines)
+	}
 }
 
 // chartScope says what a value of a chart covers, in buckets of that many seconds.
@@ -109,7 +113,9 @@ func (t typesetter) drawPeak(axis Axis, values scale, lines []analysis.Line) {
 	phrases := []phrase{{"peak", t.plain(18)}, {line.Values[i].Format(line.Unit), t.strong(18)}}
 	width, height, y := t.widthOf(phrases...), 1.3*phrases[0].font.Size, values.y(float64(line.Values[i]))
 	x := max(min(axis.X(at)-width/2, axis.Area.right()-width), axis.Area.X)
-	label := t.write(Rect{x, y - height - 3*t.zoom, width + 1, height}, phrases...)
+	label := Rect{x, y - height - 3*t.zoom, width + 1, height}
+	t.s.Fill(label.within(axis.Area), t.Palette.Panel.alpha(0.85))
+	t.write(label, phrases...)
 	label.H += 10 * t.zoom
 	t.name(slide.Peak, label)
 }

@@ -187,6 +187,10 @@ func (t typesetter) drawRegionRow(row Rect, regions []region) {
 		}
 		return total - size
 	}
+	measure()
+	if cached := regions[2].place; cached.W > 0 && row.X+widths[0]+widths[1] > cached.X { // it would push that name off its region
+		regions[1].label = regions[1].short
+	}
 	for _, i := range []int{1, 2} {
 		if measure() > row.W {
 			regions[i].label = regions[i].short

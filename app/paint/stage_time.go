@@ -31,7 +31,9 @@ func drawTimePicture(c *staging, area Rect) {
 		return
 	}
 	page := timePage{typesetter: t, detail: d, breakdowns: breakdownsOf(d, c.shows), wraps: true}
-	page.zoom *= 1.25
+	if !t.compact { // a phone's lines are short enough already
+		page.zoom *= 1.25
+	}
 	height := page.height(area)
 	for height > area.H && page.strong(27).Size > leastType+2 {
 		page.zoom *= 0.93
@@ -116,7 +118,7 @@ func (t typesetter) paragraph(area *Rect, text string, font Font) Rect {
 
 func (p timePage) drawBreakdown(area Rect, b *breakdown) float64 {
 	top := area.Y
-	p.write(area.cutTop(1.5*p.strong(20).Size), phrase{b.title, p.strong(20)})
+	p.write(area.cutTop(1.5*p.strong(20).Size), p.shrunk(phrase{b.title, p.strong(20)}, area.W))
 	bar := area.cutTop(46 * p.zoom)
 	area.cutTop(9 * p.zoom)
 	total, numbers := 0.0, 0.0

@@ -48,6 +48,14 @@ func (t typesetter) widthOf(phrases ...phrase) (width float64) {
 	return width
 }
 
+// shrunk returns a phrase in type that is small enough for a width, as far as it stays legible.
+func (t typesetter) shrunk(p phrase, width float64) phrase {
+	if full := t.widthOf(p); full > width {
+		p.font.Size = max(0.98*p.font.Size*width/full, leastType)
+	}
+	return p
+}
+
 // write puts phrases on one baseline in r, shortens what does not fit, and returns the part of r that they take.
 func (t typesetter) write(r Rect, phrases ...phrase) Rect {
 	const baseline = 0.33 // below a line's middle, as a share of its size

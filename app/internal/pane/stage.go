@@ -4,6 +4,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/paint"
+	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
@@ -30,7 +31,12 @@ func isSmall(r *library.Recording) bool { return r.Header().Settings.NumBlocks <
 
 // StagePicture returns the name of the picture that the stage shows.
 func (c *Context) StagePicture() string {
-	return slide.Choose(c.View.Picture, c.Recording.Header().Settings.NumBlocks)
+	// Only the picture "pool" has a zoom, colours and an order, so even a small pool needs it to show what a cue has kept.
+	v, usual := &c.View, view.Default()
+	if v.Picture == "" && v.Mode == view.Stage && hasPool(c) && (v.Zoom != usual.Zoom || v.Colour != usual.Colour || v.Order == "owner" || v.Order == "eviction") {
+		return slide.Pool
+	}
+	return slide.Choose(v.Picture, c.Recording.Header().Settings.NumBlocks)
 }
 
 // Update implements Pane. A small recording is shown with its text.

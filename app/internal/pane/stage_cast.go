@@ -14,7 +14,7 @@ const onTheWay = "The analysis is on the way."
 
 // Cast returns what the picture needs from the analysis, as far as that has come, or else what it lacks. It asks nothing.
 func (st *Stage) Cast(c *Context) paint.Cast {
-	cast := paint.Cast{Detail: st.Actors.Of, Pool: &st.pool.Picture, Times: c.Times()}
+	cast := paint.Cast{Usual: c.StagePicture(), Detail: st.Actors.Of, Pool: &st.pool.Picture, Times: c.Times()}
 	if lanes := st.lanes.Value; lanes != nil && isSmall(c.Recording) {
 		cast.Bars = lanes.Bars
 	}

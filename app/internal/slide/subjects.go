@@ -86,10 +86,12 @@ func NewOutcome(settings []analysis.Difference, figures []analysis.Shift, spot s
 		}
 		return len(known)
 	}
+	costIsKnown := slices.ContainsFunc(figures, func(s analysis.Shift) bool { return s.Verdict == "worse" && slices.Contains(known, s.Key) })
 	urgency := func(s analysis.Shift) int {
-		isKnown := slices.Contains(known, s.Key)
+		isKnown, worse := slices.Contains(known, s.Key), s.Verdict == "worse"
 		return slices.Index([]bool{
-			Lists(spot, Figure(s.Key)), slices.Contains(headlines, s.Key), s.Verdict == "worse", isKnown && s.Verdict != "", isKnown, true,
+			Lists(spot, Figure(s.Key)), slices.Contains(headlines, s.Key), worse && (isKnown || !costIsKnown),
+			isKnown && s.Verdict != "", worse, isKnown, true,
 		}, true)
 	}
 	sorted := slices.SortedStableFunc(slices.Values(figures), func(a, b analysis.Shift) int {
