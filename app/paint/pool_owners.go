@@ -14,7 +14,7 @@ import (
 type ownerPicture struct {
 	layout   owners.Layout
 	lens     lens
-	headless bool // the stage names the parts itself
+	onSlide  bool // the stage names the parts itself
 	headings Rect
 	fontSize float64
 	heldCell float64 // the size of a block in use, as far as that decides the level of detail
@@ -40,10 +40,13 @@ func (p *ownerPicture) measure(area Rect, f *Frame) owners.Options {
 		p.fontSize = math.Round(max(min(area.W/52, area.H/21), 11))
 	}
 	p.headings, p.labels = Rect{}, p.labels[:0]
-	if area.H > 5*p.fontSize && !p.headless {
+	if area.H > 5*p.fontSize && !p.onSlide {
 		p.headings = area.cutTop(math.Round(1.6 * p.fontSize))
 	}
 	o := owners.Options{Aspect: area.W / area.H, Usual: owners.Usual(&f.Reel.Index.Overview), Pending: f.pending}
+	if p.onSlide { // a talk dwells on the busiest moments, at which tiles that suit the usual load would be slivers
+		o.Usual = max(o.Usual, owners.Busiest(&f.Reel.Index.Overview)/2)
+	}
 	if f.Moving {
 		o.Marks = f.Marks.List
 	}

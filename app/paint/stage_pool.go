@@ -8,6 +8,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/owners"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/event"
 )
 
 func init() { stagePictures[slide.Pool] = drawPoolPicture }
@@ -71,7 +72,7 @@ func (t typesetter) drawCounts(r Rect) {
 	counts := []struct{ part, value, label, short string }{
 		{slide.Running, words.Count(len(t.State.Running)), "running now", "running"},
 		{slide.Hits, words.Percent(float64(totals.CachedPromptTokens), float64(totals.PromptTokens)), "hit rate so far", "hit rate so far"},
-		{slide.Evictions, words.Count(totals.Evictions), "blocks evicted so far", "evicted"},
+		{slide.Evictions, slide.EvictedSoFar(t.State), "blocks evicted so far", "evicted"},
 		{slide.Preemptions, words.Count(totals.Preemptions), "preemptions so far", "preemptions"},
 	}
 	shares := []float64{0.175, 0.255, 0.32, 0.25}
@@ -87,7 +88,7 @@ func (t typesetter) drawCounts(r Rect) {
 		}
 		var used Rect
 		if t.compact {
-			used = t.write(place.cutTop(1.2*value.font.Size), value)
+			used = t.write(place.cutTop(1.2*value.font.Size), t.shrunk(value, 0.92*place.W))
 			used.W, used.H = max(used.W, t.write(place, phrase{count.short, t.plain(18)}).W), r.H
 		} else {
 			used = t.write(place, value, phrase{count.label, t.plain(18)})
@@ -121,7 +122,7 @@ func (t typesetter) drawMemory(area Rect) {
 	}
 	frame.View = &v
 	pool := cmp.Or(t.cast.Pool, new(Pool))
-	pool.owners.headless, pool.blocks.plain = true, true
+	pool.owners.onSlide, pool.blocks.plain = true, true
 	pool.Draw(legibleOnly{t.s}, area, &frame)
 
 	regions := t.regionsOf(pool)
@@ -134,10 +135,27 @@ func (t typesetter) drawMemory(area Rect) {
 		t.nameTiles(&pool.owners.layout, area)
 	}
 	for _, key := range pool.Legend() {
-		if key.Group != legend.Counted && key.Sign != legend.Seam && key.Label != "selected" {
+		if key.Group != legend.Counted && key.Sign != legend.Seam && key.Label != "selected" && t.hasHappened(key, pool) {
 			t.explain(key)
 		}
 	}
+}
+
+// hasHappened reports whether what a legend's entry stands for can have been seen by now. It goes by totals where it
+// can, so that entries do not come and go while playing.
+func (t typesetter) hasHappened(key legend.Key, pool *Pool) bool {
+	h, totals := t.State.Header, &t.State.Totals
+	switch key.Label {
+	case "evicted":
+		return totals.Evictions > 0 || h.Source == event.Imported
+	case "preempted", "recompute":
+		return totals.Preemptions > 0
+	case "not running", "held by no request": // usual only while blocks are transferred
+		return h.Settings.KVConnector != "" || !pool.ByOwner() || slices.ContainsFunc(pool.owners.layout.Held, func(tile owners.Tile) bool {
+			return tile.Kind == owners.Unowned || (tile.Kind == owners.Held && tile.Request != nil && !tile.Request.Running)
+		})
+	}
+	return true
 }
 
 func (t typesetter) regionsOf(pool *Pool) []region {

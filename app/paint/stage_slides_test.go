@@ -127,6 +127,15 @@ func TestThePoolsSlideHasTheStatesNumbersAndItsQueue(t *testing.T) {
 	}
 }
 
+func TestThePoolsSlideDoesNotInventWhatSnapshotsLack(t *testing.T) {
+	r := imported(t)
+	f := r.frame(t)
+	f.View.Apply("mode=stage&picture=pool")
+	seek(t, f, f.Reel.Index.End)
+	hitRate := r.analysis.Summary(analysis.Range{}).HitRate.Format(analysis.UnitShare)
+	drawSlide(t, slideSizes[0], f, Cast{}, "unknown blocks evicted so far", hitRate+" hit rate so far")
+}
+
 func TestThePoolsSlideIsLaidOutTheSameBusyAndIdle(t *testing.T) {
 	f, _ := onStage(t, rush, "")
 	for _, area := range slideSizes {

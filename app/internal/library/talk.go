@@ -41,7 +41,9 @@ func (t *Talk) SetCues(cues []analysis.Cue) {
 func (t *Talk) SetTitle(title string) { t.OwnTitle, t.CuesEdited, t.CuesSaved = title, true, false }
 
 // Equal reports whether two talks have the same title and cues.
-func (t *Talk) Equal(other Talk) bool { return t.OwnTitle == other.OwnTitle && slices.Equal(t.Cues, other.Cues) }
+func (t *Talk) Equal(other Talk) bool {
+	return t.OwnTitle == other.OwnTitle && slices.Equal(t.Cues, other.Cues)
+}
 
 // MarkSaved notes that a version of the talk has been saved. What was edited while the copy was being made stays unsaved.
 func (t *Talk) MarkSaved(saved Talk) { t.CuesSaved = t.CuesSaved || t.Equal(saved) }

@@ -61,3 +61,15 @@ func Usual(o *store.Overview) float64 {
 	}
 	return 0
 }
+
+// Busiest returns the most blocks that are ever in use in a recording, rounded up as Usual is.
+func Busiest(o *store.Overview) float64 {
+	var most uint64
+	for i := range o.Samples {
+		most = max(most, uint64(o.Samples[i][store.UsedBlocks])+uint64(o.Samples[i][store.SharedBlocks]))
+	}
+	if most == 0 {
+		return 0
+	}
+	return math.Exp2(float64(bits.Len64(most*most)) / 2)
+}

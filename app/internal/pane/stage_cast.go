@@ -46,7 +46,7 @@ func (st *Stage) castRequest(c *Context, cast *paint.Cast) {
 	case *answer == nil:
 		cast.Notice = "The recording has no request " + strconv.Itoa(c.View.Req) + ". Choose another from the list of requests."
 	default:
-		cast.Request = *answer
+		cast.Request, cast.Incomplete = *answer, !c.Recording.Done && !c.Recording.Live
 	}
 }
 

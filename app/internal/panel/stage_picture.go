@@ -68,7 +68,7 @@ func describeWholePool(f *paint.Frame) string {
 		"GPU memory has " + words.Plural(len(pool.Refs), "block") + ": " + words.Count(pool.Shared) + " shared, " + words.Count(pool.Used) + " held, " +
 		words.Count(pool.Cached) + " cached, " + words.Count(pool.Empty) + " empty" + when(pool.Null >= 0, ", 1 never used") + ". " +
 		"So far: hit rate " + words.Percent(float64(totals.CachedPromptTokens), float64(totals.PromptTokens)) + ", " +
-		words.Plural(totals.Evictions, "block") + " evicted, " + words.Plural(totals.Preemptions, "preemption") + "." +
+		"blocks evicted " + slide.EvictedSoFar(st) + ", " + words.Plural(totals.Preemptions, "preemption") + "." +
 		when(st.InGap, " Events were lost here, so this is out of date.") + describeHolder(f, st.Request(f.View.Req))
 }
 

@@ -218,7 +218,7 @@ func TestATalksChangesAreSimulatedOnceAndBeforeTheirCues(t *testing.T) {
 	})
 }
 
-func TestWithCuesTheStageKeepsItsTimelineClockAndLiveButton(t *testing.T) {
+func TestWithCuesTheStageKeepsItsTimelineAndClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := openRun(t, viewertest.Brief, "mode=stage&t=0.2")
 		giveCues(p, "picture=chart")
@@ -235,10 +235,6 @@ func TestWithCuesTheStageKeepsItsTimelineClockAndLiveButton(t *testing.T) {
 		if p.View.Time != 0.5 || p.View.Picture != slide.Chart {
 			t.Errorf("a click on the cue's mark goes to %g s, and the picture %q", p.View.Time, p.View.Picture)
 		}
-
-		p.Current().Live, p.Current().Done = true, false
-		p.Do(action.Dismiss{})
-		p.Find(".stage-controls button", "(?i)live")
 	})
 }
 

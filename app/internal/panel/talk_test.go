@@ -68,7 +68,7 @@ func TestCuesAreEditedOnTheStageAndEveryEditIsUndone(t *testing.T) {
 			func() { p.Fill("cue-notes", "First\nSecond") },
 			func() { p.Fill("cue-time", "0:01") },
 			func() { p.Click("option", "^A chart$") },
-			func() { p.Click("option", "^Throughput$") },
+			func() { p.Click(".side-editor option", "^Throughput$") },
 			func() { p.Click("option", "^The whole pool") },
 			func() { p.Click(".cue-chips button", "^queue$") },
 			func() {

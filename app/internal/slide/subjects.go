@@ -8,9 +8,19 @@ import (
 
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/state"
 )
 
 // This file picks, from the analysis's answers, what a picture and its text equivalent both show.
+
+// EvictedSoFar writes how many blocks have been evicted. Snapshots do not say.
+func EvictedSoFar(s *state.State) string {
+	if s.Header.Source == event.Imported {
+		return "unknown"
+	}
+	return words.Count(s.Totals.Evictions)
+}
 
 // PromptTitle says how much of a request's prompt was found in the cache.
 func PromptTitle(d *analysis.Detail) string {
@@ -74,7 +84,7 @@ func NewOutcome(settings []analysis.Difference, figures []analysis.Shift, spot s
 	o := new(Outcome)
 	for _, d := range settings {
 		values := "→ " + readable(d.B)
-		if d.A != "" {
+		if d.A != "" && d.A != "unknown" {
 			values = readable(d.A) + " " + values
 		}
 		o.Settings = append(o.Settings, Setting{d.Name, values})
