@@ -38,7 +38,7 @@ func (b *tab) addCue(title string) {
 	b.until(func() string {
 		return unless(eval[string](b, `document.activeElement.name ?? ""`) == "cue-title", "the new cue's title has not got the keyboard")
 	})
-	b.press(title)
+	b.fill("[name=cue-title]", title)
 	b.fill("[name=cue-caption]", "About "+title+kb.Enter)
 	b.shows("#caption", "About "+title)
 }

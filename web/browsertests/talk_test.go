@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -76,11 +75,10 @@ func TestATalkIsDraftedEditedAndGivenOffline(t *testing.T) {
 	remove := b.find("button", "^Remove$", 0.5, 0.5)
 	b.do(chromedp.MouseClickXY(remove.X, remove.Y), chromedp.MouseClickXY(remove.X, remove.Y, chromedp.ClickCount(2)))
 	b.shows(".editor-cue", "^Choose a cue")
-	b.do(chromedp.KeyEvent("z", chromedp.KeyModifiers(input.ModifierCtrl)))
+	b.do(chromedp.KeyEvent("z", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 	b.shows(".editor-cue", fmt.Sprint("^Cue 3 of ", count, `\b`))
-	b.press(kb.ArrowDown)
-	b.click("Move the cue up") // the worst case now comes before its cause
-	b.shows(".editor-cue", "^Cue 3 of")
+	b.click("Move the cue up") // the cause now comes before its symptom
+	b.shows(".editor-cue", "^Cue 2 of")
 	b.shows("#saved", "^Not saved$")
 	var want []slideOf
 	for i := range count {
@@ -91,7 +89,7 @@ func TestATalkIsDraftedEditedAndGivenOffline(t *testing.T) {
 	for _, s := range want {
 		pictures += s.Picture + " "
 	}
-	if !regexp.MustCompile(`^pool chart time pool .*change`).MatchString(pictures) || !strings.Contains(want[0].Caption, "30,000 blocks") || !strings.HasPrefix(want[1].Caption, "What our users saw") {
+	if !regexp.MustCompile(`^pool pool chart .*time change`).MatchString(pictures) || !strings.Contains(want[0].Caption, "30,000 blocks") || !strings.HasPrefix(want[2].Caption, "What our users saw") {
 		t.Fatalf("the talk is %s", must(json.MarshalIndent(want, "", " ")))
 	}
 	b.click("Save as one HTML file")
@@ -122,11 +120,11 @@ func TestATalkIsDraftedEditedAndGivenOffline(t *testing.T) {
 		}
 		window.shows("#presenter-place", fmt.Sprintf("^Cue %d of %d$", i+1, count))
 		talk.snap(fmt.Sprintf("talk-cue-%02d", i+1))
-		if i == 1 {
+		if i == 2 {
 			window.shows("#presenter-notes", "^Ask who has seen this.$")
-			window.shows("#presenter-next-title", "^The worst case")
+			window.shows("#presenter-next-title", "^"+regexp.QuoteMeta(strings.Split(want[3].Caption, "\n")[0])+"$")
 		}
-		if i == 3 {
+		if i == 1 {
 			window.snap("talk-presenter")
 		}
 	}

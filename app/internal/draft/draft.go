@@ -24,7 +24,6 @@ type Draft struct {
 
 	cues   []analysis.Cue
 	charts []string // that have been shown
-	fixes  []string // likewise, as view.View.Try has them
 }
 
 // advised returns what came of a case's trials, or nil.
@@ -39,11 +38,36 @@ func (d *Draft) advised(c *Case) *experiment.AdvisedFinding {
 	return nil
 }
 
+// passed returns a case's change, if one has passed its trial.
+func (d *Draft) passed(c *Case) map[string]string {
+	if f := d.advised(c); f != nil && f.Status == experiment.AdviceHelps {
+		return f.Prediction.Settings
+	}
+	return nil
+}
+
+// mainCases returns the findings that get slides: the costliest of each family, or one that is nearly as costly and,
+// unlike that, has a fix.
+func (d *Draft) mainCases() (told []*Case) {
+	const most, nearly = 3, 0.5
+	for i := range d.Cases {
+		c := &d.Cases[i]
+		like := slices.IndexFunc(told, func(other *Case) bool { return storyOf(other.Kind).family == storyOf(c.Kind).family })
+		switch {
+		case like < 0:
+			told = append(told, c)
+		case d.passed(told[like]) == nil && d.passed(c) != nil && c.Cost >= nearly*told[like].Cost:
+			told[like] = c
+		}
+	}
+	return told[:min(len(told), most)]
+}
+
 // Tries returns the changes that have passed their trials and get a slide, as view.View.Try has them.
 func (d *Draft) Tries() (tries []string) {
-	for i := range d.Cases {
-		if f := d.advised(&d.Cases[i]); f != nil && f.Status == experiment.AdviceHelps {
-			tries = append(tries, slide.Try(f.Prediction.Settings))
+	for _, c := range d.mainCases() {
+		if try := slide.Try(d.passed(c)); try != "" && !slices.Contains(tries, try) {
+			tries = append(tries, try)
 		}
 	}
 	if len(tries) > 1 && d.Advice.Combined != nil {
@@ -57,24 +81,27 @@ func (d *Draft) Title() string {
 	if len(d.Cases) == 0 {
 		return "A look inside the engine"
 	}
-	return d.Cases[0].Title + ": what happened, and why"
+	return d.mainCases()[0].Title + ": what happened, and why"
 }
 
 // Cues returns the talk: the setting, and then each finding's symptom, cause, worst case and fix.
 func (d *Draft) Cues() []analysis.Cue {
-	d.cues, d.charts, d.fixes = nil, nil, nil
+	d.cues, d.charts = nil, nil
 	d.tellSetting()
-	for i := range d.Cases {
-		d.tellCase(&d.Cases[i])
+	told := d.mainCases()
+	for i, c := range told {
+		d.tellCase(c, [...]string{"The symptom: ", "A second symptom: ", "A third symptom: "}[i])
 	}
-	if len(d.Cases) == 0 {
+	if len(told) == 0 {
 		d.tellNoFinding()
-	} else if len(d.fixes) > 1 && d.Advice.Combined != nil {
+	} else if len(d.Tries()) > 1 && d.Advice.Combined != nil {
 		all := d.Advice.Combined
-		d.tellFix("All the changes together", all.Settings, d.Cases[0].Figure.Key, d.cues[len(d.cues)-1].Time, "Use "+all.Flags+".")
+		d.tellFix("All the changes together", "", all.Settings, "ttft_mean_s", d.cues[len(d.cues)-1].Time, "Use "+all.Flags+".")
 	}
-	for _, f := range d.Others {
-		d.note("Also found, and given no slide: " + f.Title + ". " + f.Evidence)
+	for i := range d.Cases {
+		if c := &d.Cases[i]; !slices.Contains(told, c) {
+			d.note("Also found, and given no slide: " + c.Title + ". " + c.Evidence)
+		}
 	}
 	return d.cues
 }
@@ -146,17 +173,17 @@ func (d *Draft) tellNoFinding() {
 		verdict += " " + caption
 	}
 	d.add(r.Start, "No findings", verdict, chart(slide.ChartTTFT), "No finding does not mean that nothing could be faster. What if… tries other settings.")
-	d.tellRequest("The slowest request: "+r.Name, r, r.Start, false)
+	d.tellRequest("The slowest request: "+r.Name, r, r.Start, &story{})
 }
 
-func (d *Draft) tellCase(c *Case) {
+func (d *Draft) tellCase(c *Case, opening string) {
 	story := storyOf(c.Kind)
-	d.tellSymptom(c, &story)
+	d.tellSymptom(c, &story, opening)
 	counts, parts := story.counts(&c.Moment)
 	title := "The cause: " + cmp.Or(story.cause, strings.ToLower(c.Title[:1])+c.Title[1:])
 	d.add(c.Moment.Time, title, story.because+" "+counts, showing(slide.Pool, parts...), c.Title+". "+c.Evidence)
 	if c.Request != nil {
-		d.tellRequest("The worst case: "+c.Request.Name, c.Request, c.Moment.Time, story.aboutPrompt)
+		d.tellRequest("The worst case: "+c.Request.Name, c.Request, c.Moment.Time, &story)
 	}
 	switch f := d.advised(c); {
 	case f == nil:
@@ -164,12 +191,12 @@ func (d *Draft) tellCase(c *Case) {
 	case f.Status != experiment.AdviceHelps:
 		d.note("No change passed its trial, so there is no slide for a fix. " + f.Advice)
 	default:
-		d.tellFix("A fix: "+describeSettings(f.Prediction.Settings), f.Prediction.Settings, c.Figure.Key, c.Moment.Time, f.Advice)
+		d.tellFix("A fix", ": "+describeSettings(f.Prediction.Settings), f.Prediction.Settings, c.Figure.Key, c.Moment.Time, f.Advice)
 	}
 }
 
 // tellSymptom shows the first of a story's charts that has something to show, and that the talk has not yet used.
-func (d *Draft) tellSymptom(c *Case, story *story) {
+func (d *Draft) tellSymptom(c *Case, story *story, opening string) {
 	for _, repeat := range []bool{false, true} {
 		for _, name := range story.charts {
 			t := c.Moment.Time
@@ -178,7 +205,7 @@ func (d *Draft) tellSymptom(c *Case, story *story) {
 			}
 			if title, caption, ok := symptom(&d.Series, name, t); ok && (repeat || !slices.Contains(d.charts, name)) {
 				d.charts = append(d.charts, name)
-				d.add(t, "The symptom: "+title, caption, chart(name), "The playhead is at the worst case of the finding “"+c.Title+"”.", describeCost(c))
+				d.add(t, opening+title, caption, chart(name), "The playhead is at the worst case of the finding “"+c.Title+"”.", describeCost(c))
 				return
 			}
 		}
@@ -196,7 +223,10 @@ func describeCost(c *Case) string {
 	return text + c.Figure.Label + ", over the whole recording: " + c.Figure.Value.Format(c.Figure.Unit) + "."
 }
 
-func (d *Draft) tellRequest(title string, r *analysis.Detail, t float64, aboutPrompt bool) {
+// tellRequest shows what a story has cost one request. If the picture would be about something else, it gives no slide.
+func (d *Draft) tellRequest(title string, r *analysis.Detail, t float64, story *story) {
+	aboutPrompt := story.family == misses
+	told := slices.IndexFunc(r.Answer.Causes, func(p analysis.Part) bool { return len(story.spent) == 0 || slices.Contains(story.spent, p.Cause) })
 	v, caption := showing(slide.Time), ""
 	var evicted *analysis.Tokens // the longest run
 	notes := []string{r.Answer.Text}
@@ -212,10 +242,12 @@ func (d *Draft) tellRequest(title string, r *analysis.Detail, t float64, aboutPr
 	case aboutPrompt && r.CachedTokens.Known():
 		v.Spot = slide.Prompt
 		caption = r.CachedTokens.Format(analysis.UnitCount) + " of its " + words.Plural(r.PromptTokens, "prompt token") + " were found in the cache."
-	case len(r.Answer.Causes) > 0:
-		main := &r.Answer.Causes[0]
+	case told >= 0:
+		main := &r.Answer.Causes[told]
 		v.Spot = slide.Cause(string(main.Cause))
 		caption = "It spent " + words.Duration(main.Seconds) + " of " + words.Duration(r.Answer.Seconds) + " " + spentOn(main) + "."
+	default:
+		return
 	}
 	for _, p := range r.Answer.Causes {
 		notes[0] += "\n" + words.Duration(p.Seconds) + ": " + p.Text
@@ -225,24 +257,24 @@ func (d *Draft) tellRequest(title string, r *analysis.Detail, t float64, aboutPr
 }
 
 // tellFix shows a change before and after, with one figure in the spotlight.
-func (d *Draft) tellFix(title string, settings map[string]string, key string, t float64, advice string) {
+func (d *Draft) tellFix(title, subject string, settings map[string]string, key string, t float64, advice string) {
 	try := slide.Try(settings)
 	figures := d.Figures[try]
 	i := slices.IndexFunc(figures, func(s analysis.Shift) bool { return s.Key == key && s.A.Known() && s.B.Known() })
-	if i < 0 || slices.Contains(d.fixes, try) {
+	if i < 0 {
 		d.note(advice)
 		return
 	}
-	d.fixes = append(d.fixes, try)
 	s := &figures[i]
 	v := showing(slide.Change, slide.Flags, slide.Figure(key))
 	v.Try = try
 	caption := s.Label + ": " + s.A.Format(s.Unit) + " before and " + s.B.Format(s.Unit) + " after, in a simulation of the same requests."
-	if slices.ContainsFunc(figures, func(s analysis.Shift) bool { return s.Verdict == "worse" }) {
+	shown := slide.NewOutcome(nil, figures, v.Spot).Figures
+	if worse := slices.IndexFunc(shown, func(s analysis.Shift) bool { return s.Verdict == "worse" }); worse >= 0 {
 		v.Spot += "," + slide.Worse
-		caption += " It has a price: not every figure improves."
+		title, caption = title+", at a price", caption+" But “"+shown[worse].Label+"” gets worse."
 	}
-	d.add(t, title, caption, v, append([]string{advice}, d.Advice.Basis...)...)
+	d.add(t, title+subject, caption, v, append([]string{advice}, d.Advice.Basis...)...)
 }
 
 // describeSettings writes them as the picture Change does.

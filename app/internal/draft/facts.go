@@ -12,16 +12,12 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// mostFindings is how many findings get slides of their own. The notes name the others.
-const mostFindings = 3
-
 // Facts is what a draft needs to know of a recording, apart from the trials.
 type Facts struct {
 	Summary analysis.Summary
-	Series  analysis.Series // as the picture Chart draws it
-	Setting Moment          // the engine at work, early on
-	Cases   []Case          // the costliest findings
-	Others  []analysis.Finding
+	Series  analysis.Series  // as the picture Chart draws it
+	Setting Moment           // the engine at work, early on
+	Cases   []Case           // the findings, costliest first
 	Slowest *analysis.Detail // to its first token; nil if no such time is known
 
 	Steps map[string]int // the latest step at each time that a cue may have, by stepKey
@@ -48,16 +44,13 @@ func Gather(a *analysis.Analysis, buckets int) Facts {
 	whole := analysis.Range{}
 	f := Facts{Summary: a.Summary(whole), Series: a.Series(whole, buckets)}
 	f.Setting.Time = settingTime(a, &f.Series)
-	findings := a.Findings(whole)
-	n := min(len(findings), mostFindings)
-	for _, finding := range findings[:n] {
+	for _, finding := range a.Findings(whole) {
 		c := Case{Finding: finding, Request: a.Request(finding.Link.Req), Moment: Moment{Time: finding.Link.Time}}
-		if d := c.Request; d != nil && storyOf(c.Kind).inQueue && d.Queue.Known() {
+		if d := c.Request; d != nil && storyOf(c.Kind).family == waits && d.Queue.Known() {
 			c.Moment.Time = event.Round(d.Start + float64(d.Queue)/2)
 		}
 		f.Cases = append(f.Cases, c)
 	}
-	f.Others = findings[n:]
 	if rows := a.Requests(analysis.TableQuery{Sort: "ttft_s", Descending: true, Limit: 1}).Rows; len(rows) > 0 && rows[0].TTFT.Known() {
 		f.Slowest = a.Request(rows[0].Req)
 	}

@@ -12,48 +12,61 @@ type story struct {
 	cause   string   // a title; the finding's own if empty
 	because string   // true of the finding as a whole, and free of numbers
 	counts  func(m *Moment) (sentence string, parts []string)
-
-	inQueue     bool // its cause shows while the worst request waits to be admitted
-	aboutPrompt bool // what that request lost is a part of its prompt
+	family  family
+	spent   []analysis.Cause // the parts of a request's time that it explains; any, if empty
 }
+
+// family is the findings that show alike. A talk tells one of each, since a second would repeat its pictures.
+type family int
+
+const (
+	waits  family = iota // the cause shows while the worst request waits to be admitted
+	misses               // what that request lost is a part of its prompt
+	preemptions
+	stalls
+)
 
 var (
 	waitCharts  = []string{slide.ChartTTFT, slide.ChartRequests, slide.ChartPool}
 	cacheCharts = []string{slide.ChartHits, slide.ChartEvictions, slide.ChartTTFT, slide.ChartRequests}
 )
 
-func waiting(cause, because string) story {
-	return story{charts: waitCharts, cause: cause, because: because, counts: countQueue, inQueue: true}
+func waiting(cause, because string, spent ...analysis.Cause) story {
+	return story{charts: waitCharts, cause: cause, because: because, counts: countQueue, spent: spent}
 }
 
 func missing(cause, because string) story {
-	return story{charts: cacheCharts, cause: cause, because: because, counts: countHits, aboutPrompt: true}
+	return story{charts: cacheCharts, cause: cause, because: because, counts: countHits, family: misses}
 }
 
 // storyOf returns a story for any kind. One that is not listed goes by the finding's own title.
 func storyOf(kind string) story {
 	switch kind {
 	case analysis.SeatBound:
-		return waiting("too few may run at once", "Requests queue because max_num_seqs lets no more run.")
+		return waiting("too few may run at once", "Requests queue because max_num_seqs lets no more run.", analysis.CauseNoSeat)
 	case analysis.BudgetBound:
-		return waiting("each step's tokens run out", "Requests queue because the steps have no tokens left for their prompts.")
+		return waiting("each step's tokens run out", "Requests queue because the steps have no tokens left for their prompts.", analysis.CauseTokenBudget)
 	case analysis.HeadOfLine:
-		return waiting("a long prompt blocks the line", "Short requests wait while one long prompt fills the steps.")
+		return waiting("a long prompt blocks the line", "Short requests wait while one long prompt fills the steps.", analysis.CauseTokenBudget, analysis.CauseBefore)
 	case analysis.PriorityInversion:
 		return waiting("", "Urgent requests wait for less urgent ones that are already running.")
 	case analysis.HeldBack:
 		return waiting("", "The engine holds requests back.")
 	case analysis.PoolBound:
-		return story{charts: waitCharts, cause: "the pool is full", because: "A request starts only when there are blocks for it.", counts: countHeld, inQueue: true}
+		s := waiting("the pool is full", "A request starts only when there are blocks for it.", analysis.CauseNoBlocks, analysis.CauseBehind)
+		s.counts = countHeld
+		return s
 	case analysis.PreemptionStorm:
 		return story{
 			charts: []string{slide.ChartPool, slide.ChartRequests, slide.ChartTTFT}, cause: "running requests outgrow the pool",
 			because: "With no block free, a running request is preempted and must compute again.", counts: countPreemptions,
+			family: preemptions, spent: []analysis.Cause{analysis.CausePreempted, analysis.CauseRecompute},
 		}
 	case analysis.DecodeStall:
 		return story{
 			charts: []string{slide.ChartSteps, slide.ChartTTFT, slide.ChartRequests}, cause: "prefills make steps long",
 			because: "Every running request waits for the step that computes a long prompt.", counts: countRunning,
+			family: stalls, spent: []analysis.Cause{analysis.CauseDecode},
 		}
 	case analysis.CacheThrash:
 		s := missing("the cache forgets too soon", "Prefixes are evicted before they are wanted again.")

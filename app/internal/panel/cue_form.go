@@ -71,7 +71,7 @@ func (p *cueFields) Render(c *Context) ui.Part {
 			renderChoice("Picture", picture, pictureOptions()),
 			ui.If(picture == slide.Chart, renderChoice("Chart", cmp.Or(v.Chart, slide.Charts[0].Name), chartOptions())),
 			ui.If(picture == slide.Time, renderChoice("Request", itoa(cue.Req), p.requestOptions(cue.Req))),
-			ui.If(picture == slide.Change, renderChoice("Change", v.Try, changeOptions(r, v.Try, c.View.Try))),
+			ui.If(picture == slide.Change, renderChoice("Change", "try "+v.Try, changeOptions(r, v.Try, c.View.Try))),
 			either(c.View.OnStage(), renderSpotlight, renderCuePanels)(c, &v),
 		),
 	}
@@ -140,7 +140,7 @@ func changeOptions(r *library.Recording, own, onStage string) (options []ui.Opti
 	}
 	for i, try := range tries {
 		if !slices.Contains(tries[:i], try) {
-			options = append(options, ui.Option{Value: try, Label: cmp.Or(try, "None yet: choose on the stage"), Action: action.SetCueChange{Try: try}})
+			options = append(options, ui.Option{Value: "try " + try, Label: cmp.Or(try, "None yet: choose on the stage"), Action: action.SetCueChange{Try: try}})
 		}
 	}
 	return options
@@ -160,7 +160,7 @@ func renderCuePanels(_ *Context, v *view.View) ui.Node {
 func renderSpotlight(c *Context, v *view.View) ui.Node {
 	const mostInMenu = 100
 	var chips ui.Group
-	menu := []ui.Option{{Label: "More…", Action: action.SetCueChart{Chart: v.Chart}}} // which changes nothing
+	menu := []ui.Option{{Value: "more", Label: "More…", Action: action.SetCueChart{Chart: v.Chart}}} // which changes nothing
 	parts := c.stageParts()
 	for part := range strings.SplitSeq(v.Spot, ",") {
 		if part != "" && !slices.Contains(parts, part) { // it is not drawn at this moment, and can still be taken out
@@ -175,7 +175,7 @@ func renderSpotlight(c *Context, v *view.View) ui.Node {
 			menu = append(menu, ui.Option{Value: part, Label: describePart(c, part), Action: toggle})
 		}
 	}
-	return renderChips("Spotlight", ui.Div("part", chips), ui.If(len(menu) > 1, ui.Select("Spotlight another part", "", menu...)))
+	return renderChips("Spotlight", ui.Div("part", chips), ui.If(len(menu) > 1, ui.Select("Spotlight another part", "more", menu...)))
 }
 
 // stageParts names each part of the stage's latest picture once.

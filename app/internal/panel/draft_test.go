@@ -49,7 +49,7 @@ func TestADraftTellsEachFindingWithNumbersThatAreDrawn(t *testing.T) {
 		run  viewertest.Run
 		want string // the pictures and titles
 	}{
-		{crowded, `^pool The setting.*chart The symptom.*pool The cause: too few may run.*time The worst case.*change A fix: max_num_seqs`},
+		{crowded, `^pool The setting.*chart The symptom.*pool The cause: too few may run.*time The worst case.*change A fix, at a price: max_num_seqs`},
 		{viewertest.Run{Workload: "gen:chat,sessions=24,turns=3,input=600,rate=6,think=4,output=20", Settings: "num_blocks=500 max_model_len=6000"},
 			`symptom: prompts miss the cache.*cause: the cache forgets.*change A fix: num_blocks`},
 		{viewertest.Run{Workload: "gen:chat,sessions=16,turns=1,rate=50,output=300", Settings: "num_blocks=150 max_model_len=2000"}, `outgrow the pool`},

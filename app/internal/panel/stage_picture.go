@@ -23,7 +23,7 @@ type stagePicture struct{ picture pane.Stage }
 func (s *stagePicture) Render(c *Context) ui.Part {
 	cast := s.picture.Cast(&c.Context)
 	return c.Picture("stage", &s.picture, describePicture(c, &cast, s.picture.Actors.Frame(&c.Context)),
-		ui.Attr("data-picture", c.StagePicture()), ui.Attr("aria-busy", either(cast.Incomplete, "true", "false")))
+		ui.Attr("data-picture", c.StagePicture()), ui.Attr("aria-busy", either(cast.Incomplete || !c.Settled(), "true", "false")))
 }
 
 func describePicture(c *Context, cast *paint.Cast, f *paint.Frame) string {
