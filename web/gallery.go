@@ -20,9 +20,9 @@ var realRecordings embed.FS
 
 var realExhibits = []shell.Exhibit{
 	{
-		Name: "chats", Title: "Seven chats with a real model", Stage: true,
-		About: "SmolLM2-135M-Instruct answers questions in a real vllm serve, on a CPU with no GPU. " +
-			"Watch a system prompt being shared, a second turn hit its own first reply, and a question miss after an eviction.",
+		Name: "chats", Title: "Six real chats", Stage: true,
+		About: "A real model, SmolLM2, answers in a real vllm serve, on a CPU with no GPU. " +
+			"Watch its words fill the blocks, a second turn hit the first reply, and a preemption.",
 	},
 	{
 		Name: "vllm", Title: "The real vLLM scheduler",

@@ -55,7 +55,7 @@ func TestTheChatsAreRealAndHaveTheirText(t *testing.T) {
 		}
 		return nil
 	}))
-	if len(replies) != 7 || !strings.HasPrefix(replies[1], "The capital of France is Paris.") { // as its title and a caption say
+	if len(replies) != 6 || !strings.HasPrefix(replies[1], "The capital of France is Paris.") { // as its title and a caption say
 		t.Errorf("the replies are %v", replies)
 	}
 }

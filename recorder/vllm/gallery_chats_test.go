@@ -33,8 +33,8 @@ func TestVLLMGalleryChats(t *testing.T) {
 	sum := fold(t, path, nil)
 	sum.wantNoFaults(t)
 	h := *sum.header
-	h.Model, h.Title = "SmolLM2-135M-Instruct", "Seven chats with a real model"
-	h.Note = "Real vLLM and a real model, on a CPU with no GPU: the times say nothing about a GPU. The pool is tiny on purpose."
+	h.Model, h.Title = "SmolLM2-135M-Instruct", "Six real chats"
+	h.Note = "Real vLLM and a real model, on a CPU with no GPU. The pool is tiny on purpose."
 	delete(h.Settings.Other, "kv_block_bytes") // those of the weightless architecture that vLLM is told of
 	cues := chatCues(t, path, &h)
 	writeExhibit(t, *galleryChats, path, h, func(e *event.Event) []event.Payload {
@@ -79,7 +79,7 @@ func chatCues(t *testing.T, path string, h *event.Header) map[int]*event.Cue {
 	for _, piece := range france.Output[:len(france.Output)-1] { // the last ends the turn
 		reply += piece.Text
 	}
-	if hit(france) != 0 || hit(japan) == 0 || hit(italy) <= france.PromptTokens || running[volcano.Req] != 3 || hit(volcano) == 0 ||
+	if hit(france) != 0 || hit(japan) == 0 || hit(italy) <= france.PromptTokens || running[volcano.Req] != 2 || len(volcano.Preempted) != 1 || hit(volcano) == 0 ||
 		int(again.EvictedTokens)+hit(again) != again.PromptTokens/h.Settings.BlockSize*h.Settings.BlockSize || again.EvictedTokens == 0 ||
 		again.PromptText != france.PromptText {
 		t.Fatalf("the captions would not be true of %+v", []analysis.Row{france.Row, japan.Row, italy.Row, volcano.Row, again.Row})
@@ -95,10 +95,12 @@ func chatCues(t *testing.T, path string, h *event.Header) map[int]*event.Cue {
 			"The question about Japan begins as the one about France did, so %d of its %d tokens come from the cache.", hit(japan), japan.PromptTokens),
 		admitted[italy.Req]: cue(italy, "request:N,blocks:N", "A second turn",
 			"“And of Italy?” sends the whole chat again. %d of its %d tokens are hits, which reach into the model's own first reply.", hit(italy), italy.PromptTokens),
-		admitted[volcano.Req]: cue(volcano, "shared", "Three at once",
-			"Three other questions run together. They share one copy of their first %d tokens, from the system prompt.", hit(volcano)),
+		admitted[volcano.Req]: cue(volcano, "shared", "Two at once",
+			"Two other questions run together. They share one copy of their first %d tokens, from the system prompt.", hit(volcano)),
+		*volcano.Preempted[0].Link.Step: cue(volcano, "request:N", "A real preemption",
+			"Their replies outgrow the pool, so vLLM preempts the later request. It gives up the slots of its %d tokens, and waits.", int(volcano.Preempted[0].Discarded)),
 		admitted[again.Req]: cue(again, "request:N,blocks:N", "Evicted meanwhile",
-			"France is asked again, but only %d of its %d tokens hit. Its other full blocks were evicted to make room for those three.", hit(again), again.PromptTokens),
+			"France is asked again, but only %d of its %d tokens hit. Its other full blocks were evicted to make room for those two.", hit(again), again.PromptTokens),
 	}
 }
 
@@ -109,7 +111,7 @@ func recordChats(t *testing.T, path string) (pieces map[string][]string) {
 	port := lab.FreePort(t)
 	server := launchCommand(t, []string{
 		lab.Path("serve-real.sh"), "--port", strconv.Itoa(port), "--no-async-scheduling",
-		"--block-size", "8", "--num-gpu-blocks-override", "17", "--max-model-len", "96", "--max-num-seqs", "4",
+		"--block-size", "8", "--num-gpu-blocks-override", "13", "--max-model-len", "80", "--max-num-seqs", "4",
 	}, port, vllm.Options{Output: path, Text: true})
 	var mu sync.Mutex
 	var chats [][]settings
@@ -132,8 +134,8 @@ func recordChats(t *testing.T, path string) (pieces map[string][]string) {
 	answer := ask("france", france)
 	ask("japan", "What is the capital of Japan?")
 	ask("italy", france, answer, "And of Italy?")
-	var clients sync.WaitGroup
-	for _, c := range [][2]string{{"nile", "Where does the Nile end?"}, {"desert", "Which desert is the largest?"}, {"volcano", "What is a volcano?"}} {
+	var clients sync.WaitGroup // only two, since more would leave the stage no room for their text
+	for _, c := range [][2]string{{"desert", "Which desert is the largest?"}, {"volcano", "What is a volcano?"}} {
 		clients.Go(func() { ask(c[0], c[1]) })
 		time.Sleep(100 * time.Millisecond) // so that they arrive in this order
 	}

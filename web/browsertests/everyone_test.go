@@ -105,7 +105,7 @@ func TestOnAPhone(t *testing.T) {
 	b.resize(390, 844)
 	b.visit(site(t, "public"))
 	for _, stop := range [][2]string{
-		{"#mode=playground", "#totals"}, {"#scene=vllm&t=5&req=20", "#answer"}, {"#scene=vllm&t=5&tab=table", "#table td"}, {"#scene=vllm&t=5&mode=stage", "#caption"},
+		{"#mode=playground", "#sent"}, {"#scene=vllm&t=5&req=20", "#answer"}, {"#scene=vllm&t=5&tab=table", "#table td"}, {"#scene=vllm&t=5&mode=stage", "#caption"},
 	} {
 		b.link(stop[0])
 		b.find(stop[1], ".", 0, 0)

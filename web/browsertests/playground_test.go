@@ -21,8 +21,8 @@ func TestPlayground(t *testing.T) {
 	b.snap("playground-hit")
 	b.fill("[name=prompt]", markup+kb.Enter)
 	b.click("^Send a burst$")
-	b.choose("Pool size", "12")
-	b.stageSays("^12 blocks")
+	b.choose("Pool size", "16")
+	b.stageSays("^16 blocks")
 	b.snap("playground-burst")
 	eval[bool](b, "(document.activeElement.blur(), true)")
 	b.press(kb.End)
@@ -30,7 +30,7 @@ func TestPlayground(t *testing.T) {
 	b.find("button", "^Play$", 0, 0)
 	totals := b.text("#totals")
 	b.until(func() string {
-		return unless(b.parameter("pool") == "12" && number(b.parameter("t")) > 20, "the address lags")
+		return unless(b.parameter("pool") == "16" && number(b.parameter("t")) > 20, "the address lags")
 	})
 
 	b.do(chromedp.Reload())
@@ -53,7 +53,7 @@ func crowdThePlayground(t *testing.T, width, height int64, theme string) {
 		t.Helper()
 		faults := eval[[]string](b, `(() => {
 			const faults = [], box = (e) => e.getBoundingClientRect();
-			for (const e of document.querySelectorAll("html, #caption, #totals, .playground :is(button, select, input)")) {
+			for (const e of document.querySelectorAll("html, #caption, #sent, .playground :is(button, select, input)")) {
 				if (!e.checkVisibility()) continue;
 				const name = e.id || e.ariaLabel || e.innerText.slice(0, 30), isControl = e.matches("button, select, input");
 				const overflows = !e.matches("input") && (e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1);
@@ -97,14 +97,14 @@ func TestGallery(t *testing.T) {
 	b := newTab(t)
 	b.resize(1280, 720)
 	b.visit(site(t, "public") + "#mode=gallery")
-	b.shows("#examples", `(?s)real model\s+recorded.*real vLLM scheduler\s+recorded`)
+	b.shows("#examples", `(?s)real chats\s+recorded.*real vLLM scheduler\s+recorded`)
 	b.until(func() string {
 		blank := eval[int](b, `[...document.querySelectorAll(".exhibit canvas")].filter((c) =>
 			!c.width || !c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some((v) => v)).length`)
 		return unless(blank == 0, fmt.Sprint(blank, " cards have no picture"))
 	})
 	b.snap("gallery")
-	b.clickAt(b.find(".exhibit", "real model", 0.5, 0.3))
+	b.clickAt(b.find(".exhibit", "real chats", 0.5, 0.3))
 	b.shows("#caption", "^A real chat request")
 	b.shows(".theatre", "CPU with no GPU")
 }

@@ -59,8 +59,8 @@ type SendBurst struct{}
 
 // Do implements Action.
 func (SendBurst) Do(m *model.Model) {
-	// Their lengths differ, so that they do not all need another block in the same step.
-	questions := []string{"What is a token?", "What is a KV cache?", "Why does a prefix get cached?", "What does a block table point to?", "Why do I wait?"}
+	// Their lengths differ, so that in the first pool one comes to preempt another, and not only itself.
+	questions := []string{"What is a KV cache?", "What does a block table point to?", "What is a token?", "Why does a prefix get cached?", "Why do I wait?"}
 	var burst []model.Sent
 	for _, question := range questions {
 		burst = append(burst, model.Sent{Prompt: "Be very brief. " + question})

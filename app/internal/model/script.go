@@ -30,8 +30,8 @@ const (
 	promptParameter = "prompt"
 )
 
-// PlaygroundPools lists the sizes that the playground's pool can have, in usable blocks. It starts with the first.
-var PlaygroundPools = []int{24, 16, 12, 8}
+// PlaygroundPools lists the sizes that the playground's pool can have, in usable blocks.
+var PlaygroundPools = []int{8, 12, 16, 24}
 
 // Script is all that decides the playground's recording.
 type Script struct {
@@ -47,8 +47,8 @@ type Sent struct {
 
 const firstPrompt = "Why does my second question get a faster answer?"
 
-// firstScript is what a visitor finds.
-func firstScript() Script { return Script{PlaygroundPools[0], []Sent{{firstPrompt, 0.05}}} }
+// firstScript is what a visitor finds. Its pool is the largest in which the stage has room to show the words.
+func firstScript() Script { return Script{12, []Sent{{firstPrompt, 0.05}}} }
 
 // ref returns the name of the script's recording, which holds the whole script.
 func (s Script) ref() string {

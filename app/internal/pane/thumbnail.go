@@ -51,6 +51,9 @@ func (t *Thumbnail) Paint(c *Context, s Canvas) {
 	t.stage.Paint(staged, shrunk{s, factor})
 }
 
+// Hover implements Pane.
+func (*Thumbnail) Hover(*Context, paint.Point) Tip { return Tip{} }
+
 // Click implements Pane. The card around the picture is the button.
 func (*Thumbnail) Click(*Context, *Gesture) {}
 

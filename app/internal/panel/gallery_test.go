@@ -3,10 +3,13 @@ package panel_test
 import (
 	"io"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 
+	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/viewertest"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/work"
@@ -58,7 +61,7 @@ func TestTheGalleryIsAPageWithPictures(t *testing.T) {
 			page.Shows("#scenes", `The tour's scenes.*1\. Brief simulated`)
 			pictures := page.Canvases("thumbnail")
 			if page.Address() != "mode=gallery" || page.Title != "Gallery · kvreel" || page.Dialog != "" || page.Problem != "" ||
-				!strings.Contains(strings.Join(pictures[0].Texts, " "), "italy") || len(pictures[1].Texts) > 0 || len(pictures[2].Texts) == 0 {
+				!strings.Contains(strings.Join(pictures[0].Texts, " "), "volcano") || len(pictures[1].Texts) > 0 || len(pictures[2].Texts) == 0 {
 				t.Errorf("at #%s, %q, the pictures have %q, %q and %q; problem: %q", page.Address(), page.Title, pictures[0].Texts, pictures[1].Texts, pictures[2].Texts, page.Problem)
 			}
 		}
@@ -79,5 +82,31 @@ func TestTheGalleryIsAPageWithPictures(t *testing.T) {
 		}
 		p.Type("mode=gallery")
 		p.Shows("h1", "Gallery")
+	})
+}
+
+func TestTheRealChatsShowTheirTextAndTheirCaptionsNumbers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := viewertest.Open(t, gallerySite(t, new(int)), "mode=gallery")
+		p.Click(".exhibit button", "^Chats$")
+		numbers := regexp.MustCompile(`\d\d+`)
+		for i, word := range []string{"France", "Paris", "Japan", "Italy", "volcano", "volcano", "France"} {
+			p.Do(action.GoToCue{Index: i})
+			p.PlayFor(1)
+			texts := p.Canvas("stage").Texts
+			if !slices.ContainsFunc(texts, func(text string) bool { return strings.TrimSpace(text) == word }) {
+				t.Errorf("cue %d does not show the token %q: %q", i+1, word, texts)
+			}
+			for _, n := range numbers.FindAllString(p.Current().Cues[i].Caption, -1) {
+				if !slices.Contains(numbers.FindAllString(strings.Join(texts, " "), -1), n) {
+					t.Errorf("cue %d does not show its caption's %s: %q", i+1, n, texts)
+				}
+			}
+		}
+		p.Type("scene=chats&req=6&t=30")
+		p.Shows("#detail", "evicted.* for (desert|volcano)") // as the last caption says
+		p.Type("scene=chats&req=3&t=9")
+		p.Click("#detail button", "^Text")
+		p.Shows("#detail", "And of Italy.*The capital of Italy is Rome")
 	})
 }

@@ -51,8 +51,10 @@ func (p *playground) Render(c *Context) ui.Part {
 		ui.Div("playground-story",
 			ui.P("playground-now", lines[0], ui.ID("caption"), ui.Attr("aria-live", "polite"), ui.Attr("aria-atomic", "true"), ui.Focusable),
 			ui.P("playground-before muted", lines[1]),
-			ui.P("muted number", words.Count(totals.CachedPromptTokens)+" of "+words.Plural(totals.PromptTokens, "token")+" hit · "+
-				words.Plural(totals.Evictions, "eviction")+" · "+words.Plural(totals.Preemptions, "preemption")+when(toCome > 0, " · "+itoa(toCome)+" to come"), ui.ID("totals")),
+			ui.P("muted number", itoa(len(c.Playground.Sent))+" of "+itoa(model.MostPrompts)+" prompts sent"+when(toCome > 0, " · "+itoa(toCome)+" to come"), ui.ID("sent"),
+				wide(" · This page's link holds the text that you type")),
+			ui.P("hidden", words.Count(totals.CachedPromptTokens)+" of "+words.Plural(totals.PromptTokens, "token")+" hit · "+ // as the picture shows
+				words.Plural(totals.Evictions, "eviction")+" · "+words.Plural(totals.Preemptions, "preemption"), ui.ID("totals")),
 		),
 		renderGoalButton(told),
 		c.Steady("prompt", func() ui.Node { return renderPromptForm(c) }),
@@ -86,7 +88,7 @@ func renderGoals(told story.Story) (list ui.Node, reached int) {
 	return list, reached
 }
 
-// wide is words that a phone has no room for. A screen reader still gets them.
+// wide is words that a phone has no room for.
 func wide(text string) ui.Node { return ui.Span("playground-wide", text) }
 
 func renderPromptForm(c *Context) ui.Node {
@@ -139,7 +141,8 @@ func (w *wholeStory) Render(c *Context) ui.Part {
 			ui.Button("", "Start over", action.ClearPlayground{})),
 		ui.H3("", "The story so far"),
 		ui.Div("events", ui.ID("story"), ui.Each(told, func(_ int, l *story.Line) ui.Part {
-			return ui.Button("entry", "", action.Go{Link: analysis.Link{Time: l.Time, Req: l.Req}}, ui.Span("muted number", words.Clock(l.Time, 1)), ui.Span("", l.Text))
+			goThere := action.FromMenu{Action: action.Encode(action.Go{Link: analysis.Link{Time: l.Time, Req: l.Req}})}
+			return ui.Button("entry", "", goThere, ui.Span("muted number", words.Clock(l.Time, 1)), ui.Span("", l.Text))
 		})),
 	)
 }

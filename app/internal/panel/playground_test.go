@@ -31,10 +31,15 @@ func reached(p *viewertest.Page, title string) bool {
 
 // hints does what each hint says, and no more.
 var hints = map[string]func(*viewertest.Page){
-	"Send the same prompt again.":             func(p *viewertest.Page) { p.Click("form", "Send") },
-	"Send a burst: only 4 can run at a time.": func(p *viewertest.Page) { p.Click("button", "^Send a burst$") },
-	"Choose 8 blocks, and send a new prompt.": func(p *viewertest.Page) { p.Click("option", "^8 blocks"); send(p, "Tell me a joke.") },
-	"Choose 12 blocks, and send a burst.":     func(p *viewertest.Page) { p.Click("option", "^12 blocks"); p.Click("button", "^Send a burst$") },
+	"Send the same prompt again.": func(p *viewertest.Page) { p.Click("form", "Send") },
+	"Send new prompts until the pool overflows.": func(p *viewertest.Page) {
+		for _, prompt := range []string{"Tell me a joke.", "What is the capital of Peru?"} {
+			p.Key("End")
+			send(p, prompt)
+		}
+	},
+	"Send a burst: they cannot all start at once.": func(p *viewertest.Page) { p.Click("button", "^Send a burst$") },
+	"Send a burst, and let the replies grow.":      func(p *viewertest.Page) { p.Click("button", "^Send a burst$") },
 }
 
 func TestEachGoalIsReachedByFollowingItsHint(t *testing.T) {
@@ -45,7 +50,7 @@ func TestEachGoalIsReachedByFollowingItsHint(t *testing.T) {
 			t.Errorf("%q does not lead to %q: %s", g.Hint, g.Title, p.Address())
 		}
 	}
-	for _, dawdle := range []float64{0, 5, 60} {
+	for dawdle := 0.0; dawdle < 15; dawdle += 1.5 { // by the last, the first request has ended
 		for _, g := range story.Goals {
 			inPlayground(t, fmt.Sprint(g.Title, " after ", dawdle), func(t *testing.T, p *viewertest.Page) {
 				p.Do(action.Seek{Time: p.View.Time + dawdle})
@@ -88,10 +93,15 @@ func TestThePlaygroundOpensOnARequestAndAnnouncesWhatHappens(t *testing.T) {
 	})
 	for title, want := range map[string]string{"How are you": "^C is too short ever to hit", "Another first word": "^C gets no cache hit.*differs in its first block", "Exactly two": "^C finds 4 of its 8.*last token"} {
 		inPlayground(t, title, func(_ *testing.T, p *viewertest.Page) {
+			p.Key("End")
 			p.Click(".playground-goals button", "goals")
 			p.Click("dialog button", title)
 			p.PlayFor(4)
 			p.Shows("#caption", want)
+			p.Click(".playground-goals button", "goals")
+			p.Click("#story button", "A has finished")
+			p.Shows("#caption", "^A has finished")
+			p.Shows("#story", `^\(absent\)$`)
 		})
 	}
 }
@@ -121,7 +131,7 @@ func TestNothingSentIsDropped(t *testing.T) {
 		p.Click("button", "^Send twice$")
 		p.PlayFor(0.5)
 		p.Click("button", "^Pause$")
-		p.Shows("#totals", "1 to come$")
+		p.Shows("#sent", "^3 of 40 prompts sent · 1 to come")
 		send(p, "Another one")
 		p.Key("Home")
 		send(p, "And one before them all")
@@ -168,8 +178,8 @@ func TestAnotherPoolShowsTheSameMoment(t *testing.T) {
 		p.Do(action.SetSpeed{Speed: 2})
 		p.Do(action.Seek{Time: 7})
 		p.Click("button", "^Pause$")
-		p.Click("option", "^12 blocks")
-		if v, st := p.View, p.Current().State(); v.Time != 7 || v.Playing || v.Speed != 2 || st.Pool.Capacity() != 12 || st.Totals.Requests != 6 {
+		p.Click("option", "^16 blocks")
+		if v, st := p.View, p.Current().State(); v.Time != 7 || v.Playing || v.Speed != 2 || st.Pool.Capacity() != 16 || st.Totals.Requests != 6 {
 			t.Errorf("it shows %+v, with %d blocks and %+v", v, st.Pool.Capacity(), st.Totals)
 		}
 	})

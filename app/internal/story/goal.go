@@ -11,9 +11,9 @@ type Goal struct {
 // Goals lists them from the easiest. Each hint works in a playground that has just opened, and after those before it.
 var Goals = []Goal{
 	{"Get a cache hit", "Send the same prompt again.", func(l Line) bool { return l.Hits }},
-	{"Make one request wait", "Send a burst: only 4 can run at a time.", func(l Line) bool { return l.Kind == Wait }},
-	{"Evict a cached block", "Choose 8 blocks, and send a new prompt.", func(l Line) bool { return l.Kind == Eviction }},
-	{"Make one request preempt another", "Choose 12 blocks, and send a burst.", func(l Line) bool { return l.Kind == Preemption }},
+	{"Evict a cached block", "Send new prompts until the pool overflows.", func(l Line) bool { return l.Kind == Eviction }},
+	{"Make one request wait", "Send a burst: they cannot all start at once.", func(l Line) bool { return l.Kind == Wait }},
+	{"Make one request preempt another", "Send a burst, and let the replies grow.", func(l Line) bool { return l.Kind == Preemption }},
 }
 
 // Reaches reports whether the goal is reached in these lines.
