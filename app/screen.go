@@ -116,7 +116,8 @@ func (s *screen) rendered() {
 		}
 	}
 	s.showDialog()
-	if !s.dialogOpen && document.Get("activeElement").Equal(document.Get("body")) {
+	// A frame must not take the focus from the page around it.
+	if !s.dialogOpen && document.Get("activeElement").Equal(document.Get("body")) && document.Call("hasFocus").Bool() {
 		eachElement("["+ui.KeepsFocusAttr+"]", func(e js.Value) { e.Call("focus", map[string]any{"preventScroll": true}) })
 	}
 }
