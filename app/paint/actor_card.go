@@ -81,7 +81,7 @@ func (k *requestCard) columns(row Rect) (tokens, entry Rect) {
 	em := k.font(k.textSize, 0).Size
 	width, gap := 7.2*em, 0.4*em
 	if k.narrow {
-		width, gap = 3.4*em, 0.2*em
+		width, gap = 4.05*em, 0.2*em
 	}
 	if k.tableLeft {
 		entry = row.cutLeft(width)
@@ -102,10 +102,14 @@ func (k *requestCard) drawTable(r Rect) {
 	}
 	var note Rect // for the newest token's label
 	if room >= 5 || room >= 3 && k.cardCount() <= 2 {
-		note, room = Rect{r.X, 0, r.W, least}, room-1
-		r.H -= least
+		note = r.cutBottom(least)
+		r.cutBottom(0.15 * least) // for its arrow
+		room = int(r.H/least + 0.01)
 	}
-	lines := ceilDiv(size, tokensInALine) // for each entry
+	lines := ceilDiv(size, tokensInALine)                   // for each entry
+	if !k.narrow && (lines >= room || ceilDiv(k.final, size)*lines > room+2) { // more of a long request shows, in smaller type
+		lines = ceilDiv(size, 2*tokensInALine)
+	}
 	if k.pieces == nil || lines >= room {
 		lines = 1
 	}
@@ -206,15 +210,19 @@ func (k *requestCard) drawEntry(r Rect, i int) {
 	k.s.Box(cell, 0, p.Panel.towards(colour, 0.22), p.Muted, 1)
 	index, block := strconv.Itoa(i), strconv.Itoa(int(b))
 	font.Colour = p.Ink
-	k.drawFirstFit(r, font, index+" → block "+block, index+" → "+block, index+"→"+block)
-	if !k.narrow { // from the cell to the card's edge, where the line to the block takes over
+	if k.narrow && r.H >= 2.1*font.Size {
+		middle := r.centre()
+		k.s.Text(middle.X, middle.Y-0.5*font.Size, index+" →", font)
+		k.s.Text(middle.X, middle.Y+0.5*font.Size, "block "+block, font)
+		return
+	}
+	k.drawFirstFit(r, font, index+" → block "+block, "block "+block, index+"→"+block)
+	if !k.narrow && k.showsLinkTo(k.req, b) { // to the card's edge, where the line to the block takes over
 		from := Point{r.right(), r.centre().Y}
 		if k.tableLeft {
 			from.X = r.X
 		}
-		if k.showsLinkTo(k.req, b) {
-			k.s.Path([]Point{from, k.exits[i]}, colour, k.linkWidth())
-		}
+		k.s.Path([]Point{from, k.exits[i]}, colour, k.linkWidth())
 	}
 }
 
@@ -224,17 +232,17 @@ func (k *requestCard) drawFolded(r Rect, entries int) {
 		return
 	}
 	for i, b := range k.table[:entries] {
-		if k.cardCount() <= 2 || k.State.Pool.Refs[b] > 1 { // more lines would be a tangle
+		if k.cardCount() <= 2 || k.State.Pool.Refs[b] > 1 || len(k.title) > 2 { // else the block's label does, with no tangle
 			k.leave(i, r)
 		}
 	}
-	p, span := k.Palette, "0"
+	p, head, span, arrow := k.Palette, "entry ", "0", " → block "
 	if entries > 1 {
-		span += "–" + strconv.Itoa(entries-1)
+		head, span, arrow = "entries ", "0–"+strconv.Itoa(entries-1), " → blocks "
 	}
 	k.s.Box(Rect{r.X, r.Y, r.W, r.H + 1}, 0, p.Panel.towards(k.shownColour(k.table[entries-1]), 0.22), p.Muted, 1)
 	font, list := k.font(k.textSize-1, p.Ink), listBlocks(k.table[:entries])
 	font.Align = Centre
-	k.drawFirstFit(r.pad(2, 0), font, "entries "+span+" → blocks "+list, span+" → blocks "+list, span+" → "+list, span+" → "+words.Plural(entries, "block"))
+	k.drawFirstFit(r.pad(2, 0), font, head+span+arrow+list, span+arrow+list, span+" → "+list, span+" → "+words.Plural(entries, "block"))
 	k.name(slide.Table(k.req), r)
 }

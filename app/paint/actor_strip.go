@@ -17,7 +17,8 @@ func (c *staging) drawRequestStrip(a *actor, r Rect) {
 	head := top.cutLeft(0.26 * top.W)
 	c.drawTitle(&head, size, words.Short(a.title, 4))
 	status, colour := a.status(c)
-	c.drawFirstFit(head, c.font(size, colour), status[len(status)-1], strings.Fields(status[0] + " ?")[0])
+	brief, _, _ := strings.Cut(status[len(status)-1], ":")
+	c.drawFirstFit(head, c.font(size, colour), brief)
 	if stored := top.cutRight(7.9 * em); c.shows(slide.Tokens(a.req)) {
 		c.drawFigures(stored, size, a.storedOfAll())
 		c.name(slide.Tokens(a.req), stored)

@@ -16,8 +16,11 @@ func (k *requestCard) drawTokens(r Rect, from, lines int) (newest Rect) {
 		row := Rect{r.X, r.Y + r.H*float64(line)/float64(lines), r.W, r.H / float64(lines)}.pad(0, clamp(0.07*r.H/float64(lines), 0.5, 4))
 		font := k.font(k.textSize, k.Palette.Ink)
 		font.Size = max(min(font.Size, row.H*0.8), k.leastFont)
+		if across > tokensInALine {
+			font.Size = max(0.87*font.Size, k.leastFont)
+		}
 		widths := make([]float64, max(min(across, from+size-start), 0))
-		if across <= tokensInALine {
+		if across <= tokensInALine || row.W > 2.2*k.leastFont*float64(across) {
 			font = k.fitWords(k.actor, start, widths, font, row.W)
 		} else {
 			font.Size = 0
@@ -85,8 +88,8 @@ func (c *staging) drawToken(a *actor, r Rect, i int, font Font) {
 }
 
 func (c *staging) tokenColour(a *actor, i int) Colour {
-	switch {
-	case i < a.live.Cached && c.shows(slide.Hits):
+	switch entry := i / c.blockSize(); {
+	case entry < len(a.table) && c.shownColour(a.table[entry]) == c.Palette.Shared:
 		return c.Palette.Shared
 	case i >= a.live.Computed-a.writing && c.Phase(a.live) != "decode":
 		return c.Palette.Prefill

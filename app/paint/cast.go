@@ -1,6 +1,7 @@
 package paint
 
 import (
+	"github.com/kvreel/kvreel/app/internal/lesson"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
@@ -11,6 +12,8 @@ type Cast struct {
 	Detail func(req int) *analysis.Detail
 	// Usual is the picture to draw if the view names none. If it is empty, the pool's size decides.
 	Usual string
+	// Origins says whose tokens are in the cached blocks of a small pool.
+	Origins lesson.Origins
 	// Pool draws the blocks of the picture "pool", and then answers for what is where.
 	Pool *Pool
 

@@ -27,7 +27,7 @@ type staging struct {
 	cast      Cast
 	s         Surface
 	unit      float64 // 1 on a 720-line screen, and about 0.7 on a phone
-	leastFont float64 // 11 pixels, unless the canvas is smaller than any phone's
+	leastFont float64 // 11 pixels or more, unless the canvas is smaller than any phone's
 	narrow    bool
 	targets   Targets
 	keys      []legend.Key
@@ -75,7 +75,7 @@ func (c *staging) chooseScale(area Rect) {
 		return
 	}
 	c.unit = min(area.W/1200, area.H/450)
-	c.leastFont = min(leastType, 16*c.unit)
+	c.leastFont = max(min(leastType, 16*c.unit), 12*c.unit)
 }
 
 // font scales a size that suits a 720-line screen, but never below what can be read.

@@ -21,7 +21,7 @@ func drawAttentionPicture(c *staging, area Rect) {
 		}
 	}
 	if a == nil || !c.shows(slide.Request(a.req)) {
-		c.drawVacancy(area)
+		c.drawVacancy(area, true)
 		return
 	}
 	gap := 10 * c.unit
@@ -53,7 +53,8 @@ func (c *staging) drawLookBack(a *actor, r Rect) {
 	line := r.cutTop(c.lineHeight(size * 1.15))
 	c.drawTitle(&line, size*1.15, "request "+a.title)
 	if c.shows(slide.Numbers(a.req)) {
-		c.drawFigures(line, size, pluralOf("", a.length(), "token"), countOf("", a.prompt, "in the prompt"), countOf("", a.written, "written"))
+		c.drawFigures(line, size, pluralOf("", a.length(), "token"), countOf("", a.prompt, "in the prompt").or("prompt", "in"),
+			countOf("", a.written, "written").or("written", "out"))
 		c.name(slide.Numbers(a.req), line.pad(0, 2*u))
 	}
 	rows := c.labelRows(&r, a.req, size)

@@ -1,6 +1,8 @@
 package paint
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/internal/slide"
 )
@@ -34,7 +36,7 @@ func drawBlocksPicture(c *staging, area Rect) {
 	memory := c.drawMemory(l.memory, actors)
 	for i, a := range actors {
 		if a == nil {
-			c.drawVacancy(l.requests[i])
+			c.drawVacancy(l.requests[i], slices.Index(actors, nil) == i)
 		} else if l.strips && c.shows(slide.Request(a.req)) {
 			c.drawRequestStrip(a, l.requests[i])
 		} else if c.shows(slide.Request(a.req)) {
@@ -108,11 +110,13 @@ func splitAmong(left, right Rect, requests int, gap float64) []Rect {
 	return places
 }
 
-func (c *staging) drawVacancy(r Rect) {
+func (c *staging) drawVacancy(r Rect, isNext bool) {
 	font := c.font(16, c.Palette.Muted)
 	font.Align = Centre
 	c.s.Box(r, 10*c.unit, 0, c.Palette.Page.towards(c.Palette.Line, 0.6), 1)
-	c.drawFirstFit(r, font, "The next request will show here.", "the next request")
+	if isNext {
+		c.drawFirstFit(r, font, "The next request will show here.", "the next request")
+	}
 }
 
 // explainAs adds a legend entry, in its short wording on a phone.

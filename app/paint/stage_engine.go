@@ -29,7 +29,8 @@ func (c *staging) drawQueue(r Rect) {
 		names = inner.cutTop(inner.H / 2)
 		c.drawTitle(&names, size, "Queue")
 	} else {
-		names = inner.cutRight(inner.W*0.42).pad(0, 7*u)
+		names = inner.cutRight(inner.W*0.38).pad(0, 7*u)
+		inner.cutRight(8 * u)
 		title := inner.cutTop(inner.H / 2)
 		c.drawTitle(&title, 19, "Queue")
 	}

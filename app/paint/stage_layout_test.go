@@ -46,7 +46,7 @@ func (p *proof) misprint(area Rect, least float64) string {
 var (
 	number = regexp.MustCompile(`\d+([,.]\d+)*`)
 	// Blocks' numbers and the entries of a block table are names, and not counts. A phone folds more of them.
-	tableEntry = regexp.MustCompile(`→|table:`)
+	tableEntry = regexp.MustCompile(`→|table:|^block \d`)
 )
 
 func (p *proof) numbers() map[string]bool {

@@ -99,8 +99,8 @@ func (m *memory) placeInRows(blocks []int32) {
 		cell := Rect{W: g.W / float64(n), H: g.H / float64(max(ceilDiv(len(blocks), n), 1))}
 		_, holders, slots := m.partBlock(cell.inset(1))
 		_, side := slotGrid(slots, m.blockSize())
-		if holders.W > 0 && side > 6 {
-			side *= 1.6
+		if holders.W > 2*em && side > 6 {
+			side *= 2.2
 		}
 		if side > best && cell.H >= 1.15*em {
 			cols, best = n, side
@@ -126,7 +126,7 @@ func (m *memory) partBlock(r Rect) (number, holders, slots Rect) {
 	}
 	switch number = slots.cutLeft(1.35 * em); {
 	case r.W > 15*em:
-		holders = slots.cutRight(3.6 * em)
+		holders = slots.cutRight(3.9 * em)
 	case r.W > 9*em:
 		holders = slots.cutRight(2.9 * em)
 	case r.W > 6.5*em:
@@ -166,7 +166,10 @@ func (c *staging) shownColour(b int32) Colour {
 	case slide.Shared:
 		return c.Palette.Shared
 	case slide.Held:
-		if c.State.Pool.Refs[b] == 1 {
+		wasHit := func(r *state.Request) bool { return Position(r, b) < r.Cached/c.blockSize() }
+		if c.shows(slide.Hits) && slices.ContainsFunc(Owners(c.State, b), wasHit) {
+			return c.Palette.Shared
+		} else if c.State.Pool.Refs[b] == 1 {
 			return c.colour(b)
 		}
 		return c.Palette.Used
@@ -217,7 +220,8 @@ func (m *memory) drawBlock(b int32) {
 	font.Bold, font.Align = true, Centre
 	font.Size = max(min(font.Size, 0.8*r.H), m.leastFont)
 	m.s.Text(number.centre().X-0.5, number.centre().Y, strconv.Itoa(int(b)), font)
-	m.drawSlots(slots, b, owners)
+	source, entry := m.tokensIn(b, owners)
+	m.drawSlots(slots, b, source, entry)
 	if mark != nil && mark.Kind >= player.Evicted && m.strength(mark) > 0.3 {
 		side := min(1.2*font.Size, r.H)
 		sign := Rect{r.right() - side - 1, number.centre().Y - side/2, side, side}
@@ -229,20 +233,33 @@ func (m *memory) drawBlock(b int32) {
 		m.s.Text(sign.centre().X, sign.centre().Y, "#", font)
 		m.name(slide.Hashes, sign)
 	}
-	if len(names) > 0 { // a name is whole or left out, as a part of one could be another's
-		for _, text := range []string{strings.Join(names, " "), strings.Join(names, "\u2009"), names[0] + "…"} {
-			if m.s.Measure(text, font) <= holders.W {
-				m.s.Text(holders.centre().X, holders.centre().Y, text, font)
-				break
-			}
+	var labels []string // a name is whole or left out, as a part of one could be another's
+	if len(names) > 0 {
+		labels = []string{strings.Join(names, " "), strings.Join(names, "\u2009"), names[0] + "…", ""}
+	} else if source != nil {
+		font, labels = m.font(13, p.Muted), []string{"was " + source.title, "(" + source.title + ")", ""}
+	}
+	font.Align = Centre
+	m.drawFirstFit(holders, font, labels...)
+}
+
+// tokensIn returns a request that has the tokens that are in a block, and at which entry of its table. It may be nil.
+func (m *memory) tokensIn(b int32, owners []*state.Request) (source *actor, entry int) {
+	for _, a := range m.actors {
+		if a != nil && slices.Contains(owners, a.live) && slices.Contains(a.table, b) {
+			return a, slices.Index(a.table, b)
 		}
 	}
+	if origin, known := m.cast.Origins[m.State.Pool.IDs[b]]; known && m.stateOf(b) == slide.Cached {
+		return m.newActor(origin.Req), origin.Entry
+	}
+	return nil, 0
 }
 
 // shownMark returns what has just happened to a block, unless that idea is hidden.
 func (m *memory) shownMark(b int32) *player.Mark {
 	mark := m.marks[b]
-	if mark == nil {
+	if mark == nil || (mark.Kind < player.Evicted && !m.Moving) { // a flash that stood still would need explaining
 		return nil
 	}
 	part := [...]string{player.Hit: slide.Hits, player.Released: slide.Cached, player.Evicted: slide.Evicted, player.Preempted: slide.Preempted}[mark.Kind]
@@ -253,7 +270,7 @@ func (m *memory) shownMark(b int32) *player.Mark {
 }
 
 // drawSlots fills a block's slots, and writes in each its token if that is known and the slots are wide enough for words.
-func (m *memory) drawSlots(r Rect, b int32, owners []*state.Request) {
+func (m *memory) drawSlots(r Rect, b int32, source *actor, entry int) {
 	const mostSlots = 64
 	p, size, colour := m.Palette, m.blockSize(), m.shownColour(b)
 	f, partial := m.fills[b]
@@ -275,12 +292,6 @@ func (m *memory) drawSlots(r Rect, b int32, owners []*state.Request) {
 		m.s.Fill(Rect{r.X, r.Y, r.W * float64(f.written) / float64(size), r.H}, colour)
 		return
 	}
-	var owner *actor
-	for _, a := range m.actors {
-		if a != nil && slices.Contains(owners, a.live) && slices.Contains(a.table, b) {
-			owner = a
-		}
-	}
 	gap := clamp(side*0.12, 1, 4)
 	w, h := (r.W+gap)/float64(cols), (r.H+gap)/float64(ceilDiv(size, cols))
 	font := m.font(14, 0)
@@ -290,9 +301,9 @@ func (m *memory) drawSlots(r Rect, b int32, owners []*state.Request) {
 			shade = m.emptySlot().towards(fresh, reached-float64(i))
 		}
 		m.s.Fill(slot, shade)
-		if owner != nil && float64(i)+0.5 < reached && slot.W > 3.2*font.Size && slot.H >= font.Size {
+		if source != nil && float64(i)+0.5 < reached && slot.W > 2.7*font.Size && slot.H >= font.Size {
 			font.Colour, font.Align = shade.readable(), Centre
-			m.drawFirstFit(slot, font, owner.word(slices.Index(owner.table, b)*size+i))
+			m.drawFirstFit(slot, font, source.word(entry*size+i))
 		}
 	}
 }

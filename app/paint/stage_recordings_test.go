@@ -7,6 +7,7 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/kvreel/kvreel/app/internal/lesson"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -52,6 +53,7 @@ func lessons(t *testing.T) map[string]recording {
 			all[s.Name+", "+choice] = record(t, rerun.Header(), rerun.Run)
 		}
 	}
+	all["a real model"] = opened(t, "../../web/gallery/chats.jsonl.zst")
 	for _, settings := range []string{
 		"num_blocks=25", "num_blocks=9", "num_blocks=33 block_size=2", "num_blocks=7 block_size=8 max_num_batched_tokens=4",
 		"num_blocks=33 block_size=16 max_num_batched_tokens=64 max_num_seqs=8",
@@ -73,7 +75,14 @@ func (r recording) still(t *testing.T, query string) still {
 	if f.View.Apply(query); f.State.Header.Title == "Playground" {
 		f.View.Mode = view.Playground
 	}
-	return still{f, Cast{Bars: r.analysis.Lanes(analysis.LaneQuery{}).Bars, Detail: r.analysis.Request}}
+	origins := lesson.Origins{}
+	cursor, err := r.reel.NewCursor()
+	check(t, err)
+	cursor.State.OnOp = origins.Note
+	for step := 1; step <= r.reel.Index.Steps && len(f.State.Pool.Refs) <= StageBlocks; step++ {
+		check(t, cursor.SeekNth(step))
+	}
+	return still{f, Cast{Origins: origins, Bars: r.analysis.Lanes(analysis.LaneQuery{}).Bars, Detail: r.analysis.Request}}
 }
 
 func sceneNamed(t *testing.T, text string) recording {

@@ -57,7 +57,7 @@ func (c *staging) drawSpotlight(area, keys Rect, texts []Rect) {
 	lit = joinNeighbours(lit, margin)
 	shape := bridge(lit, margin+line)
 	for _, r := range around(c.s, area, append([]Rect{keys}, shape...)) {
-		c.s.Fill(r, c.Palette.Page.alpha(0.45))
+		c.s.Fill(r, c.Palette.Page.alpha(0.42))
 	}
 	drawOutline(c.s, shape, 6*c.unit, c.Palette.Ink, line)
 	if from, found := c.pointerStart(lit, area, texts); found {

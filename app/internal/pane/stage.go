@@ -1,6 +1,7 @@
 package pane
 
 import (
+	"github.com/kvreel/kvreel/app/internal/lesson"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/paint"
@@ -14,6 +15,7 @@ type Stage struct {
 	Base
 	picture paint.Stage
 	lanes   library.Query[analysis.LaneQuery, analysis.Lanes]
+	origins library.Query[struct{}, lesson.Origins]
 	Actors  Details
 	grabbed gestures // keeps a gesture, even if a cue changes the picture meanwhile
 
@@ -50,6 +52,8 @@ func (st *Stage) Update(c *Context) {
 		st.pool.Update(c)
 	case picture == slide.Time && c.View.Req != 0:
 		st.request.Ask(c.Asker, work.Request, c.View.Req, c.Recording)
+	case picture == slide.Blocks && isSmall(c.Recording) && hasPool(c):
+		st.origins.Ask(c.Asker, work.Origins, struct{}{}, c.Recording)
 	case picture == slide.Chart:
 		st.series.Ask(c.Asker, work.Series, c.InSight(), c.Recording)
 	}

@@ -18,6 +18,9 @@ func (st *Stage) Cast(c *Context) paint.Cast {
 	if lanes := st.lanes.Value; lanes != nil && isSmall(c.Recording) {
 		cast.Bars = lanes.Bars
 	}
+	if origins := st.origins.Value; origins != nil && st.origins.IsAbout(c.Recording) {
+		cast.Origins = *origins
+	}
 	switch picture := c.StagePicture(); {
 	case picture == slide.Time:
 		st.castRequest(c, &cast)
