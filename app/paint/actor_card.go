@@ -1,7 +1,6 @@
 package paint
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/kvreel/kvreel/app/internal/slide"
@@ -101,13 +100,14 @@ func (k *requestCard) drawTable(r Rect) {
 		return
 	}
 	var note Rect // for the newest token's label
-	if room >= 5 || room >= 3 && k.cardCount() <= 2 {
+	if left := r.H/least - 1.15; left >= 4 || left >= 2 && k.cardCount() <= 2 {
 		note = r.cutBottom(least)
 		r.cutBottom(0.15 * least) // for its arrow
 		room = int(r.H/least + 0.01)
 	}
-	lines := ceilDiv(size, tokensInALine)                   // for each entry
-	if !k.narrow && (lines >= room || ceilDiv(k.final, size)*lines > room+2) { // more of a long request shows, in smaller type
+	lines := ceilDiv(size, tokensInALine) // for each entry
+	// Where not even two entries would fit, each takes fewer lines in smaller type.
+	if !k.narrow && 2*lines >= room {
 		lines = ceilDiv(size, 2*tokensInALine)
 	}
 	if k.pieces == nil || lines >= room {
@@ -117,8 +117,11 @@ func (k *requestCard) drawTable(r Rect) {
 	entries := max(ceilDiv(k.length(), size), len(k.table))
 	first, last := 0, entries
 	if entries*lines > room { // the entries around the latest with a block stay, and one line stands for those on each side
-		shown := (room - 1) / lines
-		first = max(cmp.Or(len(k.table), entries)-shown, 0)
+		shown, end := (room-1)/lines, len(k.table)
+		if end == 0 || end == entries-1 { // the newest token may be alone in an entry that has no block yet
+			end = entries
+		}
+		first = max(end-shown, 0)
 		if first > 0 && first+shown < entries {
 			shown = max(room-2, 0) / lines
 			first = max(len(k.table)-shown, 0)

@@ -82,7 +82,7 @@ func drawBars(s Surface, axis Axis, f *Frame, bars []analysis.Bar, firstRow, row
 			continue
 		}
 		y := math.Round(axis.Area.Y + float64(row)*height)
-		whole := Rect{X: axis.place(bar.Start), Y: y, H: math.Round(axis.Area.Y+float64(row+1)*height) - y - gap}
+		whole := Rect{X: axis.place(bar.Start), Y: y, H: max(math.Round(axis.Area.Y+float64(row+1)*height)-y-gap, 0)}
 		c := caption{name: bar.Name}
 		for _, segment := range bar.Segments {
 			x := whole.right()

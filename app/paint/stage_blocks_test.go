@@ -50,6 +50,23 @@ func TestSevenTokensFillSixSlots(t *testing.T) {
 	atCue(t, 0, "").proof(projector).expect(t, map[string]string{slide.Tokens(1): "7 tokens 6 in slots", slide.Table(1): "0 → block 1 1 → block 2"})
 }
 
+func TestFoldingATableNeverHidesTheNewestToken(t *testing.T) {
+	for _, size := range []string{`"block_size": 2, "num_blocks": 25`, `"block_size": 4, "num_blocks": 13`} {
+		run := sceneNamed(t, strings.Replace(twoQuestions, `"block_size": 4, "num_blocks": 13`, size, 1))
+		s := run.still(t, "")
+		for step, token := range run.analysis.Request(1).Output {
+			seek(t, s.Frame, token.Time)
+			for _, area := range phoneCanvases {
+				for _, r := range s.State.Running {
+					if r.Generated > 0 && s.proof(area).parts[slide.Newest(r.Req)] == nil {
+						t.Errorf("with %s in %v, step %d does not show the newest token of %s", size, area, step, Name(r))
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestAHitIsCountedWhereItShows(t *testing.T) {
 	atCue(t, 1, "").proof(projector).expect(t, map[string]string{
 		slide.Numbers(2): "7 prompt tokens 1 written 4 hit", slide.Hits: "4 hit tokens", slide.Shared: "1 shared", slide.Block(1): "A B", slide.Table(2): "0 → block 1",

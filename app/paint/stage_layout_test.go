@@ -49,11 +49,24 @@ var (
 	tableEntry = regexp.MustCompile(`→|table:|^block \d`)
 )
 
+func (p *proof) isIn(kind string, text placedText) bool {
+	for part, rects := range p.parts {
+		if slide.Lists(kind, part) && slices.ContainsFunc(rects, func(r Rect) bool { return r.Has(text.centre()) }) {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *proof) numbers() map[string]bool {
 	found := map[string]bool{}
 	for _, text := range p.texts {
-		isBlock := slices.ContainsFunc(p.parts["block:"+text.text], func(r Rect) bool { return r.Has(text.centre()) })
-		if !isBlock && !tableEntry.MatchString(text.text) {
+		if !number.MatchString(text.text) {
+			continue
+		}
+		isBlock := p.isIn("block", text)
+		isToken := !text.bold && p.isIn("tokens", text) // a reply may have digits
+		if !isBlock && !isToken && !tableEntry.MatchString(text.text) {
 			for _, n := range number.FindAllString(text.text, -1) {
 				found[n] = true
 			}

@@ -112,6 +112,7 @@ type placedText struct {
 	Rect
 	text string
 	size float64
+	bold bool
 }
 
 func (s still) proof(area Rect) *proof {
@@ -146,7 +147,7 @@ func (p *proof) Measure(text string, font Font) (width float64) {
 
 func (p *proof) Text(x, y float64, text string, font Font) {
 	width := p.Measure(text, font)
-	p.texts = append(p.texts, placedText{Rect{x - width*float64(font.Align)/2, y - font.Size/2, width, font.Size}, text, font.Size})
+	p.texts = append(p.texts, placedText{Rect{x - width*float64(font.Align)/2, y - font.Size/2, width, font.Size}, text, font.Size, font.Bold})
 }
 
 func (p *proof) Path(points []Point, _ Colour, _ float64) { p.lines = append(p.lines, points) }

@@ -27,7 +27,7 @@ func TestThePlaygroundsCachedBlocksSayWhoseTheyWere(t *testing.T) {
 	site := tourSite(t)
 	synctest.Test(t, func(t *testing.T) {
 		p := viewertest.Open(t, site, "mode=playground")
-		p.Click("button", "^Send twice$")
+		p.Click("form", "Send")
 		for range 200 {
 			p.Frame(0.25)
 			p.Wait()
