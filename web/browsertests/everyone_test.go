@@ -45,6 +45,7 @@ func TestAccessibility(t *testing.T) {
 				{"#mode=tour&scene=preemption&t=10.5", "#caption", "Preemption"},
 				{"#mode=playground", "h1", "Playground"},
 				{"#mode=gallery", "h1", "Gallery"},
+				{"#mode=stage&scene=burst&t=14&picture=change", ".chooser", "Simulate"},
 				{"#scene=burst&t=14", "#findings", "Worst case"},
 				{"#scene=burst&t=14&req=235&tab=table", "#table-count", "of 600"},
 				{"#scene=burst&t=14&block=900&tab=charts", ".charts", "Distributions"},
