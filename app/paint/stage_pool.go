@@ -3,6 +3,7 @@ package paint
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/internal/owners"
@@ -69,11 +70,13 @@ func (t typesetter) drawPoolClock(r Rect) float64 {
 // drawCounts gives each figure a place of its own, so that none moves as another grows.
 func (t typesetter) drawCounts(r Rect) {
 	totals := &t.State.Totals
+	noun := func(n int, one string) string { return strings.TrimPrefix(words.Plural(n, one), words.Count(n)+" ") }
+	blocks, preemptions := noun(totals.Evictions, "block"), noun(totals.Preemptions, "preemption")
 	counts := []struct{ part, value, label, short string }{
 		{slide.Running, words.Count(len(t.State.Running)), "running now", "running"},
 		{slide.Hits, words.Percent(float64(totals.CachedPromptTokens), float64(totals.PromptTokens)), "hit rate so far", "hit rate so far"},
-		{slide.Evictions, slide.EvictedSoFar(t.State), "blocks evicted so far", "evicted"},
-		{slide.Preemptions, words.Count(totals.Preemptions), "preemptions so far", "preemptions"},
+		{slide.Evictions, slide.EvictedSoFar(t.State), blocks + " evicted so far", "evicted"},
+		{slide.Preemptions, words.Count(totals.Preemptions), preemptions + " so far", preemptions},
 	}
 	shares := []float64{0.175, 0.255, 0.32, 0.25}
 	if t.compact {

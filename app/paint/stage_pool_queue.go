@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/legend"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
@@ -88,6 +89,9 @@ func (t typesetter) drawQueueAbove(area Rect, clockWidth float64) {
 }
 
 func (t typesetter) drawQueueMarks(g queueGrid) {
+	if g.perMark == 1 && t.State.Totals.Preemptions > 0 {
+		t.explain(legend.Key{Group: legend.Detail, Label: "waits again", Sign: legend.Wedge, Colours: []uint32{uint32(t.Palette.Preempted)}})
+	}
 	side, n := g.pitch-math.Ceil(g.pitch/6), 0
 	for group := range slices.Chunk(t.State.Waiting, g.perMark) {
 		r := Rect{snap(t.s, g.area.X) + g.pitch*float64(n%g.cols), snap(t.s, g.area.Y) + g.pitch*float64(n/g.cols), side, side}

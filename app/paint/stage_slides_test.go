@@ -96,7 +96,7 @@ func TestThePoolsSlideHasTheStatesNumbersAndItsQueue(t *testing.T) {
 				words.Count(len(st.Waiting))+" waiting", words.Count(len(st.Running))+" running",
 				words.Count(st.Pool.Shared)+" shared", words.Count(st.Pool.Used)+" held", words.Count(st.Pool.Cached)+" cached", words.Count(st.Pool.Empty)+" empty",
 				words.Percent(float64(st.Totals.CachedPromptTokens), float64(st.Totals.PromptTokens))+" hit rate so far",
-				words.Count(st.Totals.Evictions), words.Count(st.Totals.Preemptions)+" preemptions")
+				words.Count(st.Totals.Evictions), words.Plural(st.Totals.Preemptions, "preemption"))
 			queue, perMark, drawn := parts[slide.Queue][0], 1, 0.0
 			for _, n := range []int{2, 5, 10, 20, 50} {
 				if slices.ContainsFunc(s.texts, func(text string) bool { return strings.Trim(text, "()") == words.Count(n)+" to a mark" }) {
@@ -124,6 +124,18 @@ func TestThePoolsSlideHasTheStatesNumbersAndItsQueue(t *testing.T) {
 	}
 	if longest < 229 || f.State.Totals.Evictions == 0 {
 		t.Errorf("the run has a queue of only %d, and %d evictions", longest, f.State.Totals.Evictions)
+	}
+}
+
+func TestThePoolsSlideExplainsPreemptionOnceItHasHappened(t *testing.T) {
+	f, _ := onStage(t, cramped, "picture=pool")
+	for _, area := range slideSizes {
+		seek(t, f, 0)
+		if s, _ := drawSlide(t, area, f, Cast{}); slices.Contains(s.texts, "just preempted") {
+			t.Errorf("before any preemption, the legend has it: %q", s.texts)
+		}
+		seek(t, f, 3)
+		drawSlide(t, area, f, Cast{}, "waits again", "just preempted", "recompute")
 	}
 }
 
