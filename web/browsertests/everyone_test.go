@@ -49,7 +49,7 @@ func TestAccessibility(t *testing.T) {
 				{"#scene=burst&t=14", "#findings", "Worst case"},
 				{"#scene=burst&t=14&req=235&tab=table", "#table-count", "of 600"},
 				{"#scene=burst&t=14&block=900&tab=charts", ".charts", "Distributions"},
-				{"#scene=burst&t=14&tab=cues", "#cues", "Draft a talk"},
+				{"#scene=burst&t=14&tab=cues", "#cues", "Choose a cue"},
 			} {
 				b.link(stop.link)
 				b.shows(stop.selector, stop.text)

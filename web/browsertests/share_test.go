@@ -32,6 +32,13 @@ func openOffline(t *testing.T, path string) *tab {
 	return b
 }
 
+// dragOut presses at a point and lets go in the window's corner, as selecting text past a form's edge does.
+func (b *tab) dragOut(from *point) {
+	b.t.Helper()
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, from.X, from.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, 2, 2, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+}
+
 func (b *tab) addCue(title string) {
 	b.t.Helper()
 	b.press("c")
@@ -61,9 +68,7 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 	b.shows(".talk-cues", `^1\s+early\s+.*\s+2\s+late\s+.*$`)
 	b.click("early")
 	b.fill("[name=cue-title]", "first")
-	field := b.find("[name=cue-title]", "", 0.9, 0.5) // a selection that is dragged out of the editor loses nothing
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, field.X, field.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
-		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, 2, 2, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	b.dragOut(b.find("[name=cue-title]", "", 0.9, 0.5))
 	b.press(kb.Escape)
 	b.shows("#caption", "^first About early")
 	eval[bool](b, "(confirm = (text) => !(asked = text), true)")
@@ -84,6 +89,7 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 	}
 
 	b.click("^Share$")
+	b.dragOut(b.find("h2", "Share", 0.02, 0.5)) // which closes no dialog
 	b.snap("share")
 	b.click("one HTML file")
 	b.shows("#notice", `chat\.html\. It contains no prompt texts, no pieces of output text, 240 request ids, 2 captions`)

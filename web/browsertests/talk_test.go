@@ -44,6 +44,14 @@ func (b *tab) presenter() *tab {
 	return window
 }
 
+// hasItsStyle waits until the presenter's window has the style sheet, which the page's policy must allow.
+func (b *tab) hasItsStyle() {
+	b.t.Helper()
+	b.until(func() string {
+		return unless(eval[string](b, `getComputedStyle(document.querySelector("main")).display`) == "grid", "the presenter's window has no style")
+	})
+}
+
 func TestATalkIsDraftedEditedAndGivenOffline(t *testing.T) {
 	file := made(t, "production.jsonl.zst", "simulate", "gen:chat,sessions=105,turns=5,system=1000,input=2000,output=70,rate=4,think=5",
 		"--gpu", "h100", "--model", "llama-3.1-8b", "--num-blocks", "30000", "--max-num-seqs", "256")
@@ -96,6 +104,9 @@ func TestATalkIsDraftedEditedAndGivenOffline(t *testing.T) {
 	saved := b.download("*.html")
 	b.shows("#saved", "^Saved$")
 
+	b.press("p")
+	b.presenter().hasItsStyle()
+
 	talk := openOffline(t, saved)
 	talk.resize(1280, 720)
 	talk.shows(".theatre h1", "^Why our cache fell over$")
@@ -128,9 +139,7 @@ func TestATalkIsDraftedEditedAndGivenOffline(t *testing.T) {
 			window.snap("talk-presenter")
 		}
 	}
-	if layout := eval[string](window, `getComputedStyle(document.querySelector("main")).display`); layout != "grid" {
-		t.Errorf("the presenter's window has no style: its layout is %q", layout)
-	}
+	window.hasItsStyle()
 	window.press(kb.PageDown + kb.F5 + "b")
 	talk.find("#blank", "", 0, 0)
 	talk.press(kb.PageUp) // which only shows the screen again

@@ -119,7 +119,8 @@ func (s *session) act() {
 	case n < 57:
 		s.do(pick(s, action.SelectRequest(s.IntN(14)), action.Select{Block: s.IntN(80)}))
 	case n < 64:
-		key := pick(s, " ", "Home", "End", "[", "]", "Escape", "s", "+", "-", "z", "x", "w", "w", "q", "d", "r", "Shift+ArrowLeft", "PageDown", "PageUp")
+		key := pick(s, " ", "Home", "End", "[", "]", "Escape", "s", "+", "-", "z", "x", "w", "w", "q", "d", "r", "Shift+ArrowLeft", "PageDown", "PageUp",
+			"c", "e", "ArrowDown", "Shift+ArrowUp", "Delete", "Ctrl+z", "Ctrl+y")
 		s.note("key %q", key)
 		p.Key(key)
 	case n < 71:

@@ -56,7 +56,12 @@ func renderBlank(c *Context) ui.Part {
 // renderEditor edits the talk, beside the stage or as a tab of the workbench.
 func renderEditor(c *Context) ui.Part {
 	r, onStage := c.Recording, c.View.OnStage()
-	return ui.Div("editor", ui.ID("cues"),
+	tools := ui.Div("toolbar tools",
+		ui.Button("", "Add a cue here", action.EditCue{Index: -1}, ui.Title("With this moment and this view (C)")),
+		ui.Button(when(len(r.Cues) == 0, "primary"), "Draft a talk", action.DraftTalk{}, ui.Title("Make cues from the findings, after any that there are")),
+		ui.If(!onStage, ui.Button("", "Edit on the stage", action.EditOnStage{})),
+	)
+	editor := ui.Div("editor", ui.ID("cues"),
 		ui.Div("editor-talk",
 			ui.Div("toolbar editor-title",
 				c.talkField("input", "talk-title", model.TalkTitle, ui.Label("The talk's title"), ui.Attr("placeholder", "Title: "+cmp.Or(r.Header().Title, r.Name))),
@@ -64,17 +69,14 @@ func renderEditor(c *Context) ui.Part {
 				renderUndo(redoIcon, "Redo", r.Redoable, action.Redo{}),
 				ui.If(onStage, ui.IconButton(ui.Close, "Close the editor", action.ToggleEditor{})),
 			),
-			ui.Div("toolbar",
-				ui.Button("", "Add a cue here", action.EditCue{Index: -1}, ui.Title("With this moment and this view (C)")),
-				ui.Button(when(len(r.Cues) == 0, "primary"), "Draft a talk", action.DraftTalk{}, ui.Title("Make cues from the findings, after any that there are")),
-				ui.If(!onStage, ui.Button("", "Edit on the stage", action.EditOnStage{})),
-			),
+			when[ui.Part](onStage, tools),
 			ui.Div("", ui.Attr("role", "status"), renderDrafting(c.Drafting)),
 			renderCueList(c),
 		),
 		ui.Div("editor-cue", c.ShowIf(c.Chosen() >= 0, cueForm), ui.If(c.Chosen() < 0, renderNoneChosen(r))),
 		renderSaving(r),
 	)
+	return ui.Group{when[ui.Part](!onStage, tools), editor} // the workbench has room for them beside its tabs
 }
 
 func renderDrafting(d *model.Drafting) ui.Part {

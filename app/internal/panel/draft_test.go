@@ -130,3 +130,23 @@ func TestADraftThatFailsSaysSo(t *testing.T) {
 		})
 	}
 }
+
+func TestADraftOfARecordingWithoutCausesSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := openRecorded(t, "recorder/testdata/figures/observed.jsonl", "mode=stage&t=0")
+		p.Do(action.DraftTalk{})
+		for i := range p.Current().Cues {
+			p.Do(action.GoToCue{Index: i})
+			checkDraftedCue(t, p)
+		}
+		p.Do(action.GoToCue{Index: 1})
+		p.Shows("#caption", "^No findings This recording did not see the engine")
+	})
+	synctest.Test(t, func(t *testing.T) {
+		idle := `{"type":"header","step":0,"timestamp":0,"payload":{"version":1,"source":"observed","engine":"vllm","settings":{}}}` + "\n"
+		p := viewertest.Open(t, viewertest.SiteOf("idle.jsonl", viewertest.File{Contents: []byte(idle)}), "mode=stage")
+		p.Do(action.DraftTalk{})
+		p.Key("PageDown")
+		p.Shows("#caption", "little to judge")
+	})
+}

@@ -138,8 +138,14 @@ func TestATalkMayGoBackInTime(t *testing.T) {
 
 		p.Key("e", "Shift+ArrowUp", "Shift+ArrowUp", "Shift+ArrowUp", "Shift+ArrowUp")
 		wantTitles(t, p, "last first second chart")
-		if cues := p.Current().Cues; cues[0].Place != 1 || cues[3].Place != 4 {
-			t.Errorf("a file would not keep the order of %v", cues)
+		p.Fill("cue-notes", "Mine")
+		p.Fill("talk-title", "Backwards")
+		p.Click("#cues button", "one HTML file")
+		copied := viewertest.Open(t, p.Copies[0], "")
+		wantTitles(t, copied, "last first second chart")
+		wantOn(t, copied, "last", 0.3)
+		if got := copied.Prompter(); got.Talk != "Backwards" || got.Notes != "Mine" {
+			t.Errorf("the copy has %+v", got)
 		}
 	})
 }
