@@ -104,4 +104,8 @@ func TestTheLiveViewOfAWindow(t *testing.T) {
 	check(t, stop())
 	b.shows("#notice", "^The recording has ended")
 	b.shows("#live", `^\(absent\)$`)
+
+	b.click("^Share$") // its server has gone
+	b.click("one HTML file")
+	openOffline(t, b.download("live.restart1.html")).shows("#step", `^step \d`)
 }

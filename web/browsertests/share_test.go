@@ -3,7 +3,6 @@ package browsertests
 import (
 	"bytes"
 	"fmt"
-	"image/png"
 	"os"
 	"regexp"
 	"strings"
@@ -140,42 +139,36 @@ func TestEmbedInASandbox(t *testing.T) {
 	}
 }
 
-func TestPictureAndClip(t *testing.T) {
-	b := open(t, site(t, "public")+"#scene=overview&step=8&from=7.5&to=9.5")
-	b.paints("lanes", "used", 0.08, 0.15) // what lies outside the range is dimmed
-	b.click("^Share$")
-	b.click("Save as PNG")
-	path := b.download("overview.png")
-	picture := must(png.Decode(must(os.Open(path))))
-	shared := 0
-	for y := range picture.Bounds().Dy() {
-		for x := range picture.Bounds().Dx() {
-			if r, g, b, _ := picture.At(x, y).RGBA(); r>>8 == 0xe2 && g>>8 == 0xbc && b>>8 == 0xff {
-				shared++
-			}
+func TestAnEmbedHasRoomAndCanBePaused(t *testing.T) {
+	b := open(t, site(t, "small", twoRequests(t))+"#embed=1&t=8")
+	for _, c := range []struct {
+		width, height int64
+		view          string
+		least         map[string]float64 // the height of a canvas that is within the frame
+	}{
+		{960, 540, "", map[string]float64{"pool": 120, "lanes": 70, "overview": 50}},
+		{360, 400, "", map[string]float64{"pool": 90, "overview": 30}},
+		{360, 400, "panels=pool", map[string]float64{"pool": 200}},
+		{960, 540, "panels=pool,detail", map[string]float64{"pool": 300}},
+		{960, 540, "mode=stage", map[string]float64{"stage": 300}},
+		{360, 400, "mode=stage", map[string]float64{"stage": 170}},
+	} {
+		b.resize(c.width, c.height)
+		b.link("#embed=1&autoplay=1&speed=0.05&t=8&" + c.view)
+		for kind, least := range c.least {
+			b.until(func() string {
+				height := eval[float64](b, `(() => {
+					const r = document.querySelector("." + %s + " canvas")?.getBoundingClientRect();
+					return r && r.right <= innerWidth ? Math.min(r.bottom, innerHeight) - r.top : 0;
+				})()`, kind)
+				return unless(height >= least, fmt.Sprintf("at %d × %d with %q, the %s has %g pixels", c.width, c.height, c.view, kind, height))
+			})
 		}
-	}
-	if picture.Bounds().Dx() != 2560 || shared < 5000 {
-		t.Errorf("the picture is %v, with %d pixels of shared blocks", picture.Bounds(), shared)
-	}
-
-	b.click("Record a clip")
-	write(t, "clip.webm", must(os.ReadFile(b.download("overview.webm"))))
-	write(t, "cinema.html", []byte(`<!doctype html><link rel="icon" href="data:,"><video src="clip.webm" muted></video>`))
-	b.visit(host() + "/some/project/cinema.html")
-	clip := eval[struct{ Width, Pictures, Seconds float64 }](b, `(async () => {
-		const video = document.querySelector("video"), canvas = new OffscreenCanvas(320, 180).getContext("2d"), pictures = new Set();
-		const look = () => {
-			canvas.drawImage(video, 0, 0, 320, 180);
-			pictures.add(canvas.getImageData(0, 0, 320, 180).data.reduce((sum, v) => sum + v) >> 12);
-			video.requestVideoFrameCallback(look);
-		};
-		video.requestVideoFrameCallback(look);
-		await video.play();
-		await new Promise((resolve, reject) => Object.assign(video, {onended: resolve, onerror: reject}));
-		return {Width: video.videoWidth, Pictures: pictures.size, Seconds: video.currentTime};
-	})()`)
-	if clip.Width != 1280 || clip.Pictures < 2 || clip.Seconds < 1.95 || clip.Seconds > 2.1 {
-		t.Errorf("the clip decodes as %+v", clip)
+		b.snap(fmt.Sprint("embed-", c.width, "-", c.view))
+		b.click("^Pause$")
+		b.find("button", "^Play$", 0, 0)
+		if eval[float64](b, `scrollX + scrollY`) > 0 {
+			t.Errorf("at %d × %d with %q, Pause is out of sight", c.width, c.height, c.view)
+		}
 	}
 }

@@ -26,9 +26,12 @@ func CopyCueFields(to *view.View, from view.View, chosen func(name string) bool)
 	to.Order, to.Left = order, left
 }
 
-// OwnView returns the view without what the present cue has set in it, but for the panels.
+// OwnView returns the view without what the present cue has set in it, but for the panels, and without the cues' editor.
 func (p *Playback) OwnView() view.View {
 	v := p.View
+	if v.Tab == CuesTab {
+		v.Tab = view.Default().Tab
+	}
 	if i := p.CueIndex(); i >= 0 {
 		cued := ViewOf(&p.Current().Cues[i])
 		CopyCueFields(&v, view.Default(), func(name string) bool {
