@@ -59,8 +59,8 @@ func (h *host) SaveRecording(asPage bool) {
 // pageAssets names the viewer's files that a single file holds.
 var pageAssets = [...]string{shell.WasmFile, shell.StyleFile, shell.NoticesFile}
 
-// keepAssets fetches them now if a recording is live, because its server stops with it. The result is usually wanted
-// only then.
+// keepAssets fetches them now if a recording is live, because its server stops with it, and a page is usually saved
+// after that.
 func (h *host) keepAssets() {
 	if !slices.ContainsFunc(h.page.model.Config.Recordings, func(r shell.Recording) bool { return r.Live }) {
 		return

@@ -32,13 +32,14 @@ type Film struct {
 
 	encoder js.Value
 	release func()
-	frames  []webm.Frame
+	video   webm.Video
+	body    BlobWriter // of the file
 
 	rgba, planes []byte // of the latest frame
 	planesInJS   js.Value
 }
 
-// NewFilm returns a blank canvas of that size, which must be even, and its encoder.
+// NewFilm returns a blank canvas of that size, which must be even, and its encoder. It waits for the browser.
 func NewFilm(width, height float64) (*Film, error) {
 	class := global.Get("VideoEncoder")
 	if !class.Truthy() {
@@ -51,11 +52,22 @@ func NewFilm(width, height float64) (*Film, error) {
 	output := js.FuncOf(func(_ js.Value, args []js.Value) any {
 		data := uint8Array.New(args[0].Get("byteLength"))
 		args[0].Call("copyTo", data)
-		f.frames = append(f.frames, webm.Frame{Data: FromJS(data), Key: args[0].Get("type").String() == "key"})
+		_, _ = f.body.Write(f.video.Add(webm.Frame{Data: FromJS(data), Key: args[0].Get("type").String() == "key"})) // a BlobWriter cannot fail
 		return nil
 	})
 	f.encoder, f.release = class.New(map[string]any{"output": output, "error": ignore}), output.Release // Save reports a failure
-	f.encoder.Call("configure", map[string]any{"codec": "vp8", "width": width, "height": height, "bitrate": 10e6, "framerate": FilmRate})
+	// VP9 loses nothing at a quantizer of 0. VP8 cannot be told its quantizer, and comes closest with a bit rate to spare.
+	config := map[string]any{
+		"codec": "vp09.00.31.08", "bitrateMode": "quantizer", "hardwareAcceleration": "prefer-software", "width": width, "height": height, "framerate": FilmRate,
+	}
+	f.video = webm.Video{Width: int(width), Height: int(height), Rate: FilmRate}
+	answer, err := Await(class.Call("isConfigSupported", config))
+	// A browser leaves out of its answer the keys that it does not know.
+	f.video.VP9 = err == nil && answer.Get("supported").Truthy() && answer.Get("config").Get("bitrateMode").Equal(js.ValueOf("quantizer"))
+	if !f.video.VP9 {
+		config = map[string]any{"codec": "vp8", "bitrate": 100e6, "width": width, "height": height, "framerate": FilmRate}
+	}
+	f.encoder.Call("configure", config)
 	return f, nil
 }
 
@@ -72,7 +84,7 @@ func (f *Film) Add() bool {
 		"colorSpace": map[string]any{"matrix": "smpte170m", "fullRange": false, "transfer": "iec61966-2-1", "primaries": "bt709"},
 	})
 	defer frame.Call("close")
-	options := map[string]any{"keyFrame": f.Added%(2*FilmRate) == 0}
+	options := map[string]any{"keyFrame": f.Added%(4*FilmRate) == 0, "vp9": map[string]any{"quantizer": 0}}
 	f.Added++
 	return Try(func() { f.encoder.Call("encode", frame, options) }) == nil
 }
@@ -90,7 +102,7 @@ func (f *Film) Save(name string) error {
 		return fmt.Errorf("the browser could not encode the clip (%w)", err)
 	}
 	f.encoder.Call("close")
-	file := webm.File(f.frames, int(f.Area.W), int(f.Area.H), FilmRate)
-	Save(name, global.Get("Blob").New([]any{ToJS(file)}, map[string]any{"type": "video/webm"}))
+	head, tail := f.video.End()
+	Save(name, global.Get("Blob").New([]any{ToJS(head), f.body.Blob(""), ToJS(tail)}, map[string]any{"type": "video/webm"}))
 	return nil
 }

@@ -11,7 +11,7 @@ func colour() []byte {
 	return element("\x55\xb0", number("\x55\xb1", bt601), number("\x55\xb9", limited), number("\x55\xba", sRGB), number("\x55\xbb", bt709))
 }
 
-// ToI420 converts rows of RGBA pixels to the planes that File's frames must be encoded from. The width and the height
+// ToI420 converts rows of RGBA pixels to the planes that frames must be encoded from. The width and the height
 // are even, and planes holds a byte and a half for each pixel.
 func ToI420(planes, rgba []byte, width int) {
 	pixels := len(rgba) / 4

@@ -38,57 +38,57 @@ const compareClip = `(async () => {
 		Moves: got.some((v, i) => Math.abs(v - first[i]) > 100)};
 })()`
 
-func TestAClipHasTheScreensColoursAndItsStatedLength(t *testing.T) {
+func TestAClipHasTheScreensColoursAndItsStatedLength(t *testing.T) { checkClip(t, "dark") }
+
+func checkClip(t *testing.T, theme string) {
 	// The pool's regions are large and flat. The clip ends on a cue, so that its last frame can be saved as a picture too.
-	recording := must(os.ReadFile(made(t, "few.jsonl", "simulate", "gen:chat,sessions=8,turns=3,rate=20,think=0.3,output=20", "--num-blocks", "120", "--max-model-len", "1800")))
+	recording := must(os.ReadFile(made(t, "few.jsonl", "simulate", "gen:chat,sessions=8,turns=3,rate=20,think=0.3,output=20", "--num-blocks", "600", "--max-model-len", "1800")))
 	cue := `{"type":"cue","step":0,"timestamp":0.5,"payload":{"title":"So","view":"picture=pool"}}` + "\n"
 	write(t, "film.jsonl", regexp.MustCompile(`^.*\n`).ReplaceAll(recording, []byte("${0}"+cue)))
 	address := site(t, "film", filepath.Join(scratch, "film.jsonl"))
 	b := newTab(t)
 	b.resize(1366, 650)
 	b.prefer("prefers-reduced-motion", "reduce") // so that the picture is at rest at once
-	for _, theme := range []string{"dark", "light"} {
-		b.visit(address + "#mode=stage&picture=pool&t=0.5&from=0.2&to=0.5&theme=" + theme)
-		b.shows("#caption", "^So")
-		b.paints("stage", "shared", 0.01, 1)
-		colours := eval[[]string](b, `["page", "panel", "shared", "used"].map((name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim())`)
-		b.click("^Share$")
-		stated := number(b.shows("#clip-length", `lasts 00:(\d+\.\d)\. .* stops for 1.\d+ s at cues`)[1])
-		b.snap("share-stage-" + theme)
-		if eval[bool](b, `(e => e.scrollHeight > e.clientHeight)(document.querySelector("dialog"))`) {
-			t.Error("the dialog does not fit a laptop")
+	b.visit(address + "#mode=stage&picture=pool&t=0.5&from=0.2&to=0.5&theme=" + theme)
+	b.shows("#caption", "^So")
+	b.paints("stage", "shared", 0.01, 1)
+	colours := eval[[]string](b, `["page", "panel", "shared", "used"].map((name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim())`)
+	b.click("^Share$")
+	stated := number(b.shows("#clip-length", `lasts 00:(\d+\.\d)\. .* stops for 1.\d+ s at cues`)[1])
+	b.snap("share-stage-" + theme)
+	if eval[bool](b, `(e => e.scrollHeight > e.clientHeight)(document.querySelector("dialog"))`) {
+		t.Error("the dialog does not fit a laptop")
+	}
+	b.click("Save as PNG")
+	keep := func(pattern, name string) {
+		path := b.download(pattern)
+		contents := must(os.ReadFile(path))
+		write(t, theme+"-"+name, contents)
+		check(t, os.Remove(path))
+		if dir := os.Getenv("KVREEL_SCREENSHOTS"); dir != "" {
+			check(t, os.WriteFile(filepath.Join(dir, theme+"-"+name), contents, 0o666))
 		}
-		b.click("Save as PNG")
-		keep := func(pattern, name string) {
-			path := b.download(pattern)
-			contents := must(os.ReadFile(path))
-			write(t, theme+"-"+name, contents)
-			check(t, os.Remove(path))
-			if dir := os.Getenv("KVREEL_SCREENSHOTS"); dir != "" {
-				check(t, os.WriteFile(filepath.Join(dir, theme+"-"+name), contents, 0o666))
-			}
-		}
-		keep("film.png", "picture.png")
-		b.click("Record a clip")
-		b.shows(".messages", "Making the clip|Saved film.webm")
-		b.press(" " + kb.Escape + kb.End + "ts")
-		keep("film.webm", "clip.webm")
+	}
+	keep("film.png", "picture.png")
+	b.click("Record a clip")
+	b.shows(".messages", "Making the clip|Saved film.webm")
+	b.press(" " + kb.Escape + kb.End + "ts")
+	keep("film.webm", "clip.webm")
 
-		write(t, theme+"-cinema.html", fmt.Appendf(nil, `<!doctype html><link rel="icon" href="data:,"><video src="%s-clip.webm" muted></video><img src="%[1]s-picture.png">`, theme))
-		b.visit(host() + "/some/project/" + theme + "-cinema.html")
-		clip := eval[struct {
-			Width, PictureWidth, Seconds, Worst float64
-			Flat                                []int
-			Moves                               bool
-		}](b, compareClip, colours)
-		t.Logf("%s: %+v", theme, clip)
-		if clip.Width != 1280 || clip.PictureWidth != 2560 || !clip.Moves || clip.Seconds < stated-0.1 || clip.Seconds > stated+0.1 || clip.Worst > 3 {
-			t.Errorf("in the %s theme, a clip said to last %g s decodes as %+v", theme, stated, clip)
-		}
-		for i, pixels := range clip.Flat {
-			if pixels < 50 {
-				t.Errorf("in the %s theme, only %d flat pixels have the screen's colour %s", theme, pixels, colours[i])
-			}
+	write(t, theme+"-cinema.html", fmt.Appendf(nil, `<!doctype html><link rel="icon" href="data:,"><video src="%s-clip.webm" muted></video><img src="%[1]s-picture.png">`, theme))
+	b.visit(host() + "/some/project/" + theme + "-cinema.html")
+	clip := eval[struct {
+		Width, PictureWidth, Seconds, Worst float64
+		Flat                                []int
+		Moves                               bool
+	}](b, compareClip, colours)
+	t.Logf("%s: %+v", theme, clip)
+	if clip.Width != 1280 || clip.PictureWidth != 2560 || !clip.Moves || clip.Seconds < stated-0.1 || clip.Seconds > stated+0.1 || clip.Worst > 3 {
+		t.Errorf("in the %s theme, a clip said to last %g s decodes as %+v", theme, stated, clip)
+	}
+	for i, pixels := range clip.Flat {
+		if pixels < 50 {
+			t.Errorf("in the %s theme, only %d flat pixels have the screen's colour %s", theme, pixels, colours[i])
 		}
 	}
 }

@@ -93,7 +93,8 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 	b.click("one HTML file")
 	b.shows("#notice", `chat\.html\. It contains no prompt texts, no pieces of output text, 240 request ids, 2 captions`)
 	talk := openOffline(t, b.download("chat.html"))
-	talk.shows("#caption", "2 cues|first")
+	talk.shows("#caption", "^first")
+	talk.find("button", "^Play$", 0, 0)
 	talk.link("#mode=stage&t=0")
 	talk.find(".theatre", "", 0, 0)
 	talk.press(kb.PageDown)
@@ -103,7 +104,8 @@ func TestCuesAreSavedWithACopy(t *testing.T) {
 
 func TestSingleFile(t *testing.T) {
 	b := openOffline(t, made(t, "demo.html", "site", "--single-file", twoRequests(t)))
-	b.shows("#step", "^step 2 ")
+	b.shows("#caption", "^"+cuesOf(t, kvreel(t, "convert", twoRequests(t), "-o", "-"))[0].Title)
+	b.find("button", "^Play$", 0, 0)
 	b.link("#step=8&req=2")
 	b.shows("#prompt", "hit, filled by A")
 
@@ -141,7 +143,7 @@ func TestEmbedInASandbox(t *testing.T) {
 
 func TestAnEmbedHasRoomAndCanBePaused(t *testing.T) {
 	b := open(t, site(t, "small", twoRequests(t))+"#embed=1&t=8")
-	for _, c := range []struct {
+	for i, c := range []struct {
 		width, height int64
 		view          string
 		least         map[string]float64 // the height of a canvas that is within the frame
@@ -154,7 +156,7 @@ func TestAnEmbedHasRoomAndCanBePaused(t *testing.T) {
 		{360, 400, "mode=stage", map[string]float64{"stage": 170}},
 	} {
 		b.resize(c.width, c.height)
-		b.link("#embed=1&autoplay=1&speed=0.05&t=8&" + c.view)
+		b.link(fmt.Sprintf("#embed=1&autoplay=1&speed=0.05&t=8.%d&%s", i, c.view))
 		for kind, least := range c.least {
 			b.until(func() string {
 				height := eval[float64](b, `(() => {

@@ -1,0 +1,7 @@
+//go:build browsers
+
+package browsertests
+
+import "testing"
+
+func TestALightClip(t *testing.T) { checkClip(t, "light") }
