@@ -81,7 +81,8 @@ func (f *Film) Add() bool {
 	js.CopyBytesToJS(f.planesInJS, f.planes)
 	frame := global.Get("VideoFrame").New(f.planesInJS, map[string]any{
 		"format": "I420", "codedWidth": f.Area.W, "codedHeight": f.Area.H, "timestamp": f.Added * 1e6 / FilmRate, "duration": 1e6 / FilmRate,
-		"colorSpace": map[string]any{"matrix": "smpte170m", "fullRange": false, "transfer": "iec61966-2-1", "primaries": "bt709"},
+		// Chromium marks VP9's matrix after the primaries given here, and ffmpeg believes that mark. The file has the true primaries.
+		"colorSpace": map[string]any{"matrix": "smpte170m", "fullRange": false, "transfer": "smpte170m", "primaries": "smpte170m"},
 	})
 	defer frame.Call("close")
 	options := map[string]any{"keyFrame": f.Added%(4*FilmRate) == 0, "vp9": map[string]any{"quantizer": 0}}

@@ -3,7 +3,8 @@ package webm
 import "encoding/binary"
 
 // Frames are sRGB pictures in BT.601's limited range, which is what VP8 specifies and what a player assumes if it reads
-// no Colour element. Browsers' own conversions differ, and some use the full range.
+// no Colour element. Browsers' own conversions differ, and some use the full range. BT.709 would not do for VP9
+// either: Chromium decodes its strong blues up to 7 of 255 off.
 
 // colour is the Colour element, with the code points of ITU-T H.273.
 func colour() []byte {

@@ -1,6 +1,7 @@
 package browsertests
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -74,6 +75,13 @@ func checkClip(t *testing.T, theme string) {
 	b.shows(".messages", "Making the clip|Saved film.webm")
 	b.press(" " + kb.Escape + kb.End + "ts")
 	keep("film.webm", "clip.webm")
+	// Chromium decodes by the file's matrix, and ffmpeg by the one after the sync code of VP9's first frame.
+	file := must(os.ReadFile(filepath.Join(scratch, theme+"-clip.webm")))
+	const smpte170Limited = 0b0110
+	_, frame, _ := bytes.Cut(file, []byte("\x49\x83\x42"))
+	if len(frame) == 0 || frame[0]>>4 != smpte170Limited || !bytes.Contains(file, []byte("\x55\xb1\x01\x00\x00\x00\x00\x00\x00\x04\x00\x00\x00\x06")) {
+		t.Error("the file and its stream do not both say BT.601 in the limited range")
+	}
 
 	write(t, theme+"-cinema.html", fmt.Appendf(nil, `<!doctype html><link rel="icon" href="data:,"><video src="%s-clip.webm" muted></video><img src="%[1]s-picture.png">`, theme))
 	b.visit(host() + "/some/project/" + theme + "-cinema.html")
