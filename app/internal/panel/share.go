@@ -23,14 +23,22 @@ type share struct{ preview posterPreview }
 
 func (p *share) Render(c *Context) ui.Part {
 	if c.Comparing() {
-		return ui.Div("share", ui.If(canPreviewEmbed(c), ui.Div("share-preview", renderEmbedPreview(c))), ui.Div("share-ways", renderLinks(c),
-			ui.P("muted", "A picture, a clip or a saved copy is of one recording: choose it at the top of the page first.")))
+		return renderShareComparison(c)
 	}
 	sat := c.slot.board.pose()
 	return ui.Div("share",
 		ui.Div("share-preview", p.renderPreview(c, &sat), ui.If(!c.View.OnStage(), renderPanelChoice(c))),
 		ui.Div("share-ways", ui.If(!sat.blank, renderPictureChoices(c)), renderCopyChoices(c), renderLinks(c)),
 	)
+}
+
+// renderShareComparison previews the embed only when asked, since that reads or simulates each recording again.
+func renderShareComparison(c *Context) ui.Node {
+	toggle := ui.Button("toggle", "Preview the embed", action.PreviewEmbed{Embed: !c.PreviewEmbed}, ui.Pressed(c.PreviewEmbed))
+	return ui.Div("share",
+		ui.If(canPreviewEmbed(c) && c.PreviewEmbed, ui.Div("share-preview", renderEmbedPreview(c))),
+		ui.Div("share-ways", renderLinks(c), ui.If(canPreviewEmbed(c), ui.Div("toolbar", toggle)),
+			ui.P("muted", "A picture, a clip or a saved copy is of one recording: choose it at the top of the page first.")))
 }
 
 func renderPictureChoices(c *Context) ui.Node {

@@ -63,6 +63,6 @@ func renderCaptionLine(c *Context) ui.Node {
 	}
 	return ui.Div("panel caption-line",
 		ui.IconButton(ui.Back, "Previous cue", action.PreviousCue{}), ui.IconButton(ui.Forward, "Next cue", action.NextCue{}),
-		ui.P("grow", "", ui.ID("caption"), ui.B("", title), ui.Text(" "+caption)),
+		ui.P("grow", "", ui.ID("caption"), ui.If(c.View.Embed, ui.Focusable), ui.B("", title), ui.Text(" "+caption)),
 	)
 }

@@ -51,7 +51,7 @@ func (p *Playback) BeginClip(plan *clip.Plan) {
 func (p *Playback) ShowFrame(at clip.Moment) {
 	v, before := &p.View, p.View.Time
 	v.Time, v.Step, v.Playing = at.Time, view.None, true
-	if at.Cue >= 0 && (!p.OnCue() || p.CueIndex() != at.Cue) {
+	if at.Cue >= 0 && at.Cue < len(p.Current().Cues) && (!p.OnCue() || p.CueIndex() != at.Cue) {
 		p.reach(at.Cue)
 	}
 	p.hold = 0
