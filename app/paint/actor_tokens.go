@@ -104,8 +104,9 @@ func (k *requestCard) labelNewest(line, chip Rect) {
 		wordings = []string{"newest token: getting its slot", "newest: getting its slot"}
 	}
 	font := k.font(k.textSize-1, k.Palette.Ink)
-	if tokens, _ := k.columns(line); !k.narrow {
-		line = tokens
+	if !k.narrow { // it fits beside the table, so it need not wait for the end of the entry
+		line, _ = k.columns(line)
+		line.Y = chip.bottom() + 2*k.unit
 	}
 	side, x := 0.28*font.Size, chip.centre().X
 	text := wordings[0]

@@ -13,8 +13,8 @@ const StageBlocks = slide.SmallPool
 
 // Stage draws the picture that the view names, large enough for the back of a room.
 type Stage struct {
-	miniature Pool
-	parts     []stagePart // of the latest picture
+	poolMap blockPicture // keeps its buffers
+	parts   []stagePart  // of the latest picture
 }
 
 // stagePictures holds the painter of each picture, by its name in package slide.

@@ -35,11 +35,13 @@ func drawBlocksPicture(c *staging, area Rect) {
 	c.drawTotals(l.totals)
 	memory := c.drawMemory(l.memory, actors)
 	for i, a := range actors {
-		if a == nil {
+		switch {
+		case a == nil:
 			c.drawVacancy(l.requests[i], slices.Index(actors, nil) == i)
-		} else if l.strips && c.shows(slide.Request(a.req)) {
+		case !c.shows(slide.Request(a.req)):
+		case l.strips:
 			c.drawRequestStrip(a, l.requests[i])
-		} else if c.shows(slide.Request(a.req)) {
+		default:
 			exits := c.drawRequest(a, l.requests[i], i%2 == 1 && !c.narrow)
 			memory.drawLinks(a, exits)
 		}
@@ -115,7 +117,7 @@ func (c *staging) drawVacancy(r Rect, isNext bool) {
 	font.Align = Centre
 	c.s.Box(r, 10*c.unit, 0, c.Palette.Page.towards(c.Palette.Line, 0.6), 1)
 	if isNext {
-		c.drawFirstFit(r, font, "The next request will show here.", "the next request")
+		c.drawFirstFit(r.inset(12*c.unit), font, "The next request will show here.", "the next request")
 	}
 }
 

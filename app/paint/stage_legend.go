@@ -33,11 +33,12 @@ func (c *staging) drawKeys(r Rect) {
 	side, top := 0.9*font.Size, r.centre().Y-float64(lines-1)*0.6*font.Size+min(2*c.unit, r.H/20)
 	for i, key := range c.keys {
 		x, y := r.X+places[i].X, top+places[i].Y
-		if key.Sign == legend.Hash {
+		switch {
+		case key.Sign == legend.Hash:
 			c.s.Text(x+side/2, y, "#", Font{Size: font.Size, Colour: c.Palette.Ink, Bold: true, Align: Centre})
-		} else if key.Sign == legend.Hatched {
+		case key.Sign == legend.Hatched:
 			hatch(c.s, Rect{x, y - side/2, side, side}, Colour(key.Colours[0]), side/2.5)
-		} else if len(key.Colours) > 0 {
+		case len(key.Colours) > 0:
 			drawSample(c.s, Rect{x, y - side/2, side, side}, c.Palette, key)
 		}
 		c.name(legendSample, Rect{x, y - side/2, side, side})

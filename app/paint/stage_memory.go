@@ -56,7 +56,8 @@ func (m *memory) drawHeading(r Rect) Rect {
 	}
 	line := inner.cutTop(m.lineHeight(big))
 	m.drawTitle(&line, big, "GPU memory")
-	note, small := Rect{}, m.font(14, m.Palette.Muted)
+	var note Rect
+	small := m.font(14, m.Palette.Muted)
 	if small.Align = Centre; m.narrow {
 		note, small.Align = line.cutRight(7.4*small.Size), Right
 	} else {

@@ -171,7 +171,7 @@ func (c *staging) drawPoolMap(a *actor, r Rect) {
 	}
 	faint := func(colour Colour) Colour { return colour.towards(p.Panel, 0.62) }
 	held := p.Waiting
-	picture := &c.stage.miniature.blocks
+	picture := &c.stage.poolMap
 	picture.grid = newGrid(len(pool.Refs), inner, &v, c.s.Scale())
 	picture.colour(&frame, &scheme{empty: p.Empty, cached: []Colour{p.Cached}, unhashed: held, used: held, shared: held}, nil)
 	g := &picture.grid
