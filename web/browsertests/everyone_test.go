@@ -43,6 +43,7 @@ func TestAccessibility(t *testing.T) {
 			for _, stop := range []struct{ link, selector, text string }{
 				{"", "#caption", "LLM server"},
 				{"#mode=tour&scene=preemption&t=10.5", "#caption", "Preemption"},
+				{"#mode=tour&scene=preemption&t=10.5&recap=1", "#caption", "Now watch"},
 				{"#mode=playground", "h1", "Playground"},
 				{"#mode=gallery", "h1", "Gallery"},
 				{"#mode=stage&scene=burst&t=14&picture=change", ".chooser", "Simulate"},
