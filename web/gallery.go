@@ -22,7 +22,7 @@ var realExhibits = []shell.Exhibit{
 	{
 		Name: "chats", Title: "Six real chats", Stage: true,
 		About: "A real model, SmolLM2, answers in a real vllm serve, on a CPU with no GPU. " +
-			"Watch its words fill the blocks, a second turn hit the first reply, and a preemption.",
+			"Read its words token by token, and look for a second turn that hits the first reply.",
 	},
 	{
 		Name: "vllm", Title: "The real vLLM scheduler",

@@ -89,7 +89,8 @@ func (p *Preview) pose() {
 			break
 		}
 	}
-	p.View.Spot, r.Cues = "", nil // the stage would get ready for the other cues
+	p.View.Spot, p.View.Hide = "", ""
+	r.Cues = nil // or the stage would get ready for the others
 }
 
 func (m *Model) previewed() (recordings []*library.Recording) {

@@ -87,6 +87,12 @@ func (s shrunk) Text(x, y float64, text string, font paint.Font) {
 	s.Canvas.Text(x*s.factor, y*s.factor, text, font)
 }
 
+// Measure takes the size that is drawn, since small letters are wider for their height.
+func (s shrunk) Measure(text string, font paint.Font) float64 {
+	font.Size *= s.factor
+	return s.Canvas.Measure(text, font) / s.factor
+}
+
 func (s shrunk) Image(pixels []paint.Colour, width int, r paint.Rect) {
 	s.Canvas.Image(pixels, width, s.rect(r))
 }

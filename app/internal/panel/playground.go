@@ -12,7 +12,7 @@ import (
 )
 
 // linkHoldsPrompts is said wherever a link to the playground is offered.
-const linkHoldsPrompts = "The link holds the text that you have typed and sent, so whoever has it can read that."
+const linkHoldsPrompts = "The link holds the text that you have typed and sent, for anyone who has it to read."
 
 const tick ui.Icon = "M9.5 16.2L5.3 12l-1.8 1.8 6 6L21 8.3l-1.8-1.8z"
 
@@ -137,7 +137,7 @@ func (w *wholeStory) Render(c *Context) ui.Part {
 		goals,
 		ui.H3("", "Surprises to try"), ui.Div("toolbar", tries),
 		ui.Div("toolbar",
-			ui.P("muted grow", itoa(len(c.Playground.Sent))+" of at most "+words.Plural(model.MostPrompts, "prompt")+" sent. This page's address opens them again. "+linkHoldsPrompts),
+			ui.P("muted grow", itoa(len(c.Playground.Sent))+" of at most "+words.Plural(model.MostPrompts, "prompt")+" sent. This page's address is a link to them. "+linkHoldsPrompts),
 			ui.Button("", "Start over", action.ClearPlayground{})),
 		ui.H3("", "The story so far"),
 		ui.Div("events", ui.ID("story"), ui.Each(told, func(_ int, l *story.Line) ui.Part {

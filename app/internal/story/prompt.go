@@ -27,13 +27,13 @@ func (t *teller) explainPrompt(d *analysis.Detail) (Kind, string) {
 		if miss.Party != nil {
 			forWhom = " for " + miss.Party.Name
 		}
-		return Surprise, fmt.Sprintf("%s What it needed next was once cached, but was evicted to make room%s, so it is computed again.", outcome, forWhom)
+		return Surprise, fmt.Sprintf("%s What it needed next was evicted to make room%s, so it is computed again.", outcome, forWhom)
 	case miss.Class == analysis.ClassRule && miss.Party != nil: // only then does a rule name another request
 		return Surprise, fmt.Sprintf("%s %s starts with the same words, but had not computed them yet, so they are computed twice.", outcome, miss.Party.Name)
 	case miss.Class == analysis.ClassRule && miss.Tokens < size:
 		return kind, fmt.Sprintf("%s The %s left over cannot hit: only full blocks of %d are cached.", outcome, tokens(miss.Tokens), size)
 	case miss.Class == analysis.ClassRule:
-		return kind, outcome + " Its last block cannot hit: the last token must be computed to start the reply, and its block with it."
+		return kind, outcome + " Its last block cannot hit: the last token must be computed, to start the reply."
 	case miss.Class != analysis.ClassNeverSeen:
 		return kind, outcome
 	case hit > 0:
@@ -41,7 +41,7 @@ func (t *teller) explainPrompt(d *analysis.Detail) (Kind, string) {
 	}
 	for _, earlier := range slices.Backward(t.admitted) {
 		if longestSharedRun(d.PromptPieces, earlier.PromptPieces) >= size {
-			return Surprise, fmt.Sprintf("%s It has words in common with %s, but differs in its first block, and a block can hit only if all before it is the same too.", outcome, earlier.Name)
+			return Surprise, fmt.Sprintf("%s It shares words with %s, but differs in its first block, and a block hits only if all before it is the same too.", outcome, earlier.Name)
 		}
 	}
 	return Miss, fmt.Sprintf("%s's prompt is new, so all its %s are computed, and kept in blocks of %d. Then the reply grows by one token a step.", d.Name, tokens(d.PromptTokens), size)

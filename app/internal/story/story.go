@@ -111,7 +111,7 @@ func (t *teller) tellEviction(e analysis.Entry, d *analysis.Detail) {
 		return
 	}
 	t.evicted = true
-	t.say(e.Time, e.Req, Eviction, "No empty block is left for %s, so what has lain unused in the cache for longest is evicted. Those words can no longer hit.", who)
+	t.say(e.Time, e.Req, Eviction, "No empty block is left for %s, so what was unused for longest is evicted from the cache, and can no longer hit.", who)
 }
 
 func (t *teller) tellWaits(d *analysis.Detail) {
@@ -132,9 +132,9 @@ func (t *teller) tellPreemptions(d *analysis.Detail) {
 	for _, p := range d.Preempted {
 		lost := tokens(int(p.Discarded))
 		if p.For != nil && p.For.Req != d.Req {
-			t.say(p.Link.Time, d.Req, Preemption, "%s needs another block and none is free, so %s, the last to start, is preempted: it gives up the blocks of its %s and waits.", p.For.Name, d.Name, lost)
+			t.say(p.Link.Time, d.Req, Preemption, "%s needs another block and none is free, so %s, the last to start, is preempted: it gives up its blocks, with %s, and waits.", p.For.Name, d.Name, lost)
 		} else {
-			t.say(p.Link.Time, d.Req, SelfPreemption, "%s needs another block and none is free. As the last to start, it preempts itself: it gives up the blocks of its %s and waits.", d.Name, lost)
+			t.say(p.Link.Time, d.Req, SelfPreemption, "%s needs another block and none is free. As the last to start, it preempts itself: it gives up its blocks, with %s, and waits.", d.Name, lost)
 		}
 	}
 }

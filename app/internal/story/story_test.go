@@ -65,7 +65,7 @@ func TestEachSurpriseIsExplained(t *testing.T) {
 		"under a block": {"", 20, []string{"Hello", "Hello"}, "^B is too short ever to hit, with 1 token\\."},
 		"partial block": {"", 20, []string{nine, nine}, "^B finds 8 of its 9 tokens in the cache. The 1 token left over cannot hit"},
 		"last block":    {"", 20, []string{count(8, "a"), count(8, "a")}, "^B finds 4 of its 8 .* the last token must be computed"},
-		"another start": {"", 20, []string{nine, "So " + nine}, "^B gets no cache hit. It has words in common with A, but differs in its first block"},
+		"another start": {"", 20, []string{nine, "So " + nine}, "^B gets no cache hit. It shares words with A, but differs in its first block"},
 		"another end":   {"", 20, []string{nine, "one two six ten " + other}, "^B finds 4 of its 13 .* differs from every earlier prompt"},
 		"simply new":    {"", 20, []string{nine, other}, "^B's prompt is new, so all its 9 tokens are computed"},
 		"evicted":       {"num_blocks=9", 20, []string{nine, count(16, "x"), nine}, "^C .* was evicted to make room for B"},
@@ -88,7 +88,7 @@ func TestEachSurpriseIsExplained(t *testing.T) {
 
 // The lines are held to the engine's state, which the analysis has no part in.
 func TestRandomStoriesAreTrue(t *testing.T) {
-	const longest = 175 // characters, which is what three lines of a phone hold
+	const longest = 142 // characters, which is what three lines of a phone hold
 	kinds := map[story.Kind]int{}
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 1))
