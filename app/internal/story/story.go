@@ -48,16 +48,16 @@ func Tell(a *analysis.Analysis) Story {
 	t := teller{settings: &a.Header().Settings, resumes: map[int]int{}}
 	for e := range a.Entries("admit", "evict", "resume", "finish") {
 		d := a.Request(e.Req)
-		switch {
-		case e.Kind == "evict":
+		switch e.Kind {
+		case "evict":
 			t.tellEviction(e, d)
-		case e.Kind == "admit":
+		case "admit":
 			kind, text := t.explainPrompt(d)
 			t.lines = append(t.lines, Line{e.Time, d.Req, kind, d.CachedTokens > 0, text})
 			t.admitted = append(t.admitted, d)
 			t.tellWaits(d)
 			t.tellPreemptions(d)
-		case e.Kind == "resume":
+		case "resume":
 			t.tellResumption(e, d)
 		default:
 			t.tellEnd(e, d)
