@@ -89,7 +89,7 @@ func (p *Playback) upcoming(from float64) int {
 	start, _ := p.Span()
 	next := -1
 	for i := range cues {
-		if t := cues[i].Time; (t > from || (t == from && t == start)) && (next < 0 || t < cues[next].Time) {
+		if t := cues[i].Time; (t > from || (t == from && from == start)) && (next < 0 || t < cues[next].Time) {
 			next = i
 		}
 	}
