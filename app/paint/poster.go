@@ -80,9 +80,11 @@ func (o *Poster) drawWords(s Surface, area Rect, f *Frame) Rect {
 	}
 	if height > 0 {
 		box := area.cutBottom(height)
-		s.Box(box, 10, p.Panel, 0, 0)
-		box.cutTop(max(box.H-drawCaption(measuring{s}, box, f, o.Cue), 0) / 2)
-		drawCaption(s, box, f, o.Cue)
+		if own := drawCaption(measuring{s}, box, f, o.Cue); own > 0 {
+			s.Box(box, 10, p.Panel, 0, 0)
+			box.cutTop(max(box.H-own, 0) / 2)
+			drawCaption(s, box, f, o.Cue)
+		}
 		area.cutBottom(8)
 	}
 	return area

@@ -138,6 +138,6 @@ func renderFilming(c *Context) ui.Part {
 	return ui.Div("message filming", ui.ID("filming"),
 		ui.P("number", "Making the clip: "+words.Clock(float64(f.Made)/clip.Rate, 0)+" of "+words.Clock(f.Plan.Seconds(), 0)+". Keep this tab in front."),
 		ui.Progress(int64(f.Made), int64(f.Plan.Frames())),
-		ui.Button("", "Stop and save", action.StopClip{Save: true}), ui.Button("", "Cancel", action.StopClip{}),
+		ui.Div("toolbar", ui.Button("", "Stop and save", action.StopClip{Save: true}), ui.Button("", "Cancel", action.StopClip{})),
 	)
 }
