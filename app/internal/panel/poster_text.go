@@ -29,8 +29,8 @@ func figure(text string, width float64) listing.Cell {
 	return listing.Cell{Text: text, Right: true, Width: width}
 }
 
-func barCell(width, total float64, shares ...listing.Share) listing.Cell {
-	return listing.Cell{Width: width, Bar: &listing.Bar{Total: total, Shares: shares}}
+func barCell(total float64, shares ...listing.Share) listing.Cell {
+	return listing.Cell{Bar: &listing.Bar{Total: total, Shares: shares}}
 }
 
 func wholeHeading(text string) listing.Line {
@@ -49,7 +49,7 @@ func (s *scheduler) pose(c *Context, into *paint.PosterPanel) {
 	st, set := f.State, &c.Recording.Header().Settings
 	into.Note = describeDuration(f)
 	meter := func(title string, n, limit int, shares ...listing.Share) listing.Line {
-		return listing.Row(muted(title, 48), barCell(0, float64(cmp.Or(limit, n)), shares...), figure(words.Count(n)+when(limit > 0, " / "+words.Count(limit)), 100))
+		return listing.Row(muted(title, 48), barCell(float64(cmp.Or(limit, n)), shares...), figure(words.Count(n)+when(limit > 0, " / "+words.Count(limit)), 100))
 	}
 	var granted []listing.Share
 	if step := paint.CurrentStep(st); step != nil {
@@ -82,7 +82,7 @@ func (s *scheduler) pose(c *Context, into *paint.PosterPanel) {
 	slices.Reverse(running)
 	list("Running", schedule.Mix(st), running, func(r *state.Request) []listing.Cell {
 		p := schedule.ProgressOf(f, r)
-		return []listing.Cell{muted(p.Phase, 72), barCell(0, float64(p.Total), listing.Share{Class: p.Phase, Size: float64(when(p.Total > 0, p.Done))})}
+		return []listing.Cell{muted(p.Phase, 72), barCell(float64(p.Total), listing.Share{Class: p.Phase, Size: float64(when(p.Total > 0, p.Done))})}
 	})
 	list("Waiting", describeTotals(st), st.Waiting, func(r *state.Request) []listing.Cell {
 		return []listing.Cell{muted(schedule.WhyWaiting(st, r), 0), figure(schedule.Waited(r, f.Time), 68)}
@@ -112,7 +112,7 @@ func (p *answer) pose(c *Context, into *paint.PosterPanel) {
 		lines = append(lines, reasonLine(string(part.Cause), words.Duration(part.Seconds), text))
 	}
 	if len(shares) > 0 {
-		write(into, listing.Line{Cells: []listing.Cell{barCell(0, d.Answer.Seconds, shares...)}, Apart: true})
+		write(into, listing.Line{Cells: []listing.Cell{barCell(d.Answer.Seconds, shares...)}, Apart: true})
 		write(into, lines...)
 	}
 	shares, lines = nil, nil
@@ -121,7 +121,7 @@ func (p *answer) pose(c *Context, into *paint.PosterPanel) {
 		lines = append(lines, reasonLine(string(t.Class), words.Count(t.Tokens), t.Text))
 	}
 	if len(shares) > 0 {
-		write(into, listing.Heading(slide.PromptTitle(d)), listing.Row(barCell(0, float64(d.PromptTokens), shares...)))
+		write(into, listing.Heading(slide.PromptTitle(d)), listing.Row(barCell(float64(d.PromptTokens), shares...)))
 		write(into, lines...)
 	}
 }
