@@ -61,7 +61,7 @@ func TestNothingInTheTransportMoves(t *testing.T) {
 
 func TestNoTabInheritsThePlayheadsOffset(t *testing.T) {
 	b := open(t, site(t, "public")+"#scene=overview&t=12")
-	for tab, selector := range map[string]string{"Charts": ".chart canvas", "Cues": `[data-tab="cues"] .scroll button`} {
+	for tab, selector := range map[string]string{"Charts": ".chart canvas", "Cues": `[data-tab="cues"] .editor button`} {
 		b.click("^Lanes$")
 		b.until(func() string {
 			return unless(b.find(".lanes .playhead", "", 0, 0).X > b.find(".lanes canvas", "", 0.3, 0).X, "the lanes' playhead is not at its time")
