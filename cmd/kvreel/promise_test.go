@@ -36,7 +36,7 @@ var promisedCalls = []string{
 	"calibrate run.jsonl -o -", // the timing file
 	"replay sent -o replayed --vocab-size 32000 --base-url URL",
 	"replay failing -o failed --vocab-size 32000 --base-url URL",
-	"longbench data.json --chain-append-tokens 5 --base-url URL --json",
+	"longbench data.json --chain-followups 1 --chain-append-tokens 5 --base-url URL --json",
 	"normalize --base-public-csv base.csv --base-private-jsonl base.jsonl --tp 2 --output-root tp2",
 }
 
@@ -71,9 +71,16 @@ func preparePromisedCalls(d *desk) string {
 	d.write("data.json", longbenchData(2, 50))
 	d.write("base.csv", normalizeCSV)
 	d.write("base.jsonl", normalizeJSONL)
+	lastArrived := make(chan struct{})
 	server := &clienttest.Server{MaxModelLen: 1000, Intercept: func(w http.ResponseWriter, r *clienttest.Request) bool {
-		if r.ID == "replay-refused" {
+		switch r.ID {
+		case "replay-refused":
 			w.WriteHeader(http.StatusServiceUnavailable)
+		case "bench-0": // so that its follow-up is sent early, which has a key of its own
+			w.(http.Flusher).Flush()
+			<-lastArrived
+		case "bench-3":
+			close(lastArrived)
 		}
 		return r.ID == "replay-refused"
 	}}
