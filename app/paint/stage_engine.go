@@ -107,6 +107,8 @@ func (c *staging) drawStepBudget(r Rect) {
 	}
 	if !c.narrow {
 		c.drawTitle(&head, 19, "Token budget", "Budget")
+	} else if !c.shows(slide.Clock) { // which takes that room
+		c.drawTitle(&head, 19, "Budget")
 	}
 	c.drawFigures(head, size, now)
 	text := r.cutRight(8.2 * em)

@@ -44,6 +44,9 @@ func drawPoolPicture(c *staging, area Rect) {
 	head := area.cutTop(line)
 	head.cutRight(clockWidth)
 	size := words.Plural(len(c.State.Pool.Refs), "block")
+	if c.State.Pool.Null >= 0 && !c.narrow { // or the parts would not add up
+		size += ", one of them never used"
+	}
 	if c.State.InGap {
 		size += ", out of date: events were lost"
 	}

@@ -172,10 +172,10 @@ func TestTheFinalesFixHelps(t *testing.T) {
 			index  int
 			drawn  string
 		}{
-			{"bf16", 2, `peak \|? ?1\d\.\d s`},
-			{"bf16", 5, `TTFT, mean .*9\d\.\d% lower, better.*Hit rate .*1\d\.\d points higher, better`},
-			{"fp8", 2, `peak \|? ?\d+ ms`},
-			{"fp8", 5, `TTFT, mean \| \d\d\.\d times as high, worse`},
+			{"full", 2, `peak \|? ?1\d\.\d s`},
+			{"full", 5, `TTFT, mean .*9\d\.\d% lower, better.*Hit rate .*1\d\.\d points higher, better`},
+			{"half", 2, `peak \|? ?\d+ ms`},
+			{"half", 5, `TTFT, mean \| \d\d\.\d times as high, worse`},
 		} {
 			p.Do(action.Choose{Choice: stop.choice})
 			p.Do(action.GoToCue{Index: stop.index})

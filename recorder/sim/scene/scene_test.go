@@ -93,10 +93,10 @@ var points = map[string][]string{
 	"eviction 9":            {"3 evictions", "only 4 of its 14"},
 	"eviction 10":           {"2 evictions", "only 8 of its 14"},
 	"eviction 13":           {"hits 12 of its 14"},
-	"preemption 8":          {"0 blocks are free", "stuck at 9 tokens", "recompute 7 tokens"},
+	"preemption 8":          {"0 blocks are free", "stuck at 9 tokens", "7 tokens for the second time"},
 	"preemption 12":         {"4 blocks are still free", "0 preemptions"},
-	"production bf16":       {"31,552 blocks", "56 requests are waiting"},
-	"production fp8":        {"63,104 blocks", "with 0 waiting"},
+	"production full":       {"31,552 blocks", "56 requests are waiting"},
+	"production half":       {"63,104 blocks", "with 0 waiting"},
 	"burst":                 {"30,000 blocks", "229 are waiting", "60 preemptions"},
 }
 
