@@ -100,8 +100,8 @@ func (c *staging) detailOf(req int) *analysis.Detail {
 		return nil
 	case c.cast.Detail != nil:
 		return c.cast.Detail(req)
-	case c.Detail != nil:
-		return c.Detail(req)
+	case c.Details != nil:
+		return c.Details.Request(req)
 	}
 	return nil
 }

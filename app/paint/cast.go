@@ -32,10 +32,10 @@ type Cast struct {
 
 // informing returns f, with the cast's Detail if it has none of its own.
 func (cast Cast) informing(f *Frame) *Frame {
-	if f.Detail != nil {
+	if f.Details != nil || cast.Detail == nil {
 		return f
 	}
 	informed := *f
-	informed.Detail = cast.Detail
+	informed.Details = DetailsFunc(cast.Detail)
 	return &informed
 }

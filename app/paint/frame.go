@@ -22,9 +22,21 @@ type Frame struct {
 	// What happened up to StoppedAt has had Rested more seconds to grow, because the player stood still there.
 	StoppedAt, Rested float64
 	Calm              bool // the user prefers reduced motion
-	// Detail, if set, returns the analysis of a request, or nil while that is under way. Phase asks it about few.
-	Detail func(req int) *analysis.Detail
+	// Details, if set, is asked about a few requests. It is no function, so that frames can be compared.
+	Details Details
 }
+
+// Details has the analyses of requests.
+type Details interface {
+	// Request returns nil while the analysis is under way.
+	Request(req int) *analysis.Detail
+}
+
+// DetailsFunc makes Details of a function.
+type DetailsFunc func(req int) *analysis.Detail
+
+// Request implements Details.
+func (f DetailsFunc) Request(req int) *analysis.Detail { return f(req) }
 
 // MarkWindow returns for how many seconds of the recording a mark shows.
 func MarkWindow(speed float64) float64 { return min(FadeSeconds*speed, 2) }
@@ -90,8 +102,8 @@ func Name(r *state.Request) string { return analysis.Name(r.Req, r.ID) }
 
 // nameOf names a request that may have ended.
 func (f *Frame) nameOf(req int) string {
-	if f.Detail != nil {
-		if detail := f.Detail(req); detail != nil {
+	if f.Details != nil {
+		if detail := f.Details.Request(req); detail != nil {
 			return detail.Name
 		}
 	}
@@ -157,10 +169,10 @@ func Phase(s *state.State, r *state.Request) string {
 // Phase returns what a request is doing, by the lanes' rule: it recomputes until it is back where it was when preempted.
 func (f *Frame) Phase(r *state.Request) string {
 	phase := Phase(f.State, r)
-	if phase != "prefill" || r.Preemptions == 0 || f.Detail == nil {
+	if phase != "prefill" || r.Preemptions == 0 || f.Details == nil {
 		return phase
 	}
-	detail := f.Detail(r.Req)
+	detail := f.Details.Request(r.Req)
 	if detail == nil {
 		return phase
 	}

@@ -157,10 +157,10 @@ func (c caption) draw(s Surface, bar Rect, free float64, p *Palette) {
 
 // drawLifetime outlines the selected request over a summary, where it has no bar.
 func drawLifetime(s Surface, axis Axis, f *Frame) {
-	if f.View.Req == 0 || f.Detail == nil {
+	if f.View.Req == 0 || f.Details == nil {
 		return
 	}
-	r, p := f.Detail(f.View.Req), f.Palette
+	r, p := f.Details.Request(f.View.Req), f.Palette
 	if r == nil {
 		return
 	}

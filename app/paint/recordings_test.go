@@ -78,7 +78,7 @@ func record(t testing.TB, h *event.Header, run func(sim.Emit) error) recording {
 func (r recording) frame(t testing.TB) *Frame {
 	p, err := player.New(r.reel)
 	check(t, err)
-	return &Frame{Player: p, View: new(view.Default()), Palette: themes(t)[0], Moving: true, Detail: r.analysis.Request}
+	return &Frame{Player: p, View: new(view.Default()), Palette: themes(t)[0], Moving: true, Details: r.analysis}
 }
 
 // themes returns the style sheet's dark and light palettes.

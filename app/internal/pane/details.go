@@ -59,7 +59,7 @@ func (d *Details) UpdatePhases(c *Context) {
 // Frame returns what to paint, with the analyses that have come.
 func (d *Details) Frame(c *Context) *paint.Frame {
 	f := c.Frame()
-	f.Detail = d.Known
+	f.Details = paint.DetailsFunc(d.Known)
 	return f
 }
 

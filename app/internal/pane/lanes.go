@@ -82,7 +82,7 @@ func (l *Lanes) Paint(c *Context, s Canvas) {
 	lanes, first, _ := l.Shown()
 	if times := c.Times(); l.Changed(s, [...]any{lanes, times, first, c.View.Req, l.selected.Value, c.Palette}) && lanes != nil {
 		frame := c.Frame()
-		frame.Detail = l.detail
+		frame.Details = paint.DetailsFunc(l.detail)
 		l.draw(times.Lanes(s, l.Area, frame, lanes, first))
 	}
 }

@@ -46,7 +46,7 @@ func (l *Lanes) Posed(c *Context) Posed {
 			s, area = paint.Magnify(s, area, canvas, s.Scale()*factor), canvas
 		}
 		frame := c.Frame()
-		frame.Detail = l.detail
+		frame.Details = paint.DetailsFunc(l.detail)
 		c.Times().Lanes(s, area, frame, lanes, first).Axis.DrawPlayhead(s, frame)
 	}
 }

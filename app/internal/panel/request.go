@@ -82,7 +82,7 @@ func renderStatus(c *Context, r *state.Request, d *analysis.Detail) ui.Node {
 	switch now := c.Recording.Player.Time; {
 	case r != nil:
 		frame := c.Frame()
-		frame.Detail = func(int) *analysis.Detail { return d }
+		frame.Details = paint.DetailsFunc(func(int) *analysis.Detail { return d })
 		status = ui.Span("clip", frame.Phase(r)+" · "+words.Count(r.Computed)+" computed · "+words.Count(r.Cached)+" hit · "+
 			words.Count(r.Generated)+" generated", ui.ID("status"))
 	case d != nil:
