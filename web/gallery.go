@@ -51,7 +51,7 @@ func addGallery(site files, config *shell.Config, asDefault bool) {
 		config.Gallery = append(config.Gallery, shell.Exhibit{
 			Name: s.Name, Title: s.Title, About: s.About, Source: string(event.Simulated), URL: url, Tour: s.Tour > 0, Control: controlOf(s),
 		})
-		if asDefault && s.Name == scene.Default {
+		if asDefault && s.Name == scene.Opening {
 			site[shell.DefaultFile] = func() ([]byte, error) { return runScene(s, store.Plain) }
 			config.TourRun = s.Header().RunID
 		}

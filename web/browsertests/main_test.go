@@ -119,10 +119,8 @@ func made(t testing.TB, name string, args ...string) string {
 
 var madeBy = map[string][]string{}
 
-// twoRequestsScene is a scene file as the release wrote them. B hits 16 of its 20 tokens in step 8, on a pool of 24 blocks.
-const twoRequestsScene = "testdata/two-requests.json"
-
-func twoRequests(t testing.TB) string { return made(t, "demo.jsonl", "demo", twoRequestsScene) }
+// twoRequests is the default scene. B hits 16 of its 20 tokens in step 8, on a pool of 24 blocks.
+func twoRequests(t testing.TB) string { return made(t, "demo.jsonl", "demo") }
 
 // thrashing is chats on 2,000 blocks, which are too few to keep their history.
 func thrashing(t testing.TB) string {

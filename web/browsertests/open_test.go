@@ -94,7 +94,7 @@ func TestWaysToOpen(t *testing.T) {
 
 func TestSnapshotForm(t *testing.T) {
 	t.Run("our own", func(t *testing.T) {
-		b := open(t, site(t, "snapshots", made(t, "old.jsonl", "demo", twoRequestsScene, "--format", "snapshots"))+"#step=8&req=1")
+		b := open(t, site(t, "snapshots", made(t, "old.jsonl", "demo", "--format", "snapshots"))+"#step=8&req=1")
 		b.shows(".badge", "^imported$")
 		b.shows("#counts", `shared 2\b`)
 		b.click("^Text$")

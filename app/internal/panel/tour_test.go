@@ -39,7 +39,7 @@ var tourScenes = sync.OnceValues(func() (viewertest.Site, error) {
 			exhibit.Control = &shell.Control{Label: label, Choices: choices, Usual: usual}
 		}
 		site.Config.Gallery, site.Files[s.Name] = append(site.Config.Gallery, exhibit), viewertest.File{Contents: file.Bytes()}
-		if s.Name == scene.Default {
+		if s.Name == scene.Opening {
 			site.Config.TourRun, site.Files[shell.DefaultFile] = s.Header().RunID, site.Files[s.Name]
 		}
 	}

@@ -26,6 +26,9 @@ var files embed.FS
 // Default names the scene that tells the whole story in brief.
 const Default = "overview"
 
+// Opening names a still briefer one, which greets a visitor to the public site.
+const Opening = "opening"
+
 // tour names the scenes of the guided tour, in order.
 var tour = []string{
 	"kv-cache", "slabs", "paging", "continuous-batching", "chunked-prefill", "long-prompt", "prefix-sharing", "eviction",
@@ -33,7 +36,7 @@ var tour = []string{
 }
 
 // builtIn names every built-in scene, in the order of List.
-var builtIn = slices.Concat([]string{Default}, tour, []string{"burst"})
+var builtIn = slices.Concat([]string{Default}, tour, []string{"burst", Opening})
 
 // Scene is a story that is ready to run.
 type Scene struct {

@@ -69,7 +69,8 @@ func watch(t *testing.T, s *Scene) *audience {
 
 // Each scene's point under each choice, as its run must state it.
 var points = map[string][]string{
-	"overview":              {"first 8 tokens match"},
+	"overview":              {"Only 4 of its 20 tokens"},
+	"opening":               {"first 8 tokens match"},
 	"kv-cache short":        {"8 tokens of work with the cache, and 33 without"},
 	"kv-cache medium":       {"all 9 tokens again", "11 tokens of work with the cache, and 51 without"},
 	"kv-cache long":         {"14 tokens of work with the cache, and 69 without"},
