@@ -17,7 +17,8 @@ const (
 	listingGap  = 8 // between cells, and above a line that is apart
 )
 
-// drawSections gives each section the height that it needs, or else an equal part of what the shorter ones leave.
+// drawSections gives each section the height that it needs, or else an equal part of what the shorter ones leave. The
+// first, which has a panel's answer, is served first if it needs no more than half.
 func drawSections(s Surface, r Rect, p *Palette, sections []listing.Section) {
 	heights, byHeight := make([]float64, len(sections)), make([]int, len(sections))
 	for i, section := range sections {
@@ -28,8 +29,11 @@ func drawSections(s Surface, r Rect, p *Palette, sections []listing.Section) {
 	}
 	slices.SortStableFunc(byHeight, func(a, b int) int { return cmp.Compare(heights[a], heights[b]) })
 	left := r.H
+	if len(sections) > 0 && heights[0] <= r.H/2 {
+		byHeight, left = slices.DeleteFunc(byHeight, func(i int) bool { return i == 0 }), left-heights[0]
+	}
 	for n, i := range byHeight {
-		heights[i] = min(heights[i], left/float64(len(sections)-n))
+		heights[i] = min(heights[i], left/float64(len(byHeight)-n))
 		left -= heights[i]
 	}
 	for i, section := range sections {

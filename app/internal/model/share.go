@@ -56,8 +56,8 @@ func (m *Model) SavedPage() shell.Config {
 	if v.OnStage() {
 		v.Mode = view.Stage
 	}
-	if m.Redact { // it may be a part of an id
-		v.Search = ""
+	if m.Redact { // a search may be a part of an id, and a file may be named after a model or a customer
+		v.Search, config.Recordings[0].Name = "", "recording.jsonl.zst"
 	}
 	v.Scene, v.Choice, v.Recap, v.File, v.A, v.B = "", "", false, 0, 0, 1
 	v.Playing, v.Loop, v.Theme = false, false, cmp.Or(v.Theme, m.ChosenTheme)

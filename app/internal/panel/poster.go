@@ -6,6 +6,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/listing"
 	"github.com/kvreel/kvreel/app/internal/model"
 	"github.com/kvreel/kvreel/app/internal/pane"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/paint"
 )
 
@@ -37,7 +38,8 @@ func (b *Board) pose() sitting {
 			canvas.Use(func(c *pane.Context) {
 				stage.Pose(c, poster)
 				sat.blank, sat.frame = false, stage.Actors.Frame(c)
-				if m.View.Zoom > 1 {
+				// Where tiles lie depends on the canvas's shape. A phone's would leave most of the picture blank.
+				if m.View.Zoom > 1 || (c.StagePicture() == slide.Pool && stage.Area.W > 1.5*stage.Area.H) {
 					poster.Panels = []paint.PosterPanel{{Picture: pane.Replica(c, stage, stage.Area, b.pixelRatio())}}
 				}
 			})

@@ -65,12 +65,9 @@ func (s *scheduler) pose(c *Context, into *paint.PosterPanel) {
 	write(into, meter("Tokens", paint.StepTokens(paint.CurrentStep(st)), set.MaxNumBatchedTokens, granted...),
 		meter("Seats", len(st.Running), set.MaxNumSeqs, listing.Share{Class: "used", Size: float64(when(set.MaxNumSeqs > 0, len(st.Running)))}),
 		listing.Paragraph(listing.Strong, stop.Headline))
-	if stop.Detail != "" {
-		write(into, listing.Row(muted(stop.Detail, 0)))
-	}
 	list := func(title, note string, requests []*state.Request, cells func(*state.Request) []listing.Cell) {
 		heading := listing.Heading(title+" "+words.Count(len(requests)), listing.Cell{Text: note, Style: listing.Muted, Right: true})
-		heading.Cells[0].Width, heading.Wraps = float64(8*len(heading.Cells[0].Text)), true
+		heading.Cells[0].Width = float64(7 * len(heading.Cells[0].Text))
 		section := listing.Section{Lines: []listing.Line{heading}, More: max(len(requests)-mostPosedLines, 0)}
 		for _, r := range requests[:len(requests)-section.More] {
 			line := listing.Line{Cells: append([]listing.Cell{{Text: paint.Name(r), Width: 76}}, cells(r)...), Selected: r.Req == c.View.Req}

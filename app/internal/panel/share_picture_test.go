@@ -224,3 +224,17 @@ func TestAClipCanBeStopped(t *testing.T) {
 		}
 	})
 }
+
+func TestAPictureOfABusyEngineKeepsTheTilesAndWhyAdmissionStopped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := openRun(t, viewertest.Run{Workload: "gen:system-prompt,requests=90,output=50,rate=10000", Settings: "num_blocks=420 max_model_len=2000 max_num_seqs=40"}, "step=12")
+		p.SaveCue(-1, "The cause", "A caption takes some of the room.", p.View.Time)
+		if want, got := p.Text("#stop b"), strings.Join(savePNG(t, p).Texts, " "); !strings.Contains(got, want) {
+			t.Errorf("the picture lacks %q: %q", want, got)
+		}
+		p.Type("mode=stage&picture=pool&step=12")
+		if want, got := strings.Join(p.Canvas("stage").Texts, " "), strings.Join(savePNG(t, p).Texts, " "); !strings.Contains(want, "req-") || !strings.Contains(got, want) {
+			t.Errorf("the stage has %q, and the picture %q", want, got)
+		}
+	})
+}

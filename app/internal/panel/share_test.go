@@ -232,3 +232,13 @@ func TestAnEmbedKeepsItsViewAndFollowsItsCues(t *testing.T) {
 		}
 	})
 }
+
+func TestAStrippedPageDoesNotNameItsFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := openTalk(t, "t=0")
+		p.Do(action.ToggleRedact{})
+		if name := saveCopy(t, p).Config.Recordings[0].Name; name != "recording.jsonl.zst" {
+			t.Errorf("it holds the name %q", name)
+		}
+	})
+}
