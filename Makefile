@@ -4,6 +4,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 CONCURRENT_TESTS = Cores|Cancelled|SettleOneByOne|WhatGetsWorse|LiveFile|GrowingFile
+# `make test` leaves these to `make test-browsers`, to stay under five minutes.
+LONG_BROWSER_TESTS = Accessibility|WaysToOpen|FitsItsWindow|CuesAreSaved|AddressNamesWhatIsPlaying|SnapshotForm|EmbedInASandbox|AClickerPlays|PoolAtEverySize|FastDrag
 
 build: viewer
 	CGO_ENABLED=0 go build -trimpath -o bin/kvreel ./cmd/kvreel
@@ -20,11 +22,11 @@ site: build
 # The browser tests are skipped where there is no Chromium, unless CI is set.
 test: build
 	go test -timeout 30m ./...
-	go -C web/browsertests test -count=1 -timeout 30m ./...
+	go -C web/browsertests test -count=1 -timeout 30m -skip '$(LONG_BROWSER_TESTS)' ./...
 
-# Firefox and WebKit; in Chromium, 120 reloads and a live view. A missing browser is skipped, unless CI is set.
+# Firefox and WebKit; in Chromium, the tests that take long. A missing browser is skipped, unless CI is set.
 test-browsers: build
-	go -C web/browsertests test -tags browsers -count=1 -timeout 30m -run 'Firefox|WebKit|ReloadingGivesTheSameStep|GivenOffline|TheLiveView|ALightClip|OnEveryPhone' ./...
+	go -C web/browsertests test -tags browsers -count=1 -timeout 30m -run 'Firefox|WebKit|ReloadingGivesTheSameStep|GivenOffline|TheLiveView|ALightClip|OnEveryPhone|$(LONG_BROWSER_TESTS)' ./...
 
 # The packages that share memory between goroutines. The race detector needs a C compiler; kvreel itself does not.
 # The limits script caps memory below what the detector needs. The second line's packages mostly compute on one

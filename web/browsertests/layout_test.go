@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -47,7 +48,8 @@ func TestPanelsResizeCollapseAndFill(t *testing.T) {
 	b.measures("#requests", -1, tabs.Height+0.04*all.Height)
 	b.shows("#time", `^00:40\.000`) // the arrows were the divider's
 
-	b.press(kb.Enter)
+	// Without its character, which a real keyboard's cancelled keydown suppresses, and which would press the next focus.
+	must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "rawKeyDown", Key: "Enter"}))
 	b.measures("#requests", -1, 28)
 	b.snap("collapsed")
 	b.press(kb.Enter) // the focus has moved to the button that is left

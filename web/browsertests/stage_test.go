@@ -31,8 +31,8 @@ func (b *tab) stageSays(pattern string) {
 func TestArrival(t *testing.T) {
 	b := open(t, site(t, "public"))
 	b.shows("#caption", "(?s)This is an LLM server.*stays in this browser")
-	b.stageSays("A: prefill")
-	b.stageSays("A: decode") // it plays by itself
+	b.stageSays("A: decode")
+	b.stageSays("B: decode") // it plays by itself
 	b.snap("arrival")
 	b.click("^Gallery$")
 	b.click("real vLLM")

@@ -175,6 +175,7 @@ func (b *tab) find(selector, pattern string, x, y float64) (at *point) {
 		at = eval[*point](b, `(() => {
 			const e = [...(document.querySelector("dialog[open]") ?? document).querySelectorAll(%s)].find((e) =>
 				e.checkVisibility() && [e.innerText, e.ariaLabel].some((text) => new RegExp(%s).test(text ?? "")));
+			window.found = e;
 			e?.scrollIntoView({block: "nearest"});
 			const r = e?.getBoundingClientRect();
 			return r ? {X: r.x + r.width * %s, Y: r.y + r.height * %s} : null;
@@ -187,8 +188,27 @@ func (b *tab) find(selector, pattern string, x, y float64) (at *point) {
 	return at
 }
 
-func (b *tab) clickAt(at *point)  { b.t.Helper(); b.do(chromedp.MouseClickXY(at.X, at.Y)) }
-func (b *tab) click(label string) { b.t.Helper(); b.clickAt(b.find("button", label, 0.5, 0.5)) }
+func (b *tab) clickAt(at *point) { b.t.Helper(); b.do(chromedp.MouseClickXY(at.X, at.Y)) }
+
+// click clicks a button with the mouse. If an answer from the worker moves it meanwhile, it aims again, as a person would.
+func (b *tab) click(label string) {
+	b.t.Helper()
+	b.until(func() string {
+		at := b.find("button", label, 0.5, 0.5)
+		eval[bool](b, `(() => {
+			window.aim = Object.assign(new AbortController(), {missed: false});
+			for (const name of ["pointerdown", "mousedown", "click"]) addEventListener(name, (e) => {
+				if (!e.isTrusted || found.contains(e.target)) return;
+				aim.missed = true;
+				e.preventDefault();
+				e.stopImmediatePropagation();
+			}, {capture: true, signal: aim.signal});
+			return true;
+		})()`)
+		b.clickAt(at)
+		return unless(eval[bool](b, `(aim.abort(), !aim.missed)`), "something else lies over the button /"+label+"/")
+	})
+}
 
 func (b *tab) hover(at *point) {
 	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
