@@ -64,7 +64,19 @@ func Tell(a *analysis.Analysis) Story {
 		}
 	}
 	slices.SortStableFunc(t.lines, func(x, y Line) int { return cmp.Compare(x.Time, y.Time) })
-	return t.lines
+	return t.lines.withoutRepeatedEvictions()
+}
+
+// withoutRepeatedEvictions keeps the first of the further evictions that have nothing but asides between them.
+func (s Story) withoutRepeatedEvictions() (kept Story) {
+	told := false
+	for _, l := range s {
+		if l.Kind != FurtherEviction || !told {
+			kept = append(kept, l)
+		}
+		told = l.Kind == FurtherEviction || (told && l.Kind < Miss)
+	}
+	return kept
 }
 
 // Until returns the lines up to and including a time.

@@ -113,7 +113,14 @@ func TestRandomStoriesAreTrue(t *testing.T) {
 				evicted[e.Time], evictions = s.Pool.Empty == 0 || s.Totals.Preemptions > 0, s.Totals.Evictions
 			}
 		})
+		var before story.Kind // of the latest line but a finish
 		for _, l := range lines {
+			if l.Kind == story.FurtherEviction && before == l.Kind {
+				t.Errorf("seed %d: %+v repeats the line before", seed, l)
+			}
+			if l.Kind != story.Finish {
+				before = l.Kind
+			}
 			kinds[l.Kind]++
 			holds := len(l.Text) <= longest && !strings.Contains(l.Text, "%!") && (!l.Hits || hit[l.Req])
 			switch l.Kind {
