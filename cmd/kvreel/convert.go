@@ -63,8 +63,15 @@ func runConvert(job convert.Job, path string) error {
 	cues, err := job.Run(path, r)
 	stop()
 	printWarnings(r.Warnings)
-	if err != nil || !job.Redact {
+	if err != nil {
 		return err
+	}
+	if isCut := !math.IsInf(job.From, 0) || !math.IsInf(job.To, 0); isCut && cues > 0 && (job.KeepCues || !job.Redact) {
+		printWarnings([]string{"the cut keeps " + words.Plural(cues, "cue") +
+			`. Pictures now show only the cut, so a caption's figures over the whole recording, or "so far", may no longer hold`})
+	}
+	if !job.Redact {
+		return nil
 	}
 	fmt.Fprintln(os.Stderr, "Redacted. It keeps times, lengths, which prompts are alike, metrics, and the engine's version and settings.")
 	switch {
