@@ -265,6 +265,9 @@ func TestPoolFitsTheHardware(t *testing.T) {
 		if want == "" && f.Status != advice.NoHelp || want != "" && (f.Prediction == nil || f.Prediction.Flags != want) {
 			t.Errorf("with %v, want %q: %+v", seen, want, f)
 		}
+		if strings.Contains(f.Advice, "simulated as a pool of 2,000 blocks with unchanged step times") != strings.Contains(want, "fp8") {
+			t.Errorf("only the trial of an FP8 cache leaves out its speed, and must say so: %s", f.Advice)
+		}
 	}
 }
 

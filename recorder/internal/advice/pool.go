@@ -111,6 +111,7 @@ func fullerPool(blocks int, utilization float64) option {
 // fp8Pool is tried as a larger pool alone, since step times that were fitted to a recording cannot follow the cache's type.
 func fp8Pool(blocks int, condition string) option {
 	return poolOf(blocks, "--kv-cache-dtype fp8", fmt.Sprintf("That gives the pool %s blocks in the same memory%s. "+
+		"It is simulated as a pool of %[1]s blocks with unchanged step times, so its faster reads are left out. "+
 		"It can change the model's answers, so check their quality.", digits.Count(blocks), condition))
 }
 
