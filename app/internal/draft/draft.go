@@ -2,7 +2,6 @@ package draft
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -23,7 +22,8 @@ type Draft struct {
 	Figures map[string][]analysis.Shift
 
 	cues   []analysis.Cue
-	charts []string // that have been shown
+	charts []string       // that have been shown
+	fixes  map[string]int // the place among cues of each change that has been shown, by its Try
 }
 
 // advised returns what came of a case's trials, or nil.
@@ -71,7 +71,9 @@ func (d *Draft) Tries() (tries []string) {
 		}
 	}
 	if len(tries) > 1 && d.Advice.Combined != nil {
-		tries = append(tries, slide.Try(d.Advice.Combined.Settings))
+		if all := slide.Try(d.Advice.Combined.Settings); !slices.Contains(tries, all) {
+			tries = append(tries, all)
+		}
 	}
 	return tries
 }
@@ -86,7 +88,7 @@ func (d *Draft) Title() string {
 
 // Cues returns the talk: the setting, and then each finding's symptom, cause, worst case and fix.
 func (d *Draft) Cues() []analysis.Cue {
-	d.cues, d.charts = nil, nil
+	d.cues, d.charts, d.fixes = nil, nil, map[string]int{}
 	d.tellSetting()
 	told := d.mainCases()
 	for i, c := range told {
@@ -95,12 +97,11 @@ func (d *Draft) Cues() []analysis.Cue {
 	if len(told) == 0 {
 		d.tellNoFinding()
 	} else if len(d.Tries()) > 1 && d.Advice.Combined != nil {
-		all := d.Advice.Combined
-		d.tellFix("All the changes together", "", all.Settings, "ttft_mean_s", d.cues[len(d.cues)-1].Time, "Use "+all.Flags+".")
+		d.tellAllFixes()
 	}
 	for i := range d.Cases {
 		if c := &d.Cases[i]; !slices.Contains(told, c) {
-			d.note("Also found, and given no slide: " + c.Title + ". " + c.Evidence)
+			d.note("Also found, and given no slide: " + c.Title + ". " + c.evidence())
 		}
 	}
 	return d.cues
@@ -173,17 +174,20 @@ func (d *Draft) tellNoFinding() {
 		verdict += " " + caption
 	}
 	d.add(r.Start, "No findings", verdict, chart(slide.ChartTTFT), "No finding does not mean that nothing could be faster. What if… tries other settings.")
-	d.tellRequest("The slowest request: "+r.Name, r, r.Start, &story{})
+	d.tellRequest("The slowest request", r, r.Start, &story{})
 }
 
 func (d *Draft) tellCase(c *Case, opening string) {
 	story := storyOf(c.Kind)
 	d.tellSymptom(c, &story, opening)
 	counts, parts := story.counts(&c.Moment)
+	if c.Prefilling != nil {
+		parts = []string{slide.Request(c.Prefilling.Req), slide.Running}
+	}
 	title := "The cause: " + cmp.Or(story.cause, strings.ToLower(c.Title[:1])+c.Title[1:])
-	d.add(c.Moment.Time, title, story.because+" "+counts, showing(slide.Pool, parts...), c.Title+". "+c.Evidence)
+	d.add(c.Moment.Time, title, story.because+" "+counts, showing(slide.Pool, parts...), c.Title+". "+c.evidence())
 	if c.Request != nil {
-		d.tellRequest("The worst case: "+c.Request.Name, c.Request, c.Moment.Time, &story)
+		d.tellRequest("The worst case: "+story.family.worstCase(), c.Request, c.Moment.Time, &story)
 	}
 	switch f := d.advised(c); {
 	case f == nil:
@@ -191,7 +195,7 @@ func (d *Draft) tellCase(c *Case, opening string) {
 	case f.Status != experiment.AdviceHelps:
 		d.note("No change passed its trial, so there is no slide for a fix. " + f.Advice)
 	default:
-		d.tellFix("A fix", ": "+describeSettings(f.Prediction.Settings), f.Prediction.Settings, c.Figure.Key, c.Moment.Time, f.Advice)
+		d.tellFix("A fix", f.Prediction.Flags, f.Prediction.Settings, c.Figure.Key, c.Moment.Time, f.Advice)
 	}
 }
 
@@ -229,7 +233,7 @@ func (d *Draft) tellRequest(title string, r *analysis.Detail, t float64, story *
 	told := slices.IndexFunc(r.Answer.Causes, func(p analysis.Part) bool { return len(story.spent) == 0 || slices.Contains(story.spent, p.Cause) })
 	v, caption := showing(slide.Time), ""
 	var evicted *analysis.Tokens // the longest run
-	notes := []string{r.Answer.Text}
+	notes := r.Answer.Text
 	for i := range r.Prompt {
 		if run := &r.Prompt[i]; run.Class == analysis.ClassEvicted && (evicted == nil || run.Tokens > evicted.Tokens) {
 			evicted = run
@@ -250,42 +254,8 @@ func (d *Draft) tellRequest(title string, r *analysis.Detail, t float64, story *
 		return
 	}
 	for _, p := range r.Answer.Causes {
-		notes[0] += "\n" + words.Duration(p.Seconds) + ": " + p.Text
+		notes += "\n" + words.Duration(p.Seconds) + ": " + p.Text
 	}
 	v.Req = r.Req
-	d.add(t, title, caption, v, notes...)
-}
-
-// tellFix shows a change before and after, with one figure in the spotlight.
-func (d *Draft) tellFix(title, subject string, settings map[string]string, key string, t float64, advice string) {
-	try := slide.Try(settings)
-	figures := d.Figures[try]
-	i := slices.IndexFunc(figures, func(s analysis.Shift) bool { return s.Key == key && s.A.Known() && s.B.Known() })
-	if i < 0 {
-		d.note(advice)
-		return
-	}
-	s := &figures[i]
-	v := showing(slide.Change, slide.Flags, slide.Figure(key))
-	v.Try = try
-	caption := s.Label + ": " + s.A.Format(s.Unit) + " before and " + s.B.Format(s.Unit) + " after, in a simulation of the same requests."
-	shown := slide.NewOutcome(nil, figures, v.Spot).Figures
-	if worse := slices.IndexFunc(shown, func(s analysis.Shift) bool { return s.Verdict == "worse" }); worse >= 0 {
-		v.Spot += "," + slide.Worse
-		title, caption = title+", at a price", caption+" But “"+shown[worse].Label+"” gets worse."
-	}
-	d.add(t, title+subject, caption, v, append([]string{advice}, d.Advice.Basis...)...)
-}
-
-// describeSettings writes them as the picture Change does.
-func describeSettings(settings map[string]string) string {
-	var changes []analysis.Difference
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		changes = append(changes, analysis.Difference{Name: name, B: settings[name]})
-	}
-	var texts []string
-	for _, s := range slide.NewOutcome(changes, nil, "").Settings {
-		texts = append(texts, s.Name+" "+s.Values)
-	}
-	return strings.Join(texts, ", ")
+	d.add(t, title, caption, v, unnamed(notes, r.Name, "this request"))
 }

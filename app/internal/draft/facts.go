@@ -28,6 +28,8 @@ type Case struct {
 	analysis.Finding
 	Request *analysis.Detail // nil if it names none
 	Moment  Moment
+	// Prefilling is, for a stall, the request whose prompt made the step long. It is nil for any other kind.
+	Prefilling *analysis.Party
 }
 
 // Moment is what the picture Pool counts at one time.
@@ -49,12 +51,25 @@ func Gather(a *analysis.Analysis, buckets int) Facts {
 		if d := c.Request; d != nil && storyOf(c.Kind).family == waits && d.Queue.Known() {
 			c.Moment.Time = event.Round(d.Start + float64(d.Queue)/2)
 		}
+		if c.Kind == analysis.DecodeStall {
+			c.Prefilling = prefillingAt(a, c.Moment.Time)
+		}
 		f.Cases = append(f.Cases, c)
 	}
 	if rows := a.Requests(analysis.TableQuery{Sort: "ttft_s", Descending: true, Limit: 1}).Rows; len(rows) > 0 && rows[0].TTFT.Known() {
 		f.Slowest = a.Request(rows[0].Req)
 	}
 	return f
+}
+
+// prefillingAt returns the request with the largest prefill in the step that the model begins at a time.
+func prefillingAt(a *analysis.Analysis, t float64) *analysis.Party {
+	for step := range a.Steps(analysis.Range{}) {
+		if step.End.Known() && event.Round(float64(step.End)) > event.Round(t) {
+			return step.Prefill
+		}
+	}
+	return nil
 }
 
 // settingTime returns when half as many requests run as ever do, which is usually before the worst. It is at a request's

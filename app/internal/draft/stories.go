@@ -26,6 +26,11 @@ const (
 	stalls
 )
 
+// worstCase is the subject of the slide about one request. It has no name, which redacting would change.
+func (f family) worstCase() string {
+	return [...]string{waits: "one request's wait", misses: "one request's prompt", preemptions: "one preempted request", stalls: "one slow reply"}[f]
+}
+
 var (
 	waitCharts  = []string{slide.ChartTTFT, slide.ChartRequests, slide.ChartPool}
 	cacheCharts = []string{slide.ChartHits, slide.ChartEvictions, slide.ChartTTFT, slide.ChartRequests}

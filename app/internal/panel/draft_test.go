@@ -18,6 +18,9 @@ import (
 
 var numberInText = regexp.MustCompile(`\d+(?:[.,:]\d+)*`)
 
+// notForAnAudience finds abbreviations, figures' labels, and the names that generated requests have.
+var notForAnAudience = regexp.MustCompile(`TTFT|TPOT|ITL|, mean|, p\d|req-\d`)
+
 // checkDraftedCue holds the present cue's numbers and spotlight to what the stage has drawn.
 func checkDraftedCue(t *testing.T, p *viewertest.Page) {
 	t.Helper()
@@ -25,7 +28,14 @@ func checkDraftedCue(t *testing.T, p *viewertest.Page) {
 	cue, stage := p.Current().Cues[p.CueIndex()], p.Canvas("stage")
 	t.Logf("%.2f %s\n\t%s\n\t%s", cue.Time, cue.Title, cue.Caption, cue.View)
 	drawn := numberInText.FindAllString(strings.Join(stage.Texts, " "), -1)
-	for _, number := range numberInText.FindAllString(cue.Title+" "+cue.Caption, -1) {
+	title, flags, _ := strings.Cut(cue.Title, ": --") // which are held to the advice instead
+	if (flags != "") != (p.View.Picture == slide.Change) || (flags != "" && !strings.Contains(cue.Notes, "Use --"+flags+".")) {
+		t.Errorf("%q shows %s, and its notes advise %q", cue.Title, p.View.Picture, cue.Notes)
+	}
+	if jargon := notForAnAudience.FindString(cue.Title + " " + cue.Caption); jargon != "" {
+		t.Errorf("%q, %q says %q", cue.Title, cue.Caption, jargon)
+	}
+	for _, number := range numberInText.FindAllString(title+" "+strings.ReplaceAll(cue.Caption, "fp8", ""), -1) {
 		if !slices.Contains(drawn, number) {
 			t.Errorf("%q, %q cites %s, which is not among %q", cue.Title, cue.Caption, number, stage.Texts)
 		}
@@ -49,9 +59,9 @@ func TestADraftTellsEachFindingWithNumbersThatAreDrawn(t *testing.T) {
 		run  viewertest.Run
 		want string // the pictures and titles
 	}{
-		{crowded, `^pool The setting.*chart The symptom.*pool The cause: too few may run.*time The worst case.*change A fix, at a price: max_num_seqs`},
+		{crowded, `^pool The setting.*chart The symptom.*pool The cause: too few may run.*time The worst case.*change A fix, at a price: --max-num-seqs`},
 		{viewertest.Run{Workload: "gen:chat,sessions=24,turns=3,input=600,rate=6,think=4,output=20", Settings: "num_blocks=500 max_model_len=6000"},
-			`symptom: prompts miss the cache.*cause: the cache forgets.*change A fix: num_blocks`},
+			`symptom: prompts miss the cache.*cause: the cache forgets.*change A fix: --num-gpu-blocks-override`},
 		{viewertest.Run{Workload: "gen:chat,sessions=16,turns=1,rate=50,output=300", Settings: "num_blocks=150 max_model_len=2000"}, `outgrow the pool`},
 		{viewertest.Run{Workload: "gen:chat,sessions=8,turns=3,rate=5,think=1,output=20", Settings: "enable_prefix_caching=false"}, `prefix caching is off.*change A fix`},
 		{viewertest.Run{Workload: "gen:documents,requests=24,documents=24,length=6000,output=60,rate=12", Settings: "max_num_batched_tokens=2048"}, `The cause`},
@@ -85,6 +95,38 @@ func TestADraftTellsEachFindingWithNumbersThatAreDrawn(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADraftShowsEachChangeOnceAndSaysWhatItsTrialLeavesOut(t *testing.T) {
+	run := viewertest.Run{Workload: "gen:chat,sessions=50,turns=3,system=512,input=1200,output=150,rate=3,think=4", Settings: "gpu=l4 max_model_len=16000"}
+	synctest.Test(t, func(t *testing.T) {
+		p := viewertest.Open(t, viewertest.SiteOf("run.jsonl", run.File(t)), "mode=stage&t=0")
+		p.Do(action.DraftTalk{})
+		var tries []string
+		told := ""
+		for i, cue := range p.Current().Cues {
+			p.Do(action.GoToCue{Index: i})
+			checkDraftedCue(t, p)
+			told += cue.Title + " | " + cue.Caption + " | " + cue.View + " | " + strings.ReplaceAll(cue.Notes, "\n", " ") + "\n"
+			if try := p.View.Try; try != "" && slices.Contains(tries, try) {
+				t.Errorf("%s has two slides", try)
+			}
+			tries = append(tries, p.View.Try)
+			if strings.Contains(cue.Title, "fp8") && !strings.Contains(cue.Caption, "without fp8's faster reads") {
+				t.Errorf("%q has the caption %q", cue.Title, cue.Caption)
+			}
+		}
+		for _, want := range []string{
+			`A fix.*: --kv-cache-dtype fp8 \|.*with unchanged step times`,
+			`at a price.*The picture compares more figures`,
+			`mends this too, so it gets no second slide`,
+			`prefills make steps long \|.*spot=request(:|%3A)\d+.*The worst-hit request waited .* of the request in prefill;`,
+		} {
+			if !regexp.MustCompile(want).MatchString(told) {
+				t.Errorf("no cue matches /%s/ in\n%s", want, told)
+			}
+		}
+	})
 }
 
 func TestADraftWaitsKeepsTheOwnCuesAndIsUndone(t *testing.T) {
