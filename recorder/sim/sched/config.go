@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 )
 
 // The scheduling policies.
@@ -33,6 +34,9 @@ type Config struct {
 	AdaptiveThreshold     bool
 	MaxNumActiveSeqs      int
 	MaxNumScheduledTokens int
+
+	// Layout is nil for one full-attention group of BlockSize, with blocks of unknown bytes.
+	Layout *kvspec.Layout
 }
 
 // Validate refuses what a recording cannot hold, and settings under which a prompt could wait for ever.

@@ -1,0 +1,28 @@
+// Package kvspec describes an engine's KV cache, as vLLM's kv_cache_interface.py does. A model's config.json, a
+// recording's header and a scenario all come to this, and the simulator's cache manager follows it.
+package kvspec
+
+// The kinds of cache group, as a recording's header names them.
+const (
+	FullAttention = "full_attention" // latent attention too, which differs only in its bytes
+	SlidingWindow = "sliding_window"
+	ChunkedLocal  = "chunked_local_attention"
+	Mamba         = "mamba" // linear attention too
+)
+
+// Group is layers that share one block table.
+type Group struct {
+	Kind      string
+	BlockSize int // tokens
+	// Window is the tokens that a sliding window covers, or that a chunk of local attention does.
+	Window int
+	// Checkpoints says that a Mamba group's layers can save a state in the middle of a step's tokens.
+	Checkpoints bool
+}
+
+// Layout is the groups that share one pool, in vLLM's order.
+type Layout struct {
+	Groups []Group
+	// BlockBytes is what one block of the pool takes on one GPU, whichever group holds it. It is 0 if unknown.
+	BlockBytes int64
+}

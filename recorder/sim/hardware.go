@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/sim/timing"
+)
+
+func (c *Config) chooseHardware(v values, o Options) error {
+	p := &c.Profile
+	p.GPU, _ = timing.FindGPU(timing.DefaultGPU) // the defaults are presets
+	p.Model, _ = timing.FindModel(timing.DefaultModel)
+	p.TensorParallelSize, p.Factors = 1, timing.DefaultFactors
+	if o.Timing != nil {
+		*p, c.gpuNamed, c.modelNamed = *o.Timing, true, true
+	}
+	// A name that only the workload carries may be of anything, and need not be a preset.
+	if name, ok := v["gpu"]; ok {
+		if gpu, err := timing.FindGPU(name.text); err == nil {
+			p.GPU, c.gpuNamed = gpu, true
+		} else if !name.carried {
+			return err
+		}
+	}
+	if name, ok := v["model"]; o.Model != nil {
+		p.Model, c.modelNamed = *o.Model, true
+	} else if ok {
+		if model, err := timing.FindModel(name.text); err == nil {
+			p.Model, c.modelNamed = model, true
+		} else if !name.carried {
+			return err
+		} else {
+			c.notef("the workload's model, %.60q, is not a preset: name one, or its config.json, with --model", name.text)
+		}
+	}
+	return nil
+}
+
+// derive fills in the defaults that depend on other settings.
+func (c *Config) derive(v values) error {
+	p := &c.Profile
+	c.fitBatchLimits(v)
+	switch dtype := strings.ToLower(c.kvDtype); {
+	case strings.HasPrefix(dtype, "fp8"):
+		p.Model.KVBytes = 1
+	case dtype == "bfloat16" || dtype == "float16":
+		p.Model.KVBytes = 2
+	case dtype == "" || dtype == "auto":
+	case v["kv_cache_dtype"].carried:
+		c.notef("the workload's kv_cache_dtype, %.40q, is unknown, so the model's own is assumed", c.kvDtype)
+	default:
+		return fmt.Errorf("kv_cache_dtype is %.40q: it must be auto, bfloat16, float16 or fp8", c.kvDtype)
+	}
+	if !(c.utilization > 0 && c.utilization <= 1) {
+		return fmt.Errorf("gpu_memory_utilization is %g: it must be above 0 and at most 1", c.utilization)
+	}
+	if err := p.Validate(); err != nil {
+		return err
+	}
+	if _, given := v["num_blocks"]; given || c.BlockSize < 1 {
+		return nil
+	}
+	blocks, err := p.EstimateBlocks(c.BlockSize, c.release.UsableShare(c.utilization, p.GPU.Name, p.GPU.MemoryGiB))
+	c.NumBlocks, c.PoolEstimated = min(blocks, event.MaxBlocks), true
+	return err
+}
