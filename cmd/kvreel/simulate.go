@@ -24,10 +24,11 @@ func newSimulate() *cobra.Command {
 		Long: "Make the recording that vLLM would: the same decisions, block for block, with modelled step times.\n\n" +
 			engineHelp() + "\n" + workloadHelp(),
 		Example: "  kvreel simulate gen:chat -o chat.jsonl.zst\n" +
+			"  kvreel simulate gen:chat --max-concurrency 16 --follow-turns -o closed.jsonl.zst\n" +
 			"  kvreel simulate trace.jsonl --gpu a100 --model qwen3-32b --tensor-parallel-size 2 -o run.jsonl.zst",
 		Args: cobra.ExactArgs(1),
 	}
-	out, workloads, engine := addRecordingFlags(cmd, ""), addWorkloadFlags(cmd), addEngineFlags(cmd)
+	out, workloads, engine := addRecordingFlags(cmd, ""), addWorkloadFlags(cmd).withClients(), addEngineFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print a summary as JSON")
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

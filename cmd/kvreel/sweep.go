@@ -37,13 +37,15 @@ func newSweep() *cobra.Command {
 		Use:     "sweep WORKLOAD",
 		GroupID: groupStudy,
 		Short:   "Simulate a grid of settings, and find the best and its highest arrival rate",
-		Long: `Simulate every combination of some settings, on all cores. Give any engine setting, or --load,
-several values parted by commas; a switch takes them as --enable-prefix-caching=true,false.
+		Long: `Simulate every combination of some settings, on all cores. Give any engine setting, --load or
+--max-concurrency several values parted by commas; a switch takes them as
+--enable-prefix-caching=true,false.
 Step times are fitted to the workload if it is a recording, unless hardware or --timing is named.
 The pool's size is held fixed unless it, or the hardware, is swept.
 
 ` + engineHelp() + "\n" + workloadHelp(),
 		Example: `  kvreel sweep gen:chat,sessions=300,rate=4 --max-num-seqs 16,64,256 --num-blocks 2000,8000 --slo ttft=500ms,tpot=20ms
+  kvreel sweep gen:system-prompt --max-concurrency 1,8,32,128 --slo tpot=20ms
   kvreel sweep events.jsonl.zst --max-num-batched-tokens 2048,8192 --load 1,1.5,2 -o sweep.csv`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0]) },
@@ -51,6 +53,7 @@ The pool's size is held fixed unless it, or the hardware, is swept.
 	c.engine = addEngineFlags(c.cmd)
 	flags := c.cmd.Flags()
 	flags.Var(settingFlag{values: c.engine.values, name: experiment.Load}, "load", "multiply the arrival rate by this `factor` (default 1)")
+	addClientFlags(c.cmd, c.engine.values)
 	flags.VisitAll(func(f *pflag.Flag) {
 		if setting, ok := f.Value.(settingFlag); ok {
 			f.Value = axisFlag{setting, &c.axes}
@@ -150,6 +153,9 @@ func (c *sweepCommand) prepare(name string) (*experiment.WhatIf, error) {
 		return nil, usagef("--model can sweep presets only; run once for each config.json")
 	}
 	load := func(options workload.Options) (*workload.Workload, error) {
+		if options.RequestRate > 0 { // whether turns follow decides which requests the rate is of
+			options.Clients = engine.Values
+		}
 		c.workload.Options = options
 		return c.workload.load(name) // which shows its own progress
 	}

@@ -41,8 +41,29 @@ func addWorkloadFlags(cmd *cobra.Command) *workloadFlags {
 	flags.IntVar(&f.HashBlockSize, "hash-block-size", 0, "`tokens` that one hash id stands for (default: what fits the trace)")
 	flags.IntVar(&f.Limit, "limit", 0, "take only the first `N` requests (default: all)")
 	flags.Float64Var(&f.TimeScale, "time-scale", 1, "multiply arrival times by this `factor`: 0.5 doubles the load")
-	flags.Float64Var(&f.RequestRate, "request-rate", 0, "replace arrival times with Poisson arrivals, `N` a second")
+	flags.Float64Var(&f.RequestRate, "request-rate", 0, "replace arrival times with Poisson arrivals, `N` a second (sessions, if turns follow); inf is all at once")
 	flags.Int64Var(&f.Seed, "seed", 0, "seed of everything drawn at random")
+	return f
+}
+
+// addClientFlags adds the flags that make clients react. Those that are given go into values.
+func addClientFlags(cmd *cobra.Command, values map[string]string) {
+	add := func(name string, isBool bool, help string) {
+		flag := cmd.Flags().VarPF(settingFlag{values: values, name: name, isBool: isBool}, strings.ReplaceAll(name, "_", "-"), "", help)
+		if isBool {
+			flag.NoOptDefVal = "true"
+		}
+	}
+	add(workload.MaxConcurrency, false, "keep `N` requests in flight, in a closed loop, as vllm bench serve does; 0 is no limit")
+	add(workload.SelfTimed, true, "with --max-concurrency, still wait for each request's own time (implied by --request-rate and --time-scale)")
+	add(workload.FollowTurns, true, "send a session's next turn when the last has ended and its think time has passed (default: if the trace has delays)")
+	add(workload.ThinkTime, false, "let turns follow, with this many `seconds` in place of each think time")
+}
+
+// withClients adds the clients' flags, for a command that runs the workload once.
+func (f *workloadFlags) withClients() *workloadFlags {
+	f.Clients = map[string]string{}
+	addClientFlags(f.cmd, f.Clients)
 	return f
 }
 
@@ -64,6 +85,9 @@ func (f *workloadFlags) load(name string) (*workload.Workload, error) {
 		return nil, err
 	}
 	fmt.Fprintln(f.cmd.ErrOrStderr(), printable(w.Summary()))
+	if f.Clients != nil {
+		fmt.Fprintln(f.cmd.ErrOrStderr(), "arrivals:", w.DescribeClients(w.Clients))
+	}
 	for _, warning := range w.Warnings() {
 		fmt.Fprintln(f.cmd.ErrOrStderr(), "warning:", printable(warning))
 	}

@@ -40,6 +40,8 @@ type Client struct {
 	// Uncounted means that the server gave no count of its tokens, so Generated and TokenTimes count chunks of the
 	// stream, each of which may have held several.
 	Uncounted bool `json:"uncounted,omitempty"`
+	// Cause is set if the header has Clients.
+	Cause *Cause `json:"cause,omitempty"`
 }
 
 // Metrics is one reading of the server's metrics, by vLLM's current names with no prefix.

@@ -56,6 +56,8 @@ func (d *Decoder) requestField(r *Request) {
 		r.Prompt = s.String()
 	case "pieces":
 		r.Pieces = list(s, MaxTokens, s.String)
+	case "cause":
+		r.Cause = generic[Cause](d)
 	case "seq_id":
 		r.SeqID = new(s.Int())
 	default:

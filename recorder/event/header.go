@@ -38,10 +38,12 @@ type Header struct {
 	// Groups lists the KV cache groups, which share the pool. A request has one block table in each.
 	Groups []Group `json:"groups,omitempty"`
 	// NullBlock is a placeholder in block tables that is never handed out or counted. It is nil if there is none.
-	NullBlock  *int32   `json:"null_block,omitempty"`
-	Counters   Counters `json:"counters,omitzero"`
-	Rules      string   `json:"rules,omitempty"`  // simulated: the scheduler's rule set
-	Timing     string   `json:"timing,omitempty"` // simulated: the step-time model, in words
+	NullBlock *int32   `json:"null_block,omitempty"`
+	Counters  Counters `json:"counters,omitzero"`
+	Rules     string   `json:"rules,omitempty"`  // simulated: the scheduler's rule set
+	Timing    string   `json:"timing,omitempty"` // simulated: the step-time model, in words
+	// Clients is set if kvreel sent the requests, and the engine's speed decided when. Each request then has a Cause.
+	Clients    *Clients `json:"clients,omitempty"`
 	VocabSize  int      `json:"vocab_size,omitempty"`
 	SpecialIDs []int    `json:"special_ids,omitempty"`
 	// Tap is the revision of kvreel's tap in the engine that was recorded. The first left it out; see GuessesCauses.

@@ -25,6 +25,8 @@ type Request struct {
 	// Pieces is Prompt split into its tokens, where that is known.
 	Pieces []string `json:"pieces,omitempty"`
 	SeqID  *int     `json:"seq_id,omitempty"` // imported: the file's own number, if it differs from Req
+	// Cause is set in a simulation whose header has Clients. In a replay, the request's Client has it.
+	Cause *Cause `json:"cause,omitempty"`
 }
 
 // Name returns the request's id or, if it has none, one made from its handle.

@@ -278,7 +278,7 @@ func (c *calibrator) simulate(config *sim.Config, want []measured) ([]latency, e
 	got, left := make([]latency, len(want)), len(want)
 	s := sim.Simulation{Config: config, Workload: c.m.workload, Index: c.index}
 	s.OnFinish = func(o sim.Outcome) {
-		if i, wanted := slices.BinarySearchFunc(want, o.Req-1, func(m measured, place int) int { return m.place - place }); wanted {
+		if i, wanted := slices.BinarySearchFunc(want, o.Place, func(m measured, place int) int { return m.place - place }); wanted {
 			got[i] = latencyOf(s.Figures(o))
 			left--
 			if left == 0 {

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -30,6 +31,9 @@ type Figures struct {
 	TPOT            analysis.Distribution `json:"tpot_s"`
 	E2E             analysis.Distribution `json:"e2e_s"`
 
+	// Arrivals says in words which kind of arrival was used.
+	Arrivals string `json:"arrivals"`
+
 	// Warnings say why the figures may not be what was meant.
 	Warnings []string `json:"warnings,omitempty"`
 
@@ -49,7 +53,7 @@ func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress fu
 		r := s.Figures(o)
 		tally.Add(r)
 		if r.Ending == figure.Clipped {
-			clippedTokens += s.Workload.Requests[o.Req-1].OutputLength - o.Generated
+			clippedTokens += s.Workload.Requests[o.Place].OutputLength - o.Generated
 		}
 		if progress != nil {
 			progress(int64(tally.Requests), int64(len(s.Workload.Requests)))
@@ -66,6 +70,7 @@ func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress fu
 		HitRate: analysis.Number(tally.HitRate()), RequestRate: analysis.Number(tally.RequestRate()), TokenThroughput: analysis.Number(tally.TokenRate()),
 		TTFT: describe(&tally.TTFT), TPOT: describe(&tally.TPOT), E2E: describe(&tally.E2E), busy: tally.Busy,
 	}
+	f.Arrivals = s.Workload.DescribeClients(*cmp.Or(s.Clients, &s.Workload.Clients))
 	if f.Rejected > 0 {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("%s of %s can never fit, and were rejected; the first: %s. They are in no latency.",
 			digits.Count(f.Rejected), digits.Plural(f.Requests, "request"), summary.FirstRejected))

@@ -58,7 +58,7 @@ type SweepRow struct {
 // SweepResult is how one combination fared.
 type SweepResult struct {
 	NumBlocks   int             `json:"num_blocks"`
-	ArrivalRate analysis.Number `json:"arrival_rate"` // requests a second; unknown if they come at once or at steps
+	ArrivalRate analysis.Number `json:"arrival_rate"` // requests a second; unknown if they come at once or at steps, or react
 	Figures
 	// Attainment is the share of requests that meet every limit, and Goodput how many of those finish in a second.
 	Attainment analysis.Number `json:"slo_attainment"`
@@ -136,10 +136,21 @@ func (s *Sweep) describe(w *WhatIf) {
 		s.Notes = append(s.Notes, fmt.Sprintf("The pool's size is held fixed at %s blocks unless it is swept; "+
 			"on a real engine, more seats or a larger step leave a little less memory for it.", digits.Count(first.NumBlocks)))
 	}
-	if s.SLO != nil && s.SLO.FindRate && w.arrivalRate() == 0 {
+	s.Notes[0] = w.arrivalsNote(s.valid()[0].trial.clients)
+	if slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return w.arrivalsNote(row.trial.clients) != s.Notes[0] }) {
+		s.Notes[0] = "Arrivals differ by row; in the first they are: " + w.Workload.DescribeClients(s.valid()[0].trial.clients) + ". Output lengths are held fixed."
+	}
+	switch {
+	case s.SLO == nil || !s.SLO.FindRate:
+	case slices.ContainsFunc(s.valid(), reacts):
+		s.Notes = append(s.Notes, "Clients that react slow down with the engine, so no highest arrival rate is sought for them: "+
+			"sweep --max-concurrency or --load, and read the goodput.")
+	case w.arrivalRate() == 0:
 		s.Notes = append(s.Notes, "The requests arrive all at once or at steps, so there is no arrival rate to raise; --request-rate gives a trace one.")
 	}
 }
+
+func reacts(row *SweepRow) bool { return row.trial.clients.React() }
 
 // Progress returns the requests simulated so far and an estimate of all. Any goroutine may call it.
 func (s *Sweep) Progress() (done, total int64) { return s.done.Load(), s.total.Load() }
@@ -151,7 +162,7 @@ func (s *Sweep) Run(ctx context.Context) error {
 	requests := int64(len(w.Workload.Requests))
 	var searches [][]*SweepRow
 	if s.SLO != nil && s.SLO.FindRate && w.arrivalRate() > 0 {
-		searches = sameEngine(rows)
+		searches = sameEngine(slices.DeleteFunc(slices.Clone(rows), reacts))
 	}
 	s.total.Store(requests * int64(len(rows)+usualProbes*len(searches)))
 	for _, row := range rows {
@@ -199,8 +210,8 @@ func (s *Sweep) measure(ctx context.Context, row *SweepRow) error {
 		return err
 	}
 	row.Figures = *figures
-	if rate := row.trial.whatIf.arrivalRate(); rate > 0 {
-		row.ArrivalRate = analysis.Number(rate * row.trial.load)
+	if rate := row.trial.arrivalRate(); rate > 0 {
+		row.ArrivalRate = analysis.Number(rate)
 	}
 	if s.SLO != nil {
 		row.Attainment = analysis.Number(figure.Ratio(float64(count.met), float64(count.met+count.missed)))

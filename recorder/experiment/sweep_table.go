@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -156,6 +157,11 @@ func (s *Sweep) label(row *SweepRow, withLoad bool) string {
 	return strings.Join(parts, ", ")
 }
 
+// variesClients reports whether the rows differ in their clients. The fewest then have the best latency, which says little.
+func (s *Sweep) variesClients() bool {
+	return slices.ContainsFunc(s.Axes, func(axis Axis) bool { return slices.Contains(clientSettings, axis.Setting) })
+}
+
 // Conclusions says in sentences which rows are best, what went wrong in any, and what all of them rest on.
 func (s *Sweep) Conclusions() (lines []string) {
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
@@ -169,10 +175,14 @@ func (s *Sweep) Conclusions() (lines []string) {
 	case s.SLO != nil:
 		say("Best goodput under %s: %s, with %s; %s of requests meet the limits.",
 			s.SLO, best.Goodput.Format(analysis.UnitRate), s.label(best, true), best.Attainment.Format(analysis.UnitShare))
+	case s.variesClients():
+		fastest := slices.MaxFunc(s.valid(), func(a, b *SweepRow) int { return cmp.Compare(a.TokenThroughput, b.TokenThroughput) })
+		say("Best mean end-to-end time: %s, with %s. Most generated tokens: %s, with %s. Give --slo to rank by goodput.",
+			best.E2E.Mean.Format(analysis.UnitSeconds), s.label(best, true), fastest.TokenThroughput.Format(analysis.UnitRate), s.label(fastest, true))
 	default:
 		say("Best mean end-to-end time: %s, with %s. Give --slo to rank by goodput.", best.E2E.Mean.Format(analysis.UnitSeconds), s.label(best, true))
 	}
-	if s.valid()[0].MaxRate.Known() {
+	if slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.MaxRate.Known() }) {
 		share, row := analysis.Number(s.SLO.Attainment).Format(analysis.UnitShare), s.Strongest
 		switch {
 		case row == nil:

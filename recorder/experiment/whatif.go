@@ -17,8 +17,11 @@ import (
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 
-// Load is the one setting of a what-if that is not the engine's: a multiple of the arrival rate.
+// Load is a setting of a what-if that is not the engine's: a multiple of the arrival rate.
 const Load = "load"
+
+// clientSettings are the others.
+var clientSettings = []string{workload.MaxConcurrency, workload.SelfTimed, workload.FollowTurns, workload.ThinkTime}
 
 // hardware lists the settings that step times fitted to a recording cannot follow.
 var hardware = []string{"gpu", "model", "tensor_parallel_size", "kv_cache_dtype"}
@@ -73,7 +76,7 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 		return nil, err
 	}
 	w := &WhatIf{Workload: loaded, engine: o.Engine, indexes: map[int]*workload.Index{}}
-	w.notef("Arrival times and output lengths are held fixed: clients that wait for one reply before the next request would react.")
+	w.Notes = []string{w.arrivalsNote(loaded.Clients)}
 	if dropped := seen.interruptions.String(); dropped != "" {
 		w.notef("The recording has %s, which no simulation repeats: it may show more hits and shorter waits for that reason alone.", dropped)
 	}
@@ -100,6 +103,14 @@ func (w *WhatIf) notef(format string, args ...any) {
 	w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
 }
 
+// arrivalsNote says which kind of arrival is used. It is the first of the notes.
+func (w *WhatIf) arrivalsNote(c event.Clients) string {
+	if !c.React() {
+		return "Arrival times and output lengths are held fixed: clients that wait for one reply before the next request would react."
+	}
+	return "Arrivals react to the engine: " + w.Workload.DescribeClients(c) + ". Output lengths are held fixed."
+}
+
 func firstHardware(values map[string]string) string {
 	for _, name := range hardware {
 		if _, ok := values[name]; ok {
@@ -119,7 +130,7 @@ func (w *WhatIf) fit(ctx context.Context, seen *Measurements, o *WhatIfOptions) 
 	if err := seen.Match(w.Workload.Name, w.Workload); err != nil {
 		return err
 	}
-	altered := o.Workload.Limit > 0 || o.Workload.RequestRate > 0 || cmp.Or(o.Workload.TimeScale, 1) != 1
+	altered := o.Workload.Limit > 0 || o.Workload.RequestRate > 0 || cmp.Or(o.Workload.TimeScale, 1) != 1 || len(o.Workload.Clients) > 0
 	const fewest = 6 // that Calibrate takes
 	switch {
 	case h.Source == event.Simulated && h.Timing == config.Cost.Name:
@@ -169,9 +180,12 @@ func (w *WhatIf) trial(o sim.Options, changes map[string]string) (*Trial, error)
 	if err != nil || !(load >= 1e-6 && load <= 1e6) {
 		return nil, fmt.Errorf("%s is %.40q: it must be a multiple of the arrival rate, such as 0.5 or 2", Load, values[Load])
 	}
-	delete(values, Load)
-	o.Values = values
 	t := &Trial{whatIf: w, changes: maps.Clone(changes), load: load}
+	if t.clients, err = w.Workload.ClientsWith(values); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(values, func(name, _ string) bool { return name == Load || slices.Contains(clientSettings, name) })
+	o.Values = values
 	if t.Config, err = sim.Configure(w.Workload, o); err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress f
 	simulation := unchanged.simulation()
 	figures, err := unchanged.run(ctx, nil, progress, func(o sim.Outcome) {
 		for k, seconds := range latencyOf(simulation.Figures(o)) {
-			if m.byPlace[o.Req-1][k] > 0 && seconds > 0 && !paused[o.Req-1] {
+			if m.byPlace[o.Place][k] > 0 && seconds > 0 && !paused[o.Place] {
 				alike[k].Add(seconds)
 			}
 		}

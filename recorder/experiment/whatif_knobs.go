@@ -5,6 +5,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
+	"github.com/kvreel/kvreel/recorder/workload"
 )
 
 // Knob is a setting that a what-if offers to change.
@@ -41,6 +42,15 @@ func (t *Trial) Knobs() []Knob {
 		{Setting: "enable_prefix_caching", Label: "Prefix caching", Value: strconv.FormatBool(c.EnablePrefixCaching), Choices: []string{"true", "false"}},
 		{Setting: "scheduling_policy", Label: "Policy", Value: c.Policy, Choices: []string{sched.FCFS, sched.Priority}},
 		{Setting: Load, Label: "Arrival rate, as a multiple", Value: strconv.FormatFloat(t.load, 'f', -1, 64)},
+	}
+	if w := t.whatIf.Workload; !w.Stepped {
+		knobs = append(knobs, number(workload.MaxConcurrency, "Clients in a closed loop (0: open loop)", t.clients.MaxConcurrency))
+		if w.HasTurns() {
+			knobs = append(knobs, Knob{
+				Setting: workload.FollowTurns, Label: "A turn waits for the last reply",
+				Value: strconv.FormatBool(t.clients.FollowTurns), Choices: []string{"true", "false"},
+			})
+		}
 	}
 	if engine := t.whatIf.engine; engine.Timing != nil || engine.Model != nil {
 		return knobs

@@ -100,6 +100,7 @@ func TestWhatIfPredictsEveryKnob(t *testing.T) {
 	changed := map[string]string{
 		"num_blocks": "120", "max_num_seqs": "4", "max_num_batched_tokens": "16", "long_prefill_token_threshold": "8",
 		"enable_prefix_caching": "false", "scheduling_policy": "priority", Load: "0.25",
+		workload.MaxConcurrency: "3",
 	}
 	for _, knob := range orFatal(w.Knobs())(t) {
 		if want := tightEngine[knob.Setting]; want != "" && knob.Value != want {

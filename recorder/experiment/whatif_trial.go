@@ -21,6 +21,7 @@ type Trial struct {
 	whatIf  *WhatIf
 	changes map[string]string
 	load    float64
+	clients event.Clients
 }
 
 // Header returns the header of the trial's recording, which says what was changed and what it rests on.
@@ -32,6 +33,9 @@ func (t *Trial) Header() *event.Header {
 	h := t.simulation().Header()
 	h.Title = fmt.Sprintf("What if: %s, %s", h.Title, cmp.Or(strings.Join(changed, ", "), "unchanged"))
 	notes := w.Notes
+	if note := w.arrivalsNote(t.clients); len(notes) > 0 && note != notes[0] {
+		notes = append([]string{note}, notes[1:]...)
+	}
 	if w.Fidelity != nil {
 		notes = append([]string{w.Fidelity.Verdict}, notes...)
 	}
@@ -58,7 +62,7 @@ func (t *Trial) run(ctx context.Context, emit sim.Emit, progress func(done, tota
 }
 
 func (t *Trial) simulation() *sim.Simulation {
-	return &sim.Simulation{Config: t.Config, Workload: t.whatIf.Workload, TimeScale: 1 / t.load}
+	return &sim.Simulation{Config: t.Config, Workload: t.whatIf.Workload, TimeScale: 1 / t.load, Clients: &t.clients}
 }
 
 // ready returns the simulation with the index that all trials share.
@@ -80,8 +84,20 @@ func (t *Trial) warnings() (warnings []string) {
 	if _, changed := t.changes["enable_prefix_caching"]; changed && !slices.ContainsFunc(w.Workload.Requests, hasIDs) {
 		warnings = append(warnings, "The workload does not say which prompts are alike, so caching has nothing to reuse.")
 	}
-	if t.load != 1 && w.arrivalRate() == 0 && !w.Workload.Stepped {
+	switch {
+	case t.load == 1 || w.Workload.Stepped || t.clients.FollowTurns:
+	case !t.clients.Timed():
+		warnings = append(warnings, "A closed loop ignores arrival times, so the load changes nothing: vary max_concurrency, or set self_timed.")
+	case w.arrivalRate() == 0:
 		warnings = append(warnings, "All requests arrive at once, so the load changes nothing.")
 	}
 	return warnings
+}
+
+// arrivalRate returns the requests a second, or 0 if the workload has no such rate or the engine's speed decides it.
+func (t *Trial) arrivalRate() float64 {
+	if t.clients.React() {
+		return 0
+	}
+	return t.whatIf.arrivalRate() * t.load
 }

@@ -20,7 +20,9 @@ type Emit func(*event.Event) error
 // Request is a request on its way to the engine.
 type Request struct {
 	ID        string
-	Arrival   float64 // seconds, or a step if Config.Stepped
+	Place     int          // the sender's own number for it, which its Outcome repeats
+	Cause     *event.Cause // nil unless its client reacts
+	Arrival   float64      // seconds, or a step if Config.Stepped
 	Abort     *workload.Abort
 	PromptLen int
 	OutputLen int
@@ -36,6 +38,7 @@ type Request struct {
 // Outcome is how a request fared. Times are on the recording's clock.
 type Outcome struct {
 	Req                      int // its handle: 1 for the first to arrive
+	Place                    int // as in its Request
 	Arrival, FirstToken, End float64
 	Generated                int
 	Reason                   string
@@ -58,6 +61,7 @@ type Summary struct {
 type job struct {
 	sched.Request
 	id         string
+	place      int
 	reply      []string
 	arrival    float64
 	firstToken float64
@@ -80,7 +84,6 @@ type Engine struct {
 	step     int // the next to be scheduled
 	inFlight []flight
 	arrivals []Request // in order
-	refill   func()    // if set, is called when arrivals runs out
 	jobs     map[int]*job
 	aborts   []*job // soonest first
 	hasText  bool
@@ -120,8 +123,18 @@ func NewEngine(c *Config, emit Emit) (*Engine, error) {
 	return e, nil
 }
 
-// Submit sends a request. It arrives no earlier than those sent before it.
-func (e *Engine) Submit(r Request) { e.arrivals = append(e.arrivals, r) }
+// Submit sends a request. Requests are taken in by their Arrival, and ties in the order in which they were sent.
+func (e *Engine) Submit(r Request) {
+	i := len(e.arrivals)
+	for i > 0 && e.arrivals[i-1].Arrival > r.Arrival {
+		i--
+	}
+	e.arrivals = slices.Insert(e.arrivals, i, r)
+}
+
+// aboutToSchedule reports whether the engine goes straight on to another step. No client can answer its last output
+// before it has: the reply and the next request both have to pass through the API server.
+func (e *Engine) aboutToSchedule() bool { return e.phase == takingIn && e.sched.Live() > 0 }
 
 // Next returns the time of the engine's next move, which is +Inf when it has nothing left to do.
 func (e *Engine) Next() float64 {
@@ -179,9 +192,7 @@ func (e *Engine) takeIn() error {
 		if err := e.arrive(&e.arrivals[0]); err != nil {
 			return err
 		}
-		if e.arrivals = e.arrivals[1:]; len(e.arrivals) == 0 && e.refill != nil {
-			e.refill()
-		}
+		e.arrivals = e.arrivals[1:]
 	}
 	for ; len(e.aborts) > 0 && e.aborts[0].abortAt <= clock; e.aborts = e.aborts[1:] {
 		if j := e.aborts[0]; !j.Finished() {
@@ -202,7 +213,7 @@ func (e *Engine) arrive(r *Request) error {
 	}
 	e.Summary.Requests++
 	e.paces = append(e.paces, pace{lastToken: math.Inf(1)})
-	j := &job{id: r.ID, reply: r.Reply, arrival: event.Round(r.Arrival), Request: sched.Request{
+	j := &job{id: r.ID, place: r.Place, reply: r.Reply, arrival: event.Round(r.Arrival), Request: sched.Request{
 		Handle: e.Summary.Requests, PromptLen: r.PromptLen, MaxTokens: max(r.MaxTokens, r.OutputLen), Priority: r.Priority, IDs: r.IDs,
 	}}
 	switch {
@@ -235,7 +246,7 @@ func (e *Engine) arrive(r *Request) error {
 func (r *Request) event(j *job, passes, blockSize int) *event.Request {
 	p := &event.Request{
 		Req: j.Handle, ID: r.ID, Arrival: &j.arrival, PromptLen: r.PromptLen, MaxTokens: j.MaxTokens, Priority: r.Priority,
-		IDs: event.IDs(nil).AppendRange(r.IDs, 0, r.PromptLen/blockSize), Sketch: r.Sketch, Passes: passes, Pieces: r.Prompt,
+		IDs: event.IDs(nil).AppendRange(r.IDs, 0, r.PromptLen/blockSize), Sketch: r.Sketch, Passes: passes, Pieces: r.Prompt, Cause: r.Cause,
 	}
 	p.Prompt = strings.Join(r.Prompt, "")
 	return p
@@ -324,7 +335,10 @@ func (e *Engine) finished(j *job) {
 	}
 	if e.OnFinish != nil {
 		cached, admitted := j.Cached()
-		e.OnFinish(Outcome{j.Handle, j.arrival, j.firstToken, e.now, j.Generated(), j.Reason(), admitted, cached, e.paces[j.Handle-1].worstGap})
+		e.OnFinish(Outcome{
+			Req: j.Handle, Place: j.place, Arrival: j.arrival, FirstToken: j.firstToken, End: e.now, Generated: j.Generated(),
+			Reason: j.Reason(), Admitted: admitted, Cached: cached, WorstGap: e.paces[j.Handle-1].worstGap,
+		})
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 // Figures describes an outcome as the simulation's recording does, for kvreel's own packages to take figures from.
 func (s *Simulation) Figures(o Outcome) figure.Request {
-	asked := &s.Workload.Requests[o.Req-1]
+	asked := &s.Workload.Requests[o.Place]
 	r, end := figure.Arrived(o.Arrival, asked.InputLength), event.Round(o.End)
 	if o.Admitted {
 		r.CachedTokens = o.Cached

@@ -22,6 +22,9 @@ func (w *Workload) arrange(o Options) error {
 		w.Requests = w.Requests[:o.Limit]
 	}
 	w.nameRequests()
+	if err := w.chooseClients(o); err != nil {
+		return err
+	}
 	if o.RequestRate > 0 {
 		if err := w.respace(o); err != nil {
 			return err
@@ -70,21 +73,38 @@ func (w *Workload) nameRequests() {
 	}
 }
 
-// respace keeps the order of the requests and draws new gaps between them.
+// respace keeps the order of the requests and draws new gaps between them. Turns that follow move with their session's start.
 func (w *Workload) respace(o Options) error {
 	if w.Stepped {
 		return errors.New("a scenario's requests arrive at steps, so a request rate cannot apply")
 	}
 	random, now := newDice(o.Seed, 1), 0.0
+	moved := map[int]float64{} // seconds, by row
 	for i := range w.Requests {
-		w.Requests[i] = w.Requests[i].movedTo(now, 0)
-		now += random.gap(1 / o.RequestRate)
+		r := &w.Requests[i]
+		arrival := now
+		if w.Clients.FollowTurns && r.After != nil && len(r.After.Rows) > 0 {
+			moved[r.Row] = moved[r.After.Rows[0]]
+			arrival = r.Arrival + moved[r.Row]
+		} else {
+			now += random.gap(1 / o.RequestRate)
+			if w.Clients.FollowTurns {
+				moved[r.Row] = arrival - r.Arrival
+			}
+		}
+		*r = r.movedTo(arrival, 0)
+	}
+	if w.Clients.FollowTurns {
+		slices.SortStableFunc(w.Requests, func(a, b Request) int { return cmp.Compare(a.Arrival, b.Arrival) })
 	}
 	return nil
 }
 
-// Scaled returns r with its arrival multiplied by factor. Steps are rounded. A client's patience stays as it was.
+// Scaled returns r with its arrival and think time multiplied by factor. Steps are rounded. A client's patience stays as it was.
 func (r Request) Scaled(factor float64) Request {
+	if r.After != nil && factor != 1 {
+		r.After = &After{Rows: r.After.Rows, Think: r.After.Think * factor}
+	}
 	return r.movedTo(r.Arrival*factor, int(math.Round(min(float64(r.ArrivalStep)*factor, 1<<53))))
 }
 

@@ -81,9 +81,7 @@ func generate(spec string, options Options) (*Workload, error) {
 	if err := b.w.arrange(options); err != nil {
 		return nil, err
 	}
-	for i := range b.w.Requests {
-		b.w.Requests[i].Row = i
-	}
+	b.w.renumber()
 	return b.w, nil
 }
 

@@ -50,19 +50,18 @@ func whole(name string, value, least float64) parameter {
 
 func rate(value float64) parameter { return parameter{name: "rate", value: value, least: 1e-6} }
 
-// secondsPerToken is the pace at which a reply is assumed to stream: arrivals are fixed before any engine runs.
-const secondsPerToken = 0.05
-
 func generateChat(b *builder, p map[string]float64) {
 	system, start := b.share(int(p["system"])), 0.0
 	for session := range int(p["sessions"]) {
 		said, now := system, start
+		var after *After
 		for turn := range int(p["turns"]) {
 			question, answer := b.around(p["input"]), b.around(p["output"])
-			r := Request{Arrival: now, InputLength: said.tokens + question, OutputLength: answer, Session: strconv.Itoa(session), Turn: turn + 1}
+			r := Request{Arrival: now, InputLength: said.tokens + question, OutputLength: answer, Session: strconv.Itoa(session), Turn: turn + 1, After: after}
 			said = b.extend(said, question+answer)
 			b.add(r, said)
-			now += float64(float64(answer)*secondsPerToken) + b.gap(p["think"]) // the conversion forbids a fused multiply-add
+			after = &After{Rows: []int{len(b.w.Requests) - 1}, Think: b.gap(p["think"])}
+			now += float64(float64(answer)*secondsPerToken) + after.Think // the conversion forbids a fused multiply-add
 		}
 		start += b.gap(1 / p["rate"])
 	}

@@ -22,8 +22,11 @@ type Options struct {
 
 	Limit       int     // keep this many of the earliest requests; 0 keeps all
 	TimeScale   float64 // multiplies times after the first arrival; 0 means 1
-	RequestRate float64 // if positive, replaces arrivals with a Poisson process of this many a second
+	RequestRate float64 // if positive, replaces arrivals with a Poisson process of this many a second; +Inf is all at once
 	Seed        int64   // of generators and RequestRate
+
+	// Clients holds settings as text, by the names MaxConcurrency, SelfTimed, FollowTurns and ThinkTime.
+	Clients map[string]string
 
 	// FileOrder leaves rows unsorted. Limit then takes the file's first rows, and times count from the first row's,
 	// so they may be negative.
@@ -56,10 +59,11 @@ func (o Options) Validate() error {
 		return errors.New("the limit must not be negative")
 	case !usable(o.TimeScale):
 		return errors.New("the time scale must be a positive number")
-	case !usable(o.RequestRate):
+	case !(o.RequestRate >= 0):
 		return errors.New("the request rate must be a positive number")
 	}
-	return nil
+	_, err := changeClients(event.Clients{}, o.Clients)
+	return err
 }
 
 // Load reads the workload that a command's argument names: a file, "-", a ReplayServe fixture folder,

@@ -45,8 +45,12 @@ type recording struct {
 	live  map[int]*tracked // by handle
 	// Requests that arrived before the recording began, and that had not finished when it ended.
 	unseen, unfinished int
+	outlived           int // those that ended after a cut did
 	rows               int
 	interruptions      follow.Interruptions
+	// Where the header has Clients: why each request was sent, by row, and the row of each handle.
+	causes map[int]event.Cause
+	rowOf  map[int]int
 
 	contents map[int32]int64 // snapshot form: the identity that traceBlocks gave each block
 	lastID   int64
@@ -66,7 +70,7 @@ func (rd *reader) readRecording() error {
 	if rd.options.Format != "" {
 		return fmt.Errorf("this is a recording, not a %s file; leave the format to be recognised", rd.options.Format)
 	}
-	rec := &recording{reader: rd, live: map[int]*tracked{}}
+	rec := &recording{reader: rd, live: map[int]*tracked{}, causes: map[int]event.Cause{}, rowOf: map[int]int{}}
 	rd.w.Format, rd.w.TimeUnit = formatRecording, "s"
 	if err := rec.readEvents(); err != nil {
 		return err
@@ -92,10 +96,9 @@ func (rd *reader) readRecording() error {
 	if rd.w.Header.Source == event.Imported {
 		rd.w.notef("the snapshot form does not say which prompts are alike, so requests share only the blocks that it shows them hitting")
 	}
+	rec.restoreClients()
 	rd.w.sort()
-	for i := range rd.w.Requests {
-		rd.w.Requests[i].Row = i
-	}
+	rd.w.renumber()
 	return nil
 }
 
@@ -181,13 +184,16 @@ func (rec *recording) apply(e *event.Event) error {
 	case *event.Life: // a cut knows how long the output of a request that outlived it was
 		if t := rec.live[p.Req]; t != nil && p.Later && p.End != nil {
 			t.surplus = t.Generated - p.Generated
+			rec.outlived++
 			return rec.finish(p.Req, "")
 		}
 	case *event.Client:
 		if rec.state.Header.Source == event.Observed {
 			rec.rows++
+			rec.noteCause(rec.rows, p.Cause)
 			return rec.keep(Request{ID: p.ID, Row: rec.rows, Arrival: p.Sent, InputLength: p.PromptLen, OutputLength: p.Generated}, p.IDs)
 		}
+		rec.noteCause(rec.rowOf[p.Req], p.Cause)
 	}
 	return nil
 }
@@ -201,6 +207,10 @@ func (rec *recording) track(r *state.Request) {
 		rec.unseen++
 	}
 	rec.live[r.Req] = &tracked{Request: r, row: rec.rows}
+	if rec.w.Header.Clients != nil {
+		rec.rowOf[r.Req] = rec.rows
+		rec.noteCause(rec.rows, r.Cause)
+	}
 }
 
 // resync follows an event that replaced the set of live requests. In a snapshot-form file, vanishing is how they finish.

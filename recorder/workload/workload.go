@@ -30,6 +30,8 @@ type Workload struct {
 	Requests []Request
 	// Stepped says that requests arrive and abort at engine steps, as in a scenario file, and not at times.
 	Stepped bool
+	// Clients says when the requests are sent: as the file implies, unless Options.Clients says otherwise.
+	Clients event.Clients
 	// TimeUnit says how the file gave its times: "s", "ms", "us", "ns", "days", "date", "step", or "" if it gave none.
 	TimeUnit string
 	// HashBlockSize is the tokens that one hash id stands for; 0 if there are no ids.
@@ -44,7 +46,8 @@ type Workload struct {
 	Skipped []Skipped
 	Notes   []string
 
-	wide []string // the text of ids that do not fit a HashID
+	thinkGuessed bool     // the think times are not the file's
+	wide         []string // the text of ids that do not fit a HashID
 }
 
 // Request is one request. Its lengths are at least 1, unless it was read with Options.AsWritten.
@@ -52,7 +55,7 @@ type Request struct {
 	ID  string // unique; the file's own if it has one, or else the request's place in arrival order
 	Row int    // its place among the file's rows, from 0
 
-	Arrival     float64 // seconds after the first arrival
+	Arrival     float64 // seconds after the first arrival; clients that react may send it at another time
 	ArrivalStep int     // in place of Arrival when the workload is Stepped
 
 	InputLength  int
@@ -62,6 +65,7 @@ type Request struct {
 
 	Session string // shared by a conversation's requests; "" if unknown
 	Turn    int    // from 1; 0 if unknown
+	After   *After // nil unless it can follow other requests
 	Text    *Text  // nil unless a scenario gives it
 
 	// HashIDs name the content of consecutive hash blocks. Equal ids mean equal tokens, not an equal prefix,

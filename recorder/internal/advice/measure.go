@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/sim"
 )
@@ -70,11 +71,13 @@ func (m *measurer) preempted(at float64) {
 }
 
 func (m *measurer) finished(o sim.Outcome) {
-	asked := &m.simulation.Workload.Requests[o.Req-1]
+	asked := &m.simulation.Workload.Requests[o.Place]
 	r := m.simulation.Figures(o)
-	m.outcomes[o.Req-1] = outcomeOf(r, o.WorstGap)
+	m.outcomes[o.Place] = outcomeOf(r, o.WorstGap)
+	// Clients that react send it at another time in each trial, and a range must hold the same requests in all.
+	arrival := event.Round(asked.Arrival) + m.offset
 	for _, t := range m.ranges {
-		if t.has(o.Arrival + m.offset) {
+		if t.has(arrival) {
 			t.requests.Add(r)
 			t.symptoms.Add(r.TTFT(), o.WorstGap, asked.InputLength-o.Cached, asked.Priority)
 		}
