@@ -28,14 +28,15 @@ func newCalibrate() *cobra.Command {
 		Use:     "calibrate RUN [-o FILE]",
 		GroupID: groupStudy,
 		Short:   "Fit the simulator's step times to a real run",
-		Long: "Fit the step-time model to a recording, or to a fixture folder whose request_metrics.csv covers some or all\n" +
-			"of its requests. The error is measured on the last third, which that fit leaves out; the file for --timing\n" +
+		Long: "Fit the step-time model to a recording, to a result of vllm bench serve --save-detailed, to a vllm-vcr trace,\n" +
+			"or to a fixture folder whose request_metrics.csv covers some or all of its requests.\n" +
+			"The error is measured on the last third, which that fit leaves out; the file for --timing\n" +
 			"is then fitted to everything. Give the settings that the engine really had, above all --num-blocks.\n\n" + engineHelp(),
 		Example: "  kvreel calibrate events.jsonl.zst --gpu a100 --model qwen3-8b -o timing.json\n" +
 			"  kvreel simulate trace.jsonl --timing timing.json -o run.jsonl.zst",
 		Args: cobra.ExactArgs(1),
 	}
-	f := &calibrateFlags{workloads: addWorkloadFlags(cmd), engine: addEngineFlags(cmd)}
+	f := &calibrateFlags{workloads: addWorkloadFlags(cmd).withClients(), engine: addEngineFlags(cmd)}
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the timing `file` to write, or - for standard output")
 	cmd.Flags().IntVar(&f.fitFirst, "fit-first", 0, "fit only the first `N` measured requests (a recording's first N steps), and score the rest")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the result as JSON")

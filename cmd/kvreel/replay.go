@@ -14,7 +14,8 @@ import (
 
 func init() { commands = append(commands, newReplay) }
 
-const replayHelp = `Send a workload to an engine on its arrival times, measure every request and record the run.
+const replayHelp = `Send a workload to an engine on its arrival times, or in a closed loop with --max-concurrency,
+measure every request and record the run.
 
 Prompts are made-up token ids in which equal block hashes give equal tokens, and output lengths
 are forced. The output folder gets request_metrics.csv, summary.json and events.jsonl.zst; another
@@ -50,7 +51,7 @@ func newReplay() *cobra.Command {
 		GroupID: groupMake,
 		RunE:    func(_ *cobra.Command, args []string) error { return c.run(args) },
 	}
-	c.target, c.serve, c.workload = addTargetFlags(c.cmd), addServeFlags(c.cmd), addWorkloadFlags(c.cmd)
+	c.target, c.serve, c.workload = addTargetFlags(c.cmd), addServeFlags(c.cmd), addWorkloadFlags(c.cmd).withClients()
 	flags := c.cmd.Flags()
 	flags.StringVar(&c.job.Call.Workload, "fixture-dir", "", "the workload, in place of the argument: a `folder` with sidecar.jsonl")
 	flags.StringVarP(&c.job.Folder.Dir, "output-dir", "o", "", "`folder` for the results (required)")

@@ -15,10 +15,11 @@ import (
 // workloadHelp ends the long help of every command that takes a workload.
 func workloadHelp() string {
 	var help strings.Builder
-	help.WriteString(`A workload is a trace (Mooncake, Bailian, Azure, BurstGPT, Vidur, Frontier, or a ReplayServe
-sidecar or fixture folder), a scenario file or a kvreel recording. Its format is recognised by
-content, plain or compressed; "-" is standard input. With no trace at hand, name a generator,
-and any parameters that differ from these defaults:
+	help.WriteString(`A workload is a trace (Mooncake, Bailian, Azure, BurstGPT, Vidur, Frontier, Dynamo, AIPerf,
+GenAI-Perf, LLMServingSim, vllm-vcr, a result of vllm bench serve, WEKA's file or folder, or a
+ReplayServe sidecar or fixture folder), a scenario file or a kvreel recording. Its format is
+recognised by content, plain or compressed; "-" is standard input. With no trace at hand, name a
+generator, and any parameters that differ from these defaults:
 `)
 	abouts, specs := workload.Generators()
 	for i := range specs {

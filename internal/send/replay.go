@@ -47,6 +47,9 @@ func (r *Replay) Run(ctx context.Context) (Results, error) {
 	if err != nil {
 		return Results{}, r.Folder.Fail(err)
 	}
+	if w := r.Trace.Workload; w.Clients.React() {
+		r.Target.Clients = &w.Clients
+	}
 	stopView, err := r.ServeView()
 	if err != nil {
 		return Results{}, r.Folder.Fail(err)

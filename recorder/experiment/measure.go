@@ -81,20 +81,22 @@ func (s *sample[T]) add(item T) {
 	}
 }
 
-// Match completes the measurements once w has been loaded from path. A recording's come from Watch, and a fixture's
-// from the table beside its sidecar.
+// Match completes the measurements once w has been loaded from path. A recording's come from Watch, a benchmark's
+// from its own requests, and a fixture's from the table beside its sidecar.
 func (m *Measurements) Match(path string, w *workload.Workload) error {
 	m.File, m.name, m.workload, m.places = path, filepath.Base(path), w, map[string]int{}
 	for i := range w.Requests {
 		m.places[w.Requests[i].ID] = i
 	}
 	switch h := w.Header; {
+	case h == nil && hasMeasured(w):
+		m.takeMeasured()
 	case h == nil:
 		folder := filepath.Dir(workload.File(path))
 		absolute, _ := filepath.Abs(folder) // only for its name
 		m.File, m.name = filepath.Join(folder, metricsFile), filepath.Base(absolute)
 		if _, err := os.Stat(m.File); err != nil {
-			return fmt.Errorf("%s has no measured times: give a recording, or a fixture folder with a %s", path, metricsFile)
+			return fmt.Errorf("%s has no measured times: give a recording, a result of `vllm bench serve --save-detailed` or a vllm-vcr trace that has arrival times, or a fixture folder with a %s", path, metricsFile)
 		}
 		if err := m.readMetrics(); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/input"
@@ -91,4 +92,25 @@ func (m *Measurements) addRow(row input.Row) error {
 	}
 	m.requests = append(m.requests, r)
 	return nil
+}
+
+func hasMeasured(w *workload.Workload) bool {
+	return slices.ContainsFunc(w.Requests, func(r workload.Request) bool { return r.Measured != nil })
+}
+
+// takeMeasured takes the latencies that the workload's own file gave.
+func (m *Measurements) takeMeasured() {
+	m.leftOut = m.workload.SkippedRows()
+	for place := range m.workload.Requests {
+		r := &m.workload.Requests[place]
+		if r.Measured == nil {
+			m.leftOut++
+			continue
+		}
+		l := latency{r.Measured.TTFT, 0, r.Measured.E2E}
+		if r.OutputLength > 1 && r.Measured.E2E > r.Measured.TTFT {
+			l[1] = (r.Measured.E2E - r.Measured.TTFT) / float64(r.OutputLength-1)
+		}
+		m.requests = append(m.requests, measured{place, l})
+	}
 }

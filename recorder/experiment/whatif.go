@@ -81,6 +81,8 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 		w.notef("The recording has %s, which no simulation repeats: it may show more hits and shorter waits for that reason alone.", dropped)
 	}
 	switch h := loaded.Header; {
+	case h == nil && hasMeasured(loaded) && o.Engine.Timing == nil:
+		w.notef("The workload has measured latencies, which nothing here uses: `kvreel calibrate` fits step times to them, for --timing.")
 	case h == nil:
 		w.notef("The workload is not a recording, so nothing here checks the step times.")
 	case h.Source == event.Imported:

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/clients"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 )
 
@@ -27,12 +28,14 @@ var errGaveUp = errors.New("the client gave up, as the workload says")
 // load is a sequence of requests and the rules for sending them.
 type load struct {
 	count int
-	// job makes the ith request. It is called in order, from one goroutine.
+	// job makes the ith request. It is called from one goroutine, in order unless there is a queue.
 	job func(i int) (*job, error)
 
 	closedLoop bool // requests have no time at which they are due
 	// maxInFlight, if positive, limits the requests, and holds each back until the reply to the one before has begun.
 	maxInFlight int
+	// queue, if set, says when each job is due, and the jobs are then made in any order.
+	queue *clients.Queue
 	// needsText fails a reply that has no text.
 	needsText bool
 }
@@ -46,6 +49,7 @@ type job struct {
 	promptLen int            // as far as the driver knows it
 	ids       event.IDs
 	label     string
+	cause     *event.Cause // nil unless the load has a queue
 }
 
 // result is what was measured of one request. Times count from the start of the run.
@@ -85,6 +89,9 @@ func (d *driver) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	d.results = make([]result, d.count)
+	if d.queue != nil {
+		return d.react(ctx, cancel)
+	}
 	var all sync.WaitGroup
 	ready, promptBytes, primed := make(chan *job, aheadRequests), semaphore.NewWeighted(aheadBytes), make(chan struct{})
 	all.Go(func() {

@@ -32,7 +32,7 @@ type observed struct {
 func (s *Session) observe(ctx context.Context, blockSize int) (*observed, error) {
 	o := &observed{path: s.Recording, epoch: time.Now()}
 	header := &event.Header{
-		Version: event.Version, Source: event.Observed, Model: s.model.ID, RunID: rand.Text(), Epoch: o.epoch.UTC(),
+		Version: event.Version, Source: event.Observed, Model: s.model.ID, RunID: rand.Text(), Epoch: o.epoch.UTC(), Clients: s.Clients,
 		Settings: event.Settings{BlockSize: blockSize, MaxModelLen: s.model.MaxModelLen},
 	}
 	header.Settings.EnablePrefixCaching, _ = s.settings["enable_prefix_caching"].(bool)

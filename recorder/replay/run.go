@@ -46,7 +46,7 @@ type Run struct {
 	Recordings []string
 
 	start      time.Time
-	results    []result // in the order of dispatch
+	results    []result // in the order of the load's jobs
 	closedLoop bool
 	stopped    error  // why the run or its recording ended early
 	reuseFrom  string // who gave the results' cached tokens: "api", "tap", or "" for nobody
@@ -106,7 +106,7 @@ func clientEvent(j *job, r *result, tokens []time.Duration, clock func(time.Dura
 	c := &event.Client{
 		ID: j.ID, Due: clock(max(r.due, 0)), Sent: clock(r.start), End: clock(r.end), TokenTimes: make([]float64, len(tokens)),
 		PromptLen: r.promptLen, Generated: r.generated, Cached: r.cached, IDs: j.ids, Reason: r.reason, Label: j.label,
-		Uncounted: r.uncounted,
+		Uncounted: r.uncounted, Cause: j.cause,
 	}
 	for i, t := range tokens {
 		c.TokenTimes[i] = clock(t)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/vllm"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 	"github.com/kvreel/kvreel/recorder/workload/prompt"
@@ -32,6 +33,9 @@ type Target struct {
 
 	Recording string // "" records nothing
 	Force     bool   // replace an existing recording
+
+	// Clients is for the recording's header. It is the workload's if those react, and otherwise nil.
+	Clients *event.Clients
 
 	// These may be nil. Any goroutine may call Note.
 	Note     func(news string)

@@ -40,7 +40,7 @@ func newTapped() *tapped {
 }
 
 func (t *tapped) options(s *Session) vllm.Options {
-	return vllm.Options{Output: s.Recording, Force: s.Force, Log: s.Note, OnEvent: t.see}
+	return vllm.Options{Output: s.Recording, Force: s.Force, Clients: s.Clients, Log: s.Note, OnEvent: t.see}
 }
 
 // awaitTap attaches if it was asked to, and waits until the taps are recording.

@@ -10,12 +10,13 @@ import (
 	"strconv"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/clients"
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 	"github.com/kvreel/kvreel/recorder/workload"
 	"github.com/kvreel/kvreel/recorder/workload/prompt"
 )
 
-// Trace is a workload to send on its arrival times, as token ids, with its output lengths forced.
+// Trace is a workload to send as its clients would, as token ids, with its output lengths forced.
 type Trace struct {
 	Workload *workload.Workload
 	// Vocabulary is nil if it is to come from the tap.
@@ -60,7 +61,8 @@ func (t *Trace) Fit(maxModelLen int) error {
 		return nil
 	}
 	if t.SkipTooLong && count < len(w.Requests) {
-		w.Requests, t.skipped = slices.DeleteFunc(w.Requests, tooLong), t.skipped+count
+		w.Drop(tooLong)
+		t.skipped += count
 		return nil
 	}
 	longest := slices.MaxFunc(w.Requests, func(a, b workload.Request) int { return length(a) - length(b) })
@@ -113,7 +115,7 @@ func (s *Session) Replay(ctx context.Context, t *Trace) (*TraceRun, error) {
 		identities = w.Index(blockSize)
 	}
 	maker, tokens := prompt.NewMaker(vocabulary, t.Seed), []int32(nil)
-	run.Run, err = s.run(ctx, load{count: len(run.order), job: func(i int) (*job, error) {
+	run.Run, err = s.run(ctx, load{count: len(run.order), queue: run.queue(), job: func(i int) (*job, error) {
 		index := run.order[i]
 		r := &w.Requests[index]
 		j := t.job(index, s.model.ID)
@@ -129,6 +131,19 @@ func (s *Session) Replay(ctx context.Context, t *Trace) (*TraceRun, error) {
 		return nil, err
 	}
 	return run, nil
+}
+
+// queue returns the requests as their clients would send them, or nil if those do not react.
+func (r *TraceRun) queue() *clients.Queue {
+	w := r.trace.Workload
+	if !w.Clients.React() {
+		return nil
+	}
+	inOrder := make([]workload.Request, len(r.order))
+	for i, place := range r.order {
+		inOrder[i] = w.Requests[place]
+	}
+	return clients.New(inOrder, w.Clients, 1)
 }
 
 func (t *Trace) job(index int, model string) *job {

@@ -62,8 +62,12 @@ func (r *TraceRun) writeCSV(w io.Writer) error {
 		if x.uncounted {
 			generated = ""
 		}
+		due := r.trace.seconds(request.Arrival, request.ArrivalStep)
+		if r.trace.Workload.Clients.React() {
+			due = x.due.Seconds()
+		}
 		_ = out.Write([]string{
-			safe.Cell(request.ID), py.Repr(r.trace.seconds(request.Arrival, request.ArrivalStep)), py.Repr((x.start - x.due).Seconds()),
+			safe.Cell(request.ID), py.Repr(due), py.Repr((x.start - x.due).Seconds()),
 			n(request.InputLength), n(request.OutputLength), n(r.trace.outputLength(request)), generated,
 			secondsCell(measured.TTFT()), secondsCell(measured.TPOT()), secondsCell(measured.E2E()), safe.Cell(x.finishReason()),
 			n(e.QueryBlocks), n(e.HitBlocks), n(e.QueryTokens), n(e.HitTokens),
@@ -119,7 +123,8 @@ func (r *TraceRun) summary(call Invocation, csvPath string, failure error) []byt
 		"status": "pass", "fixture_dir": call.Workload, "request_metrics_csv": csvPath, "recordings": r.Recordings,
 		"model": cmp.Or(call.Model, r.model), "cuda_visible_devices": os.Getenv("CUDA_VISIBLE_DEVICES"),
 		"time_scale": call.TimeScale, "max_output_tokens": nil,
-		"rows": sent, "failed_requests": failed, "skipped_rows": r.trace.skipped + r.trace.Workload.SkippedRows(),
+		"arrivals": r.trace.Workload.DescribeClients(r.trace.Workload.Clients),
+		"rows":     sent, "failed_requests": failed, "skipped_rows": r.trace.skipped + r.trace.Workload.SkippedRows(),
 		"aborted_requests": t.Endings[figure.Aborted], "wrong_length_requests": load.wrongLength, "uncounted_requests": load.uncounted,
 		"warnings": load.warnings(),
 		"synthetic_replay": map[string]any{

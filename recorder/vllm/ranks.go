@@ -25,6 +25,7 @@ func (r *Recorder) addRank(conn *tap.Conn, addr string) (*track, error) {
 		r.awaited = max(r.awaited, cmp.Or(conn.LocalRanks, h.Ranks), len(r.tracks)+1)
 	}
 	h.RunID, h.Epoch, h.Title = r.runID, r.epoch.UTC().Truncate(time.Microsecond), r.options.Title
+	h.Clients = r.options.Clients
 	for r.track(h.Rank) != nil { // separate servers each call themselves rank 0
 		h.Rank++
 	}

@@ -39,6 +39,8 @@ type Options struct {
 	Force  bool // replace an existing file
 	Text   bool // record prompts and output, if the engine allows it
 	Title  string
+	// Clients, if set, goes into each header: the caller sends the requests, and reacts to the engine.
+	Clients *event.Clients
 	// Keep, if set, makes each file a rolling window: at least this long, and at most half as long again.
 	Keep time.Duration
 	// Log, if set, gets news for the user: attaching, gaps, a lost connection. Any goroutine may call it.

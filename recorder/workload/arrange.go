@@ -43,7 +43,7 @@ func (w *Workload) sort() {
 	}
 	if !slices.IsSortedFunc(w.Requests, byArrival) {
 		slices.SortFunc(w.Requests, byArrival)
-		if w.Format != formatGenerated && w.Format != formatRecording {
+		if w.Format != formatGenerated && w.Format != formatRecording && !w.interleaved {
 			w.notef("the rows were not in arrival order, and were sorted")
 		}
 	}

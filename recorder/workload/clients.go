@@ -89,6 +89,8 @@ func (w *Workload) DescribeClients(c event.Clients) string {
 	switch {
 	case w.Stepped:
 		return "at the scenario's steps"
+	case !c.FollowTurns && w.timesAssumed:
+		return fmt.Sprintf("%v (turns do not follow, and the file has no times for them: replies are assumed to take %g s a token)", c, secondsPerToken)
 	case c.FollowTurns && c.ThinkTime == nil && w.thinkGuessed:
 		return fmt.Sprintf("%v (the file has none: it is taken as the gap between turns, less %g s an output token; see --think-time)", c, secondsPerToken)
 	}

@@ -7,6 +7,11 @@ type format struct {
 	name string
 	// marks are the columns by which the format is known.
 	marks []string
+	// is takes their place for a format whose rows differ, or hold several requests. Then expand reads each row, with its times.
+	is     func(input.Row) bool
+	expand func(*reader, input.Row) error
+	// delays says that rows may give a delay in place of a time.
+	delays bool
 	// unit is that of a time written as a number; blockSize is the usual tokens to a hash id.
 	unit      string
 	blockSize int
@@ -19,7 +24,10 @@ type format struct {
 }
 
 // traceFormats are tried in order, so a format comes before those whose columns it includes.
-var traceFormats = []*format{&sidecar, &bailian, &cohort, &private, &mooncake, &frontier, &vidur, &azure, &burstGPT}
+var traceFormats = []*format{
+	&sidecar, &bailian, &cohort, &private, &mooncake, &frontier, &vidur, &azure, &burstGPT,
+	&weka, &vcr, &benchServe, &servingSim, &dynamo,
+}
 
 // Formats lists the names that Options.Format accepts.
 func Formats() []string {
@@ -34,7 +42,11 @@ func Formats() []string {
 // and asks only for the columns that it cannot do without.
 func recognise(header input.Row, name string) *format {
 	for _, f := range traceFormats {
-		if name == "" && hasAll(header, f.marks) || name == f.name && header.Has(f.input...) && header.Has(f.output...) {
+		if f.is != nil {
+			if (name == "" || name == f.name) && f.is(header) {
+				return f
+			}
+		} else if name == "" && hasAll(header, f.marks) || name == f.name && header.Has(f.input...) && header.Has(f.output...) {
 			return f
 		}
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -65,7 +66,7 @@ func (rd *reader) coverPrompts() {
 	if w.HashBlockSize != 0 || !slices.ContainsFunc(w.Requests, func(r Request) bool { return len(r.HashIDs) > 0 }) {
 		return
 	}
-	if w.HashBlockSize = rd.options.HashBlockSize; w.HashBlockSize == 0 {
+	if w.HashBlockSize = cmp.Or(rd.options.HashBlockSize, rd.declaredBlockSize); w.HashBlockSize == 0 {
 		w.HashBlockSize = w.likelyBlockSize(rd.format.blockSize)
 	}
 	size, misfits := w.HashBlockSize, 0

@@ -67,14 +67,18 @@ func (o Options) Validate() error {
 }
 
 // Load reads the workload that a command's argument names: a file, "-", a ReplayServe fixture folder,
-// or a generator such as "gen:chat,sessions=20".
+// a folder of WEKA's conversations, or a generator such as "gen:chat,sessions=20".
 func Load(name string, options Options) (*Workload, error) {
 	if strings.HasPrefix(name, GeneratorPrefix) {
 		return Generate(name, options)
 	}
 	path := File(name)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, &input.Error{File: name, Err: errors.New("this folder has no " + SidecarFile + "; name a fixture folder, or a file")}
+		w, err := readFolder(name, options)
+		if err != nil {
+			return nil, place(name, err)
+		}
+		return w, nil
 	}
 	f, err := input.Open(path)
 	if err != nil {
@@ -107,18 +111,23 @@ func Read(f *input.File, options Options) (*Workload, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	rd := &reader{file: f, options: options, w: &Workload{Name: f.Name}}
+	rd := &reader{file: f, options: options, w: &Workload{Name: f.Name}, progress: f.Progress}
 	err := rd.read()
 	if err == nil {
 		err = rd.w.arrange(options)
 	}
-	if _, placed := errors.AsType[*input.Error](err); err != nil && !placed {
-		err = &input.Error{File: f.Name, Err: err}
-	}
 	if err != nil {
-		return nil, err
+		return nil, place(f.Name, err)
 	}
 	return rd.w, nil
+}
+
+// place names the file in an error that names none.
+func place(file string, err error) error {
+	if _, placed := errors.AsType[*input.Error](err); placed {
+		return err
+	}
+	return &input.Error{File: file, Err: err}
 }
 
 func (rd *reader) read() error {
@@ -150,6 +159,8 @@ func otherKind(row input.Row) error {
 	switch {
 	case hasAll(row, []string{"question", "choice_A", "context"}):
 		return errors.New("this is LongBench data, which has text and no token counts; `kvreel longbench` runs it")
+	case hasAll(row, []string{"completed", "total_input_tokens", "request_throughput"}):
+		return errors.New("this result of `vllm bench serve` has totals and no requests; run it again with --save-detailed")
 	case row.Has("conversations"):
 		return errors.New("this is a ShareGPT data set, which has text and no token counts or times; gen:chat makes conversations")
 	case row.Has("data") && row.Has("columns", "schema"):

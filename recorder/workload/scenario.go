@@ -13,7 +13,7 @@ const formatScenario = "scenario"
 
 func isScenario(row input.Row) bool {
 	for first := range row.Get("requests").Items() {
-		return first.IsObject()
+		return first.IsObject() && !isWeka(row)
 	}
 	return row.Has("requests") && row.Has("config")
 }

@@ -18,6 +18,9 @@ func (w *Workload) Summary() string {
 	if w.Stepped {
 		span = count(last.ArrivalStep-first.ArrivalStep, "step")
 	}
+	if w.timesAssumed {
+		span += fmt.Sprintf(", if replies take %g s a token", secondsPerToken)
+	}
 	return fmt.Sprintf("%s: %s format, %s, %s; %s over %s",
 		w.Name, w.Format, unitWords[w.TimeUnit], blocks, count(len(w.Requests), "request"), span)
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +22,10 @@ type reader struct {
 	options Options
 	w       *Workload
 
+	progress func() (read, size int64)
+
 	format      *format
+	rows, line  int  // the rows or nested requests before the one being read, and its line
 	timed       bool // the trace has a time column
 	clock       clock
 	wide        map[string]HashID
@@ -31,15 +35,28 @@ type reader struct {
 	textBytes   int // of names kept so far
 	blank       int // rows kept by AsWritten whose lengths are 0 or missing
 	raised      int // rows whose lengths were raised to 1
+
+	delays            delays
+	timesLost         bool // the requests had times, which the file does not give
+	declaredBlockSize int  // by the file
+	sessions          int
+	sessionNames      map[string]bool
+	scopes            uint64 // within which a hash id means one thing
 }
 
 func (rd *reader) readTrace(table *input.Table, f *format) error {
 	w := rd.w
+	rd.begin(f)
+	if f.expand != nil {
+		if err := rd.readNested(table); err != nil {
+			return err
+		}
+		return rd.end()
+	}
 	if length := table.Header.Get(f.input...); length.IsObject() || strings.HasPrefix(length.JSON(), "[") {
 		return errNotByRows
 	}
-	w.Format, rd.format, rd.timed = f.name, f, table.Header.Has(f.time...)
-	rd.clock = clock{unit: rd.options.TimeUnit, usual: f.unit, rebase: !rd.options.AsWritten}
+	rd.timed = table.Header.Has(f.time...)
 	table.Learn(f.time, slices.Concat(f.input, f.output))
 	if table.Preamble > 0 {
 		w.notef("passed over %s above the header", count(table.Preamble, "line"))
@@ -47,17 +64,32 @@ func (rd *reader) readTrace(table *input.Table, f *format) error {
 	if err := rd.readRows(table); err != nil {
 		return err
 	}
-	if len(w.Requests) == 0 {
+	if table.ShortRows > 0 {
+		w.notef("there are fewer cells than column names in %s; the last columns were taken to be empty", count(table.ShortRows, "row"))
+	}
+	return rd.end()
+}
+
+func (rd *reader) begin(f *format) {
+	rd.w.Format, rd.format = f.name, f
+	rd.clock = clock{unit: rd.options.TimeUnit, usual: f.unit, rebase: !rd.options.AsWritten}
+}
+
+// end completes a trace whose rows have all been read.
+func (rd *reader) end() error {
+	if len(rd.w.Requests) == 0 {
 		return rd.nothingUsable()
 	}
 	if err := rd.clock.checkRounding(); err != nil && rd.options.RequestRate == 0 {
 		return err
 	}
-	if table.ShortRows > 0 {
-		w.notef("there are fewer cells than column names in %s; the last columns were taken to be empty", count(table.ShortRows, "row"))
+	if rd.format.delays {
+		rd.settleDelays()
 	}
-	if f.finish != nil {
-		f.finish(rd)
+	rd.w.interleaved = rd.format.expand != nil || rd.delays.given
+	rd.w.timesAssumed = rd.w.Clients.FollowTurns
+	if rd.format.finish != nil {
+		rd.format.finish(rd)
 	}
 	rd.coverPrompts()
 	rd.noteAssumptions()
@@ -71,8 +103,8 @@ func (rd *reader) readRows(table *input.Table) error {
 		if n%4096 == 0 && rd.options.Progress != nil {
 			rd.options.Progress(rd.file.Progress())
 		}
+		rd.rows = n
 		r, err := rd.nextRequest(table)
-		r.Row = n
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -129,7 +161,7 @@ func (rd *reader) add(r Request) error {
 // behind would take several times the memory.
 func (rd *reader) expected(n int) int {
 	most, guess := min(MaxRequests, memory()/memoryShare/bytesPerRequest), 2*float64(n)
-	if read, size := rd.file.Progress(); read < size {
+	if read, size := rd.progress(); read > 0 && read < size {
 		guess = float64(n) * max(1.25, min(1.02*float64(size)/float64(read), 16))
 	} else if guess > most/4 {
 		guess = most
@@ -154,7 +186,9 @@ func (rd *reader) nextRequest(table *input.Table) (Request, error) {
 
 func (rd *reader) request(row input.Row) (r Request, err error) {
 	f := rd.format
-	if rd.timed {
+	r.Row = rd.rows
+	hasTime := rd.timed && f.expand == nil && (!f.delays || !row.Get(f.time...).Empty() || !waits(row))
+	if hasTime {
 		if r.Arrival, err = rd.clock.seconds(row.Get(f.time...)); err != nil {
 			return r, err
 		}
@@ -190,6 +224,9 @@ func (rd *reader) request(row input.Row) (r Request, err error) {
 		err = &input.CellError{Column: in.Name, Problem: errZero}
 	case r.OutputLength == 0:
 		err = &input.CellError{Column: out.Name, Problem: errZero}
+	}
+	if err == nil && f.delays {
+		err = rd.link(row, &r, hasTime)
 	}
 	return r, err
 }
@@ -282,13 +319,24 @@ func (rd *reader) noteAssumptions() {
 	if rd.blank > 0 {
 		w.notef("a length is 0 or missing in %s, and counts as 0", count(rd.blank, "row"))
 	}
-	switch w.TimeUnit = rd.clock.unit; {
-	case !rd.timed:
+	w.TimeUnit = cmp.Or(rd.clock.unit, rd.format.unit)
+	if !rd.timed {
 		w.TimeUnit = ""
-		if rd.options.RequestRate == 0 {
-			w.notef("there is no %s column, so all requests arrive at once; --request-rate spreads them", rd.format.time[0])
-		}
-	case rd.options.TimeUnit == "" && w.TimeUnit == "ms" && rd.clock.fractions:
+	}
+	_, limited := rd.options.Clients[MaxConcurrency]
+	guessedMilliseconds := rd.options.TimeUnit == "" && w.TimeUnit == "ms" && rd.format.expand == nil && !rd.delays.given
+	switch {
+	case !rd.timed && (rd.options.RequestRate > 0 || limited || w.Clients.MaxConcurrency > 0):
+	case !rd.timed && w.Clients.FollowTurns:
+		w.notef("there are no times, so all sessions start at once; --request-rate spreads them")
+	case !rd.timed && rd.format.expand != nil:
+		w.notef("there are no times, so all requests arrive at once; --request-rate spreads them")
+	case !rd.timed:
+		w.notef("there is no %s column, so all requests arrive at once; --request-rate spreads them", rd.format.time[0])
+	case guessedMilliseconds && rd.clock.fractions:
 		w.notef("some times have fractions; if they are seconds, pass --time-unit s")
+	case guessedMilliseconds && w.HashBlockSize == 0 && rd.clock.unixTimes == 0 && rd.options.RequestRate == 0 &&
+		slices.ContainsFunc(w.Requests, func(r Request) bool { return r.Arrival != w.Requests[0].Arrival }):
+		w.notef("times were taken as ms, Mooncake's unit, but GuideLLM writes the same keys in seconds: say which with --time-unit s or --time-unit ms")
 	}
 }

@@ -47,6 +47,8 @@ type Workload struct {
 	Notes   []string
 
 	thinkGuessed bool     // the think times are not the file's
+	interleaved  bool     // the file is not meant to be in arrival order
+	timesAssumed bool     // some turns have a delay and no time
 	wide         []string // the text of ids that do not fit a HashID
 }
 
@@ -78,6 +80,9 @@ type Request struct {
 	HashedTokens int
 	// Sketch is the sketch of the prompt that a recording had, if any.
 	Sketch *event.Sketch
+
+	// Measured is set if the file says how long the request took.
+	Measured *Measured
 
 	// Written is set for a trace's rows by Options.AsWritten. Requests may share one.
 	Written *Written
