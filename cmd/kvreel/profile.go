@@ -67,6 +67,9 @@ func (c *profileCommand) run(args []string) error {
 	if err != nil {
 		return err
 	}
+	if c.cohort != "" && w.Clients.React() {
+		printWarnings([]string{"a cohort file has fixed times, so it loses the workload's kind of arrival: " + w.Clients.String()})
+	}
 	p := profile.New(w, s, c.thresholds, c.cacheSizes)
 	if !c.json && c.output == "" && c.cohort == "" && c.study == "" {
 		_, err := fmt.Fprint(c.cmd.OutOrStdout(), p.Summary())

@@ -128,7 +128,8 @@ func (rd *reader) settleDelays() {
 			w.Requests[i].Arrival, w.Requests[i].After = 0, nil
 		}
 	case d.needed && d.onFirstTurn && len(d.named) == 0:
-		w.notef("first turns have delays, so each delay is taken to come after its own row, as in GenAI-Perf")
+		w.notef("first turns have delays, so each delay is taken to come after its own row, as in GenAI-Perf; " +
+			"unlike there, no history is added to a prompt")
 		latest := map[string]*Request{}
 		for i := range w.Requests {
 			r := &w.Requests[i]

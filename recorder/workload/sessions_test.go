@@ -192,6 +192,22 @@ func TestMeasuredFormats(t *testing.T) {
 	}
 }
 
+// vLLM wrote this file against the lab's server. Its texts and a path were blanked.
+func TestARealBenchmarksResult(t *testing.T) {
+	w, err := Load("testdata/bench_serve_0.35.0.json", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	in, out, end := 0, 0, 0.0
+	for _, r := range w.Requests {
+		in, out, end = in+r.InputLength, out+r.OutputLength, max(end, r.Arrival+r.Measured.E2E)
+	}
+	const total, generated, duration = 1962, 345, 4.35 // by the file's own totals
+	if in != total || out != generated || math.Abs(end-duration) > 0.01 || w.Clients.String() != "closed loop, 4 in flight" {
+		t.Errorf("%d tokens in and %d out over %v s, with %v", in, out, end, w.Clients)
+	}
+}
+
 func TestNewerFormatsAreRefusedByCause(t *testing.T) {
 	const result = `{"input_lens": [9], "output_lens": [3]}` + "\n"
 	for text, want := range map[string]string{
