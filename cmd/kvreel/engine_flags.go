@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -127,7 +129,16 @@ func (f *engineFlags) options() (sim.Options, error) {
 	if folder, _ := filepath.Abs(filepath.Dir(path)); name == "config" { // without a working folder, the name stays
 		name = filepath.Base(folder)
 	}
-	model, err := timing.ParseModel(name, text)
+	// A file that is not named config.json may lie among other models', so its companion shares its name.
+	quantPath := filepath.Join(filepath.Dir(path), "hf_quant_config.json")
+	if filepath.Base(path) != "config.json" {
+		quantPath = strings.TrimSuffix(strings.TrimSuffix(path, ".json"), "_config") + "_hf_quant_config.json"
+	}
+	quant, err := f.read(quantPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return o, err
+	}
+	model, err := timing.ParseQuantizedModel(name, text, quant)
 	if err != nil {
 		return o, fmt.Errorf("%s: %w", path, err)
 	}

@@ -26,6 +26,7 @@ func (c *Config) chooseHardware(v values, o Options) error {
 	}
 	if name, ok := v["model"]; o.Model != nil {
 		p.Model, c.modelNamed = *o.Model, true
+		v["model"] = value{text: o.Model.Name} // so that derive sees that the caller chose it
 	} else if ok {
 		if model, err := timing.FindModel(name.text); err == nil {
 			p.Model, c.modelNamed = model, true
@@ -59,10 +60,14 @@ func (c *Config) derive(v values) error {
 	if err := p.Validate(); err != nil {
 		return err
 	}
-	if _, given := v["num_blocks"]; given || c.BlockSize < 1 {
-		return nil
+	if c.BlockSize < 1 || c.MaxModelLen < 1 {
+		return nil // Validate refuses these
 	}
-	blocks, err := p.EstimateBlocks(c.BlockSize, c.release.UsableShare(c.utilization, p.GPU.Name, p.GPU.MemoryGiB))
+	blockBytes, err := c.deriveLayout(v)
+	if _, given := v["num_blocks"]; given || err != nil {
+		return err
+	}
+	blocks, err := p.EstimateBlocksOf(blockBytes, c.release.UsableShare(c.utilization, p.GPU.Name, p.GPU.MemoryGiB))
 	c.NumBlocks, c.PoolEstimated = min(blocks, event.MaxBlocks), true
 	return err
 }

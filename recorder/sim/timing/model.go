@@ -1,14 +1,14 @@
 package timing
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+
+	"github.com/kvreel/kvreel/recorder/internal/arch"
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 )
 
-// Model is the shape of a decoder-only transformer with gated MLPs.
+// Model is a language model. Without a Shape, it is a decoder-only transformer with full attention and gated MLPs.
 type Model struct {
 	Name            string  `json:"name"`
 	Layers          int     `json:"num_hidden_layers"`
@@ -24,19 +24,37 @@ type Model struct {
 	ExpertsPerToken int     `json:"num_experts_per_tok,omitempty"`
 	WeightBytes     float64 `json:"weight_bytes"` // of one weight
 	KVBytes         float64 `json:"kv_bytes"`     // of one number in the KV cache
+	// Shape describes any other model, and one whose weights are quantised. It then counts, and not WeightBytes.
+	Shape arch.Shape `json:"shape,omitzero"`
 }
 
-// parameters counts the layers' weights: those that every token uses, and those in experts.
-func (m *Model) parameters() (dense, experts float64) {
-	attention := 2 * m.Hidden * m.HeadDim * (m.Heads + m.KVHeads)
-	mlp := 3 * m.Hidden * m.Intermediate
-	if m.Experts == 0 {
-		return float64(m.Layers) * float64(attention+mlp), 0
+// Architecture returns Shape, or that of the plain transformer which the other fields describe.
+func (m *Model) Architecture() arch.Shape {
+	if m.Shape != (arch.Shape{}) {
+		return m.Shape
 	}
-	return float64(m.Layers) * float64(attention), float64(m.Layers*m.Experts) * float64(mlp)
+	part := func(params int) arch.Part {
+		if params == 0 {
+			return arch.Part{}
+		}
+		p := arch.Part{Params: int64(params), Bytes: int64(float64(params) * m.WeightBytes), Math: "bf16"}
+		if m.WeightBytes == 2 { // any other size is an old timing file's, which does not name the format
+			p.Format = "bf16"
+		}
+		return p
+	}
+	s := arch.Shape{Attention: part(m.Layers * 2 * m.Hidden * m.HeadDim * (m.Heads + m.KVHeads)), Head: part(m.Vocab * m.Hidden), Sublayers: 2 * m.Layers}
+	s.Mixers[0] = arch.Mixer{Kind: kvspec.FullAttention, Layers: m.Layers, Heads: m.Heads, KVHeads: m.KVHeads, KeyDim: m.HeadDim, ValueDim: m.HeadDim}
+	if !m.TiedEmbeddings {
+		s.Embedding = s.Head
+	}
+	if mlp := m.Layers * 3 * m.Hidden * m.Intermediate; m.Experts == 0 {
+		s.MLP = part(mlp)
+	} else {
+		s.Experts, s.ExpertLayers = part(mlp*m.Experts), m.Layers
+	}
+	return s
 }
-
-func (m *Model) embedding() float64 { return float64(m.Vocab * m.Hidden) }
 
 func (m *Model) validate() error {
 	for _, v := range []struct {
@@ -56,86 +74,38 @@ func (m *Model) validate() error {
 	if !(m.WeightBytes > 0 && m.WeightBytes <= 8 && m.KVBytes > 0 && m.KVBytes <= 8) {
 		return errors.New("the model's weight_bytes and kv_bytes must be above 0 and at most 8")
 	}
+	if m.Shape != (arch.Shape{}) {
+		return m.Shape.Validate()
+	}
+	if weights := 3 * float64(m.Layers) * float64(m.Hidden) * (float64(max(m.Experts, 1)*m.Intermediate) + float64(m.HeadDim*(m.Heads+m.KVHeads))); weights > 1<<53 {
+		return fmt.Errorf("the model has about %.0e parameters, which is impossibly many", weights)
+	}
 	return nil
 }
 
-// hfConfig is what matters in a Hugging Face config.json.
-type hfConfig struct {
-	Model
-	Text *json.RawMessage `json:"text_config"`
-
-	LocalExperts    int `json:"num_local_experts"`
-	RoutedExperts   int `json:"n_routed_experts"`
-	MoEIntermediate int `json:"moe_intermediate_size"`
-	Quantization    struct {
-		Method string `json:"quant_method"`
-		Bits   int    `json:"bits"`
-		Groups map[string]struct {
-			Weights struct {
-				Bits int `json:"num_bits"`
-			} `json:"weights"`
-		} `json:"config_groups"`
-	} `json:"quantization_config"`
-
-	LayerTypes       []string `json:"layer_types"`
-	SlidingWindow    int      `json:"sliding_window"`
-	UseSlidingWindow *bool    `json:"use_sliding_window"`
-	AttentionChunk   int      `json:"attention_chunk_size"`
-	MambaState       int      `json:"mamba_d_state"`
-	SSMState         int      `json:"ssm_state_size"`
-	LinearInterval   int      `json:"full_attention_interval"`
-	LatentRank       int      `json:"kv_lora_rank"`
+// ParseModel reads a Hugging Face config.json. It refuses by name what is not simulated.
+func ParseModel(name string, config []byte) (Model, error) {
+	return ParseQuantizedModel(name, config, nil)
 }
 
-// ParseModel reads a Hugging Face config.json. It refuses a model whose KV cache is not plain full attention.
-func ParseModel(name string, config []byte) (Model, error) {
-	var c hfConfig
-	err := json.Unmarshal(config, &c)
-	if err == nil && c.Text != nil {
-		err = json.Unmarshal(*c.Text, &c)
-	}
+// ParseQuantizedModel is ParseModel with the hf_quant_config.json that lies beside the config, or nil if none does.
+func ParseQuantizedModel(name string, config, quantConfig []byte) (Model, error) {
+	c, err := arch.Read(config, quantConfig)
 	if err != nil {
-		return Model{}, fmt.Errorf("not a Hugging Face config.json: %w", err)
+		return Model{}, err
 	}
-	if kind := c.unsupported(); kind != "" {
-		return Model{}, fmt.Errorf("the model has %.60s: hybrid models and other KV caches than full attention are not simulated", kind)
+	m := Model{
+		Name: name, Layers: c.Layers, Hidden: c.Hidden, Intermediate: c.Intermediate, Heads: c.Heads, KVHeads: c.KVHeads,
+		HeadDim: c.HeadDim, Vocab: c.Vocab, MaxLen: c.MaxLen, TiedEmbeddings: c.TiedEmbeddings, Experts: c.Experts,
+		ExpertsPerToken: c.ExpertsPerToken, WeightBytes: c.WeightBytes, KVBytes: c.KVBytes,
 	}
-	m := c.Model
-	m.Name, m.KVBytes, m.WeightBytes = name, 2, c.weightBytes()
-	m.KVHeads = cmp.Or(m.KVHeads, m.Heads)
-	m.HeadDim = cmp.Or(m.HeadDim, m.Hidden/max(m.Heads, 1))
-	if m.Experts = cmp.Or(m.Experts, c.LocalExperts, c.RoutedExperts); m.Experts > 0 {
-		m.Intermediate = cmp.Or(c.MoEIntermediate, m.Intermediate)
+	// A plain model stays equal to its preset, which leaves out the routers.
+	plain := m.Architecture()
+	if routers := int64(m.Layers * m.Hidden * m.Experts); routers > 0 && c.Shape.MLP.Params == routers {
+		plain.MLP = c.Shape.MLP
+	}
+	if plain != c.Shape {
+		m.Shape = c.Shape
 	}
 	return m, m.validate()
-}
-
-func (c *hfConfig) unsupported() string {
-	other := slices.IndexFunc(c.LayerTypes, func(t string) bool { return t != "full_attention" && t != "attention" })
-	switch {
-	case other >= 0:
-		return c.LayerTypes[other] + " layers"
-	case c.MambaState > 0 || c.SSMState > 0:
-		return "Mamba layers"
-	case c.LinearInterval > 0:
-		return "linear attention"
-	case c.AttentionChunk > 0:
-		return "chunked local attention"
-	case c.LatentRank > 0:
-		return "multi-head latent attention"
-	case c.LayerTypes == nil && c.SlidingWindow > 0 && c.SlidingWindow < c.MaxLen && (c.UseSlidingWindow == nil || *c.UseSlidingWindow):
-		return "a sliding window"
-	}
-	return ""
-}
-
-func (c *hfConfig) weightBytes() float64 {
-	bits := c.Quantization.Bits
-	for _, group := range c.Quantization.Groups {
-		bits = max(bits, group.Weights.Bits)
-	}
-	if c.Quantization.Method == "fp8" {
-		bits = 8
-	}
-	return float64(cmp.Or(bits, 16)) / 8
 }

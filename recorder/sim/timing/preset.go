@@ -1,9 +1,13 @@
 package timing
 
 import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // GPU is one GPU's spec sheet.
@@ -62,6 +66,24 @@ var models = []Model{
 	dense("qwen3-30b-a3b", 48, 2048, 768, 32, 4, 128, 151936, 40960).routed(128, 8),
 }
 
+// shapedPresets are the presets that have a Shape. TestPresetsAreThePublishedConfigs writes the file.
+//
+//go:embed presets.json
+var shapedPresets []byte
+
+var allModels = sync.OnceValue(func() []Model {
+	var shaped []Model
+	_ = json.Unmarshal(shapedPresets, &shaped) // the tests find every one
+	return slices.Concat(models, shaped)
+})
+
+// sameShape gives the preset for other releases of a model that differ only in their weights' values.
+var sameShape = map[string]string{
+	"deepseek-v3-0324": "deepseek-v3", "deepseek-v3.1": "deepseek-v3", "deepseek-r1-0528": "deepseek-r1", "glm-5.1": "glm-5",
+	"glm-5.1-fp8": "glm-5-fp8", "gemma-4-26b-a4b-it": "gemma-4-26b-a4b", "llama-4-scout-17b-16e": "llama-4-scout",
+	"llama-4-maverick-17b-128e": "llama-4-maverick", "nemotron-3-nano-30b-a3b-bf16": "nemotron-3-nano-30b-a3b",
+}
+
 func dense(name string, layers, hidden, intermediate, heads, kvHeads, headDim, vocab, maxLen int) Model {
 	return Model{
 		Name: name, Layers: layers, Hidden: hidden, Intermediate: intermediate, Heads: heads, KVHeads: kvHeads,
@@ -94,7 +116,7 @@ func GPUNames() (names []string) {
 
 // ModelNames lists the model presets.
 func ModelNames() (names []string) {
-	for _, m := range models {
+	for _, m := range allModels() {
 		names = append(names, m.Name)
 	}
 	return names
@@ -110,8 +132,9 @@ func FindGPU(name string) (GPU, error) {
 
 // FindModel returns a preset, by its own name or its Hugging Face one.
 func FindModel(name string) (Model, error) {
-	if i := find(ModelNames(), name[strings.LastIndex(name, "/")+1:], "meta", "instruct"); i >= 0 {
-		return models[i], nil
+	short := strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(name[strings.LastIndex(name, "/")+1:]), "nvidia-"), "-instruct")
+	if i := find(ModelNames(), cmp.Or(sameShape[short], short), "meta", "instruct"); i >= 0 {
+		return allModels()[i], nil
 	}
 	return Model{}, fmt.Errorf("there is no model preset %.60q: give the path of its config.json, or choose from %s",
 		name, strings.Join(ModelNames(), ", "))

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/kvreel/kvreel/recorder/internal/arch"
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 )
 
@@ -52,6 +54,9 @@ type Cost struct {
 
 	Host float64 // between steps, while the GPU waits
 	Name string  // in words, for the header
+
+	// These are Context and Pair for the layers that attend to at most reach tokens: a window, a chunk or the top k.
+	nearContext, nearPair, reach float64
 }
 
 // Seconds returns the time of a step. An empty one takes none.
@@ -64,7 +69,9 @@ func (c *Cost) Seconds(w sched.Work) float64 {
 	if c.Experts > 0 {
 		read += float64(c.Experts * (1 - power(1-c.Routed, w.Tokens)))
 	}
-	return c.Step + math.Sqrt(float64(read*read)+float64(compute*compute)) +
+	near := float64(c.nearContext*min(float64(w.Context), c.reach*float64(w.Seqs))) +
+		float64(c.nearPair*min(float64(w.Pairs), c.reach*float64(w.Tokens)))
+	return c.Step + near + math.Sqrt(float64(read*read)+float64(compute*compute)) +
 		float64(c.Seq*float64(w.Seqs)) + float64(c.Token*float64(w.Tokens)) +
 		float64(c.Context*float64(w.Context)) + float64(c.Pair*float64(w.Pairs))
 }
@@ -84,20 +91,22 @@ func power(x float64, n int) float64 {
 func (p *Profile) Cost(async bool) Cost {
 	g, m, f, gpus := &p.GPU, &p.Model, &p.Factors, float64(p.TensorParallelSize)
 	bandwidth, flops := g.BandwidthGBs*1e9, g.TFLOPS*g.Sustained*1e12
-	dense, experts := m.parameters()
+	s := m.Architecture()
+	dense := arch.Sum(s.Dense())
 	c := Cost{
 		Step:    f.Step,
 		Seq:     f.Seq,
-		Context: f.KVRead * p.kvBytes() / bandwidth,
-		Pair:    f.Attention * 4 * float64(m.Layers*m.Heads*m.HeadDim) / gpus / flops,
-		Weights: f.Weights * (dense + m.embedding()) * m.WeightBytes / gpus / bandwidth,
-		Experts: f.Weights * experts * m.WeightBytes / gpus / bandwidth,
+		Weights: f.Weights * float64(dense.Bytes+s.Head.Bytes) / gpus / bandwidth,
+		Experts: f.Weights * float64(s.Experts.Bytes) / gpus / bandwidth,
 		Routed:  float64(m.ExpertsPerToken) / float64(max(m.Experts, 1)),
 		Name:    p.String(),
 	}
-	c.Compute = f.Compute * 2 * (dense + float64(experts*c.Routed)) / gpus / flops
-	if gpus > 1 { // two ring all-reduces a layer, of one 16-bit hidden state a token
-		reduces := f.Link * 2 * float64(m.Layers)
+	c.Compute = f.Compute * 2 * (float64(dense.Params) + float64(float64(s.Experts.Params)*c.Routed)) / gpus / flops
+	for _, mixer := range s.Kinds() {
+		c.addMixer(p, mixer, bandwidth, flops)
+	}
+	if gpus > 1 { // a ring all-reduce after each sublayer, of one 16-bit hidden state a token
+		reduces := f.Link * float64(s.Sublayers)
 		c.Step += float64(reduces * g.LinkLatencyUs * 1e-6)
 		c.Token = reduces * 2 * (gpus - 1) / gpus * 2 * float64(m.Hidden) / (g.LinkGBs * 1e9)
 	}
@@ -107,11 +116,29 @@ func (p *Profile) Cost(async bool) Cost {
 	return c
 }
 
-// kvBytes returns one token's KV on one GPU. Heads are copied when there are fewer of them than GPUs.
-func (p *Profile) kvBytes() float64 {
-	m := &p.Model
-	heads := (m.KVHeads + p.TensorParallelSize - 1) / p.TensorParallelSize
-	return 2 * float64(m.Layers*heads*m.HeadDim) * m.KVBytes
+// addMixer adds what one kind of attention or Mamba layer reads and multiplies, apart from its weights.
+func (c *Cost) addMixer(p *Profile, m arch.Mixer, bandwidth, flops float64) {
+	f, e, layers := &p.Factors, p.engine(), int64(m.Layers)
+	read := func(bytes int64) float64 { return f.KVRead * float64(bytes) / bandwidth }
+	if m.Kind == kvspec.Mamba {
+		c.Seq += read(2 * layers * m.StateBytes(e)) // it is read, and written back
+		return
+	}
+	context := read(layers * m.TokenBytes(e))
+	pair := f.Attention * 2 * float64(m.Layers*m.Heads*(m.KeyDim+m.ValueDim)) / float64(e.GPUs) / flops
+	c.Context += read(int64(m.Indexers * m.IndexBytes))
+	if reach := max(m.Window, m.TopK); reach > 0 {
+		c.reach = max(c.reach, float64(reach))
+		c.nearContext += context
+		c.nearPair += pair
+	} else {
+		c.Context += context
+		c.Pair += pair
+	}
+}
+
+func (p *Profile) engine() arch.Engine {
+	return arch.Engine{GPUs: p.TensorParallelSize, KVBytes: p.Model.KVBytes, PrefixCaching: true}
 }
 
 // reservedBytes is what activations and the runtime take on each GPU, judged from one run's published pool.
@@ -119,15 +146,21 @@ const reservedBytes = 1.2e9
 
 // EstimateBlocks returns the size of the pool that is left once the weights are loaded.
 func (p *Profile) EstimateBlocks(blockSize int, utilization float64) (int, error) {
-	m := &p.Model
-	dense, experts := m.parameters()
-	embeddings := 2.0
-	if m.TiedEmbeddings {
-		embeddings = 1
+	s, e := p.Model.Architecture(), p.engine()
+	e.BlockSize = max(blockSize, 1)
+	layout, err := s.Layout(e)
+	if err != nil {
+		return 0, err
 	}
-	weights := (dense + experts + float64(embeddings*m.embedding())) * m.WeightBytes / float64(p.TensorParallelSize)
+	return p.EstimateBlocksOf(layout.BlockBytes, utilization)
+}
+
+// EstimateBlocksOf is EstimateBlocks for blocks that take that many bytes on each GPU.
+func (p *Profile) EstimateBlocksOf(blockBytes int64, utilization float64) (int, error) {
+	s := p.Model.Architecture()
+	weights := float64(s.Total().Bytes) / float64(p.TensorParallelSize)
 	usable := float64(p.GPU.MemoryGiB * (1 << 30) * utilization)
-	blocks := (usable - weights - reservedBytes) / (p.kvBytes() * float64(blockSize))
+	blocks := (usable - weights - reservedBytes) / float64(blockBytes)
 	if blocks < 2 {
 		return 0, fmt.Errorf("%s leaves no room for a KV cache (%.1f GB of weights in %.1f GB a GPU): "+
 			"raise --tensor-parallel-size, choose a larger --gpu, or give --num-blocks", p.hardware(), weights/1e9, usable/1e9)
