@@ -50,9 +50,12 @@ func (r *reader) routed() bool {
 		!slices.Contains(r.list("mlp_only_layers"), layer)
 }
 
-// projections counts the matrices of one or more MLPs. All but Nemotron's have a gate.
+// ungated are the families whose MLPs have two matrices, and not three.
+var ungated = []string{"nemotron", "nemotron_h", "phi", "starcoder2", "gpt_neox", "arcee", "apertus"}
+
+// projections counts the matrices of one or more MLPs.
 func (r *reader) projections(part *Part, each int64, modules []string) {
-	if r.family != "nemotron_h" && r.family != "nemotron" {
+	if !slices.Contains(ungated, r.family) {
 		r.matrix(part, each, modules, "gate_proj", "w1")
 	}
 	r.matrix(part, each, modules, "up_proj", "w3")

@@ -2,6 +2,7 @@ package arch
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func (r *reader) mixer() {
 		r.attention(m)
 	case kind == "minimax_m3_sparse":
 		r.blockSparseAttention(m)
-	case !slices.Contains([]string{"full_attention", "attention", "deepseek_sparse_attention"}, kind):
+	case !slices.Contains([]string{"full_attention", "attention", "deepseek_sparse_attention", "indexed_attention"}, kind):
 		r.fail(notSimulated("%.60s layers (with model_type %.60q)", kind, r.family))
 	case r.number("kv_lora_rank") > 0:
 		r.latentAttention()
@@ -100,6 +101,21 @@ func (r *reader) fullAttention() Mixer {
 	m.ValueDim = r.numberOr(m.KeyDim, "v_head_dim")
 	if r.flag("attention_k_eq_v") {
 		m.KVHeads = r.numberOr(m.KVHeads, "num_global_key_value_heads")
+	}
+	// Newer configs give these for each layer that differs, by its number, which may have leading zeros.
+	layers := r.object("per_layer_config")
+	for digits := range 4 {
+		own := layers.object(fmt.Sprintf("%0*d", digits+1, r.layer))
+		if len(own.values) == 0 {
+			continue
+		}
+		m.KeyDim, m.KVHeads = own.numberOr(r.HeadDim, "head_dim"), own.numberOr(r.KVHeads, "num_key_value_heads")
+		m.ValueDim = m.KeyDim
+		for key := range own.values {
+			if !own.read[key] || r.family != "gemma4" || r.layerType() != "full_attention" {
+				r.fail(notSimulated("a per_layer_config other than Gemma 4's, which sets the heads of full attention"))
+			}
+		}
 	}
 	return m
 }

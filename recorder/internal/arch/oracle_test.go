@@ -89,7 +89,7 @@ func (c *oracleCase) check(t *testing.T) {
 
 func TestLayoutsAreThoseOfTheOracle(t *testing.T) {
 	cases := answeredCases(t)
-	if len(cases) < 49 {
+	if len(cases) < 50 {
 		t.Fatalf("only %d cases", len(cases))
 	}
 	for _, c := range cases {

@@ -59,7 +59,7 @@ var defaults = map[string]map[string]any{
 var features = [][2]string{
 	{"compress_ratio", "compressed attention"}, {"dsa_config", "sparse attention of another kind"},
 	{"dual_chunk", "dual chunk attention"}, {"cross_attention_layers", "cross-attention"}, {"is_encoder_decoder", "an encoder"},
-	{"index_kpool", "a pooled indexer"}, {"per_layer_config", "settings for single layers"},
+	{"index_kpool", "a pooled indexer"}, {"altup_num_inputs", "Gemma 3n's parallel streams"},
 
 	{"mamba", "Mamba layers"}, {"ssm", "Mamba layers"}, {"state_size", "Mamba layers"}, {"linear_", "linear attention"},
 	{"lightning", "linear attention"}, {"conv_", "convolution layers"}, {"lru_", "recurrent layers"}, {"rescale_every", "recurrent layers"},

@@ -66,6 +66,7 @@ func TestWhatIsNotUnderstoodIsRefusedByName(t *testing.T) {
 		`"model_type":"nemotron_h","hybrid_override_pattern":"*X"`:                     `"X" layers`,
 		`"model_type":"nemotron_h","hybrid_override_pattern":"--"`:                     "no attention layer",
 		`"sliding_window":64,"use_sliding_window":true,"max_window_layers":1`:          "max_window_layers",
+		`"per_layer_config":{"1":{"sliding_window":8}}`:                                "a per_layer_config other than",
 		`"architectures":["BertForMaskedLM"]`:                                          "pooling models",
 		`"hidden_size":"wide"`:                                                         "hidden_size is wide: it must be a whole number",
 		`"num_hidden_layers":1e9`:                                                      "at most 4096 layers",

@@ -22,13 +22,15 @@ import torch
 from transformers import AutoConfig, PreTrainedConfig, Qwen2Config
 
 H100 = SimpleNamespace(name="NVIDIA H100 80GB HBM3", major=9, minor=0, total_memory=80 << 30, multi_processor_count=132)
-KERNELS = (
-    "_C_stable_libtorch _moe_C_stable_libtorch _flashmla_C _flashmla_extension_C _flashkda_C "
-    "vllm_flash_attn._vllm_fa2_C vllm_flash_attn._vllm_fa3_C "
-    "models.minimax_m3.nvidia.ops.index_decode_score model_executor.kernels.linear.cute_dsl.gemm_rs_ar "
-    "models.minimax_m3.nvidia.ops.dense_gemm1_mxfp8 model_executor.layers.fused_moe.router.bf16x3_router_gemm_sm90 "
-    "models.minimax_m3.nvidia.ops.finalize_allreduce_norm"
-).split()
+KERNELS = [
+    "_C_stable_libtorch", "_moe_C_stable_libtorch", "_flashmla_C", "_flashmla_extension_C", "_flashkda_C",
+    "vllm_flash_attn._vllm_fa2_C", "vllm_flash_attn._vllm_fa3_C",
+    "model_executor.kernels.linear.cute_dsl.gemm_rs_ar",
+    "model_executor.layers.fused_moe.router.bf16x3_router_gemm_sm90",
+    "models.minimax_m3.nvidia.ops.dense_gemm1_mxfp8",
+    "models.minimax_m3.nvidia.ops.finalize_allreduce_norm",
+    "models.minimax_m3.nvidia.ops.index_decode_score",
+]
 KINDS = {
     "FullAttentionManager": "full_attention",
     "SlidingWindowManager": "sliding_window",
@@ -102,8 +104,8 @@ class MimoConfig(Qwen2Config):  # type: ignore[misc]
 def marked(quantization: dict[str, Any]) -> dict[str, Any]:
     """Adds the mark by which vLLM knows a ModelOpt checkpoint, which old and abridged files lack."""
     if "quantization" in quantization:
-        required = {"group_size": 16, "exclude_modules": []}
-        return {"producer": {"name": "modelopt"}} | quantization | {"quantization": required | quantization["quantization"]}
+        whole = {"group_size": 16, "exclude_modules": []} | quantization["quantization"]
+        return {"producer": {"name": "modelopt"}} | quantization | {"quantization": whole}
     return {"quant_method": "modelopt"} | quantization if "quant_algo" in quantization else quantization
 
 
@@ -112,22 +114,25 @@ def loadable(config: dict[str, Any]) -> dict[str, Any]:
     config = {key: value for key, value in config.items() if key != "auto_map"}
     if "quantization_config" in config:
         config["quantization_config"] = marked(config["quantization_config"])
-    match config["architectures"][0]:
-        case "MiniMaxM3ForCausalLM":
-            text = {key: value for key, value in config.items() if key not in ("model_type", "architectures")}
-            text["architectures"] = ["MiniMaxM3SparseForCausalLM"]
-            return {"architectures": ["MiniMaxM3SparseForConditionalGeneration"], "model_type": "minimax_m3_vl", "text_config": text}
-        case "Step3p7FlashForCausalLM":
-            return config | {
-                "architectures": ["Step3p5ForCausalLM"], "model_type": "step3p5", "need_fp32_gate": True, "norm_expert_weight": True,
-                "moe_num_experts": config["num_experts"], "moe_top_k": config["num_experts_per_tok"],
-            }
+    if config["architectures"] == ["MiniMaxM3ForCausalLM"]:
+        text = {key: value for key, value in config.items() if key != "model_type"}
+        return {
+            "architectures": ["MiniMaxM3SparseForConditionalGeneration"], "model_type": "minimax_m3_vl",
+            "text_config": text | {"architectures": ["MiniMaxM3SparseForCausalLM"]},
+        }
+    if config["architectures"] == ["Step3p7FlashForCausalLM"]:
+        return config | {
+            "architectures": ["Step3p5ForCausalLM"], "model_type": "step3p5",
+            "need_fp32_gate": True, "norm_expert_weight": True,
+            "moe_num_experts": config["num_experts"], "moe_top_k": config["num_experts_per_tok"],
+        }
     return config
 
 
 def layout(folder: str, args: dict[str, Any]) -> dict[str, Any]:
-    engine_args = vllm("engine.arg_utils").EngineArgs
-    config = engine_args(model=folder, skip_tokenizer_init=True, enforce_eager=True, language_model_only=True, **args).create_engine_config()
+    config = vllm("engine.arg_utils").EngineArgs(
+        model=folder, skip_tokenizer_init=True, enforce_eager=True, language_model_only=True, **args
+    ).create_engine_config()
     # Quantised layers need kernels, so the weights are built plain. Attention.__init__ would apply this scheme.
     if getattr(config.quant_config, "kv_cache_scheme", None) and config.cache_config.cache_dtype == "auto":
         config.cache_config.cache_dtype = "fp8"
@@ -140,7 +145,8 @@ def layout(folder: str, args: dict[str, Any]) -> dict[str, Any]:
         vllm("platforms").current_platform.update_block_size_for_backend(config)
         layers = vllm("v1.worker.gpu.attn_utils").get_kv_cache_layer_configs(config)
         backends = {config.compilation_config.static_forward_context[name].get_attn_backend() for name in layers}
-        layouts.resolve_kv_cache_layout(config, [[each.name for each in layouts.get_supported_kv_cache_layouts(backends)]], layers.values())
+        supported = [each.name for each in layouts.get_supported_kv_cache_layouts(backends)]
+        layouts.resolve_kv_cache_layout(config, [supported], layers.values())
         groups = planning.get_global_kv_cache_groups(config, [layers])
     return {
         "Groups": [describe(group) for group in groups],
