@@ -29,15 +29,17 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 	}
 	if len(carried) > 0 && (c.Stepped || !asked("model")) {
 		own, err := shape.Layout(e)
+		// The layers are spread over the groups that there are: one, say, if the hybrid cache manager was off.
+		blockBytes = own.BlockBytes * int64(len(own.Groups)) / int64(len(carried))
 		if c.Layout.BlockBytes == 0 && c.modelNamed {
-			c.Layout.BlockBytes = own.BlockBytes
+			c.Layout.BlockBytes = blockBytes
 		}
-		return cmp.Or(c.Layout.BlockBytes, own.BlockBytes), err
+		return cmp.Or(c.Layout.BlockBytes, blockBytes), err
 	}
 
 	// Only a plain cache's block size means the same for another plain model.
 	wasPlain := len(carried) == 0 || len(carried) == 1 && carried[0].Kind == kvspec.FullAttention
-	otherCache := !c.Stepped && asked("model") && !(wasPlain && shape.Plain())
+	otherCache := !c.Stepped && asked("model") && (!wasPlain || !shape.Plain())
 	if _, given := v["block_size"]; !given || otherCache && !asked("block_size") {
 		if e.BlockSize = plainBlockSize; !shape.Plain() {
 			e.BlockSize = shape.DefaultBlockSize()
@@ -52,8 +54,10 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if size := arch.HashBlockSize(layout.Groups); otherCache && !asked("num_blocks") &&
-		!slices.Equal(carried, layout.Groups) && !(len(carried) == 0 && len(layout.Groups) == 1 && size == c.BlockSize) {
+	if len(carried) == 0 {
+		carried = []kvspec.Group{{Kind: kvspec.FullAttention, BlockSize: c.BlockSize}}
+	}
+	if otherCache && !asked("num_blocks") && !slices.Equal(carried, layout.Groups) {
 		delete(v, "num_blocks") // it counts blocks of another kind
 	}
 	c.Layout, c.BlockSize = &layout, arch.HashBlockSize(layout.Groups)

@@ -2,9 +2,11 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -41,6 +43,24 @@ func TestTheModelGivesTheLayout(t *testing.T) {
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s %s: %s, not %s", c.asked, c.carried, got, c.want)
+		}
+	}
+}
+
+func TestRecordedGroupsStayUnlessAModelIsAskedFor(t *testing.T) {
+	recorded := []kvspec.Group{{Kind: kvspec.FullAttention, BlockSize: 64}}
+	for _, carried := range []bool{true, false} {
+		c, err := Configure(nil, Options{Values: map[string]string{"model": "gpt-oss-20b"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := *c.Layout
+		if carried { // all 24 layers, with 8 heads of 64 numbers for keys and for values
+			want = kvspec.Layout{Groups: recorded, BlockBytes: 64 * 24 * 8 * 64 * 2 * 2}
+		}
+		c.Layout = &kvspec.Layout{Groups: recorded}
+		if _, err := c.deriveLayout(values{"model": {"gpt-oss-20b", carried}}); err != nil || !reflect.DeepEqual(*c.Layout, want) {
+			t.Errorf("carried %t: %+v, %v; not %+v", carried, *c.Layout, err, want)
 		}
 	}
 }

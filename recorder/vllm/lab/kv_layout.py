@@ -84,7 +84,7 @@ class Fields(dict[str, Any]):
         return self[name]
 
 
-class NasConfig(PreTrainedConfig):  # type: ignore[misc]
+class NasConfig(PreTrainedConfig):
     """Stands in for the publisher's class, which gives block_configs as objects."""
 
     model_type = "nemotron-nas"
@@ -95,7 +95,7 @@ class NasConfig(PreTrainedConfig):  # type: ignore[misc]
         self.block_configs = json.loads(json.dumps(block_configs), object_hook=Fields)
 
 
-class MimoConfig(Qwen2Config):  # type: ignore[misc]
+class MimoConfig(Qwen2Config):
     """Stands in for the publisher's class, which only renames Qwen2's."""
 
     model_type = "mimo"
