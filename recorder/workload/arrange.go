@@ -79,13 +79,16 @@ func (w *Workload) respace(o Options) error {
 		return errors.New("a scenario's requests arrive at steps, so a request rate cannot apply")
 	}
 	random, now := newDice(o.Seed, 1), 0.0
-	moved := map[int]float64{} // seconds, by row
+	moved := map[int]float64{} // seconds, by row; empty unless turns follow
 	for i := range w.Requests {
 		r := &w.Requests[i]
 		arrival := now
-		if w.Clients.FollowTurns && r.After != nil && len(r.After.Rows) > 0 {
-			moved[r.Row] = moved[r.After.Rows[0]]
-			arrival = r.Arrival + moved[r.Row]
+		by, follows := 0.0, false
+		if r.After != nil && len(r.After.Rows) > 0 {
+			by, follows = moved[r.After.Rows[0]]
+		}
+		if follows {
+			moved[r.Row], arrival = by, r.Arrival+by
 		} else {
 			now += random.gap(1 / o.RequestRate)
 			if w.Clients.FollowTurns {

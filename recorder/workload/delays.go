@@ -62,9 +62,6 @@ func (rd *reader) link(row input.Row, r *Request, hasTime bool) error {
 	if err := cmp.Or(err, toolsErr); err != nil {
 		return err
 	}
-	if d.latest == nil {
-		d.latest, d.named, d.own = map[string]sent{}, map[string]sent{}, map[int]float64{}
-	}
 	var earlier []sent
 	last, continues := d.latest[r.Session]
 	switch {

@@ -81,6 +81,8 @@ func TestTurns(t *testing.T) {
 		{"a turn with a time keeps it", turns(`"session_id": 1, "timestamp": 0`, `"session_id": 1, "timestamp": 9000, "delay": 500`), "0@0 1@9[0]+0.5", false},
 		{"an unusable turn is passed over", turns(`"session_id": 1, "timestamp": 0`, `"session_id": 1, "delay": -1`, `"session_id": 1, "delay": 500`),
 			"0@0 2@1.5[0]+0.5", true},
+		{"a failed first turn still starts its session", turns(`"timestamp": 0`, `"session_id": 1, "timestamp": 7000, "output_length": 0`,
+			`"session_id": 1, "delay": 500`), "0@0 2@7.5[1]+0.5", true},
 		{"sessions with no delays", turns(`"session_id": 1, "timestamp": 0`, `"session_id": 1, "timestamp": 9000`), "0@0 1@9[0]+8", false},
 		{"nor times", turns(`"session_id": 1`, `"session_id": 1`), "0@0 1@0[0]+0", false},
 		{"wait_for", turns(`"request_id": "a", "timestamp": 0`, `"request_id": "b", "timestamp": 2000`,

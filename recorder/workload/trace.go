@@ -72,6 +72,7 @@ func (rd *reader) readTrace(table *input.Table, f *format) error {
 
 func (rd *reader) begin(f *format) {
 	rd.w.Format, rd.format = f.name, f
+	rd.delays = delays{latest: map[string]sent{}, named: map[string]sent{}, own: map[int]float64{}}
 	rd.clock = clock{unit: rd.options.TimeUnit, usual: f.unit, rebase: !rd.options.AsWritten}
 }
 
@@ -225,8 +226,13 @@ func (rd *reader) request(row input.Row) (r Request, err error) {
 	case r.OutputLength == 0:
 		err = &input.CellError{Column: out.Name, Problem: errZero}
 	}
-	if err == nil && f.delays {
+	_, begun := rd.delays.latest[r.Session]
+	switch {
+	case !f.delays:
+	case err == nil:
 		err = rd.link(row, &r, hasTime)
+	case hasTime && !begun && r.Session != "": // a first turn that failed still says when its session began
+		rd.delays.latest[r.Session] = sent{r.Row, r.Arrival}
 	}
 	return r, err
 }
