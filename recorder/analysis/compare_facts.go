@@ -89,7 +89,10 @@ func factsOf(h *history.History, s *Summary, within history.Range) []fact {
 	add("workload", "requests", digits.Count(s.Requests))
 	add("workload", "prompt tokens", digits.Count(prompts))
 	add("workload", "generated tokens", digits.Count(outputs))
-	if s.Requests > 0 {
+	switch c := header.Clients; {
+	case c != nil && !c.Timed(): // a faster engine is sent the same load sooner
+		add("workload", "first to last arrival", "up to the engine: "+c.String())
+	case s.Requests > 0:
 		facts = append(facts, fact{group: "workload", name: "first to last arrival", value: digits.Seconds(last - first), size: last - first})
 	}
 	return facts

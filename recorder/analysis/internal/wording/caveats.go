@@ -20,6 +20,7 @@ func Caveats(h *history.History) []string {
 	header := h.Header
 	add(header.Note != "", header.Note)
 	add(header.Source == event.Simulated && header.Timing != "", "Step times come from a model: "+header.Timing)
+	add(header.Clients != nil, fmt.Sprintf("The clients reacted to the engine: %v. Latencies count from when each request was sent.", header.Clients))
 	add(h.Observed(), "Only the client and the server's metrics were seen, so the causes of waits and misses are unknown.")
 	add(header.Source == event.Imported, "The file holds snapshots and no decisions, so the causes of waits and misses are unknown.")
 	add(h.MidRun && h.HasCauses(), "The recording began after the engine did. Prompts that are new to it may have been cached and evicted earlier.")

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,6 +52,21 @@ func TestReplayFollowsTurns(t *testing.T) {
 		c, before := clients["replay-"+turn], clients["replay-"+last]
 		if think := c.Due - before.End; think < 0.0399 || think > 0.0401 || c.Sent < c.Due {
 			t.Errorf("%+v does not follow %+v", c, before)
+		}
+	}
+}
+
+func TestAClosedLoopIsOneWorkloadOnAnyEngine(t *testing.T) {
+	d := newDesk(t)
+	const simulate = "simulate gen:system-prompt,requests=16,output=10 "
+	d.run(0, simulate+"--max-concurrency 8 --max-num-seqs 2 -o slow.jsonl")
+	d.run(0, simulate+"--max-concurrency 8 -o fast.jsonl")
+	d.run(0, simulate+"--max-concurrency 4 -o fewer.jsonl")
+	for other, differ := range map[string]bool{"slow.jsonl": false, "fewer.jsonl": true} {
+		d.run(0, "report fast.jsonl "+other)
+		d.contains(d.stdout.String(), "closed loop, 8 in flight")
+		if strings.Contains(d.stdout.String(), "The workloads differ") != differ {
+			t.Errorf("against %s:\n%s", other, &d.stdout)
 		}
 	}
 }
