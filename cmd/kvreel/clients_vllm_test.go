@@ -54,7 +54,7 @@ func TestVLLMClientsThatReactAreSimulated(t *testing.T) {
 		"sessions": "sessions.jsonl --seed 1", // other tokens, so that neither run hits what the other left
 	} {
 		d.run(0, "replay "+load+" -o "+name+engine)
-		recording, real := name+"/events.jsonl.zst", d.object(name+"/summary.json")
+		recording, replayed := name+"/events.jsonl.zst", d.object(name+"/summary.json")
 		if run := d.recording(recording); run.header.Clients == nil || run.evictions == 0 {
 			t.Errorf("%s: the header's clients are %v, after %d evictions", name, run.header.Clients, run.evictions)
 		}
@@ -68,11 +68,11 @@ func TestVLLMClientsThatReactAreSimulated(t *testing.T) {
 				HitRate    float64 `json:"hit_rate"`
 			}
 			d.must(json.Unmarshal(d.stdout.Bytes(), &got))
-			throughput := real["generated_tokens_per_second"].(float64)
-			hitRate := real["measured_prefix_reuse"].(map[string]any)["token_hit_ratio"].(float64)
+			throughput := replayed["generated_tokens_per_second"].(float64)
+			hitRate := replayed["measured_prefix_reuse"].(map[string]any)["token_hit_ratio"].(float64)
 			t.Logf("%s: %.1f tokens a second and a hit rate of %.3f; really %.1f and %.3f", workload, got.Throughput, got.HitRate, throughput, hitRate)
-			if math.Abs(got.Throughput/throughput-1) > 0.05 || math.Abs(got.HitRate-hitRate) > 0.02 || got.Arrivals != real["arrivals"] {
-				t.Errorf("%s: simulated %+v, and the replay was %q", workload, got, real["arrivals"])
+			if math.Abs(got.Throughput/throughput-1) > 0.05 || math.Abs(got.HitRate-hitRate) > 0.02 || got.Arrivals != replayed["arrivals"] {
+				t.Errorf("%s: simulated %+v, and the replay was %q", workload, got, replayed["arrivals"])
 			}
 		}
 	}
