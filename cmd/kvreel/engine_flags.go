@@ -88,9 +88,9 @@ func addEngineFlags(cmd *cobra.Command) *engineFlags {
 			add("no_"+s.Name, settingFlag{name: s.Name, isBool: true, negated: true}, "")
 		}
 	}
-	// A line pasted from `vllm serve` may have these. The last three are refused by name.
+	// A line pasted from `vllm serve` may have these. The last two are refused by name.
 	add("num_gpu_blocks_override", settingFlag{name: "num_blocks"}, "")
-	for _, name := range []string{"speculative_config", "kv_transfer_config", "pipeline_parallel_size"} {
+	for _, name := range []string{"kv_transfer_config", "pipeline_parallel_size"} {
 		add(name, settingFlag{name: name}, "")
 	}
 	cmd.Flags().StringVar(&f.timing, "timing", "", "step times from this `file`, which calibrate writes")

@@ -101,6 +101,8 @@ func (d *Decoder) payload(name []byte) Payload {
 		p := generic[Forget](d)
 		d.seconds(p.IdleSince)
 		return p
+	case "offload":
+		return generic[Offload](d)
 	case "edge":
 		return generic[Edge](d)
 	case "life":

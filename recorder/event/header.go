@@ -84,6 +84,10 @@ type Group struct {
 	Kind          string `json:"kind"` // FullAttention, SlidingWindow or the engine's own word
 	BlockSize     int    `json:"block_size"`
 	SlidingWindow int    `json:"sliding_window,omitempty"` // tokens
+	// AttentionChunkSize is the tokens in a chunk of local attention.
+	AttentionChunkSize int `json:"attention_chunk_size,omitempty"`
+	// CheckpointAlignment, if set, says that a Mamba group can save a state a multiple of that many tokens into a step.
+	CheckpointAlignment int `json:"checkpoint_alignment,omitempty"`
 }
 
 // Kinds of group that readers know about.

@@ -30,8 +30,8 @@ type sender struct {
 
 func (s *Simulation) newSender(recorded bool) *sender {
 	c := &sender{Queue: clients.New(s.Workload.Requests, s.clients(), cmp.Or(s.TimeScale, 1)), simulation: s, index: s.Index}
-	if c.index == nil {
-		c.index = s.Workload.Index(s.Config.BlockSize)
+	if lookahead := s.Config.Speculation.HashLookahead; c.index == nil || lookahead > 0 {
+		c.index = s.Workload.IndexAhead(s.Config.BlockSize, lookahead)
 	}
 	if recorded {
 		c.names, c.sketchOf = newNamer(c.index), s.Workload.Sketches()

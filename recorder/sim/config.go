@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/kvreel/kvreel/recorder/internal/release"
@@ -27,6 +28,13 @@ type Config struct {
 	kvDtype     string
 	gpuNamed    bool // by the caller, the workload or a timing file
 	modelNamed  bool
+
+	drafter    string  // the speculative method
+	acceptance float64 // the share of drafts that are accepted
+
+	offloadGiB, hostGBs float64
+	chunkSeconds        float64 // to copy one block to or from the CPU tier
+	transferSteps       int     // in a scenario: how many steps after its own a transfer is reported
 }
 
 // Options are what a caller asks for. They override what a workload carries, which overrides the defaults.
@@ -42,7 +50,7 @@ type Options struct {
 // Configure works out the engine for a workload, which may be nil.
 func Configure(w *workload.Workload, o Options) (*Config, error) {
 	c := &Config{Stepped: w != nil && w.Stepped}
-	v, err := c.gather(w, o)
+	v, carried, err := c.gather(w, o)
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +64,21 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	if err := c.set(v); err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(c.carryGroups(v, carried, o), c.setRetention(v), c.setDrafter(v)); err != nil {
+		return nil, err
+	}
 	if err := c.derive(v); err != nil {
+		return nil, err
+	}
+	if err := c.sizeCPUTier(v); err != nil {
 		return nil, err
 	}
 	c.Cost = c.Profile.Cost(c.AsyncScheduling)
 	if err := c.Validate(); err != nil {
 		return c, err
+	}
+	if err := c.refuseUnchecked(); err != nil {
+		return nil, err
 	}
 	return c, checkRoom(c.NumBlocks)
 }
@@ -79,7 +96,7 @@ func (c *Config) notef(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
-// Describe says in two lines what is simulated, and which of the hardware is a default.
+// Describe says in two or three lines what is simulated, and which of the hardware is a default.
 func (c *Config) Describe() string {
 	choose := func(yes bool, a, b string) string {
 		if yes {
@@ -89,9 +106,9 @@ func (c *Config) Describe() string {
 	}
 	defaults := choose(c.gpuNamed, choose(c.modelNamed, "", " (default model: see --model)"),
 		choose(c.modelNamed, " (default GPU: see --gpu)", " (the default: see --gpu and --model)"))
-	return fmt.Sprintf("engine: vLLM %s rules, %s, %s, %d blocks of %d%s, %d tokens a step, %d seats, max_model_len %d%s%s\ntiming: %s%s",
+	return fmt.Sprintf("engine: vLLM %s rules, %s, %s, %d blocks of %d%s, %d tokens a step, %d seats, max_model_len %d%s%s%s\ntiming: %s%s",
 		c.Rules.Version, choose(c.AsyncScheduling, "async", "sync"), c.Policy, c.NumBlocks, c.BlockSize,
 		choose(c.PoolEstimated, " (estimated)", ""), c.MaxNumBatchedTokens, c.MaxNumSeqs, c.MaxModelLen,
 		choose(c.EnablePrefixCaching, "", ", no prefix caching"), choose(c.EnableChunkedPrefill, "", ", no chunked prefill"),
-		c.Cost.Name, defaults)
+		c.describeFeatures(), c.Cost.Name, defaults)
 }

@@ -71,9 +71,28 @@ func TestConfigure(t *testing.T) {
 		{asked: "tensor_parallel_size=0", want: "tensor_parallel_size is 0"},
 		{asked: "colour=red", want: `no setting "colour"`},
 		{asked: "enable_chunked_prefill=false max_num_batched_tokens=64", want: "must cover max_model_len"},
-		{asked: "speculative_config={}", want: "speculative decoding (speculative_config is {}) is not simulated"},
+		{asked: "speculative_config={}", want: `needs both "method" and "num_speculative_tokens"`},
+		{asked: `speculative_config={"method":"eagle3","num_speculative_tokens":3}`, want: "3 drafts by eagle3, 60% of them accepted"},
+		{asked: `speculative_config={"method":"dflash","num_speculative_tokens":3}`, want: `speculative decoding by "dflash"`},
+		{asked: `speculative_config={"disable_by_batch_size":8}`, want: `speculative decoding with "disable_by_batch_size" is not simulated`},
+		{asked: "num_speculative_tokens=2 draft_acceptance_rate=60", want: "draft_acceptance_rate is 60: it must be from 0 to 1"},
+		{asked: "num_speculative_tokens=2 rules=0.30", want: "under the rules of vLLM 0.30.0 (give --rules 0.35), speculative decoding is not simulated"},
+		{ // each draft has one chance in two: (1/2 + 1/4 + 1/8 + 1/16) / 4
+			carried: `{"num_speculative_tokens":1,"speculative_method":"mtp","draft_acceptance_rate":0.5}`,
+			asked:   "num_speculative_tokens=4", want: "4 drafts by mtp, 23% of them accepted",
+		},
+		{asked: "kv_offloading_size=200", want: "a CPU tier of 102400 blocks at 50 GB/s"}, // 2 MiB a block
+		{asked: "kv_offloading_size=200 tensor_parallel_size=2 gpu=a100", want: "a CPU tier of 102400 blocks at 25 GB/s"},
+		{asked: "kv_offloading_size=0.0001", want: "holds no block of 2097152 bytes"},
+		{carried: `{"kv_connector":"OffloadingConnector"}`, want: "without --kv-offloading-size, a KV connector (OffloadingConnector) whose size was not recorded"},
+		{carried: `{"kv_connector":"OffloadingConnector","kv_offload_chunks":9}`, asked: "kv_offloading_size=1", want: "a CPU tier of 512 blocks"},
+		{asked: "prefix_cache_retention_interval=64", want: "applies only to a model with sliding windows or Mamba layers"},
+		{carried: `{"sliding_window":64}`, asked: "prefix_cache_retention_interval=24", want: "a multiple of a block's 16 tokens"},
+		{carried: `{"sliding_window":64,"mamba_block_size":16}`, want: "1 full_attention, 1 sliding_window of 64, 1 mamba"},
+		{carried: `{"mamba_block_size":16}`, asked: "block_size=32", want: "without --model, another block size"},
+		{carried: `{"groups":[{"kind":"cross_attention","block_size":16}]}`, want: `a cache group of the kind "cross_attention" is not simulated`},
 		{carried: `{"kv_connector":"LMCacheConnectorV1"}`, want: "a KV connector (kv_connector is LMCacheConnectorV1) is not simulated"},
-		{carried: `{"groups":[{"kind":"full_attention"},{"kind":"mamba"}]}`, want: "a hybrid model (KV cache groups: full_attention, mamba)"},
+		{carried: `{"mamba_block_size":16,"vllm_version":"0.19.1"}`, want: "a hybrid model (KV cache groups: 1 full_attention, 1 mamba) is not simulated"},
 	} {
 		w := &workload.Workload{Stepped: c.stepped}
 		if c.carried != "" {

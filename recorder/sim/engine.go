@@ -61,8 +61,8 @@ type Summary struct {
 type job struct {
 	sched.Request
 	id         string
-	place      int
 	reply      []string
+	told       int // tokens of reply that have been emitted
 	arrival    float64
 	firstToken float64
 	abortAt    float64
@@ -87,6 +87,9 @@ type Engine struct {
 	jobs     map[int]*job
 	aborts   []*job // soonest first
 	hasText  bool
+	link     link
+	cpuUsed  int // chunks
+	lastStop event.Stop
 	// paces is indexed by handle less 1. Every token updates it, so it is kept out of the map of jobs.
 	paces []pace
 
@@ -95,7 +98,10 @@ type Engine struct {
 }
 
 // pace times a request's tokens. Until the first, lastToken is +Inf, so that no gap is counted.
-type pace struct{ lastToken, worstGap float64 }
+type pace struct {
+	lastToken, worstGap float64
+	place               int
+}
 
 type phase int
 
@@ -106,8 +112,10 @@ const (
 )
 
 type flight struct {
-	step int
-	end  float64
+	step       int
+	start, end float64
+	// poll marks a step that only asks after transfers. As in a tap's recording, it is left out.
+	poll bool
 }
 
 // NewEngine returns an idle engine at time 0. emit may be nil.
@@ -119,6 +127,12 @@ func NewEngine(c *Config, emit Emit) (*Engine, error) {
 	e := &Engine{config: c, sched: s, emit: emit, jobs: map[int]*job{}}
 	if !c.Stepped {
 		e.step = 1
+	}
+	if drafts := c.Speculation.Drafts; drafts > 0 {
+		chance := draftChance(c.acceptance, drafts)
+		s.Accept = func(r *sched.Request, drafts int) int {
+			return acceptedDrafts(chance, e.paces[r.Handle-1].place, r.Generated(), drafts)
+		}
 	}
 	return e, nil
 }
@@ -134,11 +148,14 @@ func (e *Engine) Submit(r Request) {
 
 // aboutToSchedule reports whether the engine goes straight on to another step. No client can answer its last output
 // before it has: the reply and the next request both have to pass through the API server.
-func (e *Engine) aboutToSchedule() bool { return e.phase == takingIn && e.sched.Live() > 0 }
+func (e *Engine) aboutToSchedule() bool { return e.phase == takingIn && e.busy() }
+
+// busy reports whether the engine has a reason to take another step.
+func (e *Engine) busy() bool { return e.sched.Live() > 0 || e.sched.Transferring() }
 
 // Next returns the time of the engine's next move, which is +Inf when it has nothing left to do.
 func (e *Engine) Next() float64 {
-	idle := e.phase == takingIn && e.sched.Live() == 0
+	idle := e.phase == takingIn && !e.busy()
 	switch {
 	case e.phase == completing || idle && len(e.inFlight) > 0:
 		return max(e.now, e.inFlight[0].end)
@@ -171,7 +188,7 @@ func (e *Engine) move(at float64) (err error) {
 	switch {
 	case e.phase == scheduling:
 		return e.schedule()
-	case e.phase == completing || e.sched.Live() == 0 && len(e.inFlight) > 0:
+	case e.phase == completing || !e.busy() && len(e.inFlight) > 0:
 		err, e.phase = e.completeOldest(), takingIn
 	default:
 		err, e.phase = e.takeIn(), scheduling
@@ -183,7 +200,7 @@ func (e *Engine) move(at float64) (err error) {
 func (e *Engine) takeIn() error {
 	clock := e.now
 	if e.config.Stepped {
-		if e.sched.Live() == 0 {
+		if !e.busy() {
 			e.step = max(e.step, int(e.arrivals[0].Arrival))
 		}
 		clock = float64(e.step)
@@ -201,6 +218,9 @@ func (e *Engine) takeIn() error {
 			}
 		}
 	}
+	if r := e.sched.Stuck(); r != nil {
+		return e.end(e.jobs[r.Handle], event.FinishRejected)
+	}
 	return nil
 }
 
@@ -212,8 +232,8 @@ func (e *Engine) arrive(r *Request) error {
 		return fmt.Errorf("request %s has %d prompt tokens: a recording holds at most %d", r.ID, r.PromptLen, event.MaxTokens)
 	}
 	e.Summary.Requests++
-	e.paces = append(e.paces, pace{lastToken: math.Inf(1)})
-	j := &job{id: r.ID, place: r.Place, reply: r.Reply, arrival: event.Round(r.Arrival), Request: sched.Request{
+	e.paces = append(e.paces, pace{lastToken: math.Inf(1), place: r.Place})
+	j := &job{id: r.ID, reply: r.Reply, arrival: event.Round(r.Arrival), Request: sched.Request{
 		Handle: e.Summary.Requests, PromptLen: r.PromptLen, MaxTokens: max(r.MaxTokens, r.OutputLen), Priority: r.Priority, IDs: r.IDs,
 	}}
 	switch {
@@ -233,7 +253,7 @@ func (e *Engine) arrive(r *Request) error {
 		j.StopAfter(r.OutputLen)
 	}
 	if e.emit != nil {
-		if err := e.send(e.latest(), r.event(j, passes, e.config.BlockSize)); err != nil {
+		if err := e.send(e.latest(), r.event(j, passes, e.config)); err != nil {
 			return err
 		}
 	}
@@ -243,10 +263,11 @@ func (e *Engine) arrive(r *Request) error {
 	return nil
 }
 
-func (r *Request) event(j *job, passes, blockSize int) *event.Request {
+func (r *Request) event(j *job, passes int, c *Config) *event.Request {
+	blocks := max(r.PromptLen-c.Speculation.HashLookahead, 0) / c.BlockSize
 	p := &event.Request{
 		Req: j.Handle, ID: r.ID, Arrival: &j.arrival, PromptLen: r.PromptLen, MaxTokens: j.MaxTokens, Priority: r.Priority,
-		IDs: event.IDs(nil).AppendRange(r.IDs, 0, r.PromptLen/blockSize), Sketch: r.Sketch, Passes: passes, Pieces: r.Prompt, Cause: r.Cause,
+		IDs: event.IDs(nil).AppendRange(r.IDs, 0, blocks), Sketch: r.Sketch, Passes: passes, Pieces: r.Prompt, Cause: r.Cause,
 	}
 	p.Prompt = strings.Join(r.Prompt, "")
 	return p
@@ -273,8 +294,19 @@ func (e *Engine) schedule() error {
 	if n := len(e.inFlight); n > 0 {
 		start = max(start, e.inFlight[n-1].end)
 	}
-	e.inFlight = append(e.inFlight, flight{e.step, start + e.config.Cost.Seconds(work)})
-	e.step++
+	step, offloaded := flight{step: e.step, start: start, end: start + e.config.Cost.Seconds(work)}, e.sched.Offloaded()
+	if work.Tokens == 0 && e.sched.Transferring() && !e.config.Stepped {
+		step.end = max(step.end, e.now+pollSeconds)
+		step.poll = len(decided.Ops) == 0 && offloaded == nil && (decided.Stop == e.lastStop || decided.Stop == event.Stop{})
+	}
+	e.inFlight = append(e.inFlight, step)
+	if e.phase = completing; e.config.AsyncScheduling && len(e.inFlight) == 1 {
+		e.phase = takingIn
+	}
+	if step.poll {
+		return nil
+	}
+	e.step, e.lastStop = e.step+1, decided.Stop
 	e.Summary.Steps++
 	e.Summary.SeqSteps += work.Seqs
 	if decided.Stop.Reason == event.StopPreempted {
@@ -287,18 +319,31 @@ func (e *Engine) schedule() error {
 			}
 		}
 	}
-	if e.phase = completing; e.config.AsyncScheduling && len(e.inFlight) == 1 {
-		e.phase = takingIn
+	if err := e.send(e.latest(), decided); err != nil || offloaded == nil {
+		return err
 	}
-	return e.send(e.latest(), decided)
+	e.link.start(e.config, offloaded, step)
+	e.cpuUsed = offloaded.Used
+	return e.send(e.latest(), offloaded)
 }
 
 func (e *Engine) completeOldest() error {
-	step := e.inFlight[0].step
+	step := e.inFlight[0]
 	e.inFlight = slices.Delete(e.inFlight, 0, 1)
+	if jobs := e.link.ended(e.config, step); len(jobs) > 0 {
+		e.sched.Transferred(jobs)
+		if err := e.send(e.latest(), &event.Offload{Done: jobs, Used: e.cpuUsed}); err != nil {
+			return err
+		}
+	}
 	ops, sampled := e.sched.Complete()
-	e.complete.Ops, e.Summary.Seconds = ops, e.now
-	if err := e.send(step, &e.complete); err != nil {
+	if step.poll && len(ops) == 0 {
+		return nil
+	} else if step.poll {
+		return e.send(e.latest(), &event.Change{Ops: ops})
+	}
+	e.complete, e.Summary.Seconds = event.Complete{Ops: ops, Tokens: e.sched.Outputs()}, e.now
+	if err := e.send(step.step, &e.complete); err != nil {
 		return err
 	}
 	for _, r := range sampled {
@@ -317,8 +362,8 @@ func (e *Engine) completeOldest() error {
 		if r.Finished() {
 			e.finished(j)
 		}
-		if n := r.Generated(); n <= len(j.reply) {
-			if err := e.send(e.latest(), &event.Text{Req: r.Handle, Text: j.reply[n-1]}); err != nil {
+		for ; j.told < min(r.Generated(), len(j.reply)); j.told++ {
+			if err := e.send(e.latest(), &event.Text{Req: r.Handle, Text: j.reply[j.told]}); err != nil {
 				return err
 			}
 		}
@@ -336,7 +381,7 @@ func (e *Engine) finished(j *job) {
 	if e.OnFinish != nil {
 		cached, admitted := j.Cached()
 		e.OnFinish(Outcome{
-			Req: j.Handle, Place: j.place, Arrival: j.arrival, FirstToken: j.firstToken, End: e.now, Generated: j.Generated(),
+			Req: j.Handle, Place: e.paces[j.Handle-1].place, Arrival: j.arrival, FirstToken: j.firstToken, End: e.now, Generated: j.Generated(),
 			Reason: j.Reason(), Admitted: admitted, Cached: cached, WorstGap: e.paces[j.Handle-1].worstGap,
 		})
 	}
@@ -345,6 +390,9 @@ func (e *Engine) finished(j *job) {
 func (e *Engine) whyRejected(j *job) string {
 	if c := e.config; j.PromptLen >= c.MaxModelLen {
 		return fmt.Sprintf("request %s has a prompt of %d tokens, and max_model_len is %d", j.id, j.PromptLen, c.MaxModelLen)
+	}
+	if tokens := j.PromptLen + j.Generated(); tokens <= e.config.PoolTokens() {
+		return fmt.Sprintf("request %s gets no further at %d tokens, even alone: the pool or a step is too small for its cache groups and drafts", j.id, tokens)
 	}
 	return fmt.Sprintf("request %s needs room for %d tokens, and the whole pool holds %d",
 		j.id, j.PromptLen+j.Generated(), e.config.PoolTokens())

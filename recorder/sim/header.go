@@ -14,7 +14,7 @@ func (c *Config) Header(seed string) *event.Header {
 	sum := fnv.New64a()
 	settings := c.Config
 	settings.Layout = nil // it would print as an address
-	fmt.Fprint(sum, settings, c.Layout, c.Cost, seed)
+	fmt.Fprint(sum, settings, c.Layout, c.Cost, c.acceptance, seed)
 	other := map[string]any{}
 	if c.Profile.GPU.Name != "" {
 		other["gpu"] = c.Profile.GPU.Name
@@ -37,6 +37,11 @@ func (c *Config) Header(seed string) *event.Header {
 	if c.MaxNumScheduledTokens > 0 {
 		other["max_num_scheduled_tokens"] = c.MaxNumScheduledTokens
 	}
+	c.recordFeatures(other)
+	connector := ""
+	if c.OffloadChunks > 0 {
+		connector = offloadingConnector
+	}
 	counters := event.Counters{Unit: "tokens", Per: "lookup"}
 	if c.Rules.CountAtAdmission {
 		counters.Per = "admission"
@@ -49,8 +54,9 @@ func (c *Config) Header(seed string) *event.Header {
 			MaxModelLen: c.MaxModelLen, EnablePrefixCaching: c.EnablePrefixCaching, EnableChunkedPrefill: c.EnableChunkedPrefill,
 			LongPrefillTokenThreshold: c.LongPrefillTokenThreshold, Policy: c.Policy, AsyncScheduling: c.AsyncScheduling,
 			Watermark: c.Watermark, TensorParallelSize: cmp.Or(c.Profile.TensorParallelSize, 1), Other: other,
+			NumSpeculativeTokens: c.Speculation.Drafts, KVConnector: connector,
 		},
-		Groups:    []event.Group{{Kind: event.FullAttention, BlockSize: c.BlockSize}},
+		Groups:    c.headerGroups(),
 		NullBlock: new(int32),
 		Counters:  counters,
 	}

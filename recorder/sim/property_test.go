@@ -31,7 +31,12 @@ func checked(t *testing.T, s *Simulation) ([]byte, Summary) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	summary, err := s.Run(t.Context(), func(e *event.Event) error { return errors.Join(checker.Apply(e, 0), w.Write(e)) })
+	summary, err := s.Run(t.Context(), func(e *event.Event) error {
+		if s.Config.Stepped && e.Step > 20_000 {
+			return errors.New("the scenario does not end")
+		}
+		return errors.Join(checker.Apply(e, 0), w.Write(e))
+	})
 	if err := errors.Join(err, w.Close()); err != nil {
 		t.Fatalf("%s: %v", s.Workload.Name, err)
 	}

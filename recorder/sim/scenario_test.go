@@ -17,6 +17,12 @@ import (
 // aborted, capped or too large to finish before their abort. It has only settings that the release has.
 func randomScenario(t testing.TB, folder string, seed uint64, v release.Version) string {
 	t.Helper()
+	return scenarioWith(t, folder, seed, v, nil)
+}
+
+// scenarioWith is randomScenario for an engine that adapt may first add to.
+func scenarioWith(t testing.TB, folder string, seed uint64, v release.Version, adapt func(config map[string]any)) string {
+	t.Helper()
 	random := rand.New(rand.NewPCG(seed, 1))
 	between := func(lo, hi int) int { return lo + random.IntN(hi-lo+1) }
 	chance := func(p float64) bool { return random.Float64() < p }
@@ -50,6 +56,10 @@ func randomScenario(t testing.TB, folder string, seed uint64, v release.Version)
 		config["max_num_scheduled_tokens"] = between(1, budget)
 	}
 	maps.DeleteFunc(config, func(name string, _ any) bool { _, lacking := lacks(v, name); return lacking })
+	if adapt != nil {
+		adapt(config)
+		blocks = config["num_blocks"].(int)
+	}
 
 	var requests []map[string]any
 	var prompts [][]int
@@ -59,6 +69,9 @@ func randomScenario(t testing.TB, folder string, seed uint64, v release.Version)
 			step += 200 // the engine falls idle
 		}
 		length := between(1, maxLen-1)
+		if config["kv_offload_chunks"] != nil { // vLLM never ends its load of a whole prompt of one token
+			length = max(length, 2)
+		}
 		if chance(0.3) && length > size {
 			length -= length % size
 		}
@@ -66,6 +79,9 @@ func randomScenario(t testing.TB, folder string, seed uint64, v release.Version)
 		if len(prompts) > 0 && chance(0.7) {
 			earlier := prompts[random.IntN(len(prompts))]
 			ids = slices.Clone(earlier[:max(between(1, len(earlier)), between(1, len(earlier)))])
+			if last := prompts[len(prompts)-1]; adapt != nil && chance(0.4) && (len(last)+1)*size < maxLen { // a chat goes on
+				ids, length = slices.Clone(last), min((len(last)+1)*size+between(0, 2*size), maxLen-1)
+			}
 		}
 		for len(ids)*size < length {
 			ids = append(ids, between(1, 50))

@@ -50,6 +50,13 @@ func (c *Config) settings() []Setting {
 		{Name: "watermark", Help: "`share` of the pool that admission leaves free", field: &c.Watermark},
 		{Name: "max_num_active_seqs", Help: "a lower limit on running `requests`", field: &c.MaxNumActiveSeqs},
 		{Name: "max_num_scheduled_tokens", Help: "a lower limit on a step's `tokens`", field: &c.MaxNumScheduledTokens},
+		{Name: "prefix_cache_retention_interval", Help: "window and Mamba layers also cache every so many `tokens`; None caches all (default 0: only where prompts end or part)"},
+		{Name: "speculative_config", Help: "vLLM's `JSON`, in place of the next two"},
+		{Name: "speculative_method", Help: "`method`: ngram, suffix, eagle, eagle3, mtp or draft_model (default eagle)", field: &c.drafter},
+		{Name: "num_speculative_tokens", Help: "draft `tokens` in each decode (default 0)", field: &c.Speculation.Drafts},
+		{Name: "draft_acceptance_rate", Help: "`share` of draft tokens that are accepted, as vLLM logs it (default: the recording's, or 0.6)", field: &c.acceptance},
+		{Name: "kv_offloading_size", Help: "`GiB` of CPU memory for a second prefix cache, over all GPUs (default 0)", field: &c.offloadGiB},
+		{Name: "kv_offload_bandwidth", Help: "`GB/s` between each GPU and CPU memory (default: 25 over PCIe 4, or else 50)", field: &c.hostGBs},
 	}
 	for i := range list {
 		_, list[i].Bool = list[i].field.(*bool)
@@ -65,19 +72,24 @@ var aliases = map[string]string{
 
 // unsupported lists the settings that change the scheduler in ways that are not simulated, with their usual value.
 var unsupported = map[string]struct{ feature, usual string }{
-	"num_speculative_tokens":       {"speculative decoding", "0"},
-	"speculative_config":           {"speculative decoding", ""},
-	"num_hash_lookahead_tokens":    {"speculative decoding", "0"},
-	"kv_connector":                 {"a KV connector", ""},
-	"kv_transfer_config":           {"a KV connector", ""},
-	"sliding_window":               {"a hybrid model (sliding window)", "0"},
-	"pipeline_parallel_size":       {"pipeline parallelism", "1"},
-	"async_scheduling_depth":       {"async scheduling more than two steps deep", "2"},
-	"cache_aware_admission_window": {"cache-aware admission", "0"},
-	"prefill_schedule_interval":    {"a prefill schedule interval", "1"},
-	"scheduler_cls":                {"a scheduler class of the user's own", ""},
-	"max_loras":                    {"the limit on LoRA adapters", "0"},
+	"kv_transfer_config":                    {"a KV connector", ""},
+	"pipeline_parallel_size":                {"pipeline parallelism", "1"},
+	"async_scheduling_depth":                {"async scheduling more than two steps deep", "2"},
+	"cache_aware_admission_window":          {"cache-aware admission", "0"},
+	"prefill_schedule_interval":             {"a prefill schedule interval", "1"},
+	"scheduler_cls":                         {"a scheduler class of the user's own", ""},
+	"kv_offloading_options":                 {"CPU offloading with other than its default options", ""},
+	"enable_mamba_shared_prefix_checkpoint": {"a Mamba checkpoint within a block, at a shared prefix", "false"},
+	"speculative_options":                   {"speculative decoding with options that change its schedule", ""},
+	"max_num_inflight_kv_loads":             {"a limit on KV loads", "0"},
+	"max_async_kv_loads_per_step":           {"a limit on KV loads", "0"},
+	"max_loras":                             {"the limit on LoRA adapters", "0"},
 }
+
+// described lists what a recording or a scenario may say of its engine, besides the settings.
+var described = append([]string{
+	"groups", "sliding_window", "mamba_block_size", "mamba_checkpoints", "kv_block_bytes", "kv_connector", "kv_offload_chunks", "kv_transfer_steps",
+}, drafterKeys...)
 
 // ErrUnsupported matches the error for an engine that has a feature which is not simulated.
 var ErrUnsupported = errors.New("is not simulated")
@@ -92,6 +104,12 @@ type values map[string]value
 
 func (v values) text(name string) string { return v[name].text }
 
+// number returns a whole number, or 0 if the value is none.
+func (v values) number(name string) int {
+	n, _ := strconv.Atoi(v.text(name))
+	return n
+}
+
 func canonical(name string) string {
 	name = strings.ReplaceAll(name, "-", "_")
 	if setting, ok := aliases[name]; ok {
@@ -100,18 +118,22 @@ func canonical(name string) string {
 	return name
 }
 
-// gather lays the caller's values over the workload's, and refuses what is not simulated.
-func (c *Config) gather(w *workload.Workload, o Options) (values, error) {
-	v := values{}
+// gather lays the caller's values over the workload's, and refuses what is not simulated. It also returns the latter alone.
+func (c *Config) gather(w *workload.Workload, o Options) (v, carried values, err error) {
+	v = values{}
 	if w != nil && w.Config != nil {
-		if err := v.carry(w.Config); err != nil {
-			return nil, fmt.Errorf("%s: %w", w.Name, err)
+		if err := errors.Join(v.carry(w.Config), v.unpackSpeculativeConfig()); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", w.Name, err)
 		}
 	}
 	asked := values{}
 	for _, name := range slices.Sorted(maps.Keys(o.Values)) {
 		asked[canonical(name)] = value{text: o.Values[name]}
 	}
+	if err := asked.unpackSpeculativeConfig(); err != nil {
+		return nil, nil, err
+	}
+	carried = maps.Clone(v)
 	c.reconcile(v, asked, o)
 	maps.Copy(v, asked)
 
@@ -120,15 +142,16 @@ func (c *Config) gather(w *workload.Workload, o Options) (values, error) {
 		u, refused := unsupported[name]
 		switch text := v.text(name); {
 		case refused && text != u.usual && text != "" && text != "0":
-			return nil, fmt.Errorf("%s (%s is %.60s) %w", u.feature, name, text, ErrUnsupported)
+			return nil, nil, fmt.Errorf("%s (%s is %.60s) %w", u.feature, name, text, ErrUnsupported)
 		case refused || slices.ContainsFunc(known, func(s Setting) bool { return s.Name == name }):
 		case !v[name].carried:
-			return nil, fmt.Errorf("there is no setting %.60q", name)
+			return nil, nil, fmt.Errorf("there is no setting %.60q", name)
+		case slices.Contains(described, name):
 		case c.Stepped:
 			c.notef("the scenario's setting %.60q is unknown, and is ignored", name)
 		}
 	}
-	return v, nil
+	return v, carried, nil
 }
 
 // reconcile drops or adjusts the carried values that what was asked for makes stale.
@@ -147,6 +170,8 @@ func (c *Config) reconcile(carried, asked values, o Options) {
 			delete(carried, lower)
 		}
 	}
+	reconcileDrafter(carried, asked)
+	reconcileOffload(carried, asked)
 	c.leaveBehind(carried, asked)
 }
 
@@ -193,37 +218,19 @@ func (v values) carry(config json.RawMessage) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		raw := fields[name]
-		text := string(raw)
-		var err error
-		switch {
-		case text == "null" || name == "other":
-		case name == "groups":
-			err = checkGroups(raw)
-		default:
-			_ = json.Unmarshal(raw, &text) // unquotes a string, and leaves anything else
+		// To vLLM, a retention interval of null is not the same as none.
+		if text := unquoted(fields[name]); name != "other" && (text != "null" || name == "prefix_cache_retention_interval") {
 			v[canonical(name)] = value{text, true}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
-func checkGroups(raw json.RawMessage) error {
-	var groups []event.Group
-	if err := json.Unmarshal(raw, &groups); err != nil {
-		return fmt.Errorf("groups: %w", err)
-	}
-	var kinds []string
-	for _, g := range groups {
-		kinds = append(kinds, g.Kind)
-	}
-	if len(kinds) > 1 || len(kinds) == 1 && kinds[0] != event.FullAttention {
-		return fmt.Errorf("a hybrid model (KV cache groups: %.200s) %w", strings.Join(kinds, ", "), ErrUnsupported)
-	}
-	return nil
+// unquoted returns a JSON string's text, and anything else as it is.
+func unquoted(raw json.RawMessage) string {
+	text := string(raw)
+	_ = json.Unmarshal(raw, &text) // it fails, and leaves the text alone, for what is no string
+	return text
 }
 
 // set parses each value into its field.

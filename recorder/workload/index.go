@@ -40,13 +40,21 @@ type Index struct {
 //
 // A request repeats some earlier one up to a point, and is new from there on. So its identities are the start of that
 // one's and a single new run, and the index grows with the number of requests, not of blocks.
-func (w *Workload) Index(blockSize int) *Index {
+func (w *Workload) Index(blockSize int) *Index { return w.IndexAhead(blockSize, 0) }
+
+// IndexAhead is Index for an engine whose identities also cover that many tokens after their block, as with EAGLE.
+// A request's last identities then stand for blocks that the engine never names.
+func (w *Workload) IndexAhead(blockSize, lookahead int) *Index {
+	if w.Header != nil { // a recording's own identities may look ahead already
+		recorded, _ := w.Header.Settings.Other["num_hash_lookahead_tokens"].(float64)
+		lookahead = max(lookahead-int(recorded), 0)
+	}
 	index := &Index{Requests: make([]Identities, len(w.Requests))}
 	tree := prefixTree{w: w, branches: map[fork]cursor{}}
 	for i := range w.Requests {
 		var ids Identities
 		source, tokens := tree.add(i)
-		shared := tokens / blockSize
+		shared := max(tokens-lookahead, 0) / blockSize
 		if shared > 0 {
 			ids = index.Requests[source].head(shared)
 		}

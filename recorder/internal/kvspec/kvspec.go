@@ -18,6 +18,8 @@ type Group struct {
 	Window int
 	// Checkpoints says that a Mamba group's layers can save a state in the middle of a step's tokens.
 	Checkpoints bool
+	// CheckpointAlignment is the tokens, from the step's start, of which a checkpoint lies a multiple. 0 means 1.
+	CheckpointAlignment int
 }
 
 // Layout is the groups that share one pool, in vLLM's order.
@@ -25,4 +27,6 @@ type Layout struct {
 	Groups []Group
 	// BlockBytes is what one block of the pool takes on one GPU, whichever group holds it. It is 0 if unknown.
 	BlockBytes int64
+	// Replicated says that every GPU holds the same KV, as with latent attention, so that the CPU tier keeps one copy.
+	Replicated bool
 }

@@ -37,6 +37,10 @@ type Config struct {
 
 	// Layout is nil for one full-attention group of BlockSize, with blocks of unknown bytes.
 	Layout *kvspec.Layout
+	// RetentionInterval is prefix_cache_retention_interval, in tokens; -1 is vLLM's None, which keeps every block.
+	RetentionInterval int
+	Speculation       kvspec.Speculation
+	OffloadChunks     int // blocks that the CPU tier holds; 0 is none
 }
 
 // Validate refuses what a recording cannot hold, and settings under which a prompt could wait for ever.
@@ -67,7 +71,7 @@ func (c *Config) Validate() error {
 		return fmt.Errorf("with chunked prefill off, a step's %d tokens must cover max_model_len of %d: "+
 			"raise max_num_batched_tokens or lower max_model_len", c.budget(), c.MaxModelLen)
 	}
-	return nil
+	return c.validateCache()
 }
 
 func (c *Config) budget() int {
@@ -83,6 +87,3 @@ func (c *Config) seats() int {
 	}
 	return c.MaxNumSeqs
 }
-
-// PoolTokens returns how many tokens the pool has slots for.
-func (c *Config) PoolTokens() int { return (c.NumBlocks - 1) * c.BlockSize }

@@ -5,19 +5,20 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/sim/internal/kvcache"
 )
 
 // Request is one request. The caller fills in the exported fields before Add.
 type Request struct {
 	// The fields that every step reads come first, to share a cache line.
-	tokens   int // the prompt and what has been generated
-	computed int // with what steps in flight are computing
-	pending  int // tokens that steps in flight will sample: vLLM's output placeholders
-	granted  int // in the step being scheduled
-	slots    int // tokens that its table has room for
-	hashAt   int // the length at which its next block is full
-	endAt    int // the length at which it ends
-	status   status
+	granted int // in the step being scheduled
+	pending int // tokens that steps in flight may yield: vLLM's output placeholders
+	drafts  int // that its next step is to verify
+	endAt   int // the length at which it ends
+	status  status
+	// prefilling says that its latest step did not reach its last token.
+	prefilling bool
+	kv         kvcache.Sequence
 
 	Handle    int
 	PromptLen int
@@ -33,13 +34,14 @@ type Request struct {
 	// Patient leaves the request to wait, as vLLM would, when it outgrows the pool. The caller must then abort it.
 	Patient bool
 
-	table     []int32
-	hashed    int    // leading blocks of table that are in the prefix cache
-	named     int    // identities that events have given so far
 	reason    string // why it ends at endAt
 	cached    int    // prompt tokens hit at its first admission
 	admitted  bool   // at least once
 	preempted bool   // at least once
+	padded    bool   // its drafts only fill a step up to the size of the others
+	// stalls counts how often it was preempted with nobody else running, at a length of stalledAt.
+	stalls, stalledAt int
+	transfer          *transfer // nil unless the engine offloads
 }
 
 type status uint8
@@ -51,9 +53,9 @@ const (
 )
 
 // Generated returns the number of tokens that the request has generated.
-func (r *Request) Generated() int { return r.tokens - r.PromptLen }
+func (r *Request) Generated() int { return r.kv.Tokens - r.PromptLen }
 
-// Cached returns the prompt tokens that it hit at its first admission, and whether it has been admitted.
+// Cached returns the prompt tokens that it hit in the pool at its first admission, and whether it has been admitted.
 func (r *Request) Cached() (tokens int, admitted bool) { return r.cached, r.admitted }
 
 // Finished reports whether the request has ended, for any reason.
@@ -87,6 +89,8 @@ func byUrgency(a, b *Request) int {
 type queue struct {
 	items []*Request
 	head  int
+	// holding is how many at its front hold blocks, for a load from the CPU tier.
+	holding int
 }
 
 func (q *queue) all() []*Request { return q.items[q.head:] }
@@ -107,6 +111,9 @@ func (q *queue) insert(at int, r *Request) {
 }
 
 func (q *queue) remove(at int) {
+	if at < q.holding {
+		q.holding--
+	}
 	copy(q.all()[1:], q.all()[:at])
 	q.all()[0] = nil
 	q.head++

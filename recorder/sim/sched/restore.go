@@ -15,42 +15,40 @@ func Restore(c Config, from *state.State, describe func(*state.Request) *Request
 	if err != nil {
 		return nil, err
 	}
-	s.pool.links[0], s.pool.free = link{}, 0
-	for b := range from.Pool.Free() {
-		s.pool.enqueue(b, s.pool.tail())
-	}
-	for b := 1; b < c.NumBlocks; b++ {
-		if s.pool.blocks[b].refs = from.Pool.Refs[b]; from.Pool.IDs[b] != 0 {
-			s.pool.hash(int32(b), from.Pool.IDs[b])
-		}
-	}
+	s.cache.Restore(&from.Pool, func(int32) int { return 0 })
 	byHandle := map[int]*Request{}
 	for _, was := range slices.Concat(from.Running, from.Waiting) {
 		r := describe(was)
 		s.begin(r)
-		byHandle[r.Handle], r.tokens, r.preempted = r, was.NumTokens(), was.Preemptions > 0
+		byHandle[r.Handle], r.kv.Tokens, r.preempted = r, was.NumTokens(), was.Preemptions > 0
 		if !was.Running {
 			s.waiting.insert(s.waiting.len(), r)
 			continue
 		}
-		r.status, r.computed, r.table = running, was.Computed, slices.Clone(was.Tables[0])
-		r.slots = len(r.table) * c.BlockSize
-		hashed := 0
-		for hashed < len(r.table) && from.Pool.IDs[r.table[hashed]] != 0 {
-			hashed++
+		r.status, r.kv.Computed, r.prefilling = running, was.Computed, was.Computed < r.kv.Tokens-1 || was.Generated == 0
+		if !r.prefilling {
+			r.drafts = c.Speculation.Drafts
 		}
-		s.setHashed(r, hashed)
+		s.cache.RestoreTables(&r.kv, was.Tables)
 		s.running = append(s.running, r)
 	}
 	for _, step := range from.InFlight {
-		var sampling batch
+		var restored batch
 		for _, g := range step.Grants {
-			if r := byHandle[g.Req]; r != nil && g.End >= r.tokens {
-				r.pending++
-				sampling = append(sampling, r)
+			r := byHandle[g.Req]
+			if r == nil {
+				continue
 			}
+			own := grant{r: r, tokens: int32(g.Tokens), samples: g.End >= r.kv.Tokens}
+			if g.Decode {
+				own.drafts = own.tokens - 1
+			}
+			if r.kv.InFlight += g.Tokens; own.samples && r.status == running {
+				r.pending, r.drafts, r.prefilling = r.pending+1+int(own.drafts), c.Speculation.Drafts, false
+			}
+			restored.grants = append(restored.grants, own)
 		}
-		s.inFlight = append(s.inFlight, sampling)
+		s.inFlight = append(s.inFlight, restored)
 	}
 	return s, nil
 }

@@ -1,46 +1,42 @@
-// Package sched makes the decisions of vLLM's V1 scheduler and KV cache manager, for one full-attention cache group,
-// and states them as events. It knows nothing of time or of the GPU.
+// Package sched makes the decisions of vLLM's V1 scheduler, and states them as events. It knows nothing of time or of
+// the GPU, and leaves blocks to the cache manager.
 //
-// scheduler.go follows vLLM's scheduler.py, cache.go its kv_cache_manager.py, and pool.go its block_pool.py.
+// scheduler.go decides a step, in the order of vLLM's scheduler.py, and output.go applies its result. transfer.go has
+// what CPU offloading adds to both.
 package sched
 
 import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/sim/internal/kvcache"
 )
 
 // Scheduler is the engine's queues and block pool. What its methods return is valid until the next call.
 type Scheduler struct {
 	Config
-	pool     pool
+	// Accept returns how many of a step's drafts the model accepts, of those that are no mere padding.
+	// If it is nil, none is accepted.
+	Accept func(r *Request, drafts int) int
+
+	cache    *kvcache.Manager
 	running  []*Request
 	waiting  queue
-	inFlight []batch // oldest first
+	inFlight []batch    // oldest first
+	cpu      *transfers // nil unless the engine offloads
+	log      kvcache.Log
 
-	out    event.Schedule // the step being decided
-	ops    []event.Op     // what the current call has done
-	hits   []int32        // the latest lookup
-	tokens int            // what is left of the step's budget
-}
+	// The step being decided:
+	out        event.Schedule
+	tokens     int  // what is left of its budget
+	inputs     int  // the same for max_num_batched_tokens, of which a drafter may take some for each request
+	served     int  // running requests that have tokens in it
+	hasPrefill bool // one of those is not decoding
 
-// batch is a step in flight: the requests for which it will sample a token.
-type batch []*Request
-
-// Work is what a step asks of the GPU.
-type Work struct {
-	Seqs    int // requests with tokens
-	Tokens  int
-	Context int // the sum of those requests' lengths: the KV that attention reads
-	Pairs   int // query-key pairs in prefill attention
-}
-
-// Add counts a request that computes that many tokens, and so reaches the length end.
-func (w *Work) Add(tokens, end int) {
-	w.Seqs, w.Tokens, w.Context = w.Seqs+1, w.Tokens+tokens, w.Context+end
-	if tokens > 1 {
-		w.Pairs += tokens * (end - tokens/2)
-	}
+	sampled    []*Request
+	outputs    []event.Count
+	emptySteps int      // in a row, with nothing under way that could change that
+	stalled    *Request // one that keeps preempting itself
 }
 
 // New returns a scheduler with an empty pool.
@@ -48,7 +44,12 @@ func New(c Config) (*Scheduler, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	return &Scheduler{Config: c, pool: newPool(c.NumBlocks)}, nil
+	s := &Scheduler{Config: c}
+	s.cache = kvcache.New(c.cacheConfig(), &s.log)
+	if c.OffloadChunks > 0 {
+		s.cpu = newTransfers(c.OffloadChunks, s.cache)
+	}
+	return s, nil
 }
 
 // Live returns the number of requests that are running or waiting.
@@ -63,38 +64,54 @@ func (s *Scheduler) Fits(r *Request) bool {
 func (s *Scheduler) Add(r *Request) (passes int) {
 	s.begin(r)
 	at := s.enqueue(r, s.waiting.len())
+	s.emptySteps = 0
 	return s.waiting.len() - 1 - at
 }
 
 func (s *Scheduler) begin(r *Request) {
-	r.tokens, r.named = r.PromptLen, r.PromptLen/s.BlockSize
+	r.kv = kvcache.Sequence{Handle: r.Handle, PromptLen: r.PromptLen, IDs: &r.IDs}
+	s.cache.Begin(&r.kv)
 	r.endAt, r.reason = min(r.PromptLen+r.MaxTokens, s.MaxModelLen), event.FinishLength
 	if full := s.PoolTokens() + 1; full < r.endAt && !r.Patient { // its last token needs no slot
 		r.endAt, r.reason = full, event.FinishRejected
 	}
+	if s.cpu != nil {
+		r.transfer = &transfer{Request: s.cpu.Begin(&r.kv)}
+	}
 }
 
 // enqueue puts r in the waiting queue and returns its place: at, unless the priority policy decides.
+// Requests that hold blocks stay ahead of it.
 func (s *Scheduler) enqueue(r *Request, at int) int {
 	if s.Policy == Priority {
-		at, _ = slices.BinarySearchFunc(s.waiting.all(), r, byPriority)
+		at, _ = slices.BinarySearchFunc(s.waiting.all()[s.waiting.holding:], r, byPriority)
+		at += s.waiting.holding
 	}
-	r.status = waiting
+	at, r.status = max(at, s.waiting.holding), waiting
 	s.waiting.insert(at, r)
 	return at
 }
 
 // Schedule decides one step. With async scheduling, call it once more before completing the step before.
 func (s *Scheduler) Schedule() (*event.Schedule, Work) {
-	s.out, s.ops, s.tokens = event.Schedule{Grants: s.out.Grants[:0]}, s.ops[:0], s.budget()
+	s.out = event.Schedule{Grants: s.out.Grants[:0]}
+	s.tokens, s.inputs, s.served, s.hasPrefill = s.budget(), s.MaxNumBatchedTokens, 0, false
+	s.log.Reset()
+	s.cache.StartStep()
 	chunk := s.longestChunk()
 	if preempted := s.scheduleRunning(chunk); preempted {
 		s.stop(event.StopPreempted, s.waiting.all()[0])
 	} else if s.waiting.len() > 0 {
 		s.scheduleWaiting(chunk)
 	}
-	s.out.Ops = s.ops
-	return &s.out, s.launch()
+	states := s.cache.EndStep()
+	work := s.launch()
+	if s.cpu != nil {
+		s.planTransfers(states)
+	}
+	s.noteProgress(work)
+	s.out.Ops = s.log.Ops
+	return &s.out, work
 }
 
 // longestChunk returns the most tokens that one request may have in this step.
@@ -110,32 +127,61 @@ func (s *Scheduler) longestChunk() int {
 	return s.LongPrefillTokenThreshold
 }
 
-// scheduleRunning lets each running request catch up with its tokens. Prefill and decode are the same to it.
+// tokensLeft returns the most that the step can still give one request.
+func (s *Scheduler) tokensLeft() int { return min(s.tokens, s.inputs-s.Speculation.InputSlots) }
+
+// scheduleRunning lets each running request catch up with its tokens and drafts. Prefill and decode are the same to it.
 func (s *Scheduler) scheduleRunning(chunk int) (preempted bool) {
-	for i := 0; i < len(s.running) && s.tokens > 0; i++ {
+	for i := 0; i < len(s.running) && s.tokensLeft() > 0; i++ {
 		r := s.running[i]
-		n := min(r.tokens+r.pending-r.computed, chunk, s.tokens, s.MaxModelLen-1-r.computed)
-		if n <= 0 || r.pending > 0 && s.Rules.NoSpareStep && r.Generated()+r.pending >= r.MaxTokens {
+		kv := &r.kv
+		n := min(kv.Tokens+r.drafts+r.pending-kv.Computed, chunk, s.tokensLeft(), s.MaxModelLen-1-kv.Computed)
+		if r.prefilling {
+			n = s.spareDrafter(r, kv.Computed, s.cutForMamba(r, kv.Computed, n))
+		}
+		if n <= 0 || r.pending > 0 && s.Rules.NoSpareStep && r.Generated()+1 >= r.MaxTokens {
 			continue
 		}
-		for r.computed+n > r.slots && !s.grow(r, r.computed+n) {
-			preempted = true
-			victim := s.victim()
-			if victim <= i && (s.running[victim].granted > 0 || !s.Rules.SkipAfterUnservedVictim) {
-				i-- // r has moved up one place
+		if ask := (kvcache.Ask{Tokens: n}); kv.Computed+n >= kv.Due {
+			for r.status == running && s.cache.Need(kv, ask) > s.cache.FreeBlocks() {
+				victim := s.victim()
+				if s.inUse(s.running[victim]) {
+					return preempted
+				}
+				if victim <= i && (s.running[victim].granted > 0 || !s.Rules.SkipAfterUnservedVictim) {
+					i-- // r has moved up one place
+				}
+				s.preempt(victim, r)
+				preempted = true
 			}
-			s.preempt(victim, r)
-			if r.status != running {
+			if r.status != running && s.Rules.GoOnAfterSelfPreemption {
+				continue
+			} else if r.status != running {
 				break
 			}
+			s.cache.Allocate(kv, ask)
 		}
-		if r.status == running {
-			s.grant(r, n)
-		} else if !s.Rules.GoOnAfterSelfPreemption {
-			break
-		}
+		s.grant(r, n)
+		s.served, s.hasPrefill = s.served+1, s.hasPrefill || r.prefilling
 	}
 	return preempted
+}
+
+// cutForMamba ends a chunk of n tokens from start where a Mamba state is to be cached.
+func (s *Scheduler) cutForMamba(r *Request, start, n int) int {
+	longest := s.budget()
+	if s.LongPrefillTokenThreshold > 0 {
+		longest = min(longest, s.LongPrefillTokenThreshold)
+	}
+	return s.cache.CutChunk(&r.kv, start, n, longest)
+}
+
+// spareDrafter shortens a chunk that would leave fewer prompt tokens after it than the drafter reads.
+func (s *Scheduler) spareDrafter(r *Request, start, n int) int {
+	if left := r.kv.Tokens - start - n; left > 0 && left < s.Speculation.PrefillLookahead {
+		return max(n+left-s.Speculation.PrefillLookahead, 0)
+	}
+	return n
 }
 
 // victim returns the place in the running list of the request to preempt.
@@ -151,11 +197,15 @@ func (s *Scheduler) victim() int {
 func (s *Scheduler) preempt(victim int, forWhom *Request) {
 	r := s.running[victim]
 	s.running = slices.Delete(s.running, victim, victim+1)
-	s.tokens += r.granted
-	s.free(r)
-	r.computed, r.granted, r.preempted = 0, 0, true
-	op := s.op(event.OpPreempt, r)
-	op.At, op.For = s.enqueue(r, 0), forWhom.Handle
+	if r.granted > 0 {
+		s.tokens, s.inputs, s.served = s.tokens+r.granted, s.inputs+r.granted+s.Speculation.InputSlots, s.served-1
+	}
+	s.cache.Free(&r.kv, false)
+	r.kv.Computed, r.granted, r.pending, r.drafts, r.preempted = 0, 0, 0, 0, true
+	s.noteStall(r)
+	at := s.enqueue(r, 0)
+	op := s.log.Add(event.OpPreempt, r.Handle)
+	op.At, op.For = at, forWhom.Handle
 }
 
 // scheduleWaiting admits from the head of the queue. It never preempts.
@@ -163,20 +213,21 @@ func (s *Scheduler) scheduleWaiting(chunk int) {
 	passed := 0
 	for passed < s.waiting.len() && s.out.Stop.Reason == "" {
 		switch r := s.waiting.all()[passed]; {
-		case s.tokens == 0:
+		case s.tokensLeft() <= 0:
 			s.stop(event.StopTokenBudget, r)
 		case len(s.running) >= s.seats():
 			s.stop(event.StopMaxNumSeqs, r)
 		case s.admit(r, chunk):
 			s.waiting.remove(passed)
 		case s.out.Stop.Reason == "":
+			s.keepAheadIfLoading(passed)
 			passed++
 		}
 	}
-	if passed > 1 && s.Policy == FCFS { // vLLM puts those it passed over back in reverse
+	if passed > 1 && s.Policy == FCFS && !s.Rules.StopAtUnchunkable { // vLLM puts those it passed over back in reverse
 		slices.Reverse(s.waiting.all()[:passed])
 		for at, r := range s.waiting.all()[:passed-1] {
-			s.op(event.OpMove, r).At = at
+			s.log.Add(event.OpMove, r.Handle).At = at
 		}
 	}
 	if passed > 0 && s.out.Stop.Reason == "" {
@@ -186,132 +237,114 @@ func (s *Scheduler) scheduleWaiting(chunk int) {
 
 // admit starts r if it can. If not, it either stops admission or leaves r to be passed over.
 func (s *Scheduler) admit(r *Request, chunk int) bool {
-	idle := s.lookup(r)
-	cached := len(s.hits) * s.BlockSize
-	if !s.Rules.CountAtAdmission && (!r.preempted || !s.Rules.ResumesUncounted) {
-		s.count(r, cached)
+	var ask kvcache.Ask
+	if s.awaitsLoad(r) {
+		return false
 	}
-	n := min(r.tokens-cached, chunk)
-	if n > s.tokens && !s.EnableChunkedPrefill {
-		if s.Rules.StopAtUnchunkable {
-			s.stop(event.StopTokenBudget, r)
+	if r.kv.Computed == 0 {
+		if s.EnablePrefixCaching && !r.NoLookup {
+			ask.Hit = s.cache.Lookup(&r.kv)
 		}
+		if !s.Rules.CountAtAdmission && (!r.preempted || !s.Rules.ResumesUncounted) {
+			s.count(r, ask.Hit)
+		}
+		if s.cpu != nil && s.loadFirst(r, ask) {
+			return false
+		}
+	}
+	start := r.kv.Computed + ask.Hit
+	if ask.Tokens = s.firstChunk(r, start, chunk); ask.Tokens == 0 || !s.hasBlocks(r, ask, 0) {
 		return false
 	}
-	n = min(n, s.tokens)
-
-	mustFit := cached + n
-	if s.Rules.ReserveFullISL {
-		mustFit = r.tokens
+	hit := s.noteAdmission(r, ask.Hit)
+	op := s.log.Add(event.OpAdmit, r.Handle)
+	op.Tokens, op.Loaded = hit, start-hit
+	s.cache.Allocate(&r.kv, ask)
+	r.status, r.kv.Computed, r.prefilling = running, start, start+ask.Tokens < r.kv.Tokens
+	if r.padded = start+ask.Tokens > r.kv.Tokens; r.padded {
+		r.drafts = ask.Tokens - 1
 	}
-	need := s.blocksFor(mustFit) - len(s.hits) + idle
-	if len(s.running) > 0 {
-		need += int(s.Watermark * float64(s.NumBlocks))
-	}
-	if need > s.pool.free {
-		s.out.Stop = event.Stop{Reason: event.StopNoBlocks, Req: r.Handle, Need: need, Have: s.pool.free}
-		return false
-	}
-
-	if s.Rules.CountAtAdmission && !r.preempted {
-		s.count(r, cached)
-	}
-	if !r.admitted {
-		r.admitted, r.cached = true, cached
-	}
-	r.status, r.computed = running, cached
 	s.running = append(s.running, r)
-	s.op(event.OpAdmit, r).Tokens = cached
-	s.adoptHits(r)
-	s.grow(r, cached+n)
-	s.grant(r, n)
+	s.grant(r, ask.Tokens)
 	return true
 }
 
-// grant gives r tokens that it has slots for. Blocks are hashed now, before they are computed, so that a request
-// later in the same step can hit them.
+// firstChunk returns the tokens with which r is admitted, from start. With 0, it has stopped admission or passes r over.
+func (s *Scheduler) firstChunk(r *Request, start, chunk int) int {
+	n, left, drafts := r.kv.Tokens-start, s.tokensLeft(), s.Speculation.Drafts
+	// Among decodes alone, one token is padded to their size, so that the step stays uniform.
+	pad := drafts > 0 && n == 1 && !s.hasPrefill && (s.served > 0 || start > 0) && start+drafts+2 <= s.MaxModelLen
+	if pad {
+		n += drafts
+	}
+	if pad && n > left || min(n, chunk) > left && !s.EnableChunkedPrefill {
+		if s.Rules.StopAtUnchunkable {
+			s.stop(event.StopTokenBudget, r)
+		}
+		return 0
+	}
+	if n = s.cutForMamba(r, start, min(n, chunk, left)); n == 0 {
+		s.stop(event.StopTokenBudget, r)
+	} else if pad && n <= drafts {
+		n = 1
+	}
+	return s.spareDrafter(r, start, n)
+}
+
+// hasBlocks reports whether the pool has what a waiting r asks for, besides reserved blocks. If not, admission stops.
+func (s *Scheduler) hasBlocks(r *Request, ask kvcache.Ask, reserved int) bool {
+	spare, free := 0, s.cache.FreeBlocks()
+	if len(s.running) > 0 {
+		spare = int(s.Watermark * float64(s.NumBlocks))
+	}
+	need := 0
+	if s.Rules.ReserveFullISL {
+		need = s.cache.NeedForRest(&r.kv, ask, 0)
+	}
+	if need <= free-spare {
+		need = s.cache.Need(&r.kv, ask)
+	}
+	switch free = s.cache.FreeBlocks(); {
+	case need == kvcache.Busy:
+		s.stop(event.StopMambaState, r)
+	case need+spare+reserved > free:
+		s.out.Stop = event.Stop{Reason: event.StopNoBlocks, Req: r.Handle, Need: need + spare + reserved, Have: free}
+	}
+	return s.out.Stop.Reason == ""
+}
+
+// noteAdmission counts r's admission, and returns the tokens that it hit in the pool.
+func (s *Scheduler) noteAdmission(r *Request, hit int) int {
+	if r.kv.Computed > 0 { // it was counted when its load began
+		hit = min(r.transfer.localHit, r.kv.Computed)
+		s.unpark(r)
+	} else if s.Rules.CountAtAdmission && !r.preempted {
+		s.count(r, hit)
+	}
+	if !r.admitted {
+		r.admitted, r.cached = true, hit
+	}
+	return hit
+}
+
+// count adds a lookup to the engine's prefix-cache counters.
+func (s *Scheduler) count(r *Request, hit int) {
+	if s.EnablePrefixCaching && !r.NoLookup {
+		s.out.Lookups++
+		s.out.Queries += r.kv.Tokens
+		s.out.Hits += hit
+	}
+}
+
 func (s *Scheduler) grant(r *Request, n int) {
 	r.granted = n
 	s.tokens -= n
-	if r.computed+n >= r.hashAt {
-		s.hash(r, r.computed+n)
-	}
+	s.inputs -= n + s.Speculation.InputSlots
 }
 
 func (s *Scheduler) stop(reason event.StopReason, next *Request) {
 	s.out.Stop = event.Stop{Reason: reason, Req: next.Handle}
 }
 
-// launch makes the step's grants final and puts it in flight.
-func (s *Scheduler) launch() (w Work) {
-	s.inFlight = slices.Grow(s.inFlight, 1)[:len(s.inFlight)+1]
-	sampling := s.inFlight[len(s.inFlight)-1][:0] // the memory of a completed batch
-	for _, r := range s.running {
-		n := r.granted
-		if n != 1 {
-			s.out.Grants = append(s.out.Grants, event.Count{Req: r.Handle, Tokens: n})
-			if n == 0 {
-				continue
-			}
-		}
-		r.computed, r.granted = r.computed+n, 0
-		w.Add(n, r.computed)
-		if r.computed == r.tokens+r.pending {
-			r.pending++
-			sampling = append(sampling, r)
-		}
-	}
-	s.inFlight[len(s.inFlight)-1] = sampling
-	return w
-}
-
-// Complete applies the model's output for the oldest step in flight. It returns what that led to, and the requests
-// that got a token. A request that was preempted in the meantime still gets its token.
-func (s *Scheduler) Complete() (ops []event.Op, sampled []*Request) {
-	done := s.inFlight[0]
-	last := copy(s.inFlight, s.inFlight[1:])
-	s.inFlight[last], s.inFlight = done, s.inFlight[:last]
-	s.ops, sampled = s.ops[:0], done[:0]
-	for _, r := range done {
-		if r.status == finished {
-			continue
-		}
-		sampled = append(sampled, r)
-		r.pending--
-		if r.tokens++; r.status == running && r.computed-r.pending >= r.hashAt {
-			s.hash(r, r.computed-r.pending) // async: the token that fills the block was unknown when it was scheduled
-		}
-		if r.tokens >= r.endAt {
-			s.finish(r, r.reason)
-		}
-	}
-	return s.ops, sampled
-}
-
-// Finish ends a live request from outside, as when its client aborts it.
-func (s *Scheduler) Finish(r *Request, reason string) []event.Op {
-	s.ops = s.ops[:0]
-	s.finish(r, reason)
-	return s.ops
-}
-
-func (s *Scheduler) finish(r *Request, reason string) {
-	if r.status == running {
-		at := slices.Index(s.running, r)
-		s.running = slices.Delete(s.running, at, at+1)
-	} else {
-		s.waiting.remove(slices.Index(s.waiting.all(), r))
-	}
-	s.identify(r)
-	s.free(r)
-	r.status, r.reason = finished, reason
-	s.op(event.OpFinish, r).Reason = reason
-}
-
-// op notes a decision. Each place in the list keeps the memory of its IDs from call to call.
-func (s *Scheduler) op(kind event.OpKind, r *Request) *event.Op {
-	s.ops = slices.Grow(s.ops, 1)[:len(s.ops)+1]
-	op := &s.ops[len(s.ops)-1]
-	*op = event.Op{Kind: kind, Req: r.Handle, IDs: op.IDs[:0]}
-	return op
-}
+// ResetPrefixCache empties the prefix cache. Like vLLM, it does nothing and returns false while a block is in use.
+func (s *Scheduler) ResetPrefixCache() bool { return s.cache.Reset() }

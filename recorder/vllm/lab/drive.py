@@ -21,6 +21,7 @@ from rig import Rig
 from vllm.v1.request import RequestStatus
 
 FULL_QUEUE_MAX = 64  # pools up to this size log the free queue and reference counts in full
+FULL = "FullAttentionManager"
 STUCK_AFTER = 50  # empty steps in a row, with no arrival or abort to come
 
 
@@ -86,7 +87,14 @@ class Spy:
         for key in ("admitted", "new_blocks", "preempted", "evicted", "hashed", "finished"):
             line[key] = self.seen.pop(key, [])
         line["running"] = [r.request_id for r in s.running]
-        line["waiting"] = [r.request_id for r in s.waiting]
+        waiting = [*getattr(s, "kv_holding_waiting", ()), *s.waiting]
+        line["waiting"] = [r.request_id for r in waiting]
+        groups = s.kv_cache_manager.coordinator.single_type_managers
+        if len(groups) > 1 or s.connector or getattr(s, "num_spec_tokens", 0) or type(groups[0]).__name__ != FULL:
+            line["tables"] = [
+                [r.num_computed_tokens, *([b.block_id for b in g.req_to_blocks.get(r.request_id, ())] for g in groups)]
+                for r in s.running
+            ]
         line = {key: value for key, value in line.items() if value != []}
         queue = [b.block_id for b in pool.free_block_queue.get_all_free_blocks()]
         line.update(free=len(queue), cached=sum(b.block_hash is not None for b in pool.blocks))
@@ -116,16 +124,15 @@ class Run:
 
     def finish(self, max_steps: int) -> bool:
         """Runs to the end, and returns False if there is none."""
-        s = self.rig.scheduler
         step = empty = 0
-        while self.arrivals or s.get_num_unfinished_requests():
-            if not s.get_num_unfinished_requests():
+        while self.arrivals or self.rig.busy():
+            if not self.rig.busy():
                 self.complete(0)
                 step = max(step, self.arrivals[0]["arrival_step"])
             empty = 0 if self.step(step) else empty + 1
             stuck = empty >= STUCK_AFTER and not self.arrivals and all(at <= step for at in self.aborts)
             if stuck or self.totals["steps"] >= max_steps:
-                return not self.arrivals and not s.get_num_unfinished_requests()
+                return not self.arrivals and not self.rig.busy()
             step += 1
         self.complete(0)
         return True
@@ -138,10 +145,11 @@ class Run:
             self.timed("add_s", s.add_request, request)
             arrived.append(request.request_id)
         for request_id in self.aborts.pop(step, ()):
-            if request_id in s.requests:
+            if request_id in s.requests and not s.requests[request_id].is_finished():
                 s.finish_requests(request_id, RequestStatus.FINISHED_ABORTED)
                 aborted.append(request_id)
         before = self.spy.counters() if self.spy else (0, 0, 0)
+        self.rig.before_schedule()
         out = self.timed("schedule_s", s.schedule)
         after = self.spy.counters() if self.spy else (0, 0, 0)
         self.in_flight.append((out, self.rig.sample(out)))
@@ -152,12 +160,17 @@ class Run:
         if self.spy:
             scheduled = list(out.num_scheduled_tokens.items())
             head = {"step": step, "arrived": arrived, "aborted": aborted, "scheduled": scheduled}
+            if jobs := out.kv_connector_metadata:
+                started = sorted({**jobs.load_jobs, **jobs.store_jobs}.items())
+                head["transfers"] = [[job.req_id, len(job.src_spec.block_ids)] for _, job in started]
             self.log(self.spy.line(head, (after[0] - before[0], after[1] - before[1], after[2] - before[2])))
         return int(out.total_num_scheduled_tokens)
 
     def complete(self, keep: int) -> None:
         while len(self.in_flight) > keep:
-            self.timed("update_s", self.rig.scheduler.update_from_output, *self.in_flight.popleft())
+            out, output = self.in_flight.popleft()
+            self.timed("update_s", self.rig.scheduler.update_from_output, out, output)
+            self.rig.propose(out)
 
     def timed(self, key: str, call: Any, *args: Any) -> Any:
         start = time.perf_counter()
@@ -174,7 +187,7 @@ class Run:
         self.totals["running_skipped"] += bool(preempted) and any(
             a not in scheduled and b in scheduled for a, b in zip(running, running[1:])
         )
-        for key in ("preempted", "evicted", "aborted"):
+        for key in ("preempted", "evicted", "aborted", "transfers"):
             self.totals[key] += len(line.get(key, ()))
 
 

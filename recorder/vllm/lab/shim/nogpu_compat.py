@@ -22,8 +22,8 @@ def accepted(function: Any, **arguments: Any) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name in parameters}
 
 
-def layer(block_size: int, window: int = 0) -> Any:
-    """Describes one attention layer's cache: full attention, or a sliding window of that many tokens."""
+def layer(block_size: int, window: int = 0, retained: int = 0) -> Any:
+    """Describes one attention layer's cache: full attention, or a sliding window, which keeps retained tokens more."""
     shape = {"block_size": block_size, "num_kv_heads": 1, "head_size": 64, "dtype": torch.float16}
     if not LAYER_CONFIGS:
         shape |= accepted(kv.FullAttentionSpec, use_mla=False)
@@ -31,20 +31,28 @@ def layer(block_size: int, window: int = 0) -> Any:
     from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager, SlidingWindowManager
 
     if window:
-        return SlidingWindowManager.layer_config(kv.AttentionSpec(**shape), sliding_window=window)
+        more = {"extra_retained_tokens": retained} if retained else {}
+        return SlidingWindowManager.layer_config(kv.AttentionSpec(**shape), sliding_window=window, **more)
     return FullAttentionManager.layer_config(kv.AttentionSpec(**shape))
 
 
-def mamba_layer(block_size: int, checkpoints: bool = False) -> Any:
+def chunked_layer(block_size: int, chunk: int) -> Any:
+    from vllm.v1.core.single_type_kv_cache_manager import ChunkedLocalAttentionManager
+
+    spec = kv.AttentionSpec(block_size=block_size, num_kv_heads=1, head_size=64, dtype=torch.float16)
+    return ChunkedLocalAttentionManager.layer_config(spec, attention_chunk_size=chunk)
+
+
+def mamba_layer(block_size: int, checkpoints: int = 0, drafts: int = 0) -> Any:
     """Describes a recurrent layer whose states are prefix-cached. 0.10.2 caches none.
 
-    With checkpoints, its kernel can save a state from the middle of a prefill chunk.
+    With checkpoints, its kernel can save a state a multiple of that many tokens into a prefill chunk.
     """
     from vllm.v1.core.single_type_kv_cache_manager import MambaManager
 
     spec = kv.MambaSpec(block_size=block_size, shapes=((block_size, 128),), dtypes=(torch.float16,))
-    more = {"num_prefill_checkpoint_blocks": 1, "prefill_checkpoint_alignment": 1} if checkpoints else {}
-    return MambaManager.layer_config(spec, enable_prefix_caching=True, **more)
+    more = {"num_prefill_checkpoint_blocks": 1, "prefill_checkpoint_alignment": checkpoints} if checkpoints else {}
+    return MambaManager.layer_config(spec, enable_prefix_caching=True, num_speculative_blocks=drafts, **more)
 
 
 def group(name: str, cache: Any) -> Any:
