@@ -103,7 +103,7 @@ func predict(t *testing.T, path string, p provocation, changes map[string]string
 }
 
 // TestVLLMFindings provokes each finding on a real server and follows its advice. With -v it prints the table in
-// docs/reference/analysis.md. The stand-in model's steps are long, so that a busy machine cannot undo an improvement.
+// docs/reference/advice.md. The stand-in model's steps are long, so that a busy machine cannot undo an improvement.
 func TestVLLMFindings(t *testing.T) {
 	e := newEngines(t)
 	if a, _ := e.run(healthy(), baseSettings); len(a.Findings(analysis.Range{})) > 0 {
@@ -127,7 +127,11 @@ func TestVLLMFindings(t *testing.T) {
 		before, path := e.run(p.workload, withSettings(p.settings))
 		f := finding(t, before, p.kind)
 		w, changes := p.remedy(t, advise(t, before, path))
-		trials = append(trials, trial{f, before, shiftOf(f, before, predict(t, path, p, changes)), w, changes, withSettings(p.settings, changes)})
+		unchanged := simulated(t, p.workload, withSettings(p.settings)) // a simulation is judged only against another
+		if changes != nil {
+			unchanged = predict(t, path, p, map[string]string{})
+		}
+		trials = append(trials, trial{f, before, shiftOf(f, unchanged, predict(t, path, p, changes)), w, changes, withSettings(p.settings, changes)})
 	}
 	// The simulator has no such interval, so the finding only names the flag.
 	throttled := repeat(6, func(w *traffic, i int) { w.send(0.3*float64(i), 80-10*i, w.own(2)) })
