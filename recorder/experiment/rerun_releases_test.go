@@ -118,7 +118,7 @@ func TestVerdictSaysHowFarTheSimulatorAgreed(t *testing.T) {
 	}{
 		{name: "engine/chat", want: "agrees at 84 steps; 1 could not be compared, because of a request that was blocked (grammar)"},
 		{name: "engine/pause", want: "agrees at 40 steps; 2 could not be compared, because of a pause"},
-		{name: "engine/swa", want: "could compare no step: the header: a hybrid model"},
+		{name: "engine/swa", want: "agrees at all 168 steps"},
 		{name: "engine/server-0.18.1", rules: "0.35", want: "(vLLM 0.35.0 rules) first differs at step"},
 		{name: "releases/defect-0.11.0", want: "26 steps agreed before that\n  this is the priority defect"},
 		{name: "engine/bench", change: version("0.37.1"), want: "agrees at all 20 steps\n  note: vLLM 0.37.1 is newer"},

@@ -183,11 +183,11 @@ func TestRerunTellsRuleSetsApart(t *testing.T) {
 
 func TestRerunRefusesByName(t *testing.T) {
 	for want, change := range map[string]func(*event.Header){
-		"speculative decoding": func(h *event.Header) { h.Settings.NumSpeculativeTokens = 3 },
+		"speculative decoding": func(h *event.Header) { h.Settings.NumSpeculativeTokens, h.EngineVersion = 3, "0.30.0" },
 		"KV connector":         func(h *event.Header) { h.Settings.KVConnector = "NixlConnector" },
 		"pipeline parallelism": func(h *event.Header) { h.Settings.PipelineParallelSize = 2 },
 		"hybrid model": func(h *event.Header) {
-			h.Groups = append(h.Groups, event.Group{Kind: event.SlidingWindow, BlockSize: 16})
+			h.Groups, h.EngineVersion = append(h.Groups, event.Group{Kind: event.SlidingWindow, BlockSize: 16, SlidingWindow: 64}), "0.30.0"
 		},
 		"other than vLLM": func(h *event.Header) { h.Engine = "sglang" },
 	} {

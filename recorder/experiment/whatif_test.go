@@ -217,9 +217,9 @@ func TestWhatIfWithNothingToFit(t *testing.T) {
 func TestWhatIfRefusesByName(t *testing.T) {
 	file := asRecorded(t, onOddHardware(t, nil))
 	for want, edit := range map[string][2]string{
-		"speculative decoding": {`"block_size":16,`, `"block_size":16,"num_speculative_tokens":2,`},
+		"pipeline parallelism": {`"block_size":16,`, `"block_size":16,"pipeline_parallel_size":2,`},
 		"KV connector":         {`"block_size":16,`, `"block_size":16,"kv_connector":"LMCache",`},
-		"hybrid model":         {`"full_attention"`, `"sliding_window"`},
+		"cross_attention":      {`"full_attention"`, `"cross_attention"`},
 	} {
 		_, err := whatIfOf(t.Context(), bytes.Replace(file, []byte(edit[0]), []byte(edit[1]), 1), WhatIfOptions{})
 		if !errors.Is(err, sim.ErrUnsupported) || !strings.Contains(err.Error(), want) {

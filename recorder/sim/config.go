@@ -64,7 +64,7 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	if err := c.set(v); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(c.carryGroups(v, carried, o), c.setRetention(v), c.setDrafter(v)); err != nil {
+	if err := cmp.Or(c.carryGroups(v, carried), c.setRetention(v), c.setDrafter(v)); err != nil {
 		return nil, err
 	}
 	if err := c.derive(v); err != nil {

@@ -89,7 +89,7 @@ func TestConfigure(t *testing.T) {
 		{asked: "prefix_cache_retention_interval=64", want: "applies only to a model with sliding windows or Mamba layers"},
 		{carried: `{"sliding_window":64}`, asked: "prefix_cache_retention_interval=24", want: "a multiple of a block's 16 tokens"},
 		{carried: `{"sliding_window":64,"mamba_block_size":16}`, want: "1 full_attention, 1 sliding_window of 64, 1 mamba"},
-		{carried: `{"mamba_block_size":16}`, asked: "block_size=32", want: "without --model, another block size"},
+		{carried: `{"block_size":16,"mamba_block_size":16}`, asked: "block_size=32", want: "without --model, another block size"},
 		{carried: `{"groups":[{"kind":"cross_attention","block_size":16}]}`, want: `a cache group of the kind "cross_attention" is not simulated`},
 		{carried: `{"kv_connector":"LMCacheConnectorV1"}`, want: "a KV connector (kv_connector is LMCacheConnectorV1) is not simulated"},
 		{carried: `{"mamba_block_size":16,"vllm_version":"0.19.1"}`, want: "a hybrid model (KV cache groups: 1 full_attention, 1 mamba) is not simulated"},

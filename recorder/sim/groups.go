@@ -12,12 +12,13 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 )
 
-// carryGroups takes the cache groups of a recording or a scenario, unless the caller has named a model.
-func (c *Config) carryGroups(v, carried values, o Options) error {
-	if model, named := v["model"]; o.Model != nil || named && !model.carried {
+// carryGroups takes the cache groups of a recording or a scenario. A model that the caller names replaces a recording's.
+func (c *Config) carryGroups(v, carried values) error {
+	groups, err := groupsOf(carried, c.BlockSize)
+	if model, named := v["model"]; named && !model.carried && !c.Stepped {
+		c.Layout = &kvspec.Layout{Groups: groups}
 		return nil
 	}
-	groups, err := groupsOf(carried, c.BlockSize)
 	if len(groups) == 0 || err != nil {
 		return err
 	}

@@ -54,6 +54,7 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	layout.Replicated = e.GPUs > 1 && !slices.ContainsFunc(shape.Kinds(), func(m arch.Mixer) bool { return m.Latent == 0 })
 	if len(carried) == 0 {
 		carried = []kvspec.Group{{Kind: kvspec.FullAttention, BlockSize: c.BlockSize}}
 	}
@@ -77,6 +78,6 @@ func (c *Config) cacheSettings() arch.Engine {
 	return arch.Engine{
 		GPUs: p.TensorParallelSize, KVBytes: p.Model.KVBytes, BlockSize: c.BlockSize,
 		ScaledLatent:  dtype == "fp8_ds_mla" || dtype == "fp8" && p.GPU.Name != "b200",
-		PrefixCaching: c.EnablePrefixCaching, MaxModelLen: c.MaxModelLen,
+		PrefixCaching: c.EnablePrefixCaching, MaxModelLen: c.MaxModelLen, SpeculativeTokens: min(max(c.Speculation.Drafts, 0), 1024),
 	}
 }
