@@ -12,10 +12,12 @@ type batch struct {
 	held   [][]int32 // blocks of finished requests, which are freed once it is done
 }
 
+// grant has no more than four fields, so that the compiler keeps it in registers.
 type grant struct {
-	r               *Request
-	tokens, drafts  int32
-	samples, padded bool
+	r      *Request
+	tokens int32
+	drafts int32 // among those; negative if the step does not reach the request's last token
+	padded bool
 }
 
 // launch makes the step's grants final and puts it in flight.
@@ -34,12 +36,10 @@ func (s *Scheduler) launch() (w Work) {
 		kv.Computed, kv.InFlight, r.granted = kv.Computed+n, kv.InFlight+n, 0
 		w.Add(n, kv.Computed)
 		drafts := kv.Computed - kv.Tokens - r.pending
-		if r.prefilling = drafts < 0; r.prefilling {
-			grants = append(grants, grant{r: r, tokens: int32(n)})
-			continue
+		grants = append(grants, grant{r, int32(n), int32(drafts), r.padded})
+		if r.prefilling = drafts < 0; !r.prefilling {
+			r.pending, r.drafts, r.padded = r.pending+1+drafts, s.Speculation.Drafts, false
 		}
-		grants = append(grants, grant{r, int32(n), int32(drafts), true, r.padded})
-		r.pending, r.drafts, r.padded = r.pending+1+drafts, s.Speculation.Drafts, false
 	}
 	*step = batch{grants: grants}
 	return w
@@ -59,7 +59,7 @@ func (s *Scheduler) Complete() (ops []event.Op, sampled []*Request) {
 	for i := range done.grants {
 		g := &done.grants[i]
 		r, kv := g.r, &g.r.kv
-		if kv.InFlight -= int(g.tokens); !g.samples || r.status == finished {
+		if kv.InFlight -= int(g.tokens); g.drafts < 0 || r.status == finished {
 			continue
 		}
 		s.sampled = append(s.sampled, r)

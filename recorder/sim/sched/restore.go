@@ -39,11 +39,11 @@ func Restore(c Config, from *state.State, describe func(*state.Request) *Request
 			if r == nil {
 				continue
 			}
-			own := grant{r: r, tokens: int32(g.Tokens), samples: g.End >= r.kv.Tokens}
+			own := grant{r: r, tokens: int32(g.Tokens), drafts: int32(min(g.End-r.kv.Tokens, 0))}
 			if g.Decode {
 				own.drafts = own.tokens - 1
 			}
-			if r.kv.InFlight += g.Tokens; own.samples && r.status == running {
+			if r.kv.InFlight += g.Tokens; own.drafts >= 0 && r.status == running {
 				r.pending, r.drafts, r.prefilling = r.pending+1+int(own.drafts), c.Speculation.Drafts, false
 			}
 			restored.grants = append(restored.grants, own)
