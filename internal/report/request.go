@@ -162,6 +162,7 @@ func (r *requestReport) printDetails(p *page) {
 		rows = append(rows, []string{Count(t.Tokens), t.Text})
 	}
 	p.table("rl", rows)
+	printDrafts(p, "Its drafts", r.Drafts)
 	if len(r.Gaps) > 0 {
 		p.heading("Its longest gaps between tokens")
 		rows = nil

@@ -34,9 +34,21 @@ func (r *recordingReport) print(p *page) {
 	r.printFindings(p, "Findings")
 	r.printLatencies(p)
 	r.printCache(p)
+	if r.CPUTier != nil {
+		p.heading("CPU tier")
+		p.wrap(2, r.CPUTier.String())
+	}
+	printDrafts(p, "Speculative decoding", r.Drafts)
 	r.printLoad(p)
 	if len(r.TopRequests) > 0 {
 		r.printRequests(p)
+	}
+}
+
+func printDrafts(p *page, title string, d *analysis.Drafts) {
+	if d != nil {
+		p.heading("%s", title)
+		p.wrap(2, d.String())
 	}
 }
 

@@ -21,6 +21,7 @@ type Detail struct {
 	Prompt       []Tokens     `json:"prompt"`       // in the prompt's order; they add up to its length
 	Preempted    []Preemption `json:"preempted"`
 	Client       *ClientTimes `json:"client,omitempty"`
+	Drafts       *Drafts      `json:"drafts,omitempty"` // if the engine speculates
 	// The text is there only in recordings that have it.
 	PromptText   string   `json:"prompt_text,omitempty"`
 	PromptPieces []string `json:"prompt_pieces,omitempty"`
@@ -89,6 +90,9 @@ func (a *Analysis) Request(handle int) *Detail {
 		d.ToFirstToken = new(d.Life)
 	}
 	d.Answer = answerOf(h, id, d)
+	if h.Speculates() {
+		d.Drafts = draftsOfRequest(r)
+	}
 	for _, i := range r.Preemptions {
 		d.Preempted = append(d.Preempted, costOf(h, &h.Preemptions[i]))
 	}

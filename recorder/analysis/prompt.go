@@ -52,6 +52,28 @@ type Tokens struct {
 	Party *Party `json:"request,omitempty"`
 	// Link is the eviction, with its block. For other classes it is the Party's admission.
 	Link *Link `json:"link,omitempty"`
+	// Cut is set for tokens that an engine with cache groups or a CPU tier had computed before, and had to compute again.
+	Cut *HitCut `json:"cut,omitempty"`
+}
+
+// HitCut says what cut a hit short.
+type HitCut struct {
+	Why    string `json:"why"`    // "evicted" or "never_retained"
+	Groups []int  `json:"groups"` // the cache groups that lacked what the hit needed; empty if there is only one, or that is unknown
+	// CPUTier is, for an eviction on an engine that offloads, "evicted", "never_stored", "held" or "unknown".
+	CPUTier string `json:"cpu_tier,omitempty"`
+}
+
+func cutOf(s *history.Shortfall, fate history.Fate) *HitCut {
+	switch {
+	case s != nil && fate == history.FateNotKept:
+		return &HitCut{Why: "never_retained", Groups: wording.GroupNumbers(s.NotKept)}
+	case s != nil && fate == history.FateEvicted:
+		return &HitCut{"evicted", wording.GroupNumbers(s.Evicted), [...]string{
+			history.TierHadIt: "held", history.TierUnknown: "unknown", history.TierNeverStored: "never_stored", history.TierLostIt: "evicted",
+		}[s.Tier]}
+	}
+	return nil
 }
 
 func promptOf(h *history.History, id history.Ref) []Tokens {
@@ -62,7 +84,7 @@ func promptOf(h *history.History, id history.Ref) []Tokens {
 	}
 	from := 0
 	for _, p := range r.Pieces {
-		t := Tokens{Class: classOrder[classOf(p.Fate)].public, From: from, Tokens: int(p.Tokens)}
+		t := Tokens{Class: classOrder[classOf(p.Fate)].public, From: from, Tokens: int(p.Tokens), Cut: cutOf(r.Shortfall, p.Fate)}
 		var party history.Ref
 		if p.Fate == history.FateEvicted {
 			explainEviction(h, &t, r, p)
@@ -79,7 +101,7 @@ func promptOf(h *history.History, id history.Ref) []Tokens {
 
 func explainEviction(h *history.History, t *Tokens, r *history.Request, p history.Piece) {
 	act := h.Journal.Action(p.Entry)
-	t.Text, t.Party = wording.Eviction(h, r, p), partyOf(h, act.Req)
+	t.Text, t.Party = wording.Eviction(h, r, p)+wording.Shortfall(h, r.Shortfall), partyOf(h, act.Req)
 	t.Link = new(linkStep(h, act.Time, act.Step, act.Req))
 	t.Link.Block = new(act.BlockAt(p.Offset))
 }

@@ -21,7 +21,8 @@ type Series struct {
 // Line is one figure in each bucket. It is unknown in a bucket that has no case of it, or is lost in a gap.
 type Line struct {
 	// Key is ttft_p50_s, ttft_max_s, hit_rate (all three by arrival), arrivals_per_s, generated_tokens_per_s,
-	// computed_tokens_per_s, evictions_per_s, running, waiting, pool_usage (each the bucket's highest), step_mean_s or step_max_s.
+	// computed_tokens_per_s, evictions_per_s, running, waiting, pool_usage (each the bucket's highest), step_mean_s or step_max_s;
+	// on some engines also draft_acceptance_rate, cpu_tier_blocks (the highest), cpu_loaded_per_s and cpu_stored_per_s.
 	Key    string   `json:"key"`
 	Chart  string   `json:"chart"` // lines that share one belong on the same axes; it is also their title
 	Label  string   `json:"label"`
@@ -64,7 +65,7 @@ func (a *Analysis) Series(within Range, buckets int) Series {
 	} else {
 		lines = append(lines, stepLines(h, b)...)
 	}
-	lines = append(lines, cacheLines(h, b)...) // new lines go last, as scripts may read these by position
+	lines = slices.Concat(lines, cacheLines(h, b), draftLines(h, b), tierLines(h, b)) // new lines go last, as scripts may read these by position
 	for _, line := range lines {
 		for _, gap := range h.Gaps {
 			for i := b.of(gap.From); i <= b.of(gap.To) && gap.To > b.From && gap.From < b.To && line.Chart != chartTTFT; i++ {

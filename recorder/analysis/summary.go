@@ -74,6 +74,9 @@ type Summary struct {
 	PeakWaiting Number       `json:"peak_waiting"`
 	PeakUsage   Number       `json:"peak_pool_usage"` // the share of blocks with a reference; idle cached ones are free
 	PoolTokens  Number       `json:"pool_tokens"`
+
+	Drafts  *Drafts  `json:"drafts,omitempty"`   // if the engine speculates: those of the steps that completed in the range
+	CPUTier *CPUTier `json:"cpu_tier,omitempty"` // if it offloads
 }
 
 // ClientSummary is the load driver's view of the requests that it sent.
@@ -151,6 +154,12 @@ func (a *Analysis) Summary(within Range) Summary {
 		summarizeSteps(h, &s, asked)
 		summarizePreemptions(h, &s, asked)
 		s.Client = summarizeClients(h, asked)
+	}
+	if h.Speculates() {
+		s.Drafts = draftsOf(h.DraftsWithin(asked))
+	}
+	if h.HasCauses() && history.Offloads(h.Header) {
+		s.CPUTier = summarizeTier(h, asked)
 	}
 	return s
 }

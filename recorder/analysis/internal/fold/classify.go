@@ -92,6 +92,9 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 	if isHybrid(f.Header.Groups) && f.Header.Settings.EnablePrefixCaching && !live.NoLookup {
 		reach = f.reachOf(r, live, shared)
 		r.Ideal = max(r.Hit, min(r.Ideal, reach.whole)-(reach.computed-reach.kept))
+		if reach.computed > done {
+			r.Shortfall = f.shortfallOf(r, live.IDs, reach)
+		}
 	}
 	var firstEvicted, lastEvicted int64
 	for i, identity := range live.IDs.All() {
@@ -126,6 +129,9 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 		f.blameEviction(pieces, reach.evicted, 0)
 	} else if lastEvicted != 0 {
 		f.blameEviction(pieces, firstEvicted, lastEvicted)
+		if history.Offloads(f.Header) {
+			r.Shortfall = &history.Shortfall{Tier: f.tierFate(f.Holdings.Get(0, firstEvicted))}
+		}
 	}
 	return pieces, done
 }

@@ -24,11 +24,15 @@ type Folder struct {
 
 	pause pause
 
+	transfers map[int]transfer // by job
+	hashedFor []int8           // by block: the group that its identity is counted in; nil unless the engine is hybrid
+
 	// Requests whose latest segment lasts only until the next step is scheduled: those that no step has considered
 	// yet, and those that the latest step gave no tokens or no blocks.
 	arrivals, skipped []history.Ref
 
 	// What the event being applied is, and has done so far.
+	ops                       []event.Op // those not yet applied
 	betweenSteps, resetsCache bool
 	admitted                  []history.Ref
 	freed                     map[history.Ref]int32 // blocks, by who released them
@@ -42,6 +46,10 @@ func New(header *event.Header) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{History: h, freed: map[history.Ref]int32{}, tokenBeforeCut: map[int]float64{}, pause: pause{idleSince: math.NaN()}}
+	f.transfers = map[int]transfer{}
+	if isHybrid(header.Groups) {
+		f.hashedFor = make([]int8, header.Settings.NumBlocks)
+	}
 	h.State.OnOp = f.onOp
 	return f, nil
 }
@@ -125,6 +133,8 @@ func (f *Folder) annotate(e *event.Event) {
 		f.addEdge(e.Time, p)
 	case *event.Life:
 		f.addLife(p)
+	case *event.Offload:
+		f.offload(e.Time, p)
 	case *event.Forget:
 		f.Blind = max(f.Blind, history.Forgotten)
 	}

@@ -132,14 +132,23 @@ func (reach *hybridReach) fate(end int32, blind history.Blindness) history.Fate 
 // filled out of sight may be any group's.
 func (f *Folder) cache(identity int64, block int32, id history.Ref) {
 	f.Identities.Cache(identity, id)
-	if !isHybrid(f.Header.Groups) {
+	if f.hashedFor == nil {
 		return
 	}
-	if filled := f.Journal.Use.Filled[block]; filled >= 0 {
-		act := f.Journal.Action(filled)
-		if act.Kind == history.ActFill && act.Req != 0 && !history.KeepsBoundaries(f.Header.Groups[act.Group]) {
-			return
+	group := f.groupOf(block)
+	f.holdIn(block, group, identity)
+	if group == history.AnyGroup || history.KeepsBoundaries(f.Header.Groups[group]) {
+		f.Identities.Keep(identity)
+	}
+}
+
+// finalPlace returns where in its table an allocation ends up that is appended at some place. The tap puts in the null
+// entries before a window or a state afterwards, with the request's last ops.
+func (f *Folder) finalPlace(alloc *event.Op, at int32) int32 {
+	for i := 0; i < min(len(f.ops), 8*len(f.Header.Groups)); i++ {
+		if op := &f.ops[i]; op.Kind == event.OpTable && op.Req == alloc.Req && op.Group == alloc.Group && op.At+op.Count <= int(at) {
+			at += history.Narrow(len(op.Blocks) - op.Count)
 		}
 	}
-	f.Identities.Keep(identity)
+	return at
 }

@@ -34,7 +34,9 @@ func (f *Folder) applyOps(e *event.Event, ops []event.Op) error {
 	f.resetsCache = f.betweenSteps && slices.ContainsFunc(ops, func(op event.Op) bool { return op.Kind == event.OpReset })
 	f.pause.hinted = f.pause.hinted || f.resetsCache
 	earlier, evicted := len(f.Preemptions), f.State.Totals.Evictions
-	if err := f.State.Apply(e); err != nil {
+	f.ops = ops
+	err := f.State.Apply(e)
+	if f.ops = nil; err != nil {
 		return err
 	}
 	if step := f.Steps.Last(); step != nil {
@@ -52,6 +54,7 @@ func (f *Folder) applyOps(e *event.Event, ops []event.Op) error {
 }
 
 func (f *Folder) onOp(op *event.Op, live *state.Request, blocks []int32) {
+	f.ops = f.ops[min(1, len(f.ops)):]
 	id := f.Handles.Get(op.Req)
 	r := f.Request(id)
 	if r.Counted && r.Pieces == nil {
@@ -61,6 +64,9 @@ func (f *Folder) onOp(op *event.Op, live *state.Request, blocks []int32) {
 	switch op.Kind {
 	case event.OpAdmit:
 		f.admit(id, op.Tokens+op.Loaded)
+		if op.Loaded > 0 {
+			f.Tier.Loads.Add(history.Load{Time: f.Now, Tokens: history.Narrow(op.Loaded)})
+		}
 	case event.OpPreempt:
 		f.preempt(id, f.Handles.Get(op.For), int32(live.Computed))
 		f.LastPreemption(r).Reset = op.Reason == event.PreemptReset || (op.For == 0 && f.resetsCache)
@@ -123,6 +129,9 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 		f.record(act, blocks)
 	case event.OpAlloc:
 		act.Kind = history.ActFill
+		if f.hashedFor != nil {
+			act.At = f.finalPlace(op, act.At)
+		}
 		f.evict(f.record(act, blocks), blocks, pool.IDs)
 	case event.OpEvict:
 		act.Kind = history.ActEvict
@@ -134,6 +143,7 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 		for i, identity := range op.IDs.All() {
 			if b := blocks[i]; b != pool.Null {
 				f.Identities.Uncache(pool.IDs[b])
+				f.unhold(b, pool.IDs[b], false)
 				f.cache(identity, b, id)
 			}
 		}
@@ -191,6 +201,7 @@ func (f *Folder) evict(entry int32, blocks []int32, identities []int64) {
 	for offset, b := range blocks {
 		if identity := identities[b]; identity != 0 {
 			f.Identities.Evict(identity, entry, int32(offset))
+			f.unhold(b, identity, true)
 			count++
 		}
 	}

@@ -86,6 +86,9 @@ func (f *Folder) complete(e *event.Event, p *event.Complete) error {
 		f.measure(f.Steps.At(index))
 	}
 	f.Steps.At(index).End = f.Now
+	if f.Speculates() {
+		f.checkDrafts(f.State.Done)
+	}
 	f.catchUp(index, f.State.Done)
 	for _, c := range f.State.Done.Outputs {
 		f.output(f.ByHandle(c.Req), index, c.Tokens)

@@ -31,9 +31,12 @@ type History struct {
 	Resets      []float64 // when the prefix cache was reset
 	Counters    []CounterSample
 	Cues        []Cue
+	Drafts      List[DraftSample]
+	Tier        Tier
 
 	Journal    Journal
 	Identities Identities
+	Holdings   Holdings
 	Blind      Blindness // why an identity that is new to the recording may not be new to the engine
 	MidRun     bool      // the recording began after the engine did
 	Gaps       []Range   // where events were lost

@@ -30,16 +30,18 @@ func (t TokenRun) Last() int32 { return t.First + t.Stride*(t.Count-1) }
 
 // Request is all that is kept of one request. Times that are unknown, or have not come yet, are NaN.
 type Request struct {
-	Handle   int
-	ID       string
-	Segments []Segment // never empty
-	Tokens   []TokenRun
-	Pieces   []Piece // the prompt's classes; nil until its first admission
-	Like     *Like   // nil unless its sketch shows content of an earlier prompt after they part
-	Salt     int     // the serial number of its cache salt, or 0
-	Text     *Text
-	Client   *Client
-	Later    *follow.Request // what a cut says became of it after the cut's end
+	Handle    int
+	ID        string
+	Segments  []Segment // never empty
+	Tokens    []TokenRun
+	Pieces    []Piece    // the prompt's classes; nil until its first admission
+	Like      *Like      // nil unless its sketch shows content of an earlier prompt after they part
+	Shortfall *Shortfall // nil unless its hit fell short on an engine with cache groups or a CPU tier
+	Checks    []Check    // one for each output, if the engine speculates
+	Salt      int        // the serial number of its cache salt, or 0
+	Text      *Text
+	Client    *Client
+	Later     *follow.Request // what a cut says became of it after the cut's end
 
 	Arrival, FirstToken, LastToken, End float64
 	Admitted                            float64 // first; its start if the recording does not show that

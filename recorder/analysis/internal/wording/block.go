@@ -21,9 +21,7 @@ func BlockUse(h *history.History, act history.Action, offset int32) (kind, text 
 		if act.Req == 0 {
 			return "fill", "taken by the engine"
 		}
-		size := h.Header.Groups[act.Group].BlockSize
-		first := int(act.At+offset) * size
-		return "fill", fmt.Sprintf("filled by %s, for its tokens %s to %s", who, digits.Count(first), digits.Count(first+size-1))
+		return "fill", "filled by " + who + ", " + describeContents(h, act, offset)
 	case history.ActShare:
 		return "share", "hit by " + who
 	case history.ActFound:
@@ -80,12 +78,28 @@ func Prefix(h *history.History, filler string, blocks, idle, hits int) string {
 	return fmt.Sprintf("%s filled by %s, %s, %s idle", digits.Plural(blocks, "block"), cmp.Or(filler, "an unknown request"), used, digits.Count(idle))
 }
 
+// describeContents says what the block at an offset of an allocation is for, and names its group if there are several.
+func describeContents(h *history.History, act history.Action, offset int32) string {
+	g := h.Header.Groups[act.Group]
+	first := int(act.At+offset) * g.BlockSize
+	text := fmt.Sprintf("for its tokens %s to %s", digits.Count(first), digits.Count(first+g.BlockSize-1))
+	if g.Kind == "mamba" {
+		text = "for a state"
+	}
+	if len(h.Header.Groups) > 1 {
+		text += ", in " + Groups(h, 1<<act.Group)
+	}
+	return text
+}
+
 func whyReleased(h *history.History, act history.Action) string {
 	r := h.Request(act.Req)
 	if slices.ContainsFunc(r.Preemptions, func(i int32) bool { return h.Preemptions[i].Time == act.Time }) {
 		return ", which was preempted"
 	} else if act.Req != 0 && r.End <= act.Time {
 		return ", which finished"
+	} else if act.Req != 0 && act.Kind == history.ActRelease && h.Header.Groups[act.Group].SlidingWindow > 0 {
+		return ", whose window had moved on"
 	}
 	return ""
 }

@@ -32,7 +32,8 @@ func Piece(h *history.History, r *history.Request, p history.Piece) (string, his
 	case history.FateUnaligned:
 		return "seen before, but a hit must end where a block ends in every cache group", r.Closest
 	case history.FateNotKept:
-		return fmt.Sprintf("computed for %s, but the %s kept nothing from which to go on after them", Name(h, r.Closest), BoundaryGroups(h)), r.Closest
+		text := fmt.Sprintf("computed for %s, but the %s kept nothing from which to go on after them", Name(h, r.Closest), BoundaryGroups(h))
+		return text + cutBy(h, r.Shortfall.NotKept), r.Closest
 	case history.FatePartial:
 		return "not a whole block", 0
 	case history.FateLastBlock:
