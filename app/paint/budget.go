@@ -5,6 +5,7 @@ import (
 
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -59,7 +60,11 @@ func Budget(s Surface, area Rect, f *Frame) Targets {
 			s.Fill(Rect{start, area.Y, r.X - start, area.H}, colour)
 			start = x
 			name, phase := f.describeGrant(g.Req, decode)
-			targets = append(targets, Target{r, g.Req, view.None, name + "\n" + phase + ", " + words.Plural(g.Tokens, "token")})
+			label := name + "\n" + phase + ", " + words.Plural(g.Tokens, "token")
+			if drafts := analysis.DraftsIn(f.State.Header, g); drafts > 0 {
+				label += ", with " + words.Plural(drafts, "draft")
+			}
+			targets = append(targets, Target{r, g.Req, view.None, label})
 			s.Fill(Rect{r.X, r.Y, max(r.W-1, 1), r.H}, colour)
 			font := Font{Size: area.H * 0.55, Colour: colour.readable(), Bold: true, Align: Centre}
 			const shortest = 8 // letters of a shortened name; fewer would fit every request

@@ -22,6 +22,9 @@ type Cast struct {
 	Times   Times
 	Change  *slide.Outcome // for the picture "change"
 
+	Drafts []analysis.DraftCheck // of the request in the picture "drafts"
+	Tier   *analysis.TierLevel   // for the picture "tier"
+
 	// Notice says why the picture lacks its subject, and what to do. It is drawn in the picture's place.
 	Notice string
 	// Progress is how far the simulation for the picture "change" has come, from 0 to 1.

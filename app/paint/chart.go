@@ -121,8 +121,10 @@ func drawLines(s Surface, axis Axis, values scale, p *Palette, series *analysis.
 func (p *Palette) lineStyle(key string, n int) (colour Colour, width float64) {
 	width = [...]float64{2, 1}[min(n, 1)]
 	switch key {
-	case "running", "pool_usage", "generated_tokens_per_s":
+	case "running", "pool_usage", "generated_tokens_per_s", "draft_acceptance_rate":
 		return p.Used, width
+	case "cpu_tier_blocks":
+		return p.Cached, width
 	case "hit_rate":
 		return p.Shared, width
 	case "evictions_per_s":

@@ -78,6 +78,10 @@ var (
 		_ = a.WriteCSV(&text, q) // a buffer cannot fail
 		return text.String()
 	})
+	// RequestDrafts, LatestDrafts and Tier are asked only of engines that speculate or offload.
+	RequestDrafts = query("request-drafts", (*analysis.Analysis).RequestDrafts)
+	LatestDrafts  = query("latest-drafts", (*analysis.Analysis).LatestDrafts)
+	Tier          = query("tier", (*analysis.Analysis).TierAt)
 	// LaneOf returns the row of a request's lane, or 0.
 	LaneOf = query("lane-of", func(a *analysis.Analysis, req int) int {
 		if d := a.Request(req); d != nil {

@@ -184,7 +184,7 @@ var featureEngines = []string{
 }
 
 func featureRecording(t *testing.T, settings string, seed int) recording {
-	w, err := workload.Generate(fmt.Sprintf("gen:system-prompt,requests=40,prompts=8,system=200,input=40,output=90,rate=12,seed=%d", seed), workload.Options{})
+	w, err := workload.Generate("gen:system-prompt,requests=40,prompts=8,system=200,input=40,output=90,rate=12", workload.Options{Seed: int64(seed)})
 	must(t, err)
 	var config []string
 	for setting := range strings.FieldsSeq(settings + " block_size=16 max_model_len=800 max_num_batched_tokens=256") {
@@ -243,8 +243,8 @@ func checkRecount(t *testing.T, a *Analysis, c *recount) {
 	}
 }
 
-// checkCuts holds what each miss says of groups and the tier against their contents at the request's admission.
-func checkCuts(t *testing.T, a *Analysis, c *recount, seen map[string]int) {
+// checkMisses holds what each miss says of groups and the tier against their contents at the request's admission.
+func checkMisses(t *testing.T, a *Analysis, c *recount, seen map[string]int) {
 	t.Helper()
 	groups := c.Header.Groups
 	for req, before := range c.before {
@@ -289,7 +289,7 @@ func TestGroupsDraftsAndTheTierAgreeWithARecount(t *testing.T) {
 				r := featureRecording(t, settings, seed)
 				a, c := r.analyze(t), recountOf(t, r)
 				checkRecount(t, a, c)
-				checkCuts(t, a, c, seen)
+				checkMisses(t, a, c, seen)
 				checkHalves(t, a)
 				if c.rewound > 0 && seed%2 == 0 {
 					seen["preempted with drafts in flight"] += c.Totals.Preemptions
@@ -353,7 +353,7 @@ func TestTappedFeaturesAgreeWithARecount(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a, c := recording(file).analyze(t), recountOf(t, file)
 			checkRecount(t, a, c)
-			checkCuts(t, a, c, map[string]int{})
+			checkMisses(t, a, c, map[string]int{})
 		})
 	}
 }

@@ -64,10 +64,12 @@ type HitCut struct {
 	CPUTier string `json:"cpu_tier,omitempty"`
 }
 
-func cutOf(s *history.Shortfall, fate history.Fate) *HitCut {
+func hitCutOf(s *history.Shortfall, fate history.Fate) *HitCut {
 	switch {
 	case s != nil && fate == history.FateNotKept:
 		return &HitCut{Why: "never_retained", Groups: wording.GroupNumbers(s.NotKept)}
+	case s != nil && fate == history.FateEvicted && s.Evicted == 0 && s.Unsaved != 0:
+		return &HitCut{Why: "never_retained", Groups: wording.GroupNumbers(s.Unsaved)}
 	case s != nil && fate == history.FateEvicted:
 		return &HitCut{"evicted", wording.GroupNumbers(s.Evicted), [...]string{
 			history.TierHadIt: "held", history.TierUnknown: "unknown", history.TierNeverStored: "never_stored", history.TierLostIt: "evicted",
@@ -84,7 +86,7 @@ func promptOf(h *history.History, id history.Ref) []Tokens {
 	}
 	from := 0
 	for _, p := range r.Pieces {
-		t := Tokens{Class: classOrder[classOf(p.Fate)].public, From: from, Tokens: int(p.Tokens), Cut: cutOf(r.Shortfall, p.Fate)}
+		t := Tokens{Class: classOrder[classOf(p.Fate)].public, From: from, Tokens: int(p.Tokens), Cut: hitCutOf(r.Shortfall, p.Fate)}
 		var party history.Ref
 		if p.Fate == history.FateEvicted {
 			explainEviction(h, &t, r, p)

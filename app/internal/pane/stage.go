@@ -24,6 +24,8 @@ type Stage struct {
 
 	request library.Query[int, *analysis.Detail]
 	series  library.Query[analysis.Range, analysis.Series]
+	drafts  library.Query[int, []analysis.DraftCheck]
+	tier    library.Query[float64, analysis.TierLevel]
 	chart   timed         // handles the picture "chart"
 	tries   []string      // the settings that the cues try
 	triesOf *analysis.Cue // the first of those cues
@@ -38,7 +40,7 @@ func (c *Context) StagePicture() string {
 	if v.Picture == "" && v.Mode == view.Stage && hasPool(c) && (v.Zoom != usual.Zoom || v.Colour != usual.Colour || v.Order == "owner" || v.Order == "eviction") {
 		return slide.Pool
 	}
-	return slide.Choose(v.Picture, c.Recording.Header().Settings.NumBlocks)
+	return slide.Usual(v.Picture, c.Recording.Header())
 }
 
 // Update implements Pane. A small recording is shown with its text.
@@ -57,6 +59,7 @@ func (st *Stage) Update(c *Context) {
 	case picture == slide.Chart:
 		st.series.Ask(c.Asker, work.Series, c.InSight(), c.Recording)
 	}
+	st.updateFeatures(c)
 	st.predict(c)
 	if c.View.Req != 0 {
 		st.Actors.Want(c.View.Req)

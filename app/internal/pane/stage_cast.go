@@ -35,6 +35,7 @@ func (st *Stage) Cast(c *Context) paint.Cast {
 		cast.Incomplete = (c.View.Colour == "age" || c.View.Colour == "reuse") && st.pool.use.Exact() == nil
 	default:
 		cast.Incomplete = (isSmall(c.Recording) && st.lanes.Value == nil) || !st.Actors.answered()
+		st.castFeatures(c, &cast)
 	}
 	return cast
 }
@@ -59,7 +60,7 @@ func (st *Stage) castSeries(c *Context, cast *paint.Cast) {
 	switch {
 	case chart == nil:
 		var names []string
-		for _, other := range slide.Charts {
+		for _, other := range slide.ChartsOf(c.Recording.Header()) {
 			names = append(names, other.Name)
 		}
 		cast.Notice = "There is no chart “" + c.View.Chart + "”. Choose one of " + strings.Join(names, ", ") + "."

@@ -25,3 +25,18 @@ func (t *BlockTable) Click(c *Context, g *Gesture) {
 	}
 	t.Base.Click(c, g)
 }
+
+// GroupTable is the selected request's block table in one of several cache groups.
+type GroupTable struct {
+	BlockTable
+	Group int
+}
+
+// Paint implements Pane.
+func (t *GroupTable) Paint(c *Context, s Canvas) {
+	s.Clear()
+	t.Targets = nil
+	if r := c.Recording.State().Request(c.View.Req); r != nil && t.Group < len(r.Tables) {
+		t.Targets = paint.GroupTable(s, t.Area, c.Frame(), r, t.Group)
+	}
+}

@@ -54,7 +54,7 @@ func renderOwners(st *state.State, b int32) ui.Node {
 	return ui.Div("", ui.ID("owners"),
 		ui.Each(owners[:min(len(owners), mostShown)], func(_ int, r **state.Request) ui.Part {
 			return ui.P("", "", ui.Link(paint.Name(*r), action.SelectRequest((*r).Req)),
-				ui.Span("muted", " has it at place "+words.Count(paint.Position(*r, b))+" of its table"))
+				ui.Span("muted", describePlace(st, *r, b)))
 		}),
 		ui.If(len(owners) > mostShown, ui.P("muted", "and "+words.Count(len(owners)-mostShown)+" more")))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 )
 
@@ -68,8 +69,8 @@ func (p *cueFields) Render(c *Context) ui.Part {
 		ui.Div("cue-view",
 			c.labelled("Time", model.CueTime, c.talkField("input", "cue-time", model.CueTime),
 				ui.Button(when(moved, "primary"), "Use this view", action.RestageCue{}, ui.Title("Give the cue the moment, the selection and the zoom that are on screen"))),
-			renderChoice("Picture", picture, pictureOptions()),
-			ui.If(picture == slide.Chart, renderChoice("Chart", cmp.Or(v.Chart, slide.Charts[0].Name), chartOptions())),
+			renderChoice("Picture", picture, pictureOptions(c.Recording.Header())),
+			ui.If(picture == slide.Chart, renderChoice("Chart", cmp.Or(v.Chart, slide.Charts[0].Name), chartOptions(c.Recording.Header()))),
 			ui.If(picture == slide.Time, renderChoice("Request", itoa(cue.Req), p.requestOptions(cue.Req))),
 			ui.If(picture == slide.Change, renderChoice("Change", "try "+v.Try, changeOptions(r, v.Try, c.View.Try))),
 			either(c.View.OnStage(), renderSpotlight, renderCuePanels)(c, &v),
@@ -88,19 +89,23 @@ func renderChoice(title, value string, options []ui.Option) ui.Node {
 	return ui.Div("cue-row", ui.Tag("label", "", ui.Span("muted", title), ui.Select(title, value, options...)))
 }
 
-func pictureOptions() (options []ui.Option) {
+func pictureOptions(h *event.Header) (options []ui.Option) {
 	for _, p := range [][2]string{
 		{slide.Pool, "The whole pool and the queue"}, {slide.Blocks, "A request's blocks"}, {slide.Time, "Where a request's time went"},
 		{slide.Chart, "A chart"}, {slide.Change, "Before and after a change"},
 		{slide.Attention, "Why keys and values are kept"}, {slide.Slabs, "Slabs beside paging"},
+		{slide.Groups, "A request's cache groups"}, {slide.Drafts, "A request's drafts"}, {slide.Tier, "The CPU tier"},
 	} {
+		if !slide.Suits(p[0], h) {
+			continue
+		}
 		options = append(options, ui.Option{Value: p[0], Label: p[1], Action: action.SetCuePicture{Picture: p[0]}})
 	}
 	return options
 }
 
-func chartOptions() (options []ui.Option) {
-	for _, chart := range slide.Charts {
+func chartOptions(h *event.Header) (options []ui.Option) {
+	for _, chart := range slide.ChartsOf(h) {
 		options = append(options, ui.Option{Value: chart.Name, Label: chart.Title, Action: action.SetCueChart{Chart: chart.Name}})
 	}
 	return options

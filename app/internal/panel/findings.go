@@ -93,6 +93,7 @@ func renderSummary(sum *analysis.Summary) ui.Group {
 				return ui.Key(string(class.Class), class.Label+" "+class.Share.Format(analysis.UnitShare))
 			})),
 			ui.P("", sum.DescribeResets())),
+		renderFeatures(sum),
 		ui.Paragraphs("muted", sum.Caveats),
 	}
 }

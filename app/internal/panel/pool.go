@@ -2,9 +2,12 @@ package panel
 
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -12,7 +15,16 @@ func init() {
 	register(Spec{Name: "pool", Title: "Block pool", Place: Cell, Turn: 2, New: func() Panel { return new(pool) }})
 }
 
-type pool struct{ picture pane.Pool }
+type pool struct {
+	picture pane.Pool
+	tier    library.Query[float64, analysis.TierLevel]
+}
+
+func (p *pool) Update(c *Context) {
+	if analysis.Offloads(c.Recording.Header()) {
+		p.tier.Ask(c.Asker, work.Tier, c.SampleTime(0.25), c.Recording)
+	}
+}
 
 func (p *pool) Render(c *Context) ui.Part {
 	blocks := &c.Recording.State().Pool
@@ -21,10 +33,15 @@ func (p *pool) Render(c *Context) ui.Part {
 			"This recording has only what a client can see: when requests were sent, when their tokens came, and the server's metrics.")}
 	}
 	keys, byOwner := p.picture.Legend(&c.Context)
+	var tier ui.Part
+	if analysis.Offloads(c.Recording.Header()) {
+		tier = renderTier(p.tier.Value)
+	}
 	return ui.Group{
 		c.Steady("heading", func() ui.Node { return c.Heading(renderPoolChoices(c, byOwner)...) }),
 		c.Picture("pool", &p.picture, describePool(blocks)+" Arrow keys pick a block.", ui.Focusable),
 		renderPoolLegend(c, keys),
+		tier,
 		ui.P("lost warning", when(c.Recording.State().InGap, "Events were lost here, so this picture is out of date.")),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/pane"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/words"
@@ -39,7 +40,8 @@ func (s *selectedRequest) detail(c *Context) (d *analysis.Detail, answered bool)
 // stays where it is.
 type request struct {
 	selectedRequest
-	table pane.BlockTable
+	table  pane.BlockTable
+	groups []*pane.GroupTable
 }
 
 func (p *request) Render(c *Context) ui.Part {
@@ -93,6 +95,9 @@ func renderStatus(c *Context, r *state.Request, d *analysis.Detail) ui.Node {
 }
 
 func (p *request) renderBlockTable(c *Context, r *state.Request) ui.Node {
+	if slide.HasGroups(c.Recording.Header()) {
+		return p.renderGroupTables(c, r)
+	}
 	const mostInOneRow = 10
 	entries, shared := 0, 0
 	if r != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -17,6 +18,9 @@ func renderDetails(c *Context, d *analysis.Detail) ui.Part {
 	}
 	var folds ui.Group
 	add := func(name, title string, body func() ui.Part) { folds = append(folds, c.fold(name, title, body)) }
+	if d.Drafts != nil {
+		add("drafts", "Drafts in its whole life: "+slide.Verdict(d.Drafts.Proposed, d.Drafts.Accepted), func() ui.Part { return renderDrafts(d.Drafts) })
+	}
 	if len(d.Preempted) > 0 {
 		add("preemptions", "What "+words.Plural(len(d.Preempted), "preemption")+" cost", func() ui.Part { return renderPreemptions(d.Preempted) })
 	}

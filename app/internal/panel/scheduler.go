@@ -5,11 +5,15 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/schedule"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -17,7 +21,16 @@ func init() {
 	register(Spec{Name: "scheduler", Title: "Scheduler", Place: Cell, Turn: 1, New: func() Panel { return new(scheduler) }})
 }
 
-type scheduler struct{ budget pane.Budget }
+type scheduler struct {
+	budget pane.Budget
+	drafts library.Query[float64, *analysis.DraftCheck]
+}
+
+func (s *scheduler) Update(c *Context) {
+	if slide.Speculates(c.Recording.Header()) {
+		s.drafts.Ask(c.Asker, work.LatestDrafts, c.SampleTime(0.25), c.Recording)
+	}
+}
 
 func (s *scheduler) Render(c *Context) ui.Part {
 	const rowHeight = 24 // as in the style sheet
@@ -26,9 +39,13 @@ func (s *scheduler) Render(c *Context) ui.Part {
 	isSelected := func(r *state.Request) bool { return r.Req == c.View.Req }
 	running := slices.Clone(st.Running)
 	slices.Reverse(running)
+	meters := ui.Group{s.renderMeters(c, mix)}
+	if slide.Speculates(st.Header) {
+		meters = append(meters, s.renderStepDrafts(c))
+	}
 	return ui.Group{
 		c.Heading(ui.Span("muted number clip grow", describeDuration(f), ui.ID("duration"), ui.Title("How long this step took"))),
-		s.renderMeters(c, mix),
+		meters,
 		renderStop(schedule.StopOf(st)),
 		ui.Div("list-heading", ui.H3("number", "Running "+words.Count(len(st.Running))), ui.Span("muted number clip", mix, ui.Title("In this step"))),
 		c.List("running", len(running), rowHeight, slices.IndexFunc(running, isSelected), func(i int) ui.Part { return renderRunning(f, running[i]) }),
@@ -79,8 +96,14 @@ func renderStop(stop schedule.Stop) ui.Node {
 
 func renderRunning(f *paint.Frame, r *state.Request) ui.Node {
 	p := schedule.ProgressOf(f, r)
+	phase := p.Phase
+	if h := f.State.Header; slide.Speculates(h) {
+		if drafts := slide.DraftsInFlight(h, f.State.Last, r.Req); drafts > 0 {
+			phase, p.Text = phase+" +"+itoa(drafts), p.Text+"; this step checks "+words.Plural(drafts, "draft")
+		}
+	}
 	return ui.Button("queued", "", action.SelectRequest(r.Req), ui.Pressed(r.Req == f.View.Req), ui.Title(p.Text),
-		ui.Span("clip", paint.Name(r)), ui.Span("muted clip", p.Phase),
+		ui.Span("clip", paint.Name(r)), ui.Span("muted clip", phase),
 		ui.Bar("thin", float64(p.Total), ui.Share{Class: p.Phase, Size: float64(when(p.Total > 0, p.Done))}),
 	)
 }

@@ -27,6 +27,9 @@ type stageChooser struct {
 var offeredPictures = []struct{ name, label, about string }{
 	{slide.Pool, "Pool", "The queue and the whole pool"},
 	{slide.Blocks, "Blocks", "A few requests, their block tables and their blocks"},
+	{slide.Groups, "Groups", "A request's block table in each cache group"},
+	{slide.Drafts, "Drafts", "A request's drafts, accepted and rejected"},
+	{slide.Tier, "CPU tier", "The pool beside the CPU tier"},
 	{slide.Time, "Time", "Where one request's time went"},
 	{slide.Chart, "Chart", "A figure over time"},
 	{slide.Change, "Change", "Before and after other settings, simulated"},
@@ -35,7 +38,7 @@ var offeredPictures = []struct{ name, label, about string }{
 func (p *stageChooser) Update(c *Context) {
 	const mostRequests = 10
 	switch c.StagePicture() {
-	case slide.Time, slide.Blocks:
+	case slide.Time, slide.Blocks, slide.Groups, slide.Drafts, slide.Tier:
 		p.selectedRequest.Update(c)
 		query := analysis.TableQuery{Range: c.Within(), Sort: slowestFirst[1:], Descending: true, Limit: mostRequests}
 		p.slowest.Ask(c.Asker, work.Requests, query, c.Recording)
@@ -50,13 +53,16 @@ func (p *stageChooser) Render(c *Context) ui.Part {
 	shown := c.StagePicture()
 	var tabs ui.Group
 	for _, picture := range offeredPictures {
+		if !slide.Suits(picture.name, c.Recording.Header()) {
+			continue
+		}
 		tabs = append(tabs, ui.Button("tab", picture.label, action.ShowPicture{Name: picture.name}, ui.Pressed(picture.name == shown), ui.Title(picture.about)))
 	}
 	var subject ui.Part
 	switch shown {
 	case slide.Pool:
 		subject = renderPoolChoices(c, true)
-	case slide.Time, slide.Blocks:
+	case slide.Time, slide.Blocks, slide.Groups, slide.Drafts, slide.Tier:
 		subject = p.renderRequests(c)
 	case slide.Chart:
 		subject = renderChartChoices(c)
@@ -68,7 +74,7 @@ func (p *stageChooser) Render(c *Context) ui.Part {
 
 func renderChartChoices(c *Context) ui.Part {
 	var options []ui.Option
-	for _, chart := range slide.Charts {
+	for _, chart := range slide.ChartsOf(c.Recording.Header()) {
 		options = append(options, ui.Option{Value: chart.Name, Label: chart.Title, Action: action.ShowChart{Name: chart.Name}})
 	}
 	chosen := c.View.Chart
@@ -99,7 +105,7 @@ func (p *stageChooser) renderRequests(c *Context) ui.Part {
 		offer(r.Req, paint.Name(r))
 	}
 	var visit ui.Part
-	if d != nil && c.StagePicture() == slide.Blocks && d.TTFT.Known() && c.Recording.State().Request(d.Req) == nil {
+	if d != nil && c.StagePicture() != slide.Time && d.TTFT.Known() && c.Recording.State().Request(d.Req) == nil {
 		visit = ui.Button("", "Go to its first token", action.Seek{Time: d.Start + float64(d.TTFT)})
 	}
 	return ui.Group{ui.Select("Request", itoa(c.View.Req), options...), visit}

@@ -41,6 +41,8 @@ func describePicture(c *Context, cast *paint.Cast, f *paint.Frame) string {
 		return describeChange(cast.Change)
 	case slide.Attention:
 		return describeAttention(f)
+	case slide.Groups, slide.Drafts, slide.Tier:
+		return describeFeature(c.StagePicture(), cast, f)
 	case slide.Slabs:
 		return describeSlabs(f.State)
 	}

@@ -72,6 +72,11 @@ func FindChart(name string) *NamedChart {
 	if i := slices.IndexFunc(Charts, func(c NamedChart) bool { return c.Name == name || name == "" }); i >= 0 {
 		return &Charts[i]
 	}
+	for i := range featureCharts {
+		if featureCharts[i].Name == name {
+			return &featureCharts[i].NamedChart
+		}
+	}
 	return nil
 }
 

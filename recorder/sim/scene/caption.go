@@ -109,6 +109,10 @@ func (n *narrator) figure(c *cue, name string) (float64, bool) {
 		"running": len(s.Running), "waiting": len(s.Waiting), "requests": totals.Requests, "steps": totals.Steps,
 		"evictions": totals.Evictions, "preemptions": totals.Preemptions, "generated": totals.GeneratedTokens,
 		"prompt_tokens": totals.PromptTokens, "hit_tokens": totals.CachedPromptTokens,
+		"drafts": settings.NumSpeculativeTokens, "tier_used": n.tierUsed,
+	}
+	for _, g := range s.Header.Groups {
+		figures["window"] = max(figures["window"], g.SlidingWindow)
 	}
 	if s.Last != nil {
 		figures["step_tokens"], figures["need"] = s.Last.Tokens, s.Last.Stop.Need
@@ -130,7 +134,9 @@ func (n *narrator) requestFigure(r *story, name string) (float64, bool) {
 			grant = step.Grants[i].Tokens
 		}
 	}
+	kept, behind := lastTable(r.Request, n.state.Pool.Null)
 	value, ok := map[string]int{
+		"kept": kept, "behind": behind, "loaded": r.Loaded, "drafted": r.drafted, "accepted": r.accepted, "rejected": r.drafted - r.accepted,
 		"prompt": r.PromptLen, "generated": r.Generated, "tokens": r.NumTokens(), "computed": r.Computed,
 		"left": r.NumTokens() - r.Computed, "hit": r.Cached, "grant": grant, "blocks": len(r.Tables[0]),
 		"spare":      len(r.Tables[0])*n.state.Header.Settings.BlockSize - r.Computed,

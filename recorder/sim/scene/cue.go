@@ -35,7 +35,7 @@ type cue struct {
 
 // happenings lists what a cue can wait for: these, and the ops of the same names.
 var happenings = []string{
-	"arrive", "wait", "grant", "computed", "token", "evict", "end",
+	"arrive", "wait", "grant", "computed", "token", "evict", "end", "reject", "store", "load",
 	"admit", "hit", "alloc", "hash", "release", "preempt", "finish",
 }
 
@@ -48,12 +48,14 @@ type narrator struct {
 	due      []*cue
 	step     int
 	requests map[string]*story // by id
+	tierUsed int               // blocks in the CPU tier
 }
 
 // story is a request, with what its state does not keep.
 type story struct {
 	*state.Request
 	admitted, firstToken float64
+	drafted, accepted    int // so far
 	lost                 int // the tokens that had been computed at its latest preemption
 }
 
@@ -142,6 +144,9 @@ func (n *narrator) notice(e *event.Event) {
 				}
 			}
 		}
+		n.noticeDrafts()
+	case *event.Offload:
+		n.noticeTier(p)
 	}
 }
 

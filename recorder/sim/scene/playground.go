@@ -28,6 +28,9 @@ func NewPlayground(values map[string]string, emit sim.Emit) (*Playground, error)
 	if err != nil {
 		return nil, err
 	}
+	if err := canName(config); err != nil {
+		return nil, err
+	}
 	slowDown(config)
 	p := &Playground{Header: config.Header("playground"), names: newNamer(config.BlockSize)}
 	p.Header.Title, p.Header.Note = "Playground", standInNote

@@ -36,7 +36,7 @@ var tour = []string{
 }
 
 // builtIn names every built-in scene, in the order of List.
-var builtIn = slices.Concat([]string{Default}, tour, []string{"burst", Opening})
+var builtIn = slices.Concat([]string{Default}, tour, []string{"sliding-window", "mamba", "drafts", "cpu-tier", "burst", Opening})
 
 // Scene is a story that is ready to run.
 type Scene struct {
@@ -135,10 +135,11 @@ func (s *Scene) prepare(choice string) error {
 		}
 	}
 	carrier := &workload.Workload{Name: "config", Config: config, Stepped: f.Generate == ""}
-	if s.config, err = sim.Configure(carrier, sim.Options{}); err == nil && carrier.Stepped {
-		slowDown(s.config)
+	if s.config, err = sim.Configure(carrier, sim.Options{}); err != nil || !carrier.Stepped {
+		return err
 	}
-	return err
+	slowDown(s.config)
+	return canName(s.config)
 }
 
 // slowDown gives steps a pace that the eye can follow. The pause between them gives each arrival, decision and

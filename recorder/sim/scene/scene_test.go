@@ -98,6 +98,10 @@ var points = map[string][]string{
 	"preemption 12":         {"4 blocks are still free", "0 preemptions"},
 	"production full":       {"31,552 blocks", "56 requests are waiting"},
 	"production half":       {"63,104 blocks", "with 0 waiting"},
+	"sliding-window":        {"holds 5 blocks", "The window holds 2, and has left 3 behind"},
+	"mamba":                 {"B hits 0 tokens", "after 8 tokens", "hits 8 of its 15"},
+	"drafts":                {"computes 4 tokens", "9 of 12 drafts accepted, A has written 14 tokens in 5 steps"},
+	"cpu-tier":              {"sends back the 3 blocks", "12 were loaded, and it computes only 2"},
 	"burst":                 {"30,000 blocks", "229 are waiting", "60 preemptions"},
 }
 
@@ -196,16 +200,17 @@ func TestCuesDirectTheStageUnderEachChoice(t *testing.T) {
 func TestFaultyScenes(t *testing.T) {
 	const one = `{"requests":[{"id":"A","prompt":"Hello"}],"cues":[%s]}`
 	for text, want := range map[string]string{
-		fmt.Sprintf(one, `{"on":"preempt"}`):                                             "happens only 0 times",
-		fmt.Sprintf(one, `{"on":"sneeze"}`):                                              "must be one of arrive",
-		fmt.Sprintf(one, `{"on":"arrive","caption":"{A.ttft} {x}"}`):                     `no figure "A.ttft" at that moment`,
-		fmt.Sprintf(one, `{"when":"arrive"}`):                                            `unknown field "when"`,
-		`{"requests":[{"id":"A"}]}`:                                                      `requests[0] needs a "prompt"`,
-		fmt.Sprintf(one, `{"on":"arrive","spot":"table:Z"}`):                             `"table:Z" names no request`,
-		fmt.Sprintf(one, `{"on":"arrive","instead":{"big":{}}}`):                         `it has no control`,
-		`{"control":{"choices":[{"name":"a"},{"name":"a"}]}}`:                            `a "name" of its own`,
-		`{"control":{"choices":[{"name":"a","config":{"block_size":2}}]}}`:               `needs a usual choice`,
-		`{"control":{"choices":[{"name":"a"}]},"cues":[{"instead":{"a":{"titel":""}}}]}`: `unknown field "titel"`,
+		fmt.Sprintf(one, `{"on":"preempt"}`):                                                                         "happens only 0 times",
+		fmt.Sprintf(one, `{"on":"sneeze"}`):                                                                          "must be one of arrive",
+		fmt.Sprintf(one, `{"on":"arrive","caption":"{A.ttft} {x}"}`):                                                 `no figure "A.ttft" at that moment`,
+		fmt.Sprintf(one, `{"when":"arrive"}`):                                                                        `unknown field "when"`,
+		`{"requests":[{"id":"A"}]}`:                                                                                  `requests[0] needs a "prompt"`,
+		fmt.Sprintf(one, `{"on":"arrive","spot":"table:Z"}`):                                                         `"table:Z" names no request`,
+		fmt.Sprintf(one, `{"on":"arrive","instead":{"big":{}}}`):                                                     `it has no control`,
+		`{"control":{"choices":[{"name":"a"},{"name":"a"}]}}`:                                                        `a "name" of its own`,
+		`{"control":{"choices":[{"name":"a","config":{"block_size":2}}]}}`:                                           `needs a usual choice`,
+		`{"control":{"choices":[{"name":"a"}]},"cues":[{"instead":{"a":{"titel":""}}}]}`:                             `unknown field "titel"`,
+		`{"config":{"num_speculative_tokens":2,"speculative_method":"eagle"},"requests":[{"id":"A","prompt":"Hi"}]}`: `block hashes look ahead`,
 		`{}`: `either "requests" or "generate"`,
 	} {
 		s, err := Parse("mine", []byte(text))

@@ -1,6 +1,7 @@
 package scene
 
 import (
+	"errors"
 	"hash/fnv"
 	"slices"
 	"strings"
@@ -57,6 +58,14 @@ type namer struct {
 type link struct {
 	parent int64
 	tokens string
+}
+
+// canName refuses an engine whose identities cover more than a block's own tokens.
+func canName(c *sim.Config) error {
+	if c.Speculation.HashLookahead > 0 {
+		return errors.New(`this drafter's block hashes look ahead, which a scene with text cannot follow: set "speculative_method" to "ngram"`)
+	}
+	return nil
 }
 
 func newNamer(blockSize int) *namer { return &namer{blockSize, map[link]int64{}} }

@@ -80,8 +80,12 @@ func (f *Folder) shortfallOf(r *history.Request, prompt event.IDs, reach *hybrid
 	for n, g := range f.Header.Groups {
 		for identity := range f.needed(g, ids, int(done), int(reach.kept)) {
 			held := f.Holdings.Get(n, identity)
-			if reach.kept > done && held&(history.HeldCopies|history.HeldEvicted) == history.HeldEvicted && f.Holdings.Get(history.AnyGroup, identity) == 0 {
+			switch {
+			case reach.kept == done || held&history.HeldCopies != 0 || f.Holdings.Get(history.AnyGroup, identity) != 0:
+			case held&history.HeldEvicted != 0:
 				s.Evicted, s.Tier = s.Evicted|1<<n, max(s.Tier, f.tierFate(held))
+			case history.KeepsBoundaries(g) && f.Blind == history.Sighted: // see keepJunction
+				s.Unsaved |= 1 << n
 			}
 		}
 		for identity := range f.needed(g, ids, int(done), int(reach.computed)) {

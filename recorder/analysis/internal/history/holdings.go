@@ -52,6 +52,8 @@ func (x *Holdings) At(group int, identity int64) *Holding {
 type Shortfall struct {
 	Evicted uint64 // they had lost what the FateEvicted tokens needed
 	NotKept uint64 // they never had what the FateNotKept tokens needed
+	// Unsaved never had what the FateEvicted tokens needed, because an eviction hid from the engine where prompts part.
+	Unsaved uint64
 	Tier    TierFate
 }
 

@@ -67,6 +67,9 @@ func Shortfall(h *history.History, s *history.Shortfall) string {
 	if s == nil {
 		return ""
 	}
+	if s.Evicted == 0 && s.Unsaved != 0 {
+		return cutBy(h, s.Unsaved) + ", which never kept this place: the prefix was evicted when an earlier prompt parted here"
+	}
 	return cutBy(h, s.Evicted) + [...]string{
 		history.TierHadIt:       "; the CPU tier had a copy by its admission, which was not loaded",
 		history.TierUnknown:     "; whether the CPU tier had them is unknown",
