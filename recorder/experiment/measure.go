@@ -197,6 +197,11 @@ func (m *Measurements) timeStep(s *state.State) {
 		w.lastEnd = new(step.Start)
 	}
 	timed := timedStep{seconds: step.End - max(step.Start, *w.lastEnd)}
+	for _, g := range s.Header.Groups { // the model is not known yet, but its windows and chunks are
+		if tokens := max(g.SlidingWindow, g.AttentionChunkSize); tokens > timed.work.Reach.Tokens {
+			timed.work.Reach = sched.Reach{Tokens: tokens, Chunked: g.AttentionChunkSize > 0}
+		}
+	}
 	for _, g := range step.Grants {
 		timed.work.Add(g.Tokens, g.End)
 	}

@@ -140,7 +140,7 @@ func (w *WhatIf) fit(ctx context.Context, seen *Measurements, o *WhatIfOptions) 
 	case h.Source == event.Observed && altered:
 		return fmt.Errorf("%s is fitted by its requests' latencies, which other arrivals would not have: vary the %s instead", w.Workload.Name, Load)
 	case max(len(seen.steps.items), len(seen.requests)) < fewest:
-		w.notef("The recording is too short to fit step times to, so they come from presets.")
+		w.notef("The recording is too short to fit step times to, so they are those of %s.", config.Cost.Name)
 	default:
 		c, err := Calibrate(ctx, seen, config, CalibrateOptions{Progress: o.stage("fitting step times")})
 		if err != nil {

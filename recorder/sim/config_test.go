@@ -27,13 +27,15 @@ func TestConfigure(t *testing.T) {
 		want           string // in the description, the notes or the error
 	}{
 		{want: "vLLM 0.35.0 rules, async, fcfs, 31552 blocks of 16 (estimated), 8192 tokens a step, 1024 seats, max_model_len 131072"},
-		{want: "llama-3.1-8b on h100, from spec sheets with no measurement behind them (the default"},
+		{want: "fitted runs of dense 16-bit models (the default"},
 		{asked: "rules=0.10 gpu=A100-SXM-80GB", want: "0.10.2 rules, sync, fcfs, 28265 blocks of 16 (estimated), 2048 tokens a step, 256 seats"},
+		{asked: "gpu=l4 model=qwen3-0.6b", want: "on l4, from presets that take after the l40s, with no measurement"},
+		{asked: "num_speculative_tokens=3", want: "not measured: it is taken to be one of the model's layers and its head"},
 		{asked: "kv_cache_dtype=fp8", want: "63104 blocks"},
 		{asked: "enable-chunked-prefill=false", want: "131072 tokens a step"},
 		{carried: `{"policy":"priority","colour":"red"}`, stepped: true, want: "sync, priority"},
 		{carried: `{"colour":"red"}`, stepped: true, want: `"colour" is unknown`},
-		{carried: `{"gpu":"RTX4090","model":"meta-llama/Llama-3.1-8B","num_blocks":null}`, want: "rtx4090, from presets fitted to a measured run"},
+		{carried: `{"gpu":"RTX4090","model":"meta-llama/Llama-3.1-8B","num_blocks":null}`, want: "on 1 fitted run of dense 16-bit models"},
 		{carried: `{"vllm_version":"0.19.0+cu129"}`, want: "vLLM 0.19.0 rules, async"},
 		{carried: `{"vllm_version":"0.36.0"}`, want: "newer than any release that this kvreel knows, so the rules of 0.35.0"},
 		{carried: `{"vllm_version":"0.1.dev1+g1a2b3c"}`, want: "names no release, so the rules of 0.35.0"},

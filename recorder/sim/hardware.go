@@ -10,16 +10,16 @@ import (
 
 func (c *Config) chooseHardware(v values, o Options) error {
 	p := &c.Profile
-	p.GPU, _ = timing.FindGPU(timing.DefaultGPU) // the defaults are presets
-	p.Model, _ = timing.FindModel(timing.DefaultModel)
-	p.TensorParallelSize, p.Factors = 1, timing.DefaultFactors
+	gpu, _ := timing.FindGPU(timing.DefaultGPU) // the defaults are presets
+	model, _ := timing.FindModel(timing.DefaultModel)
+	*p = timing.Preset(gpu, model, 1)
 	if o.Timing != nil {
 		*p, c.gpuNamed, c.modelNamed = *o.Timing, true, true
 	}
 	// A name that only the workload carries may be of anything, and need not be a preset.
 	if name, ok := v["gpu"]; ok {
 		if gpu, err := timing.FindGPU(name.text); err == nil {
-			p.GPU, c.gpuNamed = gpu, true
+			c.setGPU(gpu, o.Timing != nil)
 		} else if !name.carried {
 			return err
 		}
@@ -39,10 +39,27 @@ func (c *Config) chooseHardware(v values, o Options) error {
 	return nil
 }
 
+// setGPU keeps a timing file's factors. One without kernels stays without, since its factors multiply spec-sheet times.
+func (c *Config) setGPU(gpu timing.GPU, fromFile bool) {
+	p := &c.Profile
+	preset := timing.Preset(gpu, p.Model, p.TensorParallelSize)
+	if !fromFile {
+		p.Factors = preset.Factors
+	}
+	if p.Kernels != (timing.Kernels{}) && p.GPU.Name != gpu.Name {
+		p.Kernels = preset.Kernels
+	}
+	p.GPU, c.gpuNamed = gpu, true
+}
+
 // derive fills in the defaults that depend on other settings.
 func (c *Config) derive(v values) error {
 	p := &c.Profile
 	c.fitBatchLimits(v)
+	c.Reach, p.Drafter = p.Model.Reach(), timing.Drafter{Method: c.drafter, Drafts: c.Speculation.Drafts}
+	if assumed := p.Drafter.Assumption(); assumed != "" && !c.Stepped {
+		c.notef("the drafter's time and memory are not measured: it is taken to be %s", assumed)
+	}
 	switch dtype := strings.ToLower(c.kvDtype); {
 	case strings.HasPrefix(dtype, "fp8"):
 		p.Model.KVBytes = 1

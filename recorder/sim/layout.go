@@ -77,7 +77,7 @@ func (c *Config) cacheSettings() arch.Engine {
 	dtype := strings.ToLower(c.kvDtype)
 	return arch.Engine{
 		GPUs: p.TensorParallelSize, KVBytes: p.Model.KVBytes, BlockSize: c.BlockSize,
-		ScaledLatent:  dtype == "fp8_ds_mla" || dtype == "fp8" && p.GPU.Name != "b200",
+		ScaledLatent:  dtype == "fp8_ds_mla" || dtype == "fp8" && p.GPU.Name != "b200" && p.GPU.Name != "b300",
 		PrefixCaching: c.EnablePrefixCaching, MaxModelLen: c.MaxModelLen, SpeculativeTokens: min(max(c.Speculation.Drafts, 0), 1024),
 	}
 }

@@ -41,6 +41,9 @@ type Config struct {
 	RetentionInterval int
 	Speculation       kvspec.Speculation
 	OffloadChunks     int // blocks that the CPU tier holds; 0 is none
+
+	// Reach changes no decision: it is what each step's Work is counted within.
+	Reach Reach
 }
 
 // Validate refuses what a recording cannot hold, and settings under which a prompt could wait for ever.

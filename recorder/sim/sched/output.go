@@ -24,6 +24,7 @@ type grant struct {
 func (s *Scheduler) launch() (w Work) {
 	s.inFlight = slices.Grow(s.inFlight, 1)[:len(s.inFlight)+1]
 	step := &s.inFlight[len(s.inFlight)-1]
+	w.Reach = s.Reach
 	grants := step.grants[:0] // the memory of a completed batch
 	for _, r := range s.running {
 		n, kv := r.granted, &r.kv

@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/kvreel/kvreel/recorder/internal/arch"
 )
 
-const fileVersion = 1
+// fileVersion is the newest. Version 2 has kernels or a model's shape, which a reader of version 1 would pass over.
+const fileVersion = 2
 
 type file struct {
 	Version int `json:"kvreel_timing"`
@@ -16,7 +19,11 @@ type file struct {
 
 // Encode returns the profile as a timing file.
 func (p *Profile) Encode() ([]byte, error) {
-	text, err := json.MarshalIndent(file{fileVersion, *p}, "", "  ")
+	version := fileVersion
+	if p.Kernels == (Kernels{}) && p.Model.Shape == (arch.Shape{}) {
+		version = 1
+	}
+	text, err := json.MarshalIndent(file{version, *p}, "", "  ")
 	return append(text, '\n'), err
 }
 
@@ -28,8 +35,8 @@ func Decode(text []byte) (*Profile, error) {
 	}
 	if f.Version == 0 {
 		return nil, errors.New(`not a timing file from kvreel calibrate: it has no "kvreel_timing"`)
-	} else if f.Version != fileVersion {
-		return nil, fmt.Errorf("the timing file has version %d and this kvreel reads %d: upgrade kvreel", f.Version, fileVersion)
+	} else if f.Version < 0 || f.Version > fileVersion {
+		return nil, fmt.Errorf("the timing file has version %d and this kvreel reads up to %d: upgrade kvreel", f.Version, fileVersion)
 	}
 	return &f.Profile, f.Validate()
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/internal/arch"
 	"github.com/kvreel/kvreel/recorder/internal/kvspec"
+	"github.com/kvreel/kvreel/recorder/sim/sched"
 )
 
 // Model is a language model. Without a Shape, it is a decoder-only transformer with full attention and gated MLPs.
@@ -54,6 +55,16 @@ func (m *Model) Architecture() arch.Shape {
 		s.Experts, s.ExpertLayers = part(mlp*m.Experts), m.Layers
 	}
 	return s
+}
+
+// Reach returns how far back the layers look that do not attend to every token. Of several, the longest counts.
+func (m *Model) Reach() (reach sched.Reach) {
+	for _, mixer := range m.Architecture().Mixers {
+		if tokens := max(mixer.Window, mixer.TopK); tokens > reach.Tokens {
+			reach = sched.Reach{Tokens: tokens, Chunked: mixer.Kind == kvspec.ChunkedLocal}
+		}
+	}
+	return reach
 }
 
 func (m *Model) validate() error {

@@ -16,8 +16,7 @@ type GPU struct {
 	MemoryGiB    float64 `json:"memory_gib"` // as CUDA reports it
 	BandwidthGBs float64 `json:"bandwidth_gb_s"`
 	TFLOPS       float64 `json:"tflops"` // dense 16-bit, accumulating in 32
-	// Sustained is the share of TFLOPS that large multiplications reach. It is measured only for the RTX 4090 and the
-	// RTX PRO 6000; the others take after the one that is built more like them.
+	// Sustained is the share of TFLOPS that large multiplications are expected to reach. Kernels correct it.
 	Sustained float64 `json:"sustained"`
 	// LinkGBs is the bandwidth to another GPU, one way, and LinkLatencyUs the fixed time of an all-reduce.
 	LinkGBs       float64 `json:"link_gb_s"`
@@ -35,6 +34,7 @@ var gpus = []GPU{
 	{"a100-40gb", 39.4, 1555, 312, 0.75, 300, 8},
 	{"a100", 79.2, 2039, 312, 0.75, 300, 8},
 	{"b200", 178.4, 7700, 2250, 0.75, 900, 8},
+	{"b300", 267.7, 7750, 2250, 0.75, 900, 8},
 	{"h100", 79.2, 3350, 989, 0.75, 450, 8},
 	{"h100-pcie", 79.2, 2000, 756, 0.75, 64, 20},
 	{"h200", 139.8, 4800, 989, 0.75, 450, 8},

@@ -2,6 +2,7 @@
 package timing
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -16,6 +17,10 @@ type Profile struct {
 	Model              Model   `json:"model"`
 	TensorParallelSize int     `json:"tensor_parallel_size"`
 	Factors            Factors `json:"factors"`
+	// Kernels, if set, say how the GPU runs each kind of kernel, and Factors then multiply those times.
+	Kernels Kernels `json:"kernels,omitzero"`
+	// Drafter is a setting of the engine, and so is not stored.
+	Drafter Drafter `json:"-"`
 	// NumBlocks and BlockSize give the pool of the calibrated run, if it was known or had to be fitted.
 	NumBlocks int `json:"num_blocks,omitempty"`
 	BlockSize int `json:"block_size,omitempty"`
@@ -35,7 +40,8 @@ type Factors struct {
 	Host      float64 `json:"host_s"` // between steps, unless async scheduling hides it
 }
 
-// DefaultFactors were fitted to the two measured runs that docs/reference/timing.md describes. Link and Host are guesses.
+// DefaultFactors are for a profile without Kernels. They were fitted to two runs on RTX cards; Link and Host are guesses.
+// Preset gives better times.
 var DefaultFactors = Factors{Weights: 1.06, Compute: 1.23, KVRead: 1.27, Attention: 1.6, Link: 1.5, Step: 1e-3, Seq: 10e-6, Host: 1e-3}
 
 // Cost holds the seconds that each part of a step takes.
@@ -56,7 +62,15 @@ type Cost struct {
 	Name string  // in words, for the header
 
 	// These are Context and Pair for the layers that attend to at most reach tokens: a window, a chunk or the top k.
-	nearContext, nearPair, reach float64
+	nearContext, nearPair float64
+	reach                 sched.Reach
+
+	// With Kernels, the experts and the head are multiplied apart from the other weights.
+	expertRead, expertMath, headRead, headMath float64
+	overhead                                   Factors // only Step and Seq, which a drafter does not add to
+
+	drafts                 int
+	draftLayers, draftHead float64 // a drafter's size, as shares of the model's layers and of its head
 }
 
 // Seconds returns the time of a step. An empty one takes none.
@@ -64,14 +78,39 @@ func (c *Cost) Seconds(w sched.Work) float64 {
 	if w.Tokens == 0 {
 		return 0
 	}
+	seconds := c.layers(w) + c.head(min(w.Tokens, w.Seqs*(1+c.drafts)))
+	if c.draftLayers > 0 { // its first pass is over all the tokens, and each further one over a token of each request
+		further := w
+		further.Tokens, further.Pairs, further.NearPairs = w.Seqs, 0, 0
+		passes := c.layers(w) + float64(float64(c.drafts-1)*c.layers(further))
+		seconds += float64(c.draftLayers*passes) + float64(c.draftHead*float64(c.drafts)*c.head(w.Seqs))
+	}
+	return seconds + c.overhead.Step + float64(c.overhead.Seq*float64(w.Seqs))
+}
+
+// head returns the time to work out that many tokens' logits.
+func (c *Cost) head(tokens int) float64 { return overlap(c.headRead, c.headMath*float64(tokens)) }
+
+// overlap returns the time to read weights while multiplying by them.
+func overlap(read, compute float64) float64 {
+	return math.Sqrt(float64(read*read) + float64(compute*compute))
+}
+
+func (c *Cost) layers(w sched.Work) float64 {
 	// The conversions keep a compiler from fusing multiply and add, so that every machine gets the same bits.
 	read, compute := c.Weights, float64(c.Compute*float64(w.Tokens))
 	if c.Experts > 0 {
 		read += float64(c.Experts * (1 - power(1-c.Routed, w.Tokens)))
 	}
-	near := float64(c.nearContext*min(float64(w.Context), c.reach*float64(w.Seqs))) +
-		float64(c.nearPair*min(float64(w.Pairs), c.reach*float64(w.Tokens)))
-	return c.Step + near + math.Sqrt(float64(read*read)+float64(compute*compute)) +
+	fixed := c.Step
+	if c.expertRead > 0 {
+		fixed += overlap(c.expertRead*reached(c.Routed, w.Tokens), c.expertMath*float64(w.Tokens))
+	}
+	if c.reach.Tokens > 0 {
+		context, pairs := w.Within(c.reach)
+		fixed += float64(c.nearContext*context) + float64(c.nearPair*pairs)
+	}
+	return fixed + overlap(read, compute) +
 		float64(c.Seq*float64(w.Seqs)) + float64(c.Token*float64(w.Tokens)) +
 		float64(c.Context*float64(w.Context)) + float64(c.Pair*float64(w.Pairs))
 }
@@ -89,6 +128,20 @@ func power(x float64, n int) float64 {
 
 // Cost works out the parts of a step.
 func (p *Profile) Cost(async bool) Cost {
+	c := p.specCost()
+	if p.Kernels != (Kernels{}) {
+		c = p.kernelCost()
+	}
+	c.Name, c.reach, c.drafts = p.String(), p.Model.Reach(), p.Drafter.Drafts
+	c.draftLayers, c.draftHead = p.Drafter.size(&p.Model)
+	if !async {
+		c.Host = p.Factors.Host
+	}
+	return c
+}
+
+// specCost is the model of a version 1 timing file, whose times must stay the same to the bit.
+func (p *Profile) specCost() Cost {
 	g, m, f, gpus := &p.GPU, &p.Model, &p.Factors, float64(p.TensorParallelSize)
 	bandwidth, flops := g.BandwidthGBs*1e9, g.TFLOPS*g.Sustained*1e12
 	s := m.Architecture()
@@ -99,7 +152,10 @@ func (p *Profile) Cost(async bool) Cost {
 		Weights: f.Weights * float64(dense.Bytes+s.Head.Bytes) / gpus / bandwidth,
 		Experts: f.Weights * float64(s.Experts.Bytes) / gpus / bandwidth,
 		Routed:  float64(m.ExpertsPerToken) / float64(max(m.Experts, 1)),
-		Name:    p.String(),
+	}
+	if m.Shape == (arch.Shape{}) { // a part's Bytes are rounded, and weight_bytes may be any fraction
+		c.Weights = f.Weights * float64(dense.Params+s.Head.Params) * m.WeightBytes / gpus / bandwidth
+		c.Experts = f.Weights * float64(s.Experts.Params) * m.WeightBytes / gpus / bandwidth
 	}
 	c.Compute = f.Compute * 2 * (float64(dense.Params) + float64(float64(s.Experts.Params)*c.Routed)) / gpus / flops
 	for _, mixer := range s.Kinds() {
@@ -109,9 +165,6 @@ func (p *Profile) Cost(async bool) Cost {
 		reduces := f.Link * float64(s.Sublayers)
 		c.Step += float64(reduces * g.LinkLatencyUs * 1e-6)
 		c.Token = reduces * 2 * (gpus - 1) / gpus * 2 * float64(m.Hidden) / (g.LinkGBs * 1e9)
-	}
-	if !async {
-		c.Host = f.Host
 	}
 	return c
 }
@@ -127,8 +180,11 @@ func (c *Cost) addMixer(p *Profile, m arch.Mixer, bandwidth, flops float64) {
 	context := read(layers * m.TokenBytes(e))
 	pair := f.Attention * 2 * float64(m.Layers*m.Heads*(m.KeyDim+m.ValueDim)) / float64(e.GPUs) / flops
 	c.Context += read(int64(m.Indexers * m.IndexBytes))
-	if reach := max(m.Window, m.TopK); reach > 0 {
-		c.reach = max(c.reach, float64(reach))
+	c.addAttention(m, context, pair)
+}
+
+func (c *Cost) addAttention(m arch.Mixer, context, pair float64) {
+	if max(m.Window, m.TopK) > 0 {
 		c.nearContext += context
 		c.nearPair += pair
 	} else {
@@ -158,9 +214,10 @@ func (p *Profile) EstimateBlocks(blockSize int, utilization float64) (int, error
 // EstimateBlocksOf is EstimateBlocks for blocks that take that many bytes on each GPU.
 func (p *Profile) EstimateBlocksOf(blockBytes int64, utilization float64) (int, error) {
 	s := p.Model.Architecture()
-	weights := float64(s.Total().Bytes) / float64(p.TensorParallelSize)
+	drafterWeights, drafterKV := p.Drafter.memory(&p.Model)
+	weights := (float64(s.Total().Bytes) + drafterWeights) / float64(p.TensorParallelSize)
 	usable := float64(p.GPU.MemoryGiB * (1 << 30) * utilization)
-	blocks := (usable - weights - reservedBytes) / float64(blockBytes)
+	blocks := (usable - weights - reservedBytes) / (float64(blockBytes) * (1 + drafterKV))
 	if blocks < 2 {
 		return 0, fmt.Errorf("%s leaves no room for a KV cache (%.1f GB of weights in %.1f GB a GPU): "+
 			"raise --tensor-parallel-size, choose a larger --gpu, or give --num-blocks", p.hardware(), weights/1e9, usable/1e9)
@@ -180,6 +237,8 @@ func (p *Profile) String() string {
 	switch {
 	case p.CalibratedOn != "":
 		return p.hardware() + ", calibrated on " + p.CalibratedOn
+	case p.Kernels != (Kernels{}):
+		return p.hardware() + ", from presets " + p.support()
 	case p.measured():
 		return p.hardware() + ", from presets fitted to a measured run"
 	}
@@ -207,5 +266,5 @@ func (p *Profile) Validate() error {
 			return fmt.Errorf("%s is %g: it must be from %g to %g", v.name, v.value, v.lo, v.hi)
 		}
 	}
-	return p.Model.validate()
+	return cmp.Or(p.Kernels.validate(), p.Model.validate())
 }

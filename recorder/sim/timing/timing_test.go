@@ -11,9 +11,9 @@ import (
 
 func profile(t *testing.T, gpu, model string, gpus int) *Profile {
 	t.Helper()
-	p := &Profile{TensorParallelSize: gpus, Factors: DefaultFactors}
-	p.GPU, _ = FindGPU(gpu)
-	p.Model, _ = FindModel(model)
+	g, _ := FindGPU(gpu)
+	m, _ := FindModel(model)
+	p := new(Preset(g, m, gpus))
 	if err := p.Validate(); err != nil {
 		t.Fatal(gpu, model, err)
 	}
@@ -53,6 +53,11 @@ func TestStepTimesFollowThePhysics(t *testing.T) {
 		cost := profile(t, gpu, model, gpus).Cost(true)
 		return cost.Seconds(w)
 	}
+	// A small mixture's step is mostly the fixed time of its many kernels.
+	reading := func(model string, w sched.Work) float64 {
+		cost := profile(t, "h100", model, 1).Cost(true)
+		return cost.Seconds(w) - cost.Step
+	}
 	var one, long, many, prefill sched.Work
 	one.Add(1, 100)
 	long.Add(1, 1_000_000)
@@ -69,7 +74,7 @@ func TestStepTimesFollowThePhysics(t *testing.T) {
 		"over PCIe they help less":              seconds("l40s", "qwen3-32b", 2, prefill) > 0.65*seconds("l40s", "qwen3-32b", 1, prefill),
 		"a window bounds what is read":          seconds("h100", "gpt-oss-20b", 1, long)-seconds("h100", "gpt-oss-20b", 1, one) < 1.01*1.27*1e6*12*2048/3350e9,
 		"full attention beside it reads all":    seconds("h100", "gpt-oss-20b", 1, long)-seconds("h100", "gpt-oss-20b", 1, one) > 1e6*12*2048/3350e9,
-		"one token reads few experts":           seconds("h100", "qwen3-30b-a3b", 1, one) < seconds("h100", "qwen3-32b", 1, one)/5,
+		"one token reads few experts":           reading("qwen3-30b-a3b", one) < reading("qwen3-32b", one)/5,
 		"a full batch reads nearly all of them": seconds("h100", "qwen3-30b-a3b", 1, many) > 58e9/3350e9,
 	} {
 		if !holds {
@@ -113,8 +118,7 @@ func FuzzFiles(f *testing.F) {
 	}
 	f.Add(text)
 	for _, m := range allModels()[len(models):] {
-		shaped := valid
-		shaped.Model = m
+		shaped := Preset(gpus[0], m, 2)
 		text, _ := shaped.Encode()
 		if again, err := Decode(text); err != nil || *again != shaped {
 			f.Fatalf("%s reads back as %+v, %v", m.Name, again, err)
