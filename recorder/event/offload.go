@@ -2,7 +2,8 @@ package event
 
 // Offload is what happened to the engine's CPU tier, a second prefix cache behind the pool. Its unit is a chunk: the
 // contents of one block of one group. An Offload with Done comes just before the Complete that reported those transfers,
-// and any other just after the Schedule that decided it.
+// and one with Started, Evicted or Finished just after the Schedule that decided it. One with none of these says that the
+// tier is not as the events before it imply: it follows a Sync keyframe if the tier is not empty, and a reset of the tier.
 type Offload struct {
 	Evicted []Chunks   `json:"evicted,omitempty"` // to make room for Started
 	Started []Transfer `json:"started,omitempty"`

@@ -74,8 +74,10 @@ func (r *Rerun) compare(recorded, own event.Payload) *Difference {
 		}
 	}
 	for _, handle := range r.touched.requests {
-		if x, y := a.Request(handle), b.Request(handle); x != nil && y != nil && !slices.Equal(x.Tables[0], y.Tables[0]) {
-			return firstDifference("block table of "+x.Name(), x.Tables[0], y.Tables[0])
+		if x, y := a.Request(handle), b.Request(handle); x != nil && y != nil {
+			if d := compareRequests(x, y); d != nil {
+				return d
+			}
 		}
 	}
 	for _, n := range r.touched.blocks {
@@ -95,6 +97,23 @@ func (r *Rerun) compare(recorded, own event.Payload) *Difference {
 	// A small pool's free queue is compared after every release, and a large one's when that has become cheap.
 	if size := len(a.Pool.Refs); r.touched.released > 0 && (size <= 4096 || r.touched.released >= size) {
 		return r.compareFreeQueues()
+	}
+	return nil
+}
+
+func compareRequests(recorded, simulated *state.Request) *Difference {
+	for group, table := range recorded.Tables {
+		if slices.Equal(table, simulated.Tables[group]) {
+			continue
+		}
+		what := "block table of " + recorded.Name()
+		if len(recorded.Tables) > 1 {
+			what += fmt.Sprint(" in group ", group)
+		}
+		return firstDifference(what, table, simulated.Tables[group])
+	}
+	if recorded.Running && recorded.Computed != simulated.Computed {
+		return &Difference{What: "computed tokens of " + recorded.Name(), Recorded: fmt.Sprint(recorded.Computed), Simulated: fmt.Sprint(simulated.Computed)}
 	}
 	return nil
 }

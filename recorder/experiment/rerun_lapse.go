@@ -11,10 +11,13 @@ import (
 
 // Why steps could not be compared, in words that follow "because of".
 const (
-	causeGap   = "an attach or a gap"
-	causeTwins = "two equal blocks whose order the recording lacks"
-	causePause = "a pause"
-	causeReset = "a cache reset that preempted requests"
+	causeGap    = "an attach or a gap"
+	causeTwins  = "two equal blocks whose order the recording lacks"
+	causePause  = "a pause"
+	causeReset  = "a cache reset that preempted requests"
+	causeGuess  = "what the engine kept from before an attach or a skipped step, which no recording holds"
+	causeTier   = "the CPU tier's unknown contents"
+	causeDrafts = "drafts that a grammar may have cut short"
 )
 
 // lapse follows what keeps the simulator from running beside the recording: a stretch that the recorder missed, or
@@ -45,7 +48,8 @@ func (l *lapse) block(req int) {
 }
 
 // see returns why an event that s has just taken cannot be followed, or "" if it can.
-func (l *lapse) see(e *event.Event, s *state.State) (cause string) {
+// loads says that the simulator knows the CPU tier, and so which requests wait for it.
+func (l *lapse) see(e *event.Event, s *state.State, loads bool) (cause string) {
 	switch p := e.Payload.(type) {
 	case *event.Gap:
 		return causeGap
@@ -63,12 +67,12 @@ func (l *lapse) see(e *event.Event, s *state.State) (cause string) {
 	case *event.Schedule:
 		cause = oddStop(p.Stop.Reason)
 		if cause == "" {
-			cause = oddOp(p.Ops, true)
+			cause = oddOp(p.Ops, true, loads)
 		}
 	case *event.Complete:
-		cause = oddOp(p.Ops, false)
+		cause = oddOp(p.Ops, false, loads)
 	case *event.Change:
-		cause = oddOp(p.Ops, false)
+		cause = oddOp(p.Ops, false, loads)
 		if p.Pause != "" {
 			cause = causePause
 		}
@@ -89,9 +93,13 @@ func oddStop(reason event.StopReason) (cause string) {
 	return ""
 }
 
-func oddOp(ops []event.Op, scheduling bool) (cause string) {
+func oddOp(ops []event.Op, scheduling, loads bool) (cause string) {
 	for i := range ops {
 		switch op := &ops[i]; {
+		case op.Kind == event.OpBlock && (op.Reason == event.BlockedRemoteKV || op.Reason == "kv_lookup"):
+			if !loads {
+				return causeTier
+			}
 		case op.Kind == event.OpBlock && op.Reason != "":
 			return fmt.Sprintf("a request that was blocked (%.40s)", op.Reason)
 		case op.Kind == event.OpPreempt && !scheduling:

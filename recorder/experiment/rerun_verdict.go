@@ -20,7 +20,7 @@ type Agreement struct {
 	Skipped    int         `json:"steps_skipped"`
 	SkippedFor string      `json:"skipped_for,omitempty"`
 	Difference *Difference `json:"difference,omitempty"` // the first; nil if there is none
-	// Refusal, which only RerunAlong sets, says why the simulator could not start, or could go no further.
+	// Refusal, which RerunAlong and Finish set, says why the simulator could not start, or could go no further.
 	Refusal string `json:"refusal,omitempty"`
 }
 

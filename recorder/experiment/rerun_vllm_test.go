@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -13,6 +15,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -34,7 +37,42 @@ func TestVLLMRerunOfLiveServers(t *testing.T) {
 				if byPriority {
 					flags = append(flags, "--scheduling-policy", "priority", "--long-prefill-token-threshold", "48")
 				}
-				rerunLive(t, recordChats(t, version, flags, byPriority))
+				rerunLive(t, recordChats(t, version, flags, byPriority), "hit on output")
+			})
+		}
+	}
+}
+
+var liveFeatures = flag.String("live-features", "window+mamba+speculation+offload", "what each server has, with commas between servers")
+
+// TestVLLMRerunOfLiveFeatures does the same beyond the plain engine. A server is slow to start, so one has every feature.
+func TestVLLMRerunOfLiveFeatures(t *testing.T) {
+	const version = "0.35.0"
+	for features := range strings.SplitSeq(*liveFeatures, ",") {
+		for _, async := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/async=%t", features, async), func(t *testing.T) {
+				flags, blocks, needed := lab.SchedulingFlags(version, async), 56, []string{"hit"}
+				if strings.Contains(features, "window") {
+					t.Setenv("NOGPU_SLIDING_WINDOW", "40")
+					blocks, needed = blocks+16, append(needed, "table in sliding_window", "hit in sliding_window")
+				}
+				if strings.Contains(features, "mamba") {
+					t.Setenv("NOGPU_MAMBA", "1")
+					blocks, needed = blocks+16, append(needed, "table in mamba", "hit in mamba")
+				}
+				if blocks > 56 && !async {
+					flags = append(flags, "--prefix-cache-retention-interval", "32")
+				}
+				if strings.Contains(features, "speculation") {
+					flags = append(flags, "--speculative-config", `{"method": "ngram", "num_speculative_tokens": 3}`)
+					needed = append(needed, "rewind", "accepted drafts")
+				}
+				if strings.Contains(features, "offload") {
+					flags = append(flags, "--kv-offloading-size", "0.0003")
+					needed = append(needed, "blockremote_kv", "evictions from the CPU tier")
+				}
+				flags = append(flags, "--num-gpu-blocks-override", fmt.Sprint(blocks))
+				rerunLive(t, recordChats(t, version, flags, false), needed...)
 			})
 		}
 	}
@@ -42,8 +80,9 @@ func TestVLLMRerunOfLiveServers(t *testing.T) {
 
 func recordChats(t *testing.T, version string, flags []string, byPriority bool) (path string) {
 	t.Setenv("VLLM_SERVER_DEV_MODE", "1")
-	port, path := lab.FreePort(t), filepath.Join(t.TempDir(), "live.jsonl")
-	recorder, server, err := vllm.Launch(lab.ServeCommand(version, port, flags...), io.Discard, io.Discard, vllm.Options{Output: path})
+	port, path := lab.FreePort(t), filepath.Join(t.ArtifactDir(), "live.jsonl")
+	var output bytes.Buffer
+	recorder, server, err := vllm.Launch(lab.ServeCommand(version, port, flags...), &output, &output, vllm.Options{Output: path})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,6 +91,9 @@ func recordChats(t *testing.T, version string, flags []string, byPriority bool) 
 		server.Stop()
 		if err := recorder.Close(); err != nil {
 			t.Error(err)
+		}
+		if t.Failed() {
+			t.Logf("the end of vLLM's output:\n%s", output.Bytes()[max(0, output.Len()-4000):])
 		}
 	}()
 	c := chatter{fmt.Sprintf("http://127.0.0.1:%d", port), byPriority}
@@ -141,7 +183,7 @@ func (c chatter) post(ctx context.Context, path string, body map[string]any) ([]
 	return reply.Choices[0].TokenIDs, err
 }
 
-func rerunLive(t *testing.T, path string) {
+func rerunLive(t *testing.T, path string, needed ...string) {
 	r, err := store.Open(path)
 	if err != nil {
 		t.Fatal(err)
@@ -151,9 +193,17 @@ func rerunLive(t *testing.T, path string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	checker, err := state.NewChecker(r.Header, func(f state.Fault) { t.Errorf("%+v", f) })
+	if err != nil {
+		t.Fatal(err)
+	}
 	folded, _ := state.New(r.Header)
 	seen, outputs := map[string]int{}, map[int64]bool{}
 	folded.OnOp = func(op *event.Op, req *state.Request, blocks []int32) {
+		if req == nil {
+			return
+		}
+		seen[string(op.Kind)+" in "+r.Header.Groups[op.Group].Kind]++
 		switch seen[string(op.Kind)+op.Reason]++; op.Kind {
 		case event.OpHash:
 			for i, id := range op.IDs.All() {
@@ -166,8 +216,16 @@ func rerunLive(t *testing.T, path string) {
 		}
 	}
 	err = r.Each(func(e *event.Event) error {
-		if err := folded.Apply(e); err != nil {
+		if err := errors.Join(folded.Apply(e), checker.Apply(e, r.Line())); err != nil {
 			return err
+		}
+		switch p := e.Payload.(type) {
+		case *event.Offload:
+			seen["evictions from the CPU tier"] += len(p.Evicted)
+		case *event.Complete:
+			if slices.ContainsFunc(p.Tokens, func(c event.Count) bool { return c.Tokens > 1 }) {
+				seen["accepted drafts"]++
+			}
 		}
 		return rerun.Apply(e, r.Line())
 	})
@@ -178,7 +236,7 @@ func rerunLive(t *testing.T, path string) {
 	if rerun.Difference != nil || rerun.Compared != folded.Totals.Steps {
 		t.Errorf("%d of %d steps agree; then %+v", rerun.Compared, folded.Totals.Steps, rerun.Difference)
 	}
-	for _, needed := range []string{"preempt", "finishstop", "finishlength", "finishabort", "hit on output"} {
+	for _, needed := range append(needed, "preempt", "finishstop", "finishlength", "finishabort") {
 		if seen[needed] == 0 {
 			t.Errorf("the run had no %s, so it proves too little", needed)
 		}

@@ -2,9 +2,11 @@
 
 package sim
 
-// For the tests that also need packages which import this one.
+// The same as export_test.go, for the tests that need vLLM.
 var (
-	RandomScenario = randomScenario
-	CompareWithLog = compareWithLog
-	SimulationOf   = simulation
+	RandomScenario        = randomScenario
+	CompareWithLog        = compareWithLog
+	CompareUntilRejection = compareUntilRejection
+	Keep                  = keep
+	Update                = update
 )

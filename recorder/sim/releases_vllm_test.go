@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,13 +63,6 @@ func TestVLLMReleases(t *testing.T) {
 			tested.requireVariety(t, v)
 			compareFlags(t, v)
 		})
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -180,7 +174,7 @@ func (y *tally) judge(t *testing.T, v release.Version, outcome lab.Outcome) {
 	y.agreed, y.steps, y.preemptions = y.agreed+1, y.steps+outcome.Steps, y.preemptions+outcome.Preempted
 	s := &got.header.Settings
 	for kind, is := range map[string]bool{
-		"pool-bound": slices.ContainsFunc(got.stops, func(stop event.Stop) bool { return stop.Reason == event.StopNoBlocks }),
+		"pool-bound": slices.ContainsFunc(slices.Collect(maps.Values(got.stops)), func(stop event.Stop) bool { return stop.Reason == event.StopNoBlocks }),
 		"preemption": outcome.Preempted > 0, "priority": s.Policy == "priority", "threshold": s.LongPrefillTokenThreshold > 0,
 		"no chunking": !s.EnableChunkedPrefill, "no caching": !s.EnablePrefixCaching, "watermark": s.Watermark > 0,
 	} {
@@ -205,7 +199,7 @@ type examined struct {
 	header       *event.Header
 	agreement    *experiment.Agreement
 	faults       []state.Fault
-	stops        []event.Stop // one a step
+	stops        map[int]event.Stop // by step; polls have none
 	unknownWaits int
 }
 
@@ -213,14 +207,14 @@ func examine(t *testing.T, path string) (x examined) {
 	r, err := store.Open(path)
 	must(t, err)
 	defer r.Close()
-	x.header = r.Header
+	x.header, x.stops = r.Header, map[int]event.Stop{}
 	checker, err := state.NewChecker(r.Header, func(f state.Fault) { x.faults = append(x.faults, f) })
 	must(t, err)
 	report, err := analysis.New(r.Header)
 	must(t, err)
 	x.agreement, err = experiment.RerunAlong(r, "", func(e *event.Event) error {
 		if step, ok := e.Payload.(*event.Schedule); ok {
-			x.stops = append(x.stops, step.Stop)
+			x.stops[e.Step] = step.Stop
 		}
 		return errors.Join(checker.Apply(e, r.Line()), report.Apply(e))
 	})
@@ -234,15 +228,15 @@ func examine(t *testing.T, path string) (x examined) {
 }
 
 // compareStops holds the causes that the tap saw to those that the simulator decides.
-func compareStops(t *testing.T, v release.Version, casePath string, recorded []event.Stop) {
+func compareStops(t *testing.T, v release.Version, casePath string, recorded map[int]event.Stop) {
 	step := 0
 	_, err := sim.SimulationOf(t, casePath, workload.Options{}, map[string]string{"rules": v.String()}).Run(t.Context(), func(e *event.Event) error {
 		simulated, ok := e.Payload.(*event.Schedule)
-		if !ok || step == len(recorded) {
+		if !ok {
 			return nil
 		}
-		if simulated.Stop != recorded[step] {
-			return fmt.Errorf("at step %d the tap has %+v, and the simulator %+v", step+1, recorded[step], simulated.Stop)
+		if stop, seen := recorded[step]; seen && simulated.Stop != stop {
+			return fmt.Errorf("at step %d the tap has %+v, and the simulator %+v", step, stop, simulated.Stop)
 		}
 		step++
 		return nil

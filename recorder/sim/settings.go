@@ -80,6 +80,7 @@ var unsupported = map[string]struct{ feature, usual string }{
 	"scheduler_cls":                         {"a scheduler class of the user's own", ""},
 	"kv_offloading_options":                 {"CPU offloading with other than its default options", ""},
 	"enable_mamba_shared_prefix_checkpoint": {"a Mamba checkpoint within a block, at a shared prefix", "false"},
+	"prefix_replay_tokens":                  {"bounded replay of a sliding window", "0"},
 	"speculative_options":                   {"speculative decoding with options that change its schedule", ""},
 	"max_num_inflight_kv_loads":             {"a limit on KV loads", "0"},
 	"max_async_kv_loads_per_step":           {"a limit on KV loads", "0"},

@@ -20,13 +20,14 @@ type Cut struct {
 	state    *state.State // of the original
 	follower follow.Follower
 
-	skipped bool // some event before the range changed the state
-	begun   bool // the range's first change of state has come
-	past    bool // so has the first after it
-	broken  bool // an event after the range could not be applied
-	kept    bool
-	closed  bool
-	step    int // of the latest change of state up to the range's end
+	skipped   bool // some event before the range changed the state
+	begun     bool // the range's first change of state has come
+	past      bool // so has the first after it
+	broken    bool // an event after the range could not be applied
+	kept      bool
+	closed    bool
+	step      int // of the latest change of state up to the range's end
+	offloaded int // chunks in the CPU tier at the range's start
 
 	// In the original: all that happened, and the time from the first arrival to the last end.
 	extent, busy figure.Span
@@ -102,6 +103,17 @@ func (c *Cut) annotate(e *event.Event) error {
 	case *event.Metrics:
 		if c.state.Header.Source == event.Observed {
 			c.extent.Include(e.Time)
+		}
+	case *event.Offload: // it goes with the events around it, so it must not come before the keyframe
+		if !c.begun && e.Time < c.from {
+			c.offloaded = p.Used
+			return nil
+		}
+		if e.Time > c.to {
+			return nil
+		}
+		if err := c.begin(); err != nil {
+			return err
 		}
 	case *event.Edge:
 		c.noteEdge(e.Time, p)
@@ -184,6 +196,9 @@ func (c *Cut) begin() error {
 		}
 	}
 	payloads := []event.Payload{k}
+	if c.offloaded > 0 {
+		payloads = append(payloads, &event.Offload{Used: c.offloaded})
+	}
 	for _, r := range c.follower.Live() {
 		if !math.IsNaN(r.LastToken) {
 			payloads = append(payloads, r.Life())

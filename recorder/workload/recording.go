@@ -131,7 +131,7 @@ func (rec *recording) readEvents() error {
 // configOf returns what a header knows of its engine, under the names of a scenario's settings.
 func configOf(h *event.Header) (json.RawMessage, error) {
 	var config map[string]any
-	text, err := json.Marshal(h.Settings)
+	text, err := json.Marshal(follow.Settings(h))
 	if err := errors.Join(err, json.Unmarshal(text, &config)); err != nil {
 		return nil, err
 	}

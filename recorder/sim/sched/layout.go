@@ -17,6 +17,12 @@ func (c *Config) groups() []kvspec.Group {
 	return c.Layout.Groups
 }
 
+// plain reports whether the engine has one group of full attention, and neither drafts nor a CPU tier.
+func (c *Config) plain() bool {
+	grouped := c.Layout != nil && (len(c.Layout.Groups) > 1 || c.groups()[0].Kind != kvspec.FullAttention)
+	return !grouped && c.Speculation.Drafts+c.OffloadChunks == 0
+}
+
 func (c *Config) cacheConfig() kvcache.Config {
 	inFlight := c.MaxNumBatchedTokens
 	if c.AsyncScheduling {

@@ -71,6 +71,9 @@ func (r *Request) StopAfter(n int) {
 	}
 }
 
+// LimitDrafts leaves the request at most that many drafts for its next step, as a grammar does under sync scheduling.
+func (r *Request) LimitDrafts(n int) { r.drafts = min(r.drafts, n) }
+
 // byPriority orders the waiting queue under the priority policy.
 func byPriority(a, b *Request) int {
 	return cmp.Or(byUrgency(a, b), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Handle, b.Handle))

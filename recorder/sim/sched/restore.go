@@ -11,11 +11,29 @@ import (
 //
 // A recording does not say which of two blocks with one identity was hashed first. The lower number is taken.
 func Restore(c Config, from *state.State, describe func(*state.Request) *Request) (*Scheduler, error) {
+	return RestoreWith(c, from, describe, Hidden{})
+}
+
+// Hidden is what a recorded state does not hold, as far as a caller can make up for it.
+type Hidden struct {
+	// Group returns the cache group of a cached block, or -1 if no lookup is to find it. If it is nil, all are in the first.
+	Group func(block int32) int
+	// CPUTier says that the tier is not empty. The scheduler then goes on as if nothing could be stored there.
+	CPUTier bool
+}
+
+// RestoreWith is Restore for more than the plain engine. No request has a junction, and Mamba's bookkeeping starts afresh.
+func RestoreWith(c Config, from *state.State, describe func(*state.Request) *Request, hidden Hidden) (*Scheduler, error) {
 	s, err := New(c)
 	if err != nil {
 		return nil, err
 	}
-	s.cache.Restore(&from.Pool, func(int32) int { return 0 })
+	if hidden.Group == nil {
+		hidden.Group = func(int32) int { return 0 }
+	}
+	if s.cache.Restore(&from.Pool, hidden.Group); hidden.CPUTier && s.cpu != nil {
+		s.cpu = newTransfers(0, s.cache)
+	}
 	byHandle := map[int]*Request{}
 	for _, was := range slices.Concat(from.Running, from.Waiting) {
 		r := describe(was)

@@ -242,6 +242,9 @@ func (s *Scheduler) admit(r *Request, chunk int) bool {
 		return false
 	}
 	if r.kv.Computed == 0 {
+		if r.preempted && !s.plain() { // it may hit, or load, generated blocks that it never hashed
+			s.cache.Identify(&r.kv)
+		}
 		if s.EnablePrefixCaching && !r.NoLookup {
 			ask.Hit = s.cache.Lookup(&r.kv)
 		}
@@ -301,7 +304,7 @@ func (s *Scheduler) hasBlocks(r *Request, ask kvcache.Ask, reserved int) bool {
 	if s.Rules.ReserveFullISL {
 		need = s.cache.NeedForRest(&r.kv, ask, 0)
 	}
-	if need <= free-spare {
+	if !s.Rules.ReserveFullISL || need <= free-spare {
 		need = s.cache.Need(&r.kv, ask)
 	}
 	switch free = s.cache.FreeBlocks(); {

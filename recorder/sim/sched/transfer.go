@@ -176,13 +176,15 @@ func (s *Scheduler) planTransfers(states []kvcache.State) {
 	c.skipped, c.skippedNow, c.scheduled = c.skippedNow, c.skipped[:0], c.scheduled[:0]
 	for _, g := range s.inFlight[len(s.inFlight)-1].grants {
 		g.r.transfer.justLoaded = false
+		s.cache.IdentifyPrompt(&g.r.kv)
 		c.scheduled = append(c.scheduled, g.r.transfer.Request)
 	}
 	c.decided, c.order = c.EndStep(c.scheduled, states, c.order), nil
 }
 
 // inUse reports whether r's blocks cannot be freed yet: a load into them would not wait for the step in flight.
-func (s *Scheduler) inUse(r *Request) bool { return s.cpu != nil && r.kv.InFlight > 0 }
+// Under sync scheduling it would, so a request that is aborted during a step is freed at once.
+func (s *Scheduler) inUse(r *Request) bool { return s.cpu != nil && s.AsyncScheduling && r.kv.InFlight > 0 }
 
 func (s *Scheduler) freeAfterTransfers(r *Request, completed bool) {
 	t := r.transfer

@@ -142,7 +142,8 @@ class Rig:
 
     def before_schedule(self) -> None:
         if self.transfers:  # the connector iterates over this set, whose order would differ from run to run
-            self.scheduler.finished_req_ids = dict.fromkeys(sorted(self.scheduler.finished_req_ids, key=self.places.__getitem__))
+            in_order = sorted(self.scheduler.finished_req_ids, key=self.places.__getitem__)
+            self.scheduler.finished_req_ids = dict.fromkeys(in_order)
 
     def propose(self, out: Any) -> None:
         """Call it once a step is complete. Under async scheduling, the scheduler books the drafts by itself."""

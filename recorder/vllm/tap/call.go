@@ -31,6 +31,12 @@ func (s *Stream) translate(m *message, now float64) ([]*event.Event, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p, scheduled := e.Payload.(*event.Schedule); scheduled {
+		if offloaded := s.decidedOffload(m.Offload); offloaded != nil {
+			s.step, s.lastStop = e.Step, p.Stop
+			return []*event.Event{e, s.event(now, offloaded)}, nil
+		}
+	}
 	return s.withoutPolls(e), nil
 }
 
@@ -75,7 +81,11 @@ func (s *Stream) arrive(m *message, e *event.Event) ([]*event.Event, error) {
 	s.handles++
 	request := s.describe(raw, s.handles)
 	r := &tracked{Request: &state.Request{Request: request}, arrival: raw.Arrival}
-	request.Passes = len(s.state.Waiting) - s.placeOf(r, len(s.state.Waiting))
+	place := s.placeOf(r, len(s.state.Waiting))
+	if !slices.Contains(m.Front, raw.ID) { // those hold blocks, and stay ahead of it whatever its priority
+		place = max(place, min(len(m.Front), len(s.state.Waiting)))
+	}
+	request.Passes = len(s.state.Waiting) - place
 	e.Payload = &request
 	if err := s.state.Apply(e); err != nil {
 		return nil, err

@@ -81,19 +81,29 @@ func (s *Stream) requestOp(raw *rawOp, r *tracked) error {
 			op.For = served.Req
 		}
 		return s.op(op)
+	case "identify":
+		return s.identify(raw, r)
 	case "finish":
 		return s.finish(raw, r)
 	}
 	return errors.New("unknown op")
 }
 
-func (s *Stream) finish(raw *rawOp, r *tracked) error {
+// identify names those of r's generated blocks that no op has.
+func (s *Stream) identify(raw *rawOp, r *tracked) error {
 	if known := r.IDs.Len() - raw.At; known >= 0 && known < len(raw.Hashes) {
-		if err := s.op(event.Op{Kind: event.OpIdentify, Req: r.Req, IDs: s.ids.list(raw.Hashes[known:])}); err != nil {
-			return err
-		}
+		return s.op(event.Op{Kind: event.OpIdentify, Req: r.Req, IDs: s.ids.list(raw.Hashes[known:])})
 	}
-	delete(s.live, raw.ID)
+	return nil
+}
+
+func (s *Stream) finish(raw *rawOp, r *tracked) error {
+	if err := s.identify(raw, r); err != nil {
+		return err
+	}
+	if delete(s.live, raw.ID); s.state.Header.Settings.KVConnector != "" {
+		s.ended[raw.ID] = r.Req
+	}
 	op := event.Op{Kind: event.OpFinish, Req: r.Req, Reason: finishReason(raw.Status), Tokens: r.surplus(raw.Tokens)}
 	return errors.Join(s.hold(r), s.op(op))
 }

@@ -50,7 +50,10 @@ func (s *Stream) restore(m *message, now float64) error {
 	}
 	s.live, s.synced = live, true
 	s.skipped, s.polls, s.lastStop = nil, nil, event.Stop{}
-	return s.emit(now, k)
+	if err := s.emit(now, k); err != nil || m.Offload == nil || m.Offload.Used == 0 {
+		return err
+	}
+	return s.emit(now, &event.Offload{Used: m.Offload.Used})
 }
 
 func (s *Stream) keyframe(p *snapshot, m *message, now float64) (*event.Keyframe, error) {

@@ -36,9 +36,10 @@ type Stream struct {
 	parts      snapshot
 	ops        []event.Op // of the event being made
 
-	skipped  []*tracked // blocked in the latest step, for a reason that holds only for that step
-	polls    []int      // steps in flight that were left out of the recording
-	lastStop event.Stop // of the latest step that was not
+	ended    map[string]int // with a KV connector: the handles of the requests that have finished since the latest step
+	skipped  []*tracked     // blocked in the latest step, for a reason that holds only for that step
+	polls    []int          // steps in flight that were left out of the recording
+	lastStop event.Stop     // of the latest step that was not
 }
 
 // tracked is a live request.
@@ -62,7 +63,7 @@ func NewStream(h *event.Header, epoch time.Time, write func(*event.Event) error)
 		return nil, err
 	}
 	return &Stream{
-		write: write, epoch: epoch, state: s, step: -1, live: map[string]*tracked{},
+		write: write, epoch: epoch, state: s, step: -1, live: map[string]*tracked{}, ended: map[string]int{},
 		ids: identities{recent: map[hash]int64{}}, generation: max(generationSize, h.Settings.NumBlocks),
 	}, nil
 }
@@ -152,7 +153,11 @@ func (s *Stream) gap(at float64, reason string) error {
 }
 
 func (s *Stream) emit(at float64, p event.Payload) error {
-	return s.write(&event.Event{Step: max(s.step, 0), Time: max(at, 0), Payload: p})
+	return s.write(s.event(at, p))
+}
+
+func (s *Stream) event(at float64, p event.Payload) *event.Event {
+	return &event.Event{Step: max(s.step, 0), Time: max(at, 0), Payload: p}
 }
 
 // takeCall writes the events of one call on the scheduler, but only if they leave the state as the engine's is.
@@ -165,7 +170,7 @@ func (s *Stream) takeCall(m *message, now float64) error {
 	if err != nil {
 		return lostError{err}
 	}
-	for _, e := range events {
+	for _, e := range s.withTransferEnds(events, m.Offload, now) {
 		if err := s.write(e); err != nil {
 			return err
 		}

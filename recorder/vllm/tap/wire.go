@@ -41,6 +41,7 @@ type message struct {
 	Computed   []int          `json:"computed"` // now and then, for each running request
 	Texts      [][2]string    `json:"texts"`
 	Request    *rawRequest    `json:"request"`
+	Offload    *rawOffload    `json:"offload"`
 	// In a step with room for all, Grown names the running requests that got blocks, and Gained has those for each
 	// group. They take the place of alloc ops.
 	Grown  []string    `json:"grown"`

@@ -223,6 +223,13 @@ func (m *Manager) Identify(s *Sequence) {
 	}
 }
 
+// IdentifyPrompt is Identify for a prompt whose last identity covers a generated token, and does nothing for any other.
+func (m *Manager) IdentifyPrompt(s *Sequence) {
+	if s.named < s.PromptLen/m.IdentitySize {
+		m.Identify(s)
+	}
+}
+
 // Free releases the sequence's blocks, which keep their identities until they are handed out again.
 // completed says that it has generated all that it was going to.
 func (m *Manager) Free(s *Sequence, completed bool) {

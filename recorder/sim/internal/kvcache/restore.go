@@ -3,6 +3,7 @@ package kvcache
 import (
 	"slices"
 
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -24,13 +25,22 @@ func (m *Manager) Restore(from *state.Pool, groupOf func(block int32) int) {
 	}
 }
 
-// RestoreTables gives a sequence its recorded tables. Each has been hashed up to its last block with an identity.
+// RestoreTables gives a sequence its recorded tables. Full attention has been hashed up to its last full block with an
+// identity. Other groups hash with gaps, and are taken to have been offered all that they could have been.
 func (m *Manager) RestoreTables(s *Sequence, tables [][]int32) {
 	for i, blocks := range tables {
-		t := &s.tables[i]
-		t.blocks, t.hashed = slices.Clone(blocks), len(blocks)
-		for t.hashed > 0 && m.pool.blocks[blocks[t.hashed-1]].id == 0 {
+		t, g := &s.tables[i], m.groups[i].base()
+		t.blocks, t.hashed = slices.Clone(blocks), min(len(blocks), min(s.Computed, m.Identities(s)*m.IdentitySize)/g.BlockSize)
+		for g.Kind == kvspec.FullAttention && t.hashed > 0 && m.pool.blocks[blocks[t.hashed-1]].id == 0 {
 			t.hashed--
+		}
+		if g.Kind == kvspec.Mamba {
+			t.states = &mambaStates{running: len(blocks) > 0}
+		}
+		for place, b := range blocks {
+			if m.pool.lengths != nil {
+				m.pool.lengths[b] = int32(min((place+1)*g.BlockSize, s.Computed/m.IdentitySize*m.IdentitySize))
+			}
 		}
 	}
 }

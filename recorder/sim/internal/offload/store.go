@@ -53,7 +53,7 @@ func (c *Connector) noteTaken(r *Request, group, from int) {
 
 // store offers the tier the chunks of r's prompt that its first tokens fill.
 func (c *Connector) store(r *Request, tokens int) {
-	if r.stored || !r.scheduled {
+	if r.stored || !r.scheduled || c.tier.capacity == 0 {
 		return
 	}
 	var offers []offer

@@ -3,6 +3,8 @@
 A token depends only on the previous token and its position, so equal prompts give equal outputs, as in greedy
 decoding. It is never a special token. A step takes NOGPU_STEP_MS (5) plus NOGPU_TOKEN_US (20) a scheduled token.
 NOGPU_SLIDING_WINDOW=N adds a layer with a window of N tokens, which makes a second KV cache group.
+NOGPU_MAMBA=N adds a recurrent layer, which can save a checkpoint every N tokens of a step, or none if N is 0.
+With --kv-offloading-size, a transfer moves no data and takes NOGPU_TRANSFER_MS (8).
 """
 
 from __future__ import annotations
@@ -51,6 +53,8 @@ class NoGpuWorker:
         self.sampled_ids: list[str] = []
         self.busy_until = 0.0
         self.pending: Pending | None = None
+        self.transfer_s = float(os.environ.get("NOGPU_TRANSFER_MS", 8)) / 1e3
+        self.transfers: dict[int, tuple[float, str | None]] = {}  # by job: its end, and the request that waits for it
 
     def _nothing(self, *_: Any, **__: Any) -> None:
         return None
@@ -86,6 +90,8 @@ class NoGpuWorker:
         layers = {"layers.0": compat.layer(block_size)}
         if window := int(os.environ.get("NOGPU_SLIDING_WINDOW", 0)):
             layers["layers.1"] = compat.layer(block_size, window)
+        if checkpoints := os.environ.get("NOGPU_MAMBA"):
+            layers["layers.2"] = compat.mamba_layer(block_size, int(checkpoints), self.config.num_speculative_tokens)
         return layers
 
     get_kv_cache_layer_configs = get_kv_cache_spec
@@ -100,6 +106,8 @@ class NoGpuWorker:
         output = self._forward(step)
         if (transfers := getattr(step.kv_connector_metadata, "finished", None)) is not None:
             output.kv_connector_output = transfers()
+        elif hasattr(step.kv_connector_metadata, "store_jobs"):
+            output.kv_connector_output = self._offload(step.kv_connector_metadata)
         if not step.total_num_scheduled_tokens:
             return output
         duration = self.step_s + self.token_s * step.total_num_scheduled_tokens
@@ -114,6 +122,19 @@ class NoGpuWorker:
         """The scheduler only counts drafts, so their values do not matter."""
         draft = [FIRST_WORD] * self.config.speculative_config.num_speculative_tokens
         return outputs.DraftTokenIds(self.sampled_ids, [list(draft) for _ in self.sampled_ids])
+
+    def _offload(self, jobs: Any) -> Any:
+        """Starts the OffloadingConnector's transfers, and reports those that have ended or that the step waits for."""
+        from vllm.distributed.kv_transfer.kv_connector.v1.offloading.common import OffloadingWorkerMetadata
+
+        now = time.monotonic()
+        for number, job in jobs.load_jobs.items():
+            self.transfers[number] = (now, None) if job.sync else (now + self.transfer_s, job.req_id)
+        self.transfers.update(dict.fromkeys(jobs.store_jobs, (now + self.transfer_s, None)))
+        ended = [number for number, (end, _) in self.transfers.items() if end <= now or number in jobs.jobs_to_flush]
+        loaded = {self.transfers.pop(number)[1] for number in ended} - {None}
+        done = OffloadingWorkerMetadata(completed_jobs=dict.fromkeys(ended, 1), ready_ranks={self.rank})
+        return outputs.KVConnectorOutput(finished_recving=loaded, kv_connector_worker_meta=done)
 
     def _forward(self, step: Any) -> Any:
         cached = step.scheduled_cached_reqs

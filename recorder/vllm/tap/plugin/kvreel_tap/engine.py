@@ -18,6 +18,10 @@ REQUIRED = {
         *("free_block_queue.num_free_blocks", "free_block_queue.fake_free_list_head"),
     ),
 }
+TIER_REQUIRED = (
+    *("_job_statuses", "update_connector_output", "config.blocks_per_chunk"),
+    *("manager.prepare_store", "manager._num_chunks", "manager._get_num_free_chunks"),
+)
 
 STOCK_SCHEDULERS = ("Scheduler", "AsyncScheduler")
 ABSENT = object()
@@ -66,18 +70,26 @@ def identity_size(scheduler: Any) -> int:
     """Returns the tokens that one of a request's block hashes covers."""
     manager = scheduler.kv_cache_manager
     sizes = [group.block_size for group in manager.coordinator.single_type_managers]
-    if not caches(scheduler):  # then the tap does the hashing, and vLLM's size is a common multiple, perhaps millions
+    if not hashes(scheduler):  # then the tap does the hashing, and vLLM's size is a common multiple, perhaps millions
         return int(min(sizes))
     return int(getattr(manager.block_pool, "hash_block_size", sizes[0]))
 
 
 def hash_lookahead(scheduler: Any) -> int:
     """Returns how many tokens after a block its hash also covers, as it does for an EAGLE drafter."""
-    return int(getattr(scheduler, "num_hash_lookahead_tokens", 0)) if caches(scheduler) else 0
+    return int(getattr(scheduler, "num_hash_lookahead_tokens", 0)) if hashes(scheduler) else 0
 
 
-def caches(scheduler: Any) -> bool:
-    return bool(scheduler.vllm_config.cache_config.enable_prefix_caching)
+def hashes(scheduler: Any) -> bool:
+    """Tells whether a recording's identities come from vLLM's own block hashes."""
+    return bool(scheduler.vllm_config.cache_config.enable_prefix_caching) or cpu_tier(scheduler) is not None
+
+
+def cpu_tier(scheduler: Any) -> Any:
+    """Returns the scheduler's half of an OffloadingConnector that the tap can follow, or None."""
+    tier = find(scheduler, "connector.connector_scheduler")
+    known = all(find(tier, path, ABSENT) is not ABSENT for path in TIER_REQUIRED)
+    return tier if known and tier.config.blocks_per_chunk == 1 else None
 
 
 def pause_state(scheduler: Any) -> str:

@@ -8,9 +8,9 @@ import re
 from typing import Any
 
 from . import ranks
-from .engine import STOCK_SCHEDULERS, find, hash_lookahead, identity_size, tokenizer, version
+from .engine import STOCK_SCHEDULERS, cpu_tier, find, hash_lookahead, identity_size, tokenizer, version
 
-REVISION = 2  # of the tap; raise it when a reader must know that recordings say more than they did
+REVISION = 3  # of the tap; raise it when a reader must know that recordings say more than they did
 
 # Settings that bear on scheduling and have no field of their own in the header.
 OTHER_SETTINGS = {
@@ -32,6 +32,23 @@ RESOLVED_SETTINGS = {
     "prefix_cache_retention_interval": "kv_cache_manager.coordinator.retention_interval",
     "pp_microbatch_min_tokens": "pp_microbatch_cap.min_tokens",
     "speculative_method": "vllm_config.speculative_config.method",
+    "kv_offloading_size": "vllm_config.cache_config.kv_offloading_size",
+}
+DRAFTER_SETTINGS = {
+    "num_lookahead_tokens": "num_lookahead_tokens",
+    "num_prefill_lookahead_tokens": "num_prefill_lookahead",
+    "max_num_new_slots_for_drafting": "vllm_config.speculative_config.max_num_new_slots_for_drafting",
+}
+# The OffloadingConnector's options that decide nothing, and the defaults of those that are often spelt out.
+IDLE_OFFLOAD_OPTIONS = ("cpu_bytes_to_use", "self_describing_kv_events", "canonical_layout", "max_tracker_size")
+USUAL_OFFLOAD_OPTIONS = {
+    "spec_name": "CPUOffloadingSpec",
+    "eviction_policy": "lru",
+    "offload_prompt_only": True,
+    "blocks_per_chunk": 1,
+    "store_threshold": 0,
+    "sync_load_budget_bytes": 0,
+    "async_init": False,
 }
 
 
@@ -84,6 +101,8 @@ def settings(scheduler: Any) -> dict[str, Any]:
 def other_settings(scheduler: Any) -> dict[str, Any]:
     paths = [(name, f"vllm_config.{part}.{name}") for part, names in OTHER_SETTINGS.items() for name in names]
     values = [(name, find(scheduler, path)) for name, path in (*paths, *RESOLVED_SETTINGS.items())]
+    if find(scheduler, "num_spec_tokens"):
+        values += [(name, find(scheduler, path)) for name, path in DRAFTER_SETTINGS.items()]
     other = {name: value for name, value in values if isinstance(value, (bool, int, float, str))}
     if type(scheduler).__name__ not in STOCK_SCHEDULERS:
         other["scheduler_cls"] = type(scheduler).__name__
@@ -91,11 +110,43 @@ def other_settings(scheduler: Any) -> dict[str, Any]:
         "num_hash_lookahead_tokens": hash_lookahead(scheduler),
         "max_num_encoder_input_tokens": find(scheduler, "max_num_encoder_input_tokens"),
         "kv_block_bytes": block_bytes(scheduler),
+        "kv_offload_chunks": find(cpu_tier(scheduler), "manager._num_chunks"),
+        "kv_offloading_options": ",".join(offload_options(scheduler)),
+        "speculative_options": ",".join(drafter_options(scheduler)),
+        "enable_mamba_shared_prefix_checkpoint": bool(find(scheduler, "mamba_shared_prefix_checkpoint")),
+        "prefix_replay_tokens": find(scheduler, "prefix_replay_tokens"),
     }
     other.update({name: amount for name, amount in amounts.items() if amount})
     with contextlib.suppress(Exception):  # a driver may refuse, as for part of a GPU
         other.update(gpu(scheduler))
     return other
+
+
+def offload_options(scheduler: Any) -> list[str]:
+    """Names the OffloadingConnector's options that are not at their defaults. Their values may be paths, and stay out."""
+    config = find(scheduler, "vllm_config.kv_transfer_config")
+    if find(config, "kv_connector") != "OffloadingConnector":
+        return []
+    options = {name: value for name, value in config.kv_connector_extra_config.items() if value is not None}
+    names = [n for n, value in options.items() if n not in IDLE_OFFLOAD_OPTIONS and value != USUAL_OFFLOAD_OPTIONS.get(n)]
+    return sorted(map(str, names)) + ([] if config.kv_role == "kv_both" else ["kv_role"])
+
+
+def drafter_options(scheduler: Any) -> list[str]:
+    """Names what makes a drafter's schedule or blocks other than the header's numbers imply."""
+    if not (drafts := find(scheduler, "num_spec_tokens")):
+        return []
+    groups = scheduler.kv_cache_manager.coordinator.single_type_managers
+    retained = max(find(scheduler, "num_prefill_lookahead", 0) - 1, 0)
+    unusual = {
+        "num_speculative_tokens_per_batch_size": find(scheduler, "dynamic_sd_lookup"),
+        "use_replayssm": find(scheduler, "vllm_config.cache_config.use_replayssm"),
+        "num_speculative_blocks": any(find(g, "num_speculative_blocks", drafts) != drafts for g in groups),
+        "extra_retained_tokens": any(
+            find(g, "manager_config.params.extra_retained_tokens", retained) != retained for g in groups
+        ),
+    }
+    return [name for name, on in unusual.items() if on]
 
 
 def block_bytes(scheduler: Any) -> int:
@@ -129,4 +180,9 @@ def describe_group(group: Any) -> dict[str, Any]:
     name = type(group).__name__.removesuffix("Manager")
     kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
     window = find(group, "sliding_window") or find(group, "manager_config.params.sliding_window", 0)
-    return {"kind": kind, "block_size": group.block_size, "sliding_window": window}
+    described = {"kind": kind, "block_size": group.block_size, "sliding_window": window}
+    if chunk := find(group, "attention_chunk_size"):
+        described["attention_chunk_size"] = chunk
+    if find(group, "has_prefill_checkpoint_blocks") and (alignment := find(group, "prefill_checkpoint_alignment")):
+        described["checkpoint_alignment"] = alignment
+    return described

@@ -133,7 +133,7 @@ class Hooks:
         return {**self.watch.message("change"), "pause": pause_state(self.scheduler)}
 
     def changed(self, *_: Any) -> Message | None:
-        return self.watch.message("change") if self.watch is not None and self.watch.ops else None
+        return self.watch.message("change") if self.watch is not None and self.watch.changed() else None
 
 
 def gap(reason: str) -> Message:

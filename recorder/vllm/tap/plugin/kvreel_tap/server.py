@@ -154,7 +154,8 @@ class Session:
 
     def attach(self) -> None:
         settings = self.server.hello["header"]["settings"]
-        size = 0 if settings["enable_prefix_caching"] else settings["block_size"]
+        hashed = settings["enable_prefix_caching"] or "kv_offload_chunks" in settings["other"]
+        size = 0 if hashed else settings["block_size"]
         self.tokens = Tokens(size, self.tokenizer) if size or self.tokenizer is not None else None
         if snapshot := self.hooks.attach(self.tokens is not None):
             self.next_yield = 0.0

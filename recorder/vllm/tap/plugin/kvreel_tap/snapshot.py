@@ -42,6 +42,7 @@ class Snapshot:
             self.slices.append((uncollected([b.next_free_block for b in part]), uncollected(hashes), refs))
         self.head = watch.free_queue.fake_free_list_head.next_free_block.block_id
         self.pause = pause_state(scheduler)
+        self.offload = watch.offload and watch.offload.take()
         self.running = [self.copy(watch, request) for request in scheduler.running]
         self.waiting = [self.copy(watch, request) for queue in watch.queues for request in queue]
         self.steps = [{"step": n, "time": at, "grants": dict(out.num_scheduled_tokens)} for n, at, out in in_flight]
@@ -67,4 +68,4 @@ class Snapshot:
                 state["tables"] = [[block.block_id for block in table] for table in state["tables"]]
                 yield {"kind": kind, "request": state}
         state = {"time": self.time, "step": self.step, "head": self.head, "steps": self.steps, "pause": self.pause}
-        yield {"kind": "snapshot", **state}
+        yield {"kind": "snapshot", "offload": self.offload, **state}

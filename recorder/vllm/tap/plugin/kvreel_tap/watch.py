@@ -13,6 +13,7 @@ from typing import Any
 
 from . import engine
 from .admission import Admission
+from .offload import OffloadWatch
 from .patch import Method, Patches, caller_with
 from .pool import Op, PoolWatch
 from .room import Room, add_growth
@@ -49,6 +50,13 @@ class Watch:
         self.pool = PoolWatch(scheduler, self.ops.append, fail)
         self.room = Room(scheduler, self.size) if self.predictable and self.pool.brief and not self.pool.pins else None
         self.admission = Admission(self.pool, self.ops, self.room)
+        tier = engine.cpu_tier(scheduler)
+        self.offload = None if tier is None else OffloadWatch(tier, fail)
+        # On the plain engine, a victim has hashed all that it may hit. On others it has not, so that is sent.
+        self.names_victims = engine.hashes(scheduler) and (self.rewinds or not self.pool.brief)
+        self.named: dict[str, int] = {}  # the hashes sent of each victim that admission last looked at
+        # Requests whose prompt's last hash covers a generated token. The CPU tier may use it before the pool does.
+        self.half_named: dict[str, Any] = {}
         # Of the current call to schedule:
         self.counters = (0, 0, 0)
         self.victims: list[str] = []
@@ -60,6 +68,8 @@ class Watch:
         for name in ("free", "pop_blocks_for_free"):
             self.patches.wrap(self.manager, name, self.on_free)
         self.admission.causes.install(self.patches, self.queues)
+        if self.offload is not None:
+            self.offload.install(self.patches)
         for queue in self.queues:
             self.patches.wrap(queue, "peek_request", self.admission.on_peek)
 
@@ -79,6 +89,8 @@ class Watch:
         counts = (self.free_queue.num_free_blocks, len(self.scheduler.running), sum(map(len, self.queues)))
         message = {"kind": kind, "ops": [*self.ops], "counts": counts}
         self.ops.clear()
+        if self.offload is not None and self.offload.news:
+            message["offload"] = self.offload.take()
         if self.endings:
             message["endings"], self.endings = self.endings, []
         if (shuffled := max(shuffled, self.window)) or any(map(len, self.earlier)):
@@ -100,6 +112,8 @@ class Watch:
             "hashes": request.block_hashes[:],
             "sketch": Prompt(request),
         }
+        if self.offload is not None and request.num_prompt_tokens % self.size < self.lookahead:
+            self.half_named[request.request_id] = request
         if self.tokens:
             media = [feature.identifier for feature in request.mm_features or ()]
             described["salt"] = (request.cache_salt, engine.find(request, "lora_request.lora_name"), media)
@@ -107,6 +121,8 @@ class Watch:
         return described
 
     def added(self, request: Any) -> Message:
+        if self.offload is not None:
+            self.offload.added(request)
         message = self.message("request")
         message["request"] = self.describe(request)
         return message
@@ -125,6 +141,11 @@ class Watch:
         passed, carried_on = len(considered) - len(grants), len(granted) - len(grants)
         if output.total_num_scheduled_tokens - sum(grants.values()) != carried_on or 1 in grants.values():
             grants = {id_: tokens for id_, tokens in granted.items() if tokens != 1}
+        if self.offload is not None:
+            self.offload.scheduled(output)
+            self.name_prompt_ends()
+        if self.names_victims and considered:
+            self.name_victims(considered)
         message = self.message("schedule", passed if passed > 1 else 0)
         message["counts_by_id"] = grants
         if self.admission.roomy:
@@ -138,6 +159,27 @@ class Watch:
         if message["counts"][2]:
             message["stop"] = self.admission.stop(output, bool(self.victims))
         return message
+
+    def name_victims(self, considered: dict[str, Any]) -> None:
+        earlier = self.named
+        self.named = {id_: len(r.block_hashes) for id_, r in considered.items() if r.num_output_tokens}
+        for id_, count in self.named.items():
+            if count != earlier.get(id_):
+                self.ops.append({"op": "identify", "id": id_, **self.generated_hashes(considered[id_])})
+
+    def name_prompt_ends(self) -> None:
+        for id_, request in [*self.half_named.items()]:
+            if request.is_finished():
+                del self.half_named[id_]
+            elif len(request.block_hashes) >= request.num_prompt_tokens // self.size:
+                self.ops.append({"op": "identify", "id": id_, **self.generated_hashes(self.half_named.pop(id_))})
+
+    def generated_hashes(self, request: Any) -> Op:
+        at = max(request.num_prompt_tokens - self.lookahead, 0) // self.size
+        return {"at": at, "hashes": request.block_hashes[at:]}
+
+    def changed(self) -> bool:
+        return bool(self.ops or (self.offload is not None and self.offload.news))
 
     def completed(self, step: int, output: Any, results: Any) -> Message:
         message = self.message("complete")
@@ -163,8 +205,7 @@ class Watch:
             result = original(request, *args, **kwargs)
             try:
                 op = {"op": "finish", "id": request.request_id, "status": request.status._name_}
-                op["at"] = max(request.num_prompt_tokens - self.lookahead, 0) // self.size
-                op["hashes"] = request.block_hashes[op["at"] :]
+                op.update(self.generated_hashes(request))
                 self.ops.append(op)
                 if self.finds_stops and getattr(request.sampling_params, "stop", None):
                     self.endings.append((op, request))
@@ -188,7 +229,9 @@ class Watch:
             result = original(request, *args, **kwargs)
             self.pool.leaving = None
             try:
-                if result is not None:  # the blocks, which the scheduler will free once no step in flight uses them
+                # A result is the blocks, which the scheduler will free once no step in flight uses them. A window's table
+                # may have only null blocks, of whose freeing the pool hears nothing.
+                if result is not None or self.pool.windowed:
                     self.ops.append({"op": "hold", "id": request.request_id})
                 if request.status._name_ == "RUNNING":
                     self.victims.append(request.request_id)
