@@ -49,6 +49,39 @@ func releaseFixtures(t *testing.T) (names []string) {
 	return names
 }
 
+func TestFirstTapBeyondThePlainEngine(t *testing.T) {
+	for _, name := range []string{"swa", "mamba", "mamba_off", "two_block_sizes"} {
+		if a, steps := rerunFile(t, "engine/"+name, "", nil); a.Difference != nil || a.Refusal != "" || a.Compared != steps {
+			t.Errorf("%s: %s %s", name, a.Verdict(), a.Refusal)
+		}
+	}
+	checkpoints := func(h *event.Header) { h.Groups[1].CheckpointAlignment = 1 }
+	for _, c := range []struct {
+		name, want string
+		change     func(*event.Header)
+	}{{"eagle", "hashes look ahead", nil}, {"mamba", "checkpoints", checkpoints}} {
+		if a, _ := rerunFile(t, "engine/"+c.name, "", c.change); a.Difference != nil || !strings.Contains(a.Refusal, c.want) {
+			t.Errorf("%s: want a refusal with %q: %s %s", c.name, c.want, a.Verdict(), a.Refusal)
+		}
+	}
+	if a, _ := rerunFile(t, "engine/mamba", "", func(h *event.Header) { checkpoints(h); h.Tap = 3 }); a.Difference == nil {
+		t.Errorf("a tap that records checkpoints has no such excuse: %s %s", a.Verdict(), a.Refusal)
+	}
+}
+
+// The recording has the default interval, so it differs if a header with none is read as None.
+func TestAbsentRetentionInterval(t *testing.T) {
+	for tap, dense := range map[int]bool{0: false, 2: true, 3: true} {
+		a, _ := rerunFile(t, "engine/swa", "", func(h *event.Header) {
+			h.Tap = tap
+			delete(h.Settings.Other, "prefix_cache_retention_interval")
+		})
+		if (a.Difference != nil) != dense || a.Refusal != "" {
+			t.Errorf("tap %d: %s %s", tap, a.Verdict(), a.Refusal)
+		}
+	}
+}
+
 func TestRecordingsOfEveryKindOfReleaseAgree(t *testing.T) {
 	for _, name := range append(releaseFixtures(t), "engine/server-0.18.1", "engine/server-0.19.1", "releases/simulated-0.10.2-watermark") {
 		a, steps := rerunFile(t, name, "", nil)

@@ -25,6 +25,7 @@ var scenes = []struct {
 	want               string
 	other              settings // among the header's other settings
 	simulated          bool     // the simulator has all that it uses, and must agree
+	skipped            int      // at all but that many steps
 }{
 	{
 		name: "lora", other: settings{"max_loras": 1.0},
@@ -43,10 +44,16 @@ var scenes = []struct {
 		name: "throttle", since: "0.35.0", other: settings{"prefill_schedule_interval": 4.0},
 		want: "+a | prefill_schedule_interval(b) | +b",
 	},
-	{name: "mamba", since: "0.35.0", want: "+a mamba_state(b) | +b"},
-	{name: "mamba_off", since: "0.35.0", want: "+a"},
+	{name: "mamba", since: "0.35.0", simulated: true, want: "+a mamba_state(b) | +b"},
+	{name: "mamba_off", since: "0.35.0", simulated: true, want: "+a"},
 	{name: "pipeline", since: "0.35.0", other: settings{"pp_microbatch_min_tokens": 16.0}, want: "+a pp_microbatch(b) | +b"},
 	{name: "eagle", since: "0.35.0", other: settings{"num_hash_lookahead_tokens": 1.0}, want: "+a +b"},
+	{name: "short_drafts", since: "0.35.0", simulated: true, skipped: 1, want: "a:grammar | +a"},
+	{
+		name: "tier_reset", since: "0.35.0", simulated: true, other: settings{"kv_offload_chunks": 16.0},
+		want: "+a | b:remote_kv passed_over(b) | b: +b | +c",
+	},
+	{name: "tier_options", since: "0.35.0", other: settings{"kv_offloading_options": "eviction_policy"}, want: "+a"},
 	{name: "transfer", want: "a:remote_kv passed_over(a) | +a"},
 	{name: "load_limit", since: "0.35.0", want: "a:remote_kv kv_load_limit(b) | +a b:remote_kv passed_over(b) | +b"},
 	{name: "slow_lookup", want: "a:kv_lookup passed_over(a) | +a"},
@@ -89,7 +96,7 @@ func TestVLLMCauses(t *testing.T) {
 					sum.wantNoFaults(t)
 					wantExplained(t, s.name, paths[at])
 					if s.simulated {
-						wantSimulatorAgrees(t, paths[at])
+						wantSimulatorAgrees(t, paths[at], s.skipped)
 					}
 					h := sum.header
 					if h.GuessesCauses() || h.Settings.BlockSize != 4 || sum.seen["gap"] > 0 || sum.Finished != sum.Requests {
@@ -106,7 +113,7 @@ func TestVLLMCauses(t *testing.T) {
 	}
 }
 
-func wantSimulatorAgrees(t *testing.T, path string) {
+func wantSimulatorAgrees(t *testing.T, path string, skipped int) {
 	t.Helper()
 	var rerun *experiment.Rerun
 	sum := fold(t, path, func(e *event.Event, s *state.State) {
@@ -122,7 +129,7 @@ func wantSimulatorAgrees(t *testing.T, path string) {
 		}
 	})
 	rerun.Finish(0)
-	if rerun.Difference != nil || rerun.Compared != sum.Steps {
+	if rerun.Difference != nil || rerun.Compared != sum.Steps-skipped {
 		t.Errorf("the simulator agrees on %d of %d steps: %+v", rerun.Compared, sum.Steps, rerun.Difference)
 	}
 }

@@ -136,7 +136,7 @@ func TestVLLMLaunch(t *testing.T) {
 				compareSeeking(t, path)
 				wantPrivate(t, path)
 				wantEndings(t, path, told)
-				wantSimulatorAgrees(t, path)
+				wantSimulatorAgrees(t, path, 0)
 			})
 		}
 	}

@@ -12,7 +12,7 @@ from rig import Rig  # noqa: E402
 from vllm.config import KVTransferConfig, LoRAConfig, SpeculativeConfig  # noqa: E402
 from vllm.lora.request import LoRARequest  # noqa: E402
 from vllm.multimodal.inputs import MultiModalFeatureSpec, PlaceholderRange  # noqa: E402
-from vllm.v1.outputs import KVConnectorOutput  # noqa: E402
+from vllm.v1.outputs import DraftTokenIds, KVConnectorOutput  # noqa: E402
 from vllm.v1.request import RequestStatus  # noqa: E402
 
 SETTINGS = {
@@ -49,6 +49,39 @@ class Stage(Rig):
         for _ in range(100):
             if self.scheduler.get_num_unfinished_requests():
                 self.step()
+
+
+def short_drafts():
+    """The scheduler gets from none to all of the drafts, as it does when a grammar trims them."""
+    drafter = {"method": "ngram", "num_speculative_tokens": 3}
+    stage = Stage(speculative_config=drafter, draft_acceptance_rate=0.5)
+    request = stage.make("a", output=20)
+    request.status = RequestStatus.WAITING_FOR_STRUCTURED_OUTPUT_GRAMMAR
+    stage.scheduler.add_request(request)
+    request.status = RequestStatus.WAITING
+    for drafts in itertools.islice(itertools.cycle(range(4)), 20):
+        if not request.is_finished():
+            stage.step()
+            stage.scheduler.update_draft_token_ids(DraftTokenIds(["a"], [[1] * drafts]))
+
+
+def tier_reset():
+    """The second request loads the first one's prompt. The third would too, but for the reset."""
+    stage = Stage(kv_offload_chunks=16)
+    for name in "abc":
+        stage.add(name, prompt=9, blocks=[1, 2, 3])
+        while stage.busy():
+            stage.step()
+        assert stage.scheduler.reset_prefix_cache(reset_connector=name == "b")
+
+
+def tier_options():
+    def adapt(config, _):
+        config.kv_transfer_config.kv_connector_extra_config.update(eviction_policy="arc", offload_prompt_only=True)
+
+    stage = Stage(adapt, kv_offload_chunks=16)
+    stage.add("a")
+    stage.drain()
 
 
 def lora():
