@@ -43,6 +43,8 @@ func (u *unknowns) note(op *event.Op, blocks []int32) {
 		if op.Reason == event.BlockedGrammar {
 			u.structured[op.Req] = true
 		}
+	case event.OpFinish:
+		delete(u.structured, op.Req)
 	}
 }
 
@@ -106,7 +108,7 @@ func (u *unknowns) doubt(req *rerunRequest) {
 func (r *Rerun) retire(req *rerunRequest) {
 	u := &r.unknown
 	delete(r.requests, req.Handle)
-	if delete(u.structured, req.Handle); !req.doubted {
+	if !req.doubted {
 		return
 	}
 	if u.doubted--; r.hasMamba() {

@@ -51,7 +51,7 @@ var scenes = []struct {
 	{name: "short_drafts", since: "0.35.0", simulated: true, skipped: 1, want: "a:grammar | +a"},
 	{
 		name: "tier_reset", since: "0.35.0", simulated: true, other: settings{"kv_offload_chunks": 16.0},
-		want: "+a | b:remote_kv passed_over(b) | b: +b | +c",
+		want: "+a | b:remote_kv passed_over(b) | +b | +c",
 	},
 	{name: "tier_options", since: "0.35.0", other: settings{"kv_offloading_options": "eviction_policy"}, want: "+a"},
 	{name: "transfer", want: "a:remote_kv passed_over(a) | +a"},
