@@ -188,6 +188,9 @@ var Simulate = define("simulate", func(j *job, args SimulateArgs) (Progress, err
 		}
 		return j.locked(func() error {
 			r.progress.Warnings, r.unchanged = figures.Warnings, unchanged
+			for _, assumed := range trial.Assumptions() {
+				r.progress.Warnings = append(r.progress.Warnings, forDialog(assumed, trial.Knobs()))
+			}
 			return nil
 		})
 	})

@@ -80,6 +80,9 @@ func (r *simulateResult) print(cmd *cobra.Command, asJSON bool) error {
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s requests, %s steps, %s preemptions, %s simulated\n",
 		printable(r.File), report.Count(r.Requests), report.Count(r.Steps), report.Count(r.Preemptions), report.Seconds(r.Seconds))
+	if r.LoadedPromptTokens > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "prompt tokens: %s hit in the pool, %s loaded from the CPU tier\n", report.Share(r.HitRate), report.Share(r.LoadedRate))
+	}
 	return nil
 }
 

@@ -46,6 +46,7 @@ The pool's size is held fixed unless it, or the hardware, is swept.
 ` + engineHelp() + "\n" + workloadHelp(),
 		Example: `  kvreel sweep gen:chat,sessions=300,rate=4 --max-num-seqs 16,64,256 --num-blocks 2000,8000 --slo ttft=500ms,tpot=20ms
   kvreel sweep gen:system-prompt --max-concurrency 1,8,32,128 --slo tpot=20ms
+  kvreel sweep events.jsonl.zst --kv-offloading-size 0,200
   kvreel sweep events.jsonl.zst --max-num-batched-tokens 2048,8192 --load 1,1.5,2 -o sweep.csv`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0]) },
@@ -156,6 +157,10 @@ func (c *sweepCommand) prepare(name string) (*experiment.WhatIf, error) {
 		if options.RequestRate > 0 { // whether turns follow decides which requests the rate is of
 			options.Clients = engine.Values
 		}
+		clients, limited := engine.Values[workload.MaxConcurrency]
+		options.ClosedLoop = limited && clients != "0" && !slices.ContainsFunc(c.axes, func(axis experiment.Axis) bool {
+			return axis.Setting == workload.MaxConcurrency && slices.Contains(axis.Values, "0")
+		})
 		c.workload.Options = options
 		return c.workload.load(name) // which shows its own progress
 	}

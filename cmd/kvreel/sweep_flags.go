@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,11 +20,8 @@ func (a axisFlag) Set(list string) error {
 	if i < 0 {
 		i, *a.axes = len(*a.axes), append(*a.axes, experiment.Axis{Setting: a.name})
 	}
-	axis, texts := &(*a.axes)[i], strings.Split(list, ",")
-	if strings.HasPrefix(list, "{") { // one of vLLM's JSON settings
-		texts = []string{list}
-	}
-	for _, text := range texts {
+	axis := &(*a.axes)[i]
+	for _, text := range splitValues(list) {
 		if text = strings.TrimSpace(text); text == "" {
 			return fmt.Errorf("a value is missing in %q", list)
 		}
@@ -35,4 +33,21 @@ func (a axisFlag) Set(list string) error {
 		}
 	}
 	return nil
+}
+
+// splitValues parts a list at its commas, but for those within one of vLLM's JSON settings.
+func splitValues(list string) (values []string) {
+	for more := true; more; {
+		object := 0 // the bytes of the JSON object that the list begins with
+		if strings.HasPrefix(strings.TrimSpace(list), "{") {
+			d := json.NewDecoder(strings.NewReader(list))
+			if d.Decode(new(json.RawMessage)) != nil {
+				return append(values, list) // the setting says what is wrong with it
+			}
+			object = int(d.InputOffset())
+		}
+		head, rest, found := strings.Cut(list[object:], ",")
+		values, list, more = append(values, list[:object]+head), rest, found
+	}
+	return values
 }

@@ -44,6 +44,7 @@ func figuresOf(h *history.History, s *Summary, within history.Range, short int32
 		// New figures go last, as scripts may read these by position.
 		named(figure.UrgentTTFT, Number(symptoms.UrgentTTFT.Mean())),
 		named(figure.WorstGap, Number(symptoms.WorstGap.Mean())),
+		named(figure.ReuseRate, s.ReuseRate),
 	}
 }
 
@@ -83,6 +84,9 @@ func CompareRanges(a *Analysis, inA Range, b *Analysis, inB Range) Comparison {
 	short := query.ShortPrompt(a.history)
 	later := figuresOf(b.history, &y, rangeB, short)
 	for i, f := range figuresOf(a.history, &x, rangeA, short) {
+		if f.Key == figure.ReuseRate.Key && !(x.LoadedPromptTokens > 0 || y.LoadedPromptTokens > 0) {
+			continue // it is the hit rate
+		}
 		if f.Value.Known() || later[i].Value.Known() {
 			c.Figures = append(c.Figures, c.judge(f, later[i].Value, obstacles))
 		}

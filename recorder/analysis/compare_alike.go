@@ -88,6 +88,7 @@ func overOtherRequests(x, y *Summary) (obstacles []obstacle) {
 		{"tpot_", "a TPOT", x.TPOT.Count, y.TPOT.Count},
 		{"e2e_", "an end-to-end time", x.E2E.Count, y.E2E.Count},
 		{figure.HitRate.Key, "a count of cached tokens", x.Requests - x.HitsUnknown, y.Requests - y.HitsUnknown},
+		{figure.ReuseRate.Key, "a count of cached tokens", x.Requests - x.HitsUnknown, y.Requests - y.HitsUnknown},
 	} {
 		if math.Abs(float64(ratio(kind.inA, x.Requests)-ratio(kind.inB, y.Requests))) > mostApart {
 			obstacles = append(obstacles, obstacle{func(f Figure) bool { return strings.HasPrefix(f.Key, kind.prefix) }, reason, fmt.Sprintf(

@@ -31,6 +31,12 @@ type Figures struct {
 	TPOT            analysis.Distribution `json:"tpot_s"`
 	E2E             analysis.Distribution `json:"e2e_s"`
 
+	// LoadedPromptTokens came from the CPU tier, and are not hits. LoadedRate is their share of the prompt tokens, and
+	// ReuseRate that and HitRate together.
+	LoadedPromptTokens int             `json:"loaded_prompt_tokens"`
+	LoadedRate         analysis.Number `json:"loaded_rate"`
+	ReuseRate          analysis.Number `json:"reuse_rate"`
+
 	// Arrivals says in words which kind of arrival was used.
 	Arrivals string `json:"arrivals"`
 
@@ -69,6 +75,7 @@ func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress fu
 		Preemptions: summary.Preemptions, Duration: analysis.Number(max(event.Round(summary.Seconds), tally.Busy.To) - tally.Busy.From),
 		HitRate: analysis.Number(tally.HitRate()), RequestRate: analysis.Number(tally.RequestRate()), TokenThroughput: analysis.Number(tally.TokenRate()),
 		TTFT: describe(&tally.TTFT), TPOT: describe(&tally.TPOT), E2E: describe(&tally.E2E), busy: tally.Busy,
+		LoadedPromptTokens: tally.LoadedTokens, LoadedRate: analysis.Number(tally.LoadedRate()), ReuseRate: analysis.Number(tally.ReuseRate()),
 	}
 	f.Arrivals = s.Workload.DescribeClients(*cmp.Or(s.Clients, &s.Workload.Clients))
 	if f.Rejected > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
@@ -58,6 +59,7 @@ type SweepRow struct {
 // SweepResult is how one combination fared.
 type SweepResult struct {
 	NumBlocks   int             `json:"num_blocks"`
+	BlockSize   int             `json:"block_size"`
 	ArrivalRate analysis.Number `json:"arrival_rate"` // requests a second; unknown if they come at once or at steps, or react
 	Figures
 	// Attainment is the share of requests that meet every limit, and Goodput how many of those finish in a second.
@@ -67,6 +69,8 @@ type SweepResult struct {
 	// If Unbounded, that still held at the highest rate tried, as it does for a workload that is too small.
 	MaxRate   analysis.Number `json:"max_arrival_rate"`
 	Unbounded bool            `json:"max_arrival_rate_unbounded"`
+
+	offloads bool
 }
 
 // Sweep checks every combination, and returns them ready to Run. One that cannot run becomes a row with an
@@ -127,8 +131,8 @@ func (s *Sweep) describe(w *WhatIf) {
 	s.Timing = first.Cost.Name
 	for _, row := range s.valid() { // such as a setting that the release lacks, or a newer release than is known
 		for _, note := range row.trial.Config.Notes {
-			if !slices.Contains(first.Notes, note) && !slices.Contains(s.Notes, note+".") {
-				s.Notes = append(s.Notes, note+".")
+			if !slices.Contains(first.Notes, note) && !slices.Contains(s.Notes, sentence(note)) {
+				s.Notes = append(s.Notes, sentence(note))
 			}
 		}
 	}
@@ -167,7 +171,11 @@ func (s *Sweep) Run(ctx context.Context) error {
 	s.total.Store(requests * int64(len(rows)+usualProbes*len(searches)))
 	for _, row := range rows {
 		unknown := analysis.Unknown()
-		row.SweepResult = &SweepResult{NumBlocks: row.trial.Config.NumBlocks, ArrivalRate: unknown, Attainment: unknown, Goodput: unknown, MaxRate: unknown}
+		c := row.trial.Config
+		row.SweepResult = &SweepResult{
+			NumBlocks: c.NumBlocks, BlockSize: c.BlockSize, offloads: c.OffloadChunks > 0,
+			ArrivalRate: unknown, Attainment: unknown, Goodput: unknown, MaxRate: unknown,
+		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -188,7 +196,9 @@ func (s *Sweep) Run(ctx context.Context) error {
 func sameEngine(rows []*SweepRow) (groups [][]*SweepRow) {
 	places := map[string]int{}
 	for _, row := range rows {
-		key := fmt.Sprint(row.trial.Config.Config, row.trial.Config.Cost)
+		settings := maps.Clone(row.Settings)
+		delete(settings, Load)
+		key := fmt.Sprint(settings)
 		if _, ok := places[key]; !ok {
 			places[key], groups = len(groups), append(groups, nil)
 		}

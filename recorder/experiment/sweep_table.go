@@ -32,6 +32,7 @@ func (s *Sweep) columns() []sweepColumn {
 	first := s.valid()[0]
 	all := []sweepColumn{
 		{"num_blocks", only("blocks", func(r row) bool { return r.NumBlocks != first.NumBlocks }), count, func(r row) number { return number(r.NumBlocks) }},
+		{"block_size", only("of tokens", func(r row) bool { return r.BlockSize != first.BlockSize }), count, func(r row) number { return number(r.BlockSize) }},
 		{"arrival_rate", only("arrivals", func(r row) bool { return r.ArrivalRate.Known() && r.ArrivalRate != first.ArrivalRate }), rate,
 			func(r row) number { return r.ArrivalRate }},
 		{"requests", "", count, func(r row) number { return number(r.Requests) }},
@@ -50,6 +51,7 @@ func (s *Sweep) columns() []sweepColumn {
 		{"e2e_p50_s", "", seconds, func(r row) number { return r.E2E.P50 }},
 		{"e2e_p99_s", "", seconds, func(r row) number { return r.E2E.P99 }},
 		{"hit_rate", "hit rate", share, func(r row) number { return r.HitRate }},
+		{"loaded_rate", only("loaded", func(r row) bool { return r.offloads }), share, func(r row) number { return r.LoadedRate }},
 		{"preemptions", "preempted", count, func(r row) number { return number(r.Preemptions) }},
 		{"slo_attainment", only("in SLO", func(r row) bool { return r.Attainment.Known() }), share, func(r row) number { return r.Attainment }},
 		{"goodput_per_s", only("goodput", func(r row) bool { return r.Goodput.Known() }), rate, func(r row) number { return r.Goodput }},
@@ -66,9 +68,13 @@ const maxRateKey = "max_arrival_rate"
 
 // WriteCSV writes a line for each row. An unknown figure is empty, and an unbounded rate is "inf".
 func (s *Sweep) WriteCSV(w io.Writer) error {
-	// Scripts may read columns by position, so these two are there only when they count something, and then last.
-	rare := func(c sweepColumn) bool { return c.key == "clipped" || c.key == "aborted" }
+	// Scripts may read columns by position, so these are there only when they say something, and then last.
+	place := func(c sweepColumn) int {
+		return slices.Index([]string{"clipped", "aborted", "loaded_rate", "block_size"}, c.key)
+	}
+	rare := func(c sweepColumn) bool { return place(c) >= 0 }
 	columns, header := slices.DeleteFunc(s.columns(), func(c sweepColumn) bool { return rare(c) && c.heading == "" }), s.cells(nil)
+	slices.SortStableFunc(columns, func(a, b sweepColumn) int { return place(a) - place(b) })
 	at := len(header)
 	for _, c := range columns {
 		header = append(header, c.key)

@@ -13,6 +13,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/sim"
+	"github.com/kvreel/kvreel/recorder/sim/timing"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -23,8 +24,13 @@ const Load = "load"
 // clientSettings are the others.
 var clientSettings = []string{workload.MaxConcurrency, workload.SelfTimed, workload.FollowTurns, workload.ThinkTime}
 
-// hardware lists the settings that step times fitted to a recording cannot follow.
-var hardware = []string{"gpu", "model", "tensor_parallel_size", "kv_cache_dtype"}
+// hardware lists the settings that step times fitted to a recording cannot follow, but for an FP8 cache of a known model.
+var hardware = []string{"gpu", "model", "tensor_parallel_size", cacheType}
+
+const (
+	cacheType      = "kv_cache_dtype"
+	offloadSetting = "kv_offloading_size"
+)
 
 // WhatIf is a workload, and the engine that it ran on, ready to be run again with other settings.
 // Its methods are safe for concurrent use.
@@ -126,6 +132,12 @@ func firstHardware(values map[string]string) string {
 func (w *WhatIf) fit(ctx context.Context, seen *Measurements, o *WhatIfOptions) error {
 	h := w.Workload.Header
 	config, err := sim.Configure(w.Workload, sim.Options{})
+	// The first tap did not record a CPU tier's size. The steps can be fitted without it, if the caller gives one.
+	_, sized := o.Engine.Values[offloadSetting]
+	tierUnknown := err != nil && sized
+	if tierUnknown {
+		config, err = sim.Configure(w.Workload, sim.Options{Values: map[string]string{offloadSetting: "0"}})
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", w.Workload.Name, err)
 	}
@@ -159,6 +171,10 @@ func (w *WhatIf) fit(ctx context.Context, seen *Measurements, o *WhatIfOptions) 
 		w.notef("The workload was changed as it was read, so it is not compared with the recording.")
 		return nil
 	}
+	if tierUnknown {
+		w.notef("The recording does not say how large its CPU tier was, so no simulation is compared with it.")
+		return nil
+	}
 	unchanged, err := w.trial(sim.Options{Timing: w.engine.Timing}, nil)
 	if err == nil {
 		w.Fidelity, err = seen.compare(ctx, unchanged, o.stage("running the unchanged settings"))
@@ -168,10 +184,46 @@ func (w *WhatIf) fit(ctx context.Context, seen *Measurements, o *WhatIfOptions) 
 
 // Trial checks some changes, given as text by the names of Knobs, and returns the run that they make.
 func (w *WhatIf) Trial(changes map[string]string) (*Trial, error) {
-	if name := firstHardware(changes); name != "" && w.fitted {
+	switch name := firstHardware(changes); {
+	case name == "" || !w.fitted:
+		return w.trial(w.engine, changes)
+	case name == cacheType && changes[name] == "fp8" && w.knowsModel():
+		return w.trialInFP8(changes)
+	default:
 		return nil, fmt.Errorf("%s cannot change, since the step times are fitted to the recording's own hardware", name)
 	}
-	return w.trial(w.engine, changes)
+}
+
+// knowsModel reports whether the recording's model is a preset, so that the fit could tell reading the cache from the rest.
+func (w *WhatIf) knowsModel() bool {
+	_, err := timing.FindModel(w.Workload.Header.Model)
+	return err == nil
+}
+
+// trialInFP8 keeps the pool's bytes, since those of the recording's GPU may be unknown.
+func (w *WhatIf) trialInFP8(changes map[string]string) (*Trial, error) {
+	others := maps.Clone(changes)
+	delete(others, cacheType)
+	before, err := w.trial(w.engine, others)
+	if err != nil {
+		return nil, err
+	}
+	sized := maps.Clone(changes)
+	sized["num_blocks"] = strconv.Itoa(before.Config.NumBlocks)
+	after, err := w.trial(w.engine, sized)
+	if err != nil || changes["num_blocks"] != "" {
+		return after, err
+	}
+	// A block halves at most. Beside Mamba layers it keeps about its bytes, and holds more tokens.
+	growth := float64(before.Config.Layout.BlockBytes) / float64(after.Config.Layout.BlockBytes)
+	if !(growth >= 0.8 && growth <= 2.1) {
+		return nil, fmt.Errorf("%s cannot change, since the recording's blocks are not of the size that its model gives", cacheType)
+	}
+	sized["num_blocks"] = strconv.Itoa(min(int(float64(before.Config.NumBlocks)*growth), event.MaxBlocks))
+	if after, err = w.trial(w.engine, sized); err == nil {
+		after.changes = maps.Clone(changes)
+	}
+	return after, err
 }
 
 func (w *WhatIf) trial(o sim.Options, changes map[string]string) (*Trial, error) {

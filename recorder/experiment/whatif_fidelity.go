@@ -89,6 +89,9 @@ func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress f
 	}
 	f.Rows = append(f.Rows, tails.Rows...)
 	f.add(figure.HitRate.Key, "hit rate", analysis.UnitShare, analysis.Number(recorded.HitRate()), figures.HitRate)
+	if recorded.LoadedTokens+figures.LoadedPromptTokens > 0 {
+		f.add(figure.ReuseRate.Key, "prompt tokens hit or loaded", analysis.UnitShare, analysis.Number(recorded.ReuseRate()), figures.ReuseRate)
+	}
 	if m.workload.Header.Source != event.Observed {
 		label := "preemptions"
 		if m.interruptions.ResetPreemptions > 0 {
@@ -127,6 +130,8 @@ func (f *Fidelity) judge(unchanged *Figures) {
 			}
 		case row.Key == figure.HitRate.Key && !(apart <= closeHitRate):
 			far = append(far, fmt.Sprintf("a hit rate of %s where the recording has %s", got, want))
+		case row.Key == figure.ReuseRate.Key && !(apart <= closeHitRate):
+			far = append(far, fmt.Sprintf("%s of prompt tokens hit or loaded where the recording has %s", got, want))
 		case row.Key == figure.Preemptions.Key:
 			larger := float64(max(row.Simulated, row.Recorded))
 			if apart > max(closePreemptions, closePreemptionShare*larger, closePreemptionsPerRequest*float64(unchanged.Requests)) {

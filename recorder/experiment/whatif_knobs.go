@@ -1,8 +1,10 @@
 package experiment
 
 import (
+	"fmt"
 	"strconv"
 
+	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
 	"github.com/kvreel/kvreel/recorder/workload"
@@ -12,7 +14,7 @@ import (
 type Knob struct {
 	Setting string   `json:"setting"` // its key among a trial's changes
 	Label   string   `json:"label"`
-	Value   string   `json:"value"`             // unchanged
+	Value   string   `json:"value"`             // unchanged; empty if it has none
 	Choices []string `json:"choices,omitempty"` // nil for a number
 	// Hardware says that the setting decides the step times, and the other settings' defaults.
 	Hardware bool `json:"hardware,omitempty"`
@@ -52,6 +54,7 @@ func (t *Trial) Knobs() []Knob {
 			})
 		}
 	}
+	knobs = append(knobs, featureKnobs(c)...)
 	if engine := t.whatIf.engine; engine.Timing != nil || engine.Model != nil {
 		return knobs
 	}
@@ -60,4 +63,32 @@ func (t *Trial) Knobs() []Knob {
 		Knob{Setting: "model", Label: "Model", Value: c.Profile.Model.Name, Choices: timing.ModelNames(), Hardware: true},
 		Knob{Setting: "tensor_parallel_size", Label: "GPUs that share the model", Value: strconv.Itoa(c.Profile.TensorParallelSize), Hardware: true},
 	)
+}
+
+// featureKnobs returns the settings that only the newest rules have.
+func featureKnobs(c *sim.Config) []Knob {
+	if c.Rules.Version != sched.Rules035.Version {
+		return nil
+	}
+	set := c.Header("").Settings.Other
+	text := func(setting, otherwise string) string {
+		if value, ok := set[setting]; ok {
+			return fmt.Sprint(value)
+		}
+		return otherwise
+	}
+	noSize := "0"
+	if c.OffloadChunks > 0 { // its blocks were recorded, and not its bytes
+		noSize = ""
+	}
+	const rate, retention = "draft_acceptance_rate", "prefix_cache_retention_interval"
+	knobs := []Knob{
+		{Setting: offloadSetting, Label: "CPU cache, in GiB (0: none)", Value: text(offloadSetting, noSize)},
+		{Setting: "num_speculative_tokens", Label: "Drafts in each decode (0: none)", Value: strconv.Itoa(c.Speculation.Drafts)},
+		{Setting: rate, Label: "Share of drafts accepted, from 0 to 1", Value: text(rate, "")},
+	}
+	if interval := text(retention, ""); interval != "" {
+		knobs = append(knobs, Knob{Setting: retention, Label: "Retention interval, in tokens (None: keep all)", Value: interval})
+	}
+	return knobs
 }

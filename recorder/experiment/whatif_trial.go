@@ -39,11 +39,33 @@ func (t *Trial) Header() *event.Header {
 	if w.Fidelity != nil {
 		notes = append([]string{w.Fidelity.Verdict}, notes...)
 	}
-	h.Note = strings.Join(notes, " ")
+	h.Note = strings.Join(slices.Concat(notes, t.Assumptions()), " ")
 	if source := w.Workload.Header; source != nil {
 		h.Model = cmp.Or(source.Model, h.Model) // the preset only gave the fit its shape
 	}
 	return h
+}
+
+// Assumptions says in sentences what the changes made the simulator assume, such as how many drafts are accepted.
+func (t *Trial) Assumptions() (sentences []string) {
+	var before []string
+	if unchanged, err := t.whatIf.Trial(nil); err == nil {
+		before = unchanged.Config.Notes
+	}
+	for _, note := range t.Config.Notes {
+		if !slices.Contains(before, note) {
+			sentences = append(sentences, sentence(note))
+		}
+	}
+	return sentences
+}
+
+// sentence gives a note its full stop, and its capital unless it begins with a name.
+func sentence(note string) string {
+	if rest, found := strings.CutPrefix(note, "the "); found {
+		note = "The " + rest
+	}
+	return note + "."
 }
 
 // Run simulates the trial until it ends, ctx is done or emit fails. Emit gets the events that follow Header, and

@@ -16,6 +16,8 @@ func BenchmarkRun(b *testing.B) {
 	} {
 		s := simulation(b, load.spec, workload.Options{}, map[string]string{"num_blocks": "30000", "max_num_seqs": "256"})
 		b.Run(load.name+"/loop", func(b *testing.B) { measure(b, s, nil) })
+		offloading := simulation(b, load.spec, workload.Options{}, map[string]string{"num_blocks": "30000", "max_num_seqs": "256", "kv_offloading_size": "200"})
+		b.Run(load.name+"/offloading", func(b *testing.B) { measure(b, offloading, nil) })
 		b.Run(load.name+"/recorded", func(b *testing.B) { measure(b, s, &store.Options{Compression: store.Zstd}) })
 	}
 }

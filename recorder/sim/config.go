@@ -28,6 +28,8 @@ type Config struct {
 	kvDtype     string
 	gpuNamed    bool // by the caller, the workload or a timing file
 	modelNamed  bool
+	// modelAssumed says that the workload ran on a model that is unknown, for which the default only stands in.
+	modelAssumed bool
 
 	drafter    string  // the speculative method
 	acceptance float64 // the share of drafts that are accepted
@@ -60,6 +62,7 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	if err := c.chooseRelease(v); err != nil {
 		return nil, err
 	}
+	c.checkModel(v, carried)
 	c.setDefaults()
 	if err := c.set(v); err != nil {
 		return nil, err
@@ -69,6 +72,9 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	}
 	if err := c.derive(v); err != nil {
 		return nil, err
+	}
+	if !c.hybrid() && v["prefix_cache_retention_interval"].carried { // it was another model's
+		c.RetentionInterval = 0
 	}
 	if err := c.sizeCPUTier(v); err != nil {
 		return nil, err

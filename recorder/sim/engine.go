@@ -44,6 +44,7 @@ type Outcome struct {
 	Reason                   string
 	Admitted                 bool
 	Cached                   int     // prompt tokens hit at its first admission
+	Loaded                   int     // and those loaded from the CPU tier
 	WorstGap                 float64 // the longest time between two of its tokens; 0 if it had fewer
 }
 
@@ -382,7 +383,7 @@ func (e *Engine) finished(j *job) {
 		cached, admitted := j.Cached()
 		e.OnFinish(Outcome{
 			Req: j.Handle, Place: e.paces[j.Handle-1].place, Arrival: j.arrival, FirstToken: j.firstToken, End: e.now, Generated: j.Generated(),
-			Reason: j.Reason(), Admitted: admitted, Cached: cached, WorstGap: e.paces[j.Handle-1].worstGap,
+			Reason: j.Reason(), Admitted: admitted, Cached: cached, Loaded: j.Loaded(), WorstGap: e.paces[j.Handle-1].worstGap,
 		})
 	}
 }

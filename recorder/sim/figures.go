@@ -10,7 +10,7 @@ func (s *Simulation) Figures(o Outcome) figure.Request {
 	asked := &s.Workload.Requests[o.Place]
 	r, end := figure.Arrived(o.Arrival, asked.InputLength), event.Round(o.End)
 	if o.Admitted {
-		r.CachedTokens = o.Cached
+		r.CachedTokens, r.Loaded = o.Cached, o.Loaded
 	}
 	if o.Generated > 0 { // a request whose last token came before its end was aborted, and has no TPOT
 		r.FirstToken, r.LastToken, r.GeneratedTokens = event.Round(o.FirstToken), end, o.Generated

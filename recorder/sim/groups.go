@@ -23,6 +23,14 @@ func (c *Config) carryGroups(v, carried values) error {
 		return err
 	}
 	hasMamba := slices.ContainsFunc(groups, isMamba)
+	sameType := cmp.Or(carried.text("kv_cache_dtype"), "auto") == cmp.Or(c.kvDtype, "auto")
+	if hasMamba && !sameType && !c.Stepped { // a block has as many tokens as take the bytes of a state
+		if !c.modelNamed || c.modelAssumed {
+			return fmt.Errorf("without --model, another kv_cache_dtype beside Mamba layers (their state decides the blocks) %w", ErrUnsupported)
+		}
+		v["model"], c.Layout = value{text: c.Profile.Model.Name}, &kvspec.Layout{Groups: groups}
+		return nil
+	}
 	was := cmp.Or(carried.number("block_size"), c.BlockSize)
 	cachedBefore := carried.text("enable_prefix_caching") != "false"
 	if hasMamba && (was != c.BlockSize || c.EnablePrefixCaching && !cachedBefore) {
@@ -37,8 +45,7 @@ func (c *Config) carryGroups(v, carried values) error {
 		}
 	}
 	c.Layout = &kvspec.Layout{Groups: groups}
-	if cmp.Or(carried.text("kv_cache_dtype"), "auto") == cmp.Or(c.kvDtype, "auto") && was > 0 &&
-		carried.text("tensor_parallel_size") == v.text("tensor_parallel_size") {
+	if sameType && was > 0 && max(carried.number("tensor_parallel_size"), 1) == c.Profile.TensorParallelSize {
 		c.Layout.BlockBytes = int64(carried.number("kv_block_bytes")) * int64(c.BlockSize) / int64(was)
 	}
 	return nil

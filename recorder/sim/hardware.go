@@ -52,6 +52,15 @@ func (c *Config) setGPU(gpu timing.GPU, fromFile bool) {
 	p.GPU, c.gpuNamed = gpu, true
 }
 
+// checkModel sets modelAssumed. A timing file always names a model: the default, if its fit was told of no other.
+func (c *Config) checkModel(v, carried values) {
+	if model, named := v["model"]; named && !model.carried || carried.text("model") == "" {
+		return
+	}
+	_, unknown := timing.FindModel(carried.text("model"))
+	c.modelAssumed = unknown != nil && c.Profile.Model.Name == timing.DefaultModel
+}
+
 // derive fills in the defaults that depend on other settings.
 func (c *Config) derive(v values) error {
 	p := &c.Profile

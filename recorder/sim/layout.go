@@ -23,6 +23,7 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 			return 0, err
 		}
 	}
+	replicated := e.GPUs > 1 && !slices.ContainsFunc(shape.Kinds(), func(m arch.Mixer) bool { return m.Latent == 0 })
 	var carried []kvspec.Group
 	if c.Layout != nil {
 		carried = c.Layout.Groups
@@ -31,8 +32,8 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 		own, err := shape.Layout(e)
 		// The layers are spread over the groups that there are: one, say, if the hybrid cache manager was off.
 		blockBytes = own.BlockBytes * int64(len(own.Groups)) / int64(len(carried))
-		if c.Layout.BlockBytes == 0 && c.modelNamed {
-			c.Layout.BlockBytes = blockBytes
+		if c.modelNamed && !c.modelAssumed {
+			c.Layout.BlockBytes, c.Layout.Replicated = cmp.Or(c.Layout.BlockBytes, blockBytes), replicated
 		}
 		return cmp.Or(c.Layout.BlockBytes, blockBytes), err
 	}
@@ -54,7 +55,7 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	layout.Replicated = e.GPUs > 1 && !slices.ContainsFunc(shape.Kinds(), func(m arch.Mixer) bool { return m.Latent == 0 })
+	layout.Replicated = replicated
 	if len(carried) == 0 {
 		carried = []kvspec.Group{{Kind: kvspec.FullAttention, BlockSize: c.BlockSize}}
 	}

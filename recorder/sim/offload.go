@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
 const offloadingConnector = "OffloadingConnector"
@@ -52,12 +53,21 @@ func (c *Config) sizeCPUTier(v values) error {
 	}
 	if c.OffloadChunks = v.number("kv_offload_chunks"); c.OffloadChunks == 0 {
 		if bytes == 0 {
-			return errors.New("kv_offloading_size needs the bytes of a block, which are unknown: name the model with --model")
+			return errors.New("kv_offloading_size needs the bytes of a block, which this workload does not say (kv_block_bytes): " +
+				"record it again with this kvreel's tap, or name the model with --model")
 		}
 		const page = 4096
 		if c.OffloadChunks = int(int64(c.offloadGiB*(1<<30)) / (copies * ((bytes + page - 1) / page * page))); c.OffloadChunks == 0 {
 			return fmt.Errorf("kv_offloading_size of %g GiB holds no block of %d bytes: raise it", c.offloadGiB, copies*bytes)
 		}
+	}
+	switch {
+	case c.Stepped:
+	case bytes == 0:
+		c.notef("the bytes of a block are unknown, so copies to and from the CPU tier are taken to need no time")
+	case c.hostGBs == 0:
+		c.notef("the link to CPU memory is assumed to carry %g GB/s each way for each GPU, one copy at a time and without slowing the steps, "+
+			"and a block to take %s bytes on each; --kv-offload-bandwidth gives another speed", hostBandwidth(c.Profile.GPU.Name), digits.Count(int(bytes)))
 	}
 	if c.hostGBs = cmp.Or(c.hostGBs, hostBandwidth(c.Profile.GPU.Name)); !(c.hostGBs >= 0.01 && c.hostGBs <= 1e6) {
 		return fmt.Errorf("kv_offload_bandwidth is %g: it must be from 0.01 to 1000000 GB/s", c.hostGBs)

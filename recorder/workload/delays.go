@@ -19,6 +19,9 @@ type delays struct {
 	given, needed bool // some row has a delay; and some row has nothing else to go by
 	onFirstTurn   bool
 	unknownWaits  int
+	// Rows whose delay is there with no value, and the turns that wait for no time because of their own.
+	null      map[int]bool
+	nullWaits int
 }
 
 // sent is a request that others may follow.
@@ -77,6 +80,15 @@ func (rd *reader) link(row input.Row, r *Request, hasTime bool) error {
 		earlier = []sent{last}
 	}
 	d.given, d.needed = d.given || waits(row), d.needed || !hasTime && earlier != nil
+	if row.Has(delayNames...) && row.Get(delayNames...).Empty() {
+		if d.null == nil {
+			d.null = map[int]bool{}
+		}
+		d.null[r.Row] = true
+		if earlier != nil {
+			d.nullWaits++
+		}
+	}
 	d.onFirstTurn = d.onFirstTurn || !continues && delay > 0
 	if !rd.timed && delay > 0 {
 		d.own[r.Row] = delay
@@ -128,13 +140,20 @@ func (rd *reader) settleDelays() {
 		w.notef("first turns have delays, so each delay is taken to come after its own row, as in GenAI-Perf; " +
 			"unlike there, no history is added to a prompt")
 		latest := map[string]*Request{}
+		d.nullWaits = 0
 		for i := range w.Requests {
 			r := &w.Requests[i]
 			if last := latest[r.Session]; last != nil && r.After != nil {
 				r.After.Think = d.own[last.Row]
 				r.Arrival = last.assumedEnd() + r.After.Think
+				if d.null[last.Row] {
+					d.nullWaits++
+				}
 			}
 			latest[r.Session] = r
 		}
+	}
+	if d.nullWaits > 0 && (d.given || rd.timed) {
+		w.notef("the delay before %s is null or blank, and counts as 0; --think-time gives every turn one", count(d.nullWaits, "turn"))
 	}
 }

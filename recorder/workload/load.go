@@ -27,6 +27,8 @@ type Options struct {
 
 	// Clients holds settings as text, by the names MaxConcurrency, SelfTimed, FollowTurns and ThinkTime.
 	Clients map[string]string
+	// ClosedLoop says that the caller will limit the clients itself, so that a trace needs no times.
+	ClosedLoop bool
 
 	// FileOrder leaves rows unsorted. Limit then takes the file's first rows, and times count from the first row's,
 	// so they may be negative.

@@ -332,7 +332,7 @@ func (rd *reader) noteAssumptions() {
 	_, limited := rd.options.Clients[MaxConcurrency]
 	guessedMilliseconds := rd.options.TimeUnit == "" && w.TimeUnit == "ms" && rd.format.expand == nil && !rd.delays.given
 	switch {
-	case !rd.timed && (rd.options.RequestRate > 0 || limited || w.Clients.MaxConcurrency > 0):
+	case !rd.timed && (rd.options.RequestRate > 0 || limited || rd.options.ClosedLoop || w.Clients.MaxConcurrency > 0):
 	case !rd.timed && w.Clients.FollowTurns:
 		w.notef("there are no times, so all sessions start at once; --request-rate spreads them")
 	case !rd.timed && rd.format.expand != nil:

@@ -31,12 +31,13 @@ func (w *WhatIf) Setup() work.Setup {
 	if other.setup != nil {
 		setup = *other.setup
 	}
+	if other.defaults { // another model may have other settings, such as a retention interval
+		assumed := slices.DeleteFunc(knobs, func(k experiment.Knob) bool { return !k.Hardware })
+		setup.Knobs = append(slices.DeleteFunc(slices.Clone(setup.Knobs), func(k experiment.Knob) bool { return k.Hardware }), assumed...)
+		return setup
+	}
 	for i, knob := range knobs {
-		switch {
-		case knob.Hardware:
-		case other.defaults:
-			knobs[i] = setup.Knobs[i] // the worker lists the same settings on any hardware
-		case knob.Choices == nil:
+		if !knob.Hardware && knob.Choices == nil {
 			knobs[i].Value = ""
 		}
 	}

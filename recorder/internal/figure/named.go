@@ -18,6 +18,7 @@ var (
 	MeanE2E     = Name{"e2e_mean_s", "End to end, mean", "s", -1}
 	P99E2E      = Name{"e2e_p99_s", "End to end, p99", "s", -1}
 	HitRate     = Name{"hit_rate", "Hit rate", "share", 1}
+	ReuseRate   = Name{"reuse_rate", "Prompt tokens hit or loaded", "share", 1}
 	Preemptions = Name{"preemptions", "Preemptions", "count", -1}
 	Completions = Name{"completed", "Requests completed", "count", 1}
 )
@@ -28,6 +29,7 @@ var phrases = map[string]string{
 	MeanTPOT.Key: "mean TPOT", "tpot_p99_s": "p99 TPOT", "itl_p99_s": "p99 ITL", WorstGap.Key: "a request's longest gap between tokens",
 	MeanE2E.Key: "mean end-to-end time", P99E2E.Key: "p99 end-to-end time", "generated_tokens_per_s": "throughput",
 	HitRate.Key: "hit rate", Preemptions.Key: "preemptions", "recomputed_tokens": "recomputed tokens", Completions.Key: "completed requests",
+	ReuseRate.Key: "the share of prompt tokens hit or loaded",
 }
 
 // Phrase returns what a sentence calls the figure with that key. Every figure that can be better or worse has one.

@@ -50,6 +50,8 @@ type Request struct {
 	PromptTokens, GeneratedTokens       int
 	// CachedTokens is how much of the prompt was hit at the first admission, or -1 if that is unknown or never came.
 	CachedTokens int
+	// Loaded is how much more of it a KV connector supplied then, as from the CPU tier.
+	Loaded int
 	// Uncounted says that GeneratedTokens is only a lower bound: a stream's chunks, from a server that gave no count.
 	Uncounted bool
 }

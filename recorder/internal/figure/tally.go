@@ -12,7 +12,7 @@ type Tally struct {
 	TTFT, TPOT, E2E Sample
 	GeneratedTokens int
 	// The hit rate's parts cover the requests whose CachedTokens are known, and NoHitCount is the number of the others.
-	PromptTokens, CachedTokens, NoHitCount int
+	PromptTokens, CachedTokens, LoadedTokens, NoHitCount int
 	// Busy runs from the first arrival to the last end.
 	Busy Span
 }
@@ -30,6 +30,7 @@ func (t *Tally) Add(r Request) {
 	} else {
 		t.PromptTokens += r.PromptTokens
 		t.CachedTokens += r.CachedTokens
+		t.LoadedTokens += r.Loaded
 	}
 	t.Busy.Include(r.Arrival)
 	t.Busy.Include(r.End)
@@ -37,6 +38,14 @@ func (t *Tally) Add(r Request) {
 
 // HitRate is the share of prompt tokens that were found in the prefix cache, each request counted once.
 func (t *Tally) HitRate() float64 { return Ratio(float64(t.CachedTokens), float64(t.PromptTokens)) }
+
+// LoadedRate is the share of those prompt tokens that a KV connector supplied. They are not hits.
+func (t *Tally) LoadedRate() float64 { return Ratio(float64(t.LoadedTokens), float64(t.PromptTokens)) }
+
+// ReuseRate is the share that did not have to be computed: the hit and the loaded.
+func (t *Tally) ReuseRate() float64 {
+	return Ratio(float64(t.CachedTokens+t.LoadedTokens), float64(t.PromptTokens))
+}
 
 // RequestRate is the requests completed in a second of the busy time.
 func (t *Tally) RequestRate() float64 { return t.Busy.Rate(t.Endings[Completed]) }

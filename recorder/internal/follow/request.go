@@ -14,9 +14,8 @@ type Request struct {
 	Name   string // event.Request.Name, or the client's id
 	// Start is its arrival or, if that is unknown, when it was first seen. A request belongs to the range that has this.
 	Start float64
-	// Admitted is the time of its first admission, or NaN if that was not seen. Loaded tokens came from a KV connector.
+	// Admitted is the time of its first admission, or NaN if that was not seen.
 	Admitted float64
-	Loaded   int
 	// Status is its finish reason or, once the Follower is closed, what it was doing when the recording stopped.
 	Status string
 	// Left is when it left the engine, or NaN. After a stop string, that is later than its End.
@@ -98,8 +97,9 @@ func FromLife(l *event.Life, h *event.Header) *Request {
 	}
 	r := &Request{
 		Request: figure.Arrived(l.Start, l.PromptLen), Handle: l.Req, Start: l.Start,
-		Admitted: orNaN(l.Admitted), Loaded: min(l.Loaded, l.PromptLen), Status: l.Status, maxTokens: l.MaxTokens,
+		Admitted: orNaN(l.Admitted), Status: l.Status, maxTokens: l.MaxTokens,
 	}
+	r.Loaded = min(l.Loaded, l.PromptLen)
 	r.FirstToken, r.LastToken, r.GeneratedTokens = orNaN(l.FirstToken), orNaN(l.LastToken), l.Generated
 	if l.Unseen {
 		r.Arrival = math.NaN()

@@ -36,6 +36,7 @@ type Request struct {
 
 	reason    string // why it ends at endAt
 	cached    int    // prompt tokens hit at its first admission
+	loaded    int    // and those loaded from the CPU tier
 	admitted  bool   // at least once
 	preempted bool   // at least once
 	padded    bool   // its drafts only fill a step up to the size of the others
@@ -57,6 +58,9 @@ func (r *Request) Generated() int { return r.kv.Tokens - r.PromptLen }
 
 // Cached returns the prompt tokens that it hit in the pool at its first admission, and whether it has been admitted.
 func (r *Request) Cached() (tokens int, admitted bool) { return r.cached, r.admitted }
+
+// Loaded returns the prompt tokens that it had loaded from the CPU tier at its first admission.
+func (r *Request) Loaded() int { return r.loaded }
 
 // Finished reports whether the request has ended, for any reason.
 func (r *Request) Finished() bool { return r.status == finished }

@@ -325,7 +325,7 @@ func (s *Scheduler) noteAdmission(r *Request, hit int) int {
 		s.count(r, hit)
 	}
 	if !r.admitted {
-		r.admitted, r.cached = true, hit
+		r.admitted, r.cached, r.loaded = true, hit, max(r.kv.Computed-hit, 0)
 	}
 	return hit
 }

@@ -21,7 +21,8 @@ func Outcome(h *history.History, r *history.Request) follow.Request {
 	if r.Later != nil {
 		return *r.Later
 	}
-	o := follow.Request{Request: h.Figures(r), Start: r.Start(), Admitted: math.NaN(), Loaded: int(r.Loaded), Status: Status(h, r)}
+	o := follow.Request{Request: h.Figures(r), Start: r.Start(), Admitted: math.NaN(), Status: Status(h, r)}
+	o.Loaded = int(r.Loaded)
 	if r.Counted && !h.Observed() {
 		o.Admitted = r.Admitted
 	}
