@@ -14,7 +14,7 @@ import (
 // Connector is the CPU tier, and the transfers between it and the pool.
 type Connector struct {
 	cache  *kvcache.Manager
-	tier   tier
+	tier   *tier
 	groups []group
 	// Lookups go through full attention first, and then through the other groups, the widest window first.
 	order, windows []int
@@ -31,6 +31,9 @@ type Connector struct {
 	takenAt []int
 
 	out event.Offload
+
+	offers, missing []offer // scratch
+	evicted         []*chunk
 }
 
 type group struct {
@@ -48,8 +51,8 @@ type job struct {
 type Request struct {
 	*kvcache.Sequence
 	groups    []progress
-	rank      int // its place in the order in which requests first used the tier
-	jobs      int // in flight
+	claim     claim // open from its first use of the tier
+	jobs      int   // in flight
 	localHit  int
 	scheduled bool // since its latest lookup
 	stored    bool // it has offered the whole of its prompt
@@ -72,7 +75,7 @@ type placed struct {
 
 // New returns a connector with an empty tier of that many chunks.
 func New(chunks int, cache *kvcache.Manager) *Connector {
-	c := &Connector{cache: cache, tier: tier{capacity: chunks, chunks: map[key]*chunk{}}, lastJob: -1, step: 1}
+	c := &Connector{cache: cache, tier: newTier(chunks, len(cache.Groups)), lastJob: -1, step: 1}
 	c.live, c.jobs = map[int]*Request{}, map[int]*job{}
 	var fullSizes []int
 	for i, spec := range cache.Groups {
@@ -126,11 +129,11 @@ func (c *Connector) use(r *Request, group, i int, found *chunk) {
 	if p.used[i] {
 		return
 	}
-	if p.used[i] = true; r.rank == 0 {
-		r.rank = c.tier.nextRank()
+	if p.used[i] = true; !r.claim.isOpen() {
+		c.tier.open(&r.claim)
 	}
 	if found != nil {
-		c.tier.promote(found, r.rank, (i+1)*c.groups[group].BlockSize)
+		r.claim.promote(found, (i+1)*c.groups[group].BlockSize)
 	}
 }
 
@@ -143,9 +146,9 @@ func (c *Connector) start(j *job) {
 
 func named(list []event.Chunks, chunks []*chunk) []event.Chunks {
 	for _, c := range chunks {
-		i := slices.IndexFunc(list, func(other event.Chunks) bool { return other.Group == c.group })
+		i := slices.IndexFunc(list, func(other event.Chunks) bool { return other.Group == int(c.group) })
 		if i < 0 {
-			i, list = len(list), append(list, event.Chunks{Group: c.group})
+			i, list = len(list), append(list, event.Chunks{Group: int(c.group)})
 		}
 		list[i].IDs = list[i].IDs.Append(c.id)
 	}
@@ -173,7 +176,7 @@ func (c *Connector) Done(number int) (loaded int) {
 }
 
 // Used returns the number of chunks in the tier.
-func (c *Connector) Used() int { return len(c.tier.chunks) }
+func (c *Connector) Used() int { return c.tier.held }
 
 // Finish notes that r has ended. The next step settles its chunks.
 func (c *Connector) Finish(r *Request, aborted bool) {
@@ -216,18 +219,24 @@ func (c *Connector) EndStep(scheduled []*Request, states []kvcache.State, order 
 
 // refresh makes the chunks that r used the most recent, its first the most of all.
 func (c *Connector) refresh(r *Request) {
-	var used []offer
-	for group, p := range r.groups {
-		for i, isUsed := range p.used {
-			if isUsed {
-				used = append(used, c.offerOf(r, group, i))
+	for {
+		group, furthest := 0, 0
+		for i := range r.groups {
+			if end := len(r.groups[i].used) * c.groups[i].BlockSize; end >= furthest {
+				group, furthest = i, end
 			}
 		}
-	}
-	slices.SortStableFunc(used, byPosition)
-	for _, o := range slices.Backward(used) {
-		if o.found != nil {
-			c.tier.promote(o.found, c.tier.nextRank(), 0)
+		if furthest == 0 {
+			break
 		}
+		p := &r.groups[group]
+		last := len(p.used) - 1
+		if p.used[last] {
+			if found := c.tier.find(c.keyOf(r, group, last)); found != nil {
+				c.tier.renew(found)
+			}
+		}
+		p.used = p.used[:last]
 	}
+	r.claim.close()
 }

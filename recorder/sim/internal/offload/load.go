@@ -76,7 +76,7 @@ func (c *Connector) hitIn(r *Request, group, end int) (chunks int, stored bool) 
 	stored = true
 	if g.window == 0 {
 		for chunks = first; chunks < last; chunks++ {
-			found := c.tier.chunks[c.keyOf(r, group, chunks)]
+			found := c.tier.find(c.keyOf(r, group, chunks))
 			if found == nil {
 				break
 			}
@@ -86,7 +86,7 @@ func (c *Connector) hitIn(r *Request, group, end int) (chunks int, stored bool) 
 	}
 	inRow, wanted := 0, g.windowAt(end)
 	for i := last - 1; i >= first; i-- {
-		found := c.tier.chunks[c.keyOf(r, group, i)]
+		found := c.tier.find(c.keyOf(r, group, i))
 		if found == nil {
 			inRow, wanted, stored = 0, g.window, true
 			continue
@@ -115,7 +115,7 @@ func (c *Connector) beingLoaded(r *Request, end int) bool {
 			first = max(first, last-g.windowAt(end))
 		}
 		for i := first; i < last; i++ {
-			if found := c.tier.chunks[c.keyOf(r, group, i)]; found != nil && found.awaited {
+			if found := c.tier.find(c.keyOf(r, group, i)); found != nil && found.awaited {
 				return true
 			}
 		}
@@ -132,7 +132,7 @@ func (c *Connector) Load(r *Request, tokens int) {
 		first := (r.localHit + g.BlockSize - 1) / g.BlockSize
 		if skipped := slices.IndexFunc(blocks[first:], func(b int32) bool { return b != 0 }); skipped >= 0 {
 			for i := first + skipped; i < len(blocks); i++ {
-				found := c.tier.chunks[c.keyOf(r, group, i)]
+				found := c.tier.find(c.keyOf(r, group, i))
 				c.tier.pin(found)
 				found.loads, found.awaited = found.loads+1, true
 				c.use(r, group, i, found)

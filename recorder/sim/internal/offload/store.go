@@ -16,7 +16,7 @@ type offer struct {
 
 func (c *Connector) offerOf(r *Request, group, i int) offer {
 	k := c.keyOf(r, group, i)
-	return offer{k, i, (i + 1) * c.groups[group].BlockSize, c.tier.chunks[k]}
+	return offer{k, i, (i + 1) * c.groups[group].BlockSize, c.tier.find(k)}
 }
 
 func byPosition(a, b offer) int { return a.position - b.position }
@@ -56,7 +56,7 @@ func (c *Connector) store(r *Request, tokens int) {
 	if r.stored || !r.scheduled || c.tier.capacity == 0 {
 		return
 	}
-	var offers []offer
+	offers := c.offers[:0]
 	for group, g := range c.groups {
 		p := &r.groups[group]
 		end := min(min(tokens, r.PromptLen)/g.BlockSize, c.keyed(r, group))
@@ -67,6 +67,7 @@ func (c *Connector) store(r *Request, tokens int) {
 		}
 		p.offered = max(p.offered, end)
 	}
+	c.offers = offers
 	putOff := c.accept(r, offers)
 	for _, o := range putOff {
 		r.groups[o.group].offered = min(r.groups[o.group].offered, o.index)
@@ -96,7 +97,7 @@ func (c *Connector) storeStates(states []kvcache.State) {
 // accept starts to store those of the offers that the tier lacks. Where transfers pin too much of it, the first tokens
 // go in, and it returns the offers that must be made again.
 func (c *Connector) accept(r *Request, offers []offer) (putOff []offer) {
-	var missing []offer
+	missing := c.missing[:0]
 	for _, o := range offers {
 		if o.found == nil {
 			missing = append(missing, o)
@@ -105,15 +106,21 @@ func (c *Connector) accept(r *Request, offers []offer) (putOff []offer) {
 			c.use(r, o.group, o.index, o.found)
 		}
 	}
-	if len(missing) == 0 {
+	if c.missing = missing; len(missing) == 0 {
 		return nil
 	}
 	for _, o := range offers { // a request does not evict its own
 		if o.found != nil {
 			c.tier.pin(o.found)
-			defer c.tier.unpin(o.found)
 		}
 	}
+	defer func() {
+		for _, o := range offers {
+			if o.found != nil {
+				c.tier.unpin(o.found)
+			}
+		}
+	}()
 	if room := c.tier.room(); len(missing) > room {
 		putOff = slices.SortedStableFunc(slices.Values(missing), byPosition)[room:]
 		missing = slices.DeleteFunc(missing, func(o offer) bool {
@@ -123,11 +130,11 @@ func (c *Connector) accept(r *Request, offers []offer) (putOff []offer) {
 	if len(missing) == 0 {
 		return putOff
 	}
-	c.out.Evicted = named(c.out.Evicted, c.tier.evictFor(len(missing)))
-	j := &job{request: r}
-	for _, o := range missing {
-		fresh := &chunk{key: o.key, rank: r.rank, position: o.position, storing: true, place: -1}
-		c.tier.chunks[o.key], j.chunks = fresh, append(j.chunks, fresh)
+	c.evicted = c.tier.evictFor(len(missing), c.evicted[:0])
+	c.out.Evicted = named(c.out.Evicted, c.evicted)
+	j := &job{request: r, chunks: make([]*chunk, len(missing))}
+	for i, o := range missing {
+		j.chunks[i] = c.tier.add(o.key, &r.claim, o.position)
 	}
 	c.start(j)
 	return putOff
