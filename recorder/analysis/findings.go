@@ -23,6 +23,7 @@ const (
 	DuplicatePrefill  = findings.DuplicatePrefill
 	PriorityInversion = findings.PriorityInversion
 	HeldBack          = findings.HeldBack
+	WastedDrafts      = findings.WastedDrafts
 )
 
 // Finding is something that cost requests time, and what bears on it.

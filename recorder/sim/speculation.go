@@ -23,6 +23,10 @@ func (v values) unpackSpeculativeConfig() error {
 	if delete(v, "speculative_config"); !given || config.text == "" {
 		return nil
 	}
+	if config.text == "None" {
+		v["num_speculative_tokens"] = value{"0", config.carried}
+		return nil
+	}
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(config.text), &fields); err != nil {
 		return fmt.Errorf(`speculative_config must be JSON, such as {"method": "eagle3", "num_speculative_tokens": 3}: %w`, err)

@@ -48,6 +48,7 @@ type recording struct {
 	outlived           int // those that ended after a cut did
 	rows               int
 	interruptions      follow.Interruptions
+	drafts             follow.Drafts
 	// Where the header has Clients: why each request was sent, by row, and the row of each handle.
 	causes map[int]event.Cause
 	rowOf  map[int]int
@@ -99,7 +100,7 @@ func (rd *reader) readRecording() error {
 	rec.restoreClients()
 	rd.w.sort()
 	rd.w.renumber()
-	return nil
+	return rec.carryAcceptance()
 }
 
 func (rec *recording) readEvents() error {
@@ -166,6 +167,7 @@ func (rec *recording) apply(e *event.Event) error {
 	case *event.Schedule:
 		return rec.finishAll(p.Ops)
 	case *event.Complete:
+		rec.countDrafts()
 		return rec.finishAll(p.Ops)
 	case *event.Change:
 		return rec.finishAll(p.Ops)

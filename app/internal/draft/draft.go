@@ -195,7 +195,7 @@ func (d *Draft) tellCase(c *Case, opening string) {
 	case f.Status != experiment.AdviceHelps:
 		d.note("No change passed its trial, so there is no slide for a fix. " + f.Advice)
 	default:
-		d.tellFix("A fix", f.Prediction.Flags, f.Prediction.Settings, c.Figure.Key, c.Moment.Time, f.Advice)
+		d.tellFix("A fix", f.Prediction.Flags, f.Prediction.Settings, f.Prediction.FigureOf(f).Key, c.Moment.Time, f.Advice)
 	}
 }
 

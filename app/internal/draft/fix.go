@@ -55,7 +55,7 @@ func (d *Draft) tellFix(title, flags string, settings map[string]string, key str
 		title, caption = title+", at a price", caption+", but "+phraseFor(&shown[worse])+" gets worse"
 	}
 	notes := []string{advice, describeWorse(figures)}
-	if strings.Contains(flags, "--kv-cache-dtype fp8") {
+	if strings.Contains(flags, "--kv-cache-dtype fp8") && settings["kv_cache_dtype"] == "" {
 		caption += ". Simulated as a larger pool, without fp8's faster reads."
 		notes = append(notes, "The picture simulates fp8 only as more blocks, with unchanged step times. An fp8 cache is also read "+
 			"faster, so the real time per token may be better than is shown.")

@@ -73,6 +73,12 @@ func storyOf(kind string) story {
 			because: "Every running request waits for the step that computes a long prompt.", counts: countRunning,
 			family: stalls, spent: []analysis.Cause{analysis.CauseDecode},
 		}
+	case analysis.WastedDrafts:
+		return story{
+			charts: []string{slide.ChartSteps, slide.ChartRequests}, cause: "most drafts are rejected",
+			because: "Every step checks draft tokens that are then thrown away.", counts: countRunning,
+			family: stalls, spent: []analysis.Cause{analysis.CauseDecode},
+		}
 	case analysis.CacheThrash:
 		s := missing("the cache forgets too soon", "Prefixes are evicted before they are wanted again.")
 		s.counts = countEvictions

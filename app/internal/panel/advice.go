@@ -62,7 +62,7 @@ func renderTriedChange(f *experiment.AdvisedFinding) ui.Part {
 	worse := 0
 	for _, s := range f.Prediction.Figures {
 		worse += when(s.Verdict == "worse", 1)
-		if s.Key == f.Figure.Key {
+		if s.Key == f.Prediction.FigureOf(f).Key {
 			verdict = append(verdict, ui.Span("", s.Label+" "+describeShift(&s)))
 		}
 	}

@@ -1,7 +1,7 @@
 // Package advice tries changes of an engine's settings in the simulator, on a recording's own workload, and offers for
 // each finding only a change that helped there.
 //
-// options.go and pool.go say what is worth trying, trial.go runs and judges it, choose.go picks among those
+// options.go, pool.go and features.go say what is worth trying, trial.go runs and judges it, choose.go picks among those
 // that pass, combine.go sees that they work together, and words.go says what came of it.
 package advice
 

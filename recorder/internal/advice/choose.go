@@ -36,6 +36,8 @@ const (
 	workLimit  = 75e6
 	fewestRuns = 6
 	mostRuns   = 60
+	// tierPrice is how many runs one with a CPU tier counts for, in a recording whose size limits them.
+	tierPrice = 4
 	// mostWorkers bounds the memory of the pools that exist at once.
 	mostWorkers = 4
 )
@@ -51,13 +53,15 @@ type search struct {
 
 	unchanged run
 	requests  []workload.Request
-	allowed   int      // how many changes may be simulated
+	allowed   int      // how many changes may be simulated, counted at their price
+	large     bool     // the limit on work decides that
 	offered   []option // for the findings settled so far
 	current   run      // of all those together
 
 	mutex       sync.Mutex           // guards what follows, while simulations run
 	runs        map[string]run       // by change.key
 	outcomes    map[string][]outcome // of each run, and of the unchanged one
+	spent       int                  // of allowed
 	done, total int64
 }
 
@@ -103,7 +107,7 @@ func (s *search) runUnchanged(ctx context.Context) error {
 		return err
 	}
 	version, _ := release.Nearest(simulation.Config.Rules.Version)
-	s.engine = &engine{Config: simulation.Config, header: s.header, version: version, peakRunning: s.peakRunning}
+	s.engine = &engine{Config: simulation.Config, header: s.header, version: version, peakRunning: s.peakRunning, rerun: s.rerun}
 	requests := simulation.Workload.Requests
 	s.total = int64(len(requests)) * (1 + fewestRuns)
 
@@ -123,9 +127,22 @@ func (s *search) runUnchanged(ctx context.Context) error {
 	for i := range requests {
 		work += float64(requests[i].InputLength / simulation.Config.BlockSize)
 	}
-	s.allowed = int(max(fewestRuns, min(workLimit/max(work, 1), mostRuns)))
+	fewest := float64(fewestRuns)
+	if simulation.Config.OffloadChunks > 0 {
+		work, fewest = tierPrice*work, fewestRuns/3
+	}
+	s.allowed = int(max(fewest, min(workLimit/max(work, 1), mostRuns)))
+	s.large = tierPrice*mostRuns*work > workLimit
 	s.total = int64(len(requests)) * int64(1+s.allowed)
 	return nil
+}
+
+// price returns how many runs a change counts for.
+func (s *search) price(c change) int {
+	if _, adds := c.find(offloadSetting); s.large && adds && s.engine.OffloadChunks == 0 {
+		return tierPrice
+	}
+	return 1
 }
 
 func (s *search) advance() {
@@ -146,7 +163,10 @@ type candidate struct {
 
 // settle tries a finding's options, and offers the best that also works with what has been offered before.
 func (s *search) settle(ctx context.Context, f *Finding) error {
-	defer func() { f.addSentence(s.engine.describePool(f.NeededBlocks)) }()
+	defer func() {
+		f.addSentence(s.engine.describePool(f.NeededBlocks))
+		f.noteUntriedTier(s.whyNoCPUTier(f))
+	}()
 	if !s.reproduces(f) {
 		f.leaveUntried("the unchanged simulation does not reproduce it")
 		return nil
@@ -199,7 +219,7 @@ func (s *search) affordable(all []candidate) (chosen []candidate) {
 			pending++
 		}
 	}
-	left := s.allowed - s.advice.Runs
+	left := s.allowed - s.spent
 	if len(s.offered) > 0 {
 		left-- // for the run that tries a change together with those
 	}
@@ -207,16 +227,17 @@ func (s *search) affordable(all []candidate) (chosen []candidate) {
 	for _, c := range all {
 		if _, done := s.runs[c.alone.key()]; done {
 			chosen = append(chosen, c)
-		} else if share > 0 {
+		} else if price := s.price(c.alone); share > 0 && price <= left {
 			chosen = append(chosen, c)
-			share--
+			share, left = share-price, left-price
 		}
 	}
 	return chosen
 }
 
 // best returns the place of the candidate to offer. A scheduler's flag is preferred to more memory if it gains half as
-// much and slows nothing down. Of those that gain nearly the most, it takes the first that costs nearly the least.
+// much and slows nothing down. Of those that gain nearly the most, it takes the first that costs nearly the least,
+// or a later one that needs less of the host's RAM.
 func (s *search) best(f *Finding, passing []candidate) int {
 	gain := func(c candidate) float64 { return s.gain(f, s.runs[c.alone.key()], s.judged(f)) }
 	cost := func(c candidate) float64 { return s.slowdown(s.runs[c.alone.key()], s.within) }
@@ -249,7 +270,25 @@ func (s *search) best(f *Finding, passing []candidate) int {
 			least = min(least, cost(c))
 		}
 	}
-	return slices.IndexFunc(passing, func(c candidate) bool { return good(c) && cost(c) <= least+0.03 })
+	best := -1
+	for i, c := range passing {
+		if good(c) && cost(c) <= least+0.03 && (best < 0 || c.hostGiB < passing[best].hostGiB) {
+			best = i
+		}
+	}
+	return best
+}
+
+// whyNoCPUTier says why no CPU tier was simulated for a finding that one might mend, or returns "".
+func (s *search) whyNoCPUTier(f *Finding) string {
+	if reason := s.engine.whyNoCPUTier(&f.Finding); reason != "" || f.Kind != analysis.CacheThrash || f.Status == Untried {
+		return reason
+	}
+	tiers := s.engine.cpuTiers(&f.Finding)
+	if len(tiers) == 0 || slices.ContainsFunc(tiers, func(o option) bool { return s.runs[change{o}.key()] != nil }) {
+		return ""
+	}
+	return "the recording is too large for more trials; `kvreel sweep` can try it"
 }
 
 // giveUp tells only of the finding's own options, and not of what was offered for others.

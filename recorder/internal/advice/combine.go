@@ -46,7 +46,7 @@ func (s *search) offer(ctx context.Context, f *Finding, c candidate) (*obstacle,
 		return &obstacle{option: c.option, kind: clashes}, nil
 	case gained+f.leastGain() > 1:
 		return &obstacle{option: c.option, kind: addsNothing}, nil
-	case !done && s.advice.Runs >= s.allowed:
+	case !done && s.spent+s.price(whole) > s.allowed:
 		return &obstacle{option: c.option, kind: spent}, nil
 	}
 	if err := s.simulate(ctx, whole); err != nil {
@@ -91,12 +91,12 @@ func (s *search) accept(f *Finding, c candidate) {
 
 // addAlternative names a scheduler's flag that helps by itself, for those who cannot spare the memory that was advised.
 func (s *search) addAlternative(f *Finding) {
-	if f.Change.Setting != poolSetting {
+	if !slices.Contains([]string{poolSetting, cacheType, offloadSetting}, f.Change.Setting) {
 		return
 	}
 	passing := slices.DeleteFunc(s.candidates(f), func(c candidate) bool {
 		_, taken := s.advice.Combined.Settings[c.setting]
-		return taken || !s.passes(f, s.runs[c.alone.key()])
+		return taken || c.memory || !s.passes(f, s.runs[c.alone.key()])
 	})
 	if len(passing) > 0 {
 		f.Alternative = s.predictFor(f, passing[s.best(f, passing)].alone)

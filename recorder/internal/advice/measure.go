@@ -21,6 +21,11 @@ func (all figures) get(key string) analysis.Figure {
 	return analysis.Figure{Value: analysis.Unknown()}
 }
 
+// loads reports whether any prompt tokens came from a CPU tier.
+func (all figures) loads() bool {
+	return all.get(figure.ReuseRate.Key).Value > all.get(figure.HitRate.Key).Value
+}
+
 // measurer takes a simulation's figures as it runs, which costs far less than analysing its events.
 type measurer struct {
 	simulation *sim.Simulation
@@ -79,7 +84,7 @@ func (m *measurer) finished(o sim.Outcome) {
 	for _, t := range m.ranges {
 		if t.has(arrival) {
 			t.requests.Add(r)
-			t.symptoms.Add(r.TTFT(), o.WorstGap, asked.InputLength-o.Cached, asked.Priority)
+			t.symptoms.Add(r.TTFT(), o.WorstGap, asked.InputLength-o.Cached-o.Loaded, asked.Priority)
 		}
 	}
 }
@@ -106,6 +111,7 @@ func (m *measurer) figures() run {
 			named(figure.HitRate, t.requests.HitRate()),
 			named(figure.Preemptions, float64(t.preemptions)),
 			named(completions, float64(t.requests.Endings[figure.Completed])),
+			named(figure.ReuseRate, t.requests.ReuseRate()),
 		}
 	}
 	return r

@@ -17,7 +17,8 @@ type option struct {
 	setting, value string   // as the simulator takes it
 	flag           string   // as `vllm serve` takes it
 	caveat         string   // a cost that the simulator does not see
-	memory         bool     // it needs more of the GPU's memory, or less precision, so a scheduler's flag is preferred
+	memory         bool     // it needs more memory, or less precision, so a scheduler's flag is preferred
+	hostGiB        int      // of that, in the host's RAM
 	with           []option // what else must change for it to have any effect
 }
 
@@ -61,7 +62,12 @@ var remedies = map[string]remedy{
 	analysis.PoolBound: {func(e *engine, f *analysis.Finding) []option {
 		return slices.Concat(e.largerPool(f), e.noWatermark())
 	}, moreMemory},
-	analysis.CacheThrash: {(*engine).largerPool, moreMemory + " Or route each prefix to one replica."},
+	analysis.CacheThrash: {func(e *engine, f *analysis.Finding) []option {
+		pools, tiers := e.largerPool(f), e.cpuTiers(f)
+		return slices.Concat(pools[:min(len(pools), 1)], tiers[:min(len(tiers), 1)], pools[min(len(pools), 1):], tiers[min(len(tiers), 1):])
+	}, moreMemory + " Or route each prefix to one replica."},
+	analysis.SparseRetention: {(*engine).shorterRetention, "Where you can, send the shared text once as a prompt of its own."},
+	analysis.WastedDrafts:    {(*engine).fewerDrafts, "A drafter that suits this traffic better would gain more."},
 	analysis.CachingOff: {func(e *engine, _ *analysis.Finding) []option {
 		return e.switchOn("enable_prefix_caching", e.EnablePrefixCaching)
 	}, "The pool is too small to keep the prefixes until they are wanted. " + moreMemory},
@@ -73,6 +79,16 @@ type engine struct {
 	header      *event.Header
 	version     release.Version
 	peakRunning int
+	rerun       Rerun
+}
+
+// configure returns the engine that an option makes, or nil if the simulator refuses it.
+func (e *engine) configure(o option) *sim.Config {
+	simulation, err := e.rerun.Simulation(change{o}.settings())
+	if err != nil {
+		return nil
+	}
+	return simulation.Config
 }
 
 // set returns the option that gives a setting a value, or none if the recorded release has no such flag.

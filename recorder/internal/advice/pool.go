@@ -3,16 +3,20 @@ package advice
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 )
 
 // poolSetting is the simulator's name for the pool's size, however vLLM is to be given it.
 const poolSetting = "num_blocks"
+
+const cacheType = "kv_cache_dtype"
 
 // leastGrowth is the factor by which a pool must grow to be worth a trial.
 const leastGrowth = 1.05
@@ -39,8 +43,8 @@ func (e *engine) onPresets() bool {
 func (e *engine) largerPresetPool(f *analysis.Finding) (options []option) {
 	gpu := &e.Profile.GPU
 	share := e.version.UsableShare(e.version.GPUMemoryUtilization(), gpu.Name, gpu.MemoryGiB)
-	fits, err := e.Profile.EstimateBlocks(e.BlockSize, share)
-	if err != nil {
+	fits, err := e.Profile.EstimateBlocksOf(e.blockBytes(), share)
+	if err != nil || e.blockBytes() == 0 {
 		return nil // the weights alone do not fit, so the pool was made up
 	}
 	fits = min(fits, event.MaxBlocks)
@@ -51,7 +55,7 @@ func (e *engine) largerPresetPool(f *analysis.Finding) (options []option) {
 		if e.Profile.Model.KVBytes == 1 || 2*float64(fits) < leastGrowth*float64(e.NumBlocks) {
 			return nil
 		}
-		return []option{fp8Pool(min(2*e.NumBlocks, 2*fits, event.MaxBlocks), "")}
+		return e.fp8Cache("")
 	}
 	sizes := []int{min(2*e.NumBlocks, fits), min(max(4*e.NumBlocks, f.NeededBlocks), fits)}
 	for i, blocks := range sizes {
@@ -92,9 +96,9 @@ func (e *engine) largerRecordedPool() (options []option) {
 	}
 	switch dtype, _ := e.header.Settings.Other["kv_cache_dtype"].(string); dtype {
 	case "auto", "bfloat16", "float16":
-		options = append(options, fp8Pool(twice, ""))
+		options = append(options, e.fp8Cache("")...)
 	case "":
-		options = append(options, fp8Pool(twice, ", if its cache has 16 bits now, which the recording does not say"))
+		options = append(options, e.fp8Cache(", if its cache has 16 bits now, which the recording does not say")...)
 	}
 	return options
 }
@@ -108,11 +112,30 @@ func fullerPool(blocks int, utilization float64) option {
 		fmt.Sprintf("That gives the pool about %s blocks, if nothing else uses the GPU's memory.", digits.Count(blocks)))
 }
 
-// fp8Pool is tried as a larger pool alone, since step times that were fitted to a recording cannot follow the cache's type.
-func fp8Pool(blocks int, condition string) option {
-	return poolOf(blocks, "--kv-cache-dtype fp8", fmt.Sprintf("That gives the pool %s blocks in the same memory%s. "+
-		"It is simulated as a pool of %[1]s blocks with unchanged step times, so its faster reads are left out. "+
-		"It can change the model's answers, so check their quality.", digits.Count(blocks), condition))
+// fp8Cache is the setting itself where the model is known. Otherwise it is only a pool of twice the blocks, which
+// says nothing of a model with Mamba layers: their states do not shrink.
+func (e *engine) fp8Cache(condition string) []option {
+	const flag, quality = "--kv-cache-dtype fp8", "It can change the model's answers, so check their quality."
+	o := option{setting: cacheType, value: "fp8", flag: flag}
+	if c := e.configure(o); c != nil && (e.onPresets() || !c.PoolEstimated) {
+		o.caveat = fmt.Sprintf("That gives the pool %s blocks of %s%s. %s", digits.Count(c.NumBlocks), digits.Plural(c.BlockSize, "token"), condition, quality)
+		return []option{o}
+	}
+	if e.Layout != nil && slices.ContainsFunc(e.Layout.Groups, func(g kvspec.Group) bool { return g.Kind == kvspec.Mamba }) {
+		return nil
+	}
+	blocks := min(2*e.NumBlocks, event.MaxBlocks)
+	return []option{poolOf(blocks, flag, fmt.Sprintf("That gives the pool %s blocks in the same memory%s. "+
+		"The model is unknown, so it is simulated as a pool of %[1]s blocks with unchanged step times, and its faster reads are left out. %[3]s",
+		digits.Count(blocks), condition, quality))}
+}
+
+// blockBytes returns the bytes of a block on one GPU, or 0 if they are unknown.
+func (e *engine) blockBytes() int64 {
+	if e.Layout == nil {
+		return 0
+	}
+	return e.Layout.BlockBytes
 }
 
 // recorded returns a number among the header's further settings, or 0.
@@ -124,22 +147,16 @@ func (e *engine) recorded(name string) float64 {
 // describePool says how much hardware a pool would take, if it is more than the engine has and that can be told.
 func (e *engine) describePool(blocks int) string {
 	gpus := float64(max(e.header.Settings.TensorParallelSize, 1))
-	blockBytes, gpuBytes := e.recorded("kv_block_bytes"), e.recorded("gpu_memory_bytes")
+	blockBytes, gpuBytes := float64(e.blockBytes()), e.recorded("gpu_memory_bytes")
 	if e.onPresets() {
-		m := &e.Profile.Model
-		blockBytes = 2 * float64(m.Layers*m.KVHeads*m.HeadDim*e.BlockSize) * m.KVBytes / gpus
 		gpuBytes = e.Profile.GPU.MemoryGiB * (1 << 30)
 	}
 	bytes := float64(blocks) * blockBytes
 	if gpuBytes == 0 || bytes <= gpuBytes {
 		return ""
 	}
-	text := fmt.Sprintf("Keeping most of those prefixes would take %s, which is all the memory of %s such GPUs.",
+	return fmt.Sprintf("Keeping most of those prefixes would take %s, which is all the memory of %s such GPUs.",
 		gigabytes(bytes*gpus), digits.Count(int(math.Ceil(bytes*gpus/gpuBytes))))
-	if e.version.Has("kv_offloading_size") {
-		text += " Offloading to the CPU's memory (--kv-offloading-size) could hold them, and is untried."
-	}
-	return text
 }
 
 func gigabytes(bytes float64) string {

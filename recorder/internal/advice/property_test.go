@@ -2,8 +2,10 @@ package advice_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"sort"
 	"strconv"
 	"strings"
 	"testing"
@@ -48,10 +50,53 @@ func troubled(t *testing.T, r *rand.Rand) (*workload.Workload, map[string]string
 // Every offered change is simulated apart, from the workload and not from its recording, and compared as by `report A B`.
 func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 	t.Parallel()
-	const workloads = 240
+	helped, statuses := checkOfferedChanges(t, 240, troubled)
+	for _, kind := range []string{
+		analysis.PreemptionStorm, analysis.HeadOfLine, analysis.SeatBound, analysis.BudgetBound, analysis.PoolBound, analysis.CacheThrash,
+		analysis.CachingOff, analysis.DecodeStall, analysis.DuplicatePrefill, analysis.PriorityInversion,
+	} {
+		if helped[kind] == 0 {
+			t.Errorf("no workload had a change for %s", kind)
+		}
+	}
+	if statuses[advice.NoHelp] == 0 || statuses[advice.Conflict] == 0 || statuses[advice.Pending] > 0 {
+		t.Errorf("the statuses are %v", statuses)
+	}
+}
+
+// troubledWithFeatures gives such an engine cache groups, drafts or a CPU tier, or several of them.
+func troubledWithFeatures(t *testing.T, r *rand.Rand) (*workload.Workload, map[string]string) {
+	w, values := troubled(t, r)
+	values["rules"], values["gpu"], values["enable_prefix_caching"] = "0.35", "h100", "true"
+	features := 1 + r.IntN(7)
+	if features&1 != 0 {
+		maps.Copy(values, settings(oneOf(r, "model=gpt-oss-20b num_blocks=600", "model=nemotron-3-nano-30b-a3b num_blocks=100 max_num_batched_tokens=8192")))
+	}
+	if features&2 != 0 {
+		maps.Copy(values, settings(oneOf(r, "num_speculative_tokens=2 draft_acceptance_rate=0.7", "num_speculative_tokens=12 draft_acceptance_rate=0.02")))
+		values["speculative_method"] = oneOf(r, "eagle", "ngram")
+	}
+	if features&4 != 0 {
+		values["kv_offloading_size"] = oneOf(r, "0.5", "2")
+	}
+	return w, values
+}
+
+func TestOfferedChangesMeetTheRuleWithGroupsDraftsAndATier(t *testing.T) {
+	t.Parallel()
+	helped, _ := checkOfferedChanges(t, 70, troubledWithFeatures)
+	for _, setting := range []string{"kv_offloading_size", "prefix_cache_retention_interval", "num_speculative_tokens", "num_blocks"} {
+		if helped[setting] == 0 {
+			t.Errorf("no workload had a change of %s", setting)
+		}
+	}
+}
+
+// checkOfferedChanges returns how often each kind of finding, and each setting, had a change.
+func checkOfferedChanges(t *testing.T, workloads uint64, draw func(*testing.T, *rand.Rand) (*workload.Workload, map[string]string)) (map[string]int, map[advice.Status]int) {
 	helped, statuses := map[string]int{}, map[advice.Status]int{}
-	for seed := range uint64(workloads) {
-		w, values := troubled(t, rand.New(rand.NewPCG(seed, 11)))
+	for seed := range workloads {
+		w, values := draw(t, rand.New(rand.NewPCG(seed, 11)))
 		file := recorded(t, simulation(t, w, values), nil)
 		before := read(t, file)
 		a := adviseOn(t, before, file, analysis.Range{})
@@ -59,13 +104,13 @@ func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 		holds := func(f *advice.Finding, p *advice.Prediction, mustImprove bool) {
 			key := fmt.Sprint(p.Settings)
 			if apart[key] == nil {
-				after := simulation(t, w, values, p.Settings)
+				after := simulation(t, w, values, sameDrafter(values, p.Settings))
 				if after.Config.MaxNumSeqs > after.Config.MaxNumBatchedTokens {
 					t.Errorf("seed %d: vLLM would not start with %s", seed, p.Flags)
 				}
 				apart[key] = analysis.Compare(before, analysed(t, after), analysis.Range{}).Figures
 			}
-			own, endToEnd := shift(t, apart[key], f.Figure.Key), shift(t, apart[key], "e2e_mean_s")
+			own, endToEnd := shift(t, apart[key], p.FigureOf(f).Key), shift(t, apart[key], "e2e_mean_s")
 			improves, ttft := float64(own.B-own.A)*float64(f.Figure.Better) > 0, shift(t, apart[key], "ttft_mean_s")
 			if mustImprove && !improves || !(endToEnd.B <= 1.1*endToEnd.A && ttft.B <= 2*ttft.A) {
 				t.Errorf("seed %d: %s for %s gives %+v and %+v", seed, p.Flags, f.Kind, own, endToEnd)
@@ -86,6 +131,7 @@ func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 				continue
 			}
 			helped[f.Kind]++
+			helped[f.Change.Setting]++
 			if f.Alternative != nil {
 				holds(f, f.Alternative, true)
 			}
@@ -103,17 +149,23 @@ func TestEveryOfferedChangeMeetsTheRule(t *testing.T) {
 		}
 	}
 	t.Logf("%d workloads: %v; changes by kind: %v", workloads, statuses, helped)
-	for _, kind := range []string{
-		analysis.PreemptionStorm, analysis.HeadOfLine, analysis.SeatBound, analysis.BudgetBound, analysis.PoolBound, analysis.CacheThrash,
-		analysis.CachingOff, analysis.DecodeStall, analysis.DuplicatePrefill, analysis.PriorityInversion,
-	} {
-		if helped[kind] == 0 {
-			t.Errorf("no workload had a change for %s", kind)
-		}
+	return helped, statuses
+}
+
+// sameDrafter adds the rate that a drafter has with another number of drafts: the k-th is accepted with chance p^k.
+func sameDrafter(values, changes map[string]string) map[string]string {
+	was, _ := strconv.Atoi(values["num_speculative_tokens"])
+	drafts, _ := strconv.Atoi(changes["num_speculative_tokens"])
+	if drafts == 0 {
+		return changes
 	}
-	if statuses[advice.NoHelp] == 0 || statuses[advice.Conflict] == 0 || statuses[advice.Pending] > 0 {
-		t.Errorf("the statuses are %v", statuses)
-	}
+	share := func(p float64, n int) float64 { return p * (1 - math.Pow(p, float64(n))) / (1 - p) / float64(n) }
+	rate, _ := strconv.ParseFloat(values["draft_acceptance_rate"], 64)
+	const steps = 1 << 30
+	p := float64(sort.Search(steps, func(i int) bool { return share(float64(i)/steps, was) >= rate })) / steps
+	changes = maps.Clone(changes)
+	changes["draft_acceptance_rate"] = fmt.Sprintf("%.4g", share(p, drafts))
+	return changes
 }
 
 // A healthy engine has the server's defaults, and traffic that keeps its GPU's prefill well under half busy.
@@ -121,7 +173,7 @@ func TestHealthyRunsHaveNoFinding(t *testing.T) {
 	t.Parallel()
 	specs := []string{"gen:chat,sessions=3000,turns=2,output=10,rate=1"} // nearly an hour, which has its unlucky moments
 	r := rand.New(rand.NewPCG(3, 11))
-	for range 200 {
+	for range 260 {
 		specs = append(specs, oneOf(r,
 			fmt.Sprintf("gen:chat,sessions=15,output=50,rate=%d", 1+r.IntN(8)),
 			fmt.Sprintf("gen:system-prompt,requests=50,prompts=%d,output=50,rate=%d", 1+r.IntN(4), 1+r.IntN(12)),
@@ -133,6 +185,11 @@ func TestHealthyRunsHaveNoFinding(t *testing.T) {
 		w, err := workload.Generate(spec, workload.Options{Seed: int64(i)})
 		check(t, err)
 		values := map[string]string{"rules": oneOf(r, "0.10.2", "0.24", "0.35"), "async_scheduling": strconv.FormatBool(i%2 == 0)}
+		if i > 200 { // by default, window and Mamba groups keep too little of a shared prefix, which is rightly a finding
+			values = settings(oneOf(r, "", "model=deepseek-v3 tensor_parallel_size=8 gpu=h200 ", "model=gpt-oss-20b prefix_cache_retention_interval=None ",
+				"model=nemotron-3-nano-30b-a3b prefix_cache_retention_interval=None ") +
+				oneOf(r, "num_speculative_tokens=3", "kv_offloading_size=50", "num_speculative_tokens=2 kv_offloading_size=50"))
+		}
 		if all := analysed(t, simulation(t, w, values)).Findings(analysis.Range{}); len(all) > 0 {
 			t.Errorf("%s, seed %d: %+v", spec, i, all)
 		}

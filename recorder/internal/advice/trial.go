@@ -69,6 +69,11 @@ func (e *engine) startable(options ...option) (c change, ok bool) {
 			}
 		}
 	}
+	// An FP8 cache is tried in the pool's present bytes, and a pool's size counts blocks of the present type.
+	_, retyped := c.find(cacheType)
+	if _, resized := c.find(poolSetting); resized && retyped {
+		return nil, false
+	}
 	lowered, found := c.find("max_num_batched_tokens")
 	if !found {
 		return c, true
@@ -112,6 +117,7 @@ func (s *search) simulate(ctx context.Context, changes ...change) error {
 			defer s.mutex.Unlock()
 			s.runs[key], s.outcomes[key] = r, each
 			s.advice.Runs++
+			s.spent += s.price(fresh[key])
 			return nil
 		})
 	}
@@ -132,11 +138,20 @@ func (s *search) measure(ctx context.Context, simulation *sim.Simulation) (run, 
 // gain returns the share by which a run improves a finding's figure over a range: of its unchanged value, or of all
 // prompt tokens for the hit rate. It is NaN if either value is unknown.
 func (s *search) gain(f *Finding, r run, within analysis.Range) float64 {
-	before, after := s.unchanged[within].get(f.Figure.Key).Value, r[within].get(f.Figure.Key).Value
+	key := f.judgedBy()
+	before, after := s.unchanged[within].get(key).Value, r[within].get(key).Value
 	if f.Figure.Unit == analysis.UnitShare {
 		return float64(after - before)
 	}
 	return float64((before - after) / before)
+}
+
+// judgedBy returns the key of the figure that a change must improve. A token that is loaded serves as well as a hit.
+func (f *Finding) judgedBy() string {
+	if f.Figure.Key == figure.HitRate.Key {
+		return figure.ReuseRate.Key
+	}
+	return f.Figure.Key
 }
 
 // judged returns the range in which a finding's figure has to improve clearly.
@@ -200,7 +215,7 @@ func (s *search) predict(c change) *Prediction {
 	before, after := s.unchanged[s.within], s.runs[c.key()][s.within]
 	p := &Prediction{Flags: c.flags(), Settings: c.settings()}
 	for _, f := range before {
-		if f.Value.Known() {
+		if f.Value.Known() && (f.Key != figure.ReuseRate.Key || before.loads() || after.loads()) {
 			p.Figures = append(p.Figures, f.Shift(after.get(f.Key).Value))
 		}
 	}
@@ -210,7 +225,8 @@ func (s *search) predict(c change) *Prediction {
 func (s *search) predictFor(f *Finding, c change) *Prediction {
 	p := s.predict(c)
 	if e := f.Episode; e != nil && s.judged(f) == *e {
-		before, after := s.unchanged[*e].get(f.Figure.Key), s.runs[c.key()][*e].get(f.Figure.Key)
+		key := p.FigureOf(f).Key
+		before, after := s.unchanged[*e].get(key), s.runs[c.key()][*e].get(key)
 		p.Episode = new(before.Shift(after.Value))
 	}
 	return p

@@ -24,8 +24,21 @@ func (f *Finding) leaveUntried(reason string) {
 	f.addSentence("This is untried, because " + reason + ".")
 }
 
+// noteUntriedTier names CPU offloading where it could not be tried, for a reason that can follow "because".
+func (f *Finding) noteUntriedTier(reason string) {
+	if reason == "" {
+		return
+	}
+	if f.Status == NoHelp && strings.HasPrefix(f.Advice, noOption) {
+		f.Status, f.Advice = Untried, strings.Replace(f.Advice, noOption, "The pool cannot grow on this hardware.", 1)
+	}
+	f.addSentence("Offloading to the CPU's memory (--kv-offloading-size) could keep the prefixes, and is untried, because " + reason + ".")
+}
+
+const noOption = "No setting of this release, on this hardware, is left to try."
+
 func (f *Finding) findNoOption() {
-	f.Status, f.Advice = NoHelp, "No setting of this release, on this hardware, is left to try."
+	f.Status, f.Advice = NoHelp, noOption
 	f.addSentence(remedies[f.Kind].otherwise)
 }
 
@@ -40,7 +53,7 @@ func (f *Finding) findNoHelp(tried []candidate, leftOut int, nearest *Prediction
 	f.Status = NoHelp
 	f.Advice = fmt.Sprintf("Nothing that was tried helps enough: %s of %s.", digits.Plural(len(tried), "simulated change"), strings.Join(settings, " or "))
 	if nearest != nil {
-		f.addSentence(fmt.Sprintf("The nearest took %s, and %s.", describeShift(nearest.shift(f.Figure.Key)), describeShift(nearest.shift(figure.MeanE2E.Key))))
+		f.addSentence(fmt.Sprintf("The nearest took %s, and %s.", describeShift(nearest.FigureOf(f)), describeShift(nearest.shift(figure.MeanE2E.Key))))
 	}
 	if leftOut > 0 {
 		f.addSentence(fmt.Sprintf("The recording is too large to try %d more; `kvreel sweep` can.", leftOut))
@@ -67,7 +80,7 @@ func (f *Finding) findObstacle(o obstacle) {
 
 func (f *Finding) noteAlternative() {
 	p := f.Alternative
-	f.addSentence(fmt.Sprintf("With the pool as it is, %s also helps: %s; %s.", p.Flags,
+	f.addSentence(fmt.Sprintf("With no more memory, %s also helps: %s; %s.", p.Flags,
 		p.describe(f), describeShift(p.shift(figure.MeanE2E.Key))))
 }
 
@@ -94,11 +107,20 @@ func describeShift(s analysis.Shift) string {
 
 // describe tells what becomes of a finding's figure.
 func (p *Prediction) describe(f *Finding) string {
-	text := describeShift(p.shift(f.Figure.Key))
+	text := describeShift(p.FigureOf(f))
 	if e := p.Episode; e != nil {
 		text += fmt.Sprintf(" (in the episode, %s to %s)", e.A.Format(e.Unit), e.B.Format(e.Unit))
 	}
 	return text
+}
+
+// FigureOf returns what becomes of the figure by which a finding is judged. Where nothing is loaded, the hit rate stands for it.
+func (p *Prediction) FigureOf(f *Finding) analysis.Shift {
+	key := f.judgedBy()
+	if s := p.shift(key); s.A.Known() || key != figure.ReuseRate.Key {
+		return s
+	}
+	return p.shift(figure.HitRate.Key)
 }
 
 func (p *Prediction) shift(key string) analysis.Shift {
@@ -110,14 +132,14 @@ func (p *Prediction) shift(key string) analysis.Shift {
 
 // noteSideEffect tells what the combined flags do to a finding's figure, where no change of its own says so.
 func (f *Finding) noteSideEffect(combined *Prediction) {
-	if combined.shift(f.Figure.Key).Verdict != "" || combined.Episode != nil && combined.Episode.Verdict != "" {
+	if combined.FigureOf(f).Verdict != "" || combined.Episode != nil && combined.Episode.Verdict != "" {
 		f.addSentence(fmt.Sprintf("All the advised flags together take %s.", combined.describe(f)))
 	}
 }
 
 // describe names what an option changes, without its value.
 func (o option) describe() string {
-	if o.memory {
+	if o.memory && o.hostGiB == 0 {
 		return "the pool's size"
 	}
 	return flagName(o.setting)

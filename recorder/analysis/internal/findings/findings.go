@@ -60,7 +60,8 @@ func Find(h *history.History, within history.Range) []Finding {
 	}
 	findings := findStorm(h, within)
 	if h.HasCauses() {
-		findings = slices.Concat(findings, findWaits(h, within), findStalls(h, within), findRecomputedPrefixes(h, within), findPrompts(h, within))
+		findings = slices.Concat(findings, findWaits(h, within), findStalls(h, within), findRecomputedPrefixes(h, within), findPrompts(h, within),
+			findWastedDrafts(h, within))
 	}
 	slices.SortStableFunc(findings, func(x, y Finding) int { return cmp.Compare(y.Cost, x.Cost) })
 	return findings

@@ -196,7 +196,7 @@ func findNotKept(h *history.History, within history.Range) (Finding, repeats) {
 	}, lost
 }
 
-// retentionAdvice names no value, because the simulator has no window or Mamba groups in which to try one.
+// retentionAdvice names no value, which only a trial can give.
 func retentionAdvice(h *history.History) string {
 	const setting = "prefix_cache_retention_interval"
 	version, _ := release.Nearest(h.Header.EngineVersion)

@@ -9,6 +9,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
 const (
@@ -117,11 +118,15 @@ func (m *misses) thrash() []Finding {
 			break
 		}
 	}
+	key, evicted := query.KeyHitRate, "were evicted before they were wanted again"
+	if m.h.Header.Settings.KVConnector != "" {
+		key, evicted = figure.ReuseRate.Key, evicted+", and the KV connector did not supply them"
+	}
 	return []Finding{x.finding(Finding{
-		Kind: CacheThrash, Title: "Cache thrash", Figure: query.KeyHitRate, NeededBlocks: roundUp(needed),
-		Evidence: fmt.Sprintf("%s had been cached and were evicted before they were wanted again. %s lost most: %s. "+
+		Kind: CacheThrash, Title: "Cache thrash", Figure: key, NeededBlocks: roundUp(needed),
+		Evidence: fmt.Sprintf("%s had been cached and %s. %s lost most: %s. "+
 			"Keeping most of them takes about %.1f times this pool.",
-			x.tell(), wording.Name(m.h, x.worst().req), digits.Plural(x.most, "token"), float64(roundUp(needed))/float64(blocks)),
+			x.tell(), evicted, wording.Name(m.h, x.worst().req), digits.Plural(x.most, "token"), float64(roundUp(needed))/float64(blocks)),
 		Advice: bearing(m.h, poolSize, "kv_offloading_size"),
 	})}
 }
