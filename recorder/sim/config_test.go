@@ -86,7 +86,7 @@ func TestConfigure(t *testing.T) {
 		{asked: "kv_offloading_size=200", want: "a CPU tier of 102400 blocks at 50 GB/s"}, // 2 MiB a block
 		{asked: "kv_offloading_size=200 tensor_parallel_size=2 gpu=a100", want: "a CPU tier of 102400 blocks at 25 GB/s"},
 		{asked: "kv_offloading_size=0.0001", want: "holds no block of 2097152 bytes"},
-		{carried: `{"kv_connector":"OffloadingConnector"}`, want: "without --kv-offloading-size, a KV connector (OffloadingConnector) whose size was not recorded"},
+		{carried: `{"kv_connector":"OffloadingConnector"}`, want: "a KV connector (OffloadingConnector) whose size was not recorded"},
 		{carried: `{"kv_connector":"OffloadingConnector","kv_offload_chunks":9}`, asked: "kv_offloading_size=1", want: "a CPU tier of 512 blocks"},
 		{asked: "prefix_cache_retention_interval=64", want: "applies only to a model with sliding windows or Mamba layers"},
 		{carried: `{"sliding_window":64}`, asked: "prefix_cache_retention_interval=24", want: "a multiple of a block's 16 tokens"},

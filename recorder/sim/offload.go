@@ -40,7 +40,7 @@ func (c *Config) sizeCPUTier(v values) error {
 	case connector != "" && connector != offloadingConnector:
 		return fmt.Errorf("a KV connector (kv_connector is %.60s) %w", connector, ErrUnsupported)
 	case connector != "" && !c.offloads(v):
-		return fmt.Errorf("without --kv-offloading-size, a KV connector (%s) whose size was not recorded %w", connector, ErrUnsupported)
+		return fmt.Errorf("a KV connector (%s) whose size was not recorded, nor given with --kv-offloading-size, %w", connector, ErrUnsupported)
 	case !c.offloads(v):
 		return nil
 	}

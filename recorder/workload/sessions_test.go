@@ -234,3 +234,18 @@ func TestTimesThatMayBeSecondsAreQuestioned(t *testing.T) {
 		t.Errorf("got %s and %q", links(w), w.Warnings())
 	}
 }
+
+func TestNullDelayIsPointedOut(t *testing.T) {
+	for text, want := range map[string]string{
+		turns(`"session_id": 1`, `"session_id": 1, "delay": 500`, `"session_id": 1, "delay": null`):                "before 1 turn is null",
+		turns(`"session_id": 1, "timestamp": 0`, `"session_id": 1, "delay": null`):                                 "before 1 turn is null",
+		turns(`"session_id": 1, "delay": 500`, `"session_id": 1, "delay": null`, `"session_id": 1, "delay": null`): "before 1 turn is null",
+		turns(`"session_id": 1, "delay": null`, `"session_id": 1, "delay": 500`):                                   "", // a first turn waits for nothing
+		turns(`"session_id": 1, "delay": 500`, `"session_id": 1, "delay": null`):                                   "", // nor does anything for GenAI-Perf's last
+	} {
+		notes := strings.Join(readText(t, text, Options{}).Notes, "\n")
+		if strings.Contains(notes, "null") != (want != "") || !strings.Contains(notes, want) {
+			t.Errorf("%s\nhas the notes %q", text, notes)
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
-	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/internal/advice"
 	"github.com/kvreel/kvreel/recorder/workload"
@@ -258,10 +256,7 @@ func TestPoolFitsTheHardware(t *testing.T) {
 		"--gpu-memory-utilization 1":     {"kv_cache_dtype": "fp8", "gpu_memory_utilization": 0.5, "kv_block_bytes": 2 << 20, "gpu_memory_bytes": 80 * gib},
 		"":                               {"kv_cache_dtype": "fp8", "gpu_memory_utilization": 1, "kv_block_bytes": 2 << 20, "gpu_memory_bytes": 80 * gib},
 	} {
-		f := find(t, advise(t, recorded(t, s, func(h *event.Header) {
-			h.Source, h.Timing, h.Rules = event.Recorded, "", ""
-			maps.Copy(h.Settings.Other, seen)
-		})), analysis.PoolBound)
+		f := find(t, advise(t, recorded(t, s, asTapped("ours", seen))), analysis.PoolBound)
 		if want == "" && f.Status != advice.NoHelp || want != "" && (f.Prediction == nil || f.Prediction.Flags != want) {
 			t.Errorf("with %v, want %q: %+v", seen, want, f)
 		}
@@ -274,7 +269,7 @@ func TestPoolFitsTheHardware(t *testing.T) {
 func TestPoolBeyondTheHardwareIsCountedInGPUs(t *testing.T) {
 	// 120 documents of 30,000 tokens, at 128 KiB a token, are 470 GB, and an H100 has 85.
 	f := find(t, adviseTrace(t, "gen:documents,requests=300,documents=120,length=30000,output=2,rate=0.2", ""), analysis.CacheThrash)
-	if !regexp.MustCompile(`take [23]\d\d GB, which is all the memory of [345] such GPUs`).MatchString(f.Advice) || f.Prediction.Flags != "--kv-cache-dtype fp8" {
+	if !regexp.MustCompile(`take [23]\d\d GB, which is all the memory of [345] such GPUs`).MatchString(f.Advice) || f.Prediction.Flags != "--kv-offloading-size 256" {
 		t.Errorf("%+v", f)
 	}
 }

@@ -94,6 +94,13 @@ func (e *engine) shorterRetention(*analysis.Finding) []option {
 	return slices.DeleteFunc(options, func(o option) bool { return e.configure(o) == nil })
 }
 
+// otherBlocks is the caveat of a change with which vLLM cuts or hashes prompts in another way.
+const otherBlocks = "It changes how blocks are cut or hashed, and the recording shows what prompts share only in its own, so a hit may differ by a block."
+
+func (e *engine) hasMamba() bool {
+	return e.Layout != nil && slices.ContainsFunc(e.Layout.Groups, func(g kvspec.Group) bool { return g.Kind == kvspec.Mamba })
+}
+
 // fewerDrafts keeps the recording's own chance that a draft is accepted. More are never tried, nor is a drafter that the
 // recording lacks: how many of those would be accepted is unknown.
 func (e *engine) fewerDrafts(*analysis.Finding) (options []option) {
@@ -104,6 +111,9 @@ func (e *engine) fewerDrafts(*analysis.Finding) (options []option) {
 			"Each draft is taken to have the same chance as now, once those before it are accepted."
 		if drafts == 0 {
 			o.flag, o.caveat = "--speculative-config None", "That turns speculation off, as leaving out --speculative-config and the --spec- flags does."
+		}
+		if e.hasMamba() || drafts == 0 && e.Speculation.HashLookahead > 0 {
+			o.caveat += " " + otherBlocks
 		}
 		if drafts < now {
 			options = append(options, o)

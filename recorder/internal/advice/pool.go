@@ -3,14 +3,12 @@ package advice
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
-	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 )
 
 // poolSetting is the simulator's name for the pool's size, however vLLM is to be given it.
@@ -55,7 +53,12 @@ func (e *engine) largerPresetPool(f *analysis.Finding) (options []option) {
 		if e.Profile.Model.KVBytes == 1 || 2*float64(fits) < leastGrowth*float64(e.NumBlocks) {
 			return nil
 		}
-		return e.fp8Cache("")
+		options = e.fp8Cache("")
+		if len(options) > 0 && options[0].setting == cacheType && e.recorded("gpu_memory_utilization") == 0 { // a size set by hand would stay
+			blocks := e.configure(options[0]).NumBlocks
+			options[0].with = []option{poolOf(blocks, flagFor("num_gpu_blocks_override", strconv.Itoa(blocks)), "")}
+		}
+		return options
 	}
 	sizes := []int{min(2*e.NumBlocks, fits), min(max(4*e.NumBlocks, f.NeededBlocks), fits)}
 	for i, blocks := range sizes {
@@ -119,9 +122,12 @@ func (e *engine) fp8Cache(condition string) []option {
 	o := option{setting: cacheType, value: "fp8", flag: flag}
 	if c := e.configure(o); c != nil && (e.onPresets() || !c.PoolEstimated) {
 		o.caveat = fmt.Sprintf("That gives the pool %s blocks of %s%s. %s", digits.Count(c.NumBlocks), digits.Plural(c.BlockSize, "token"), condition, quality)
+		if c.BlockSize != e.BlockSize {
+			o.caveat += " " + otherBlocks
+		}
 		return []option{o}
 	}
-	if e.Layout != nil && slices.ContainsFunc(e.Layout.Groups, func(g kvspec.Group) bool { return g.Kind == kvspec.Mamba }) {
+	if e.hasMamba() {
 		return nil
 	}
 	blocks := min(2*e.NumBlocks, event.MaxBlocks)

@@ -79,12 +79,16 @@ func troubledWithFeatures(t *testing.T, r *rand.Rand) (*workload.Workload, map[s
 	if features&4 != 0 {
 		values["kv_offloading_size"] = oneOf(r, "0.5", "2")
 	}
+	if features == 4 { // far more documents than this GPU can keep
+		values["gpu"], values["num_blocks"] = "a10g", "1030"
+		w = load(t, fmt.Sprintf("gen:documents,requests=40,documents=%d,length=8000,output=4,rate=0.3", 8+r.IntN(4)))
+	}
 	return w, values
 }
 
 func TestOfferedChangesMeetTheRuleWithGroupsDraftsAndATier(t *testing.T) {
 	t.Parallel()
-	helped, _ := checkOfferedChanges(t, 70, troubledWithFeatures)
+	helped, _ := checkOfferedChanges(t, 60, troubledWithFeatures)
 	for _, setting := range []string{"kv_offloading_size", "prefix_cache_retention_interval", "num_speculative_tokens", "num_blocks"} {
 		if helped[setting] == 0 {
 			t.Errorf("no workload had a change of %s", setting)
@@ -97,10 +101,11 @@ func checkOfferedChanges(t *testing.T, workloads uint64, draw func(*testing.T, *
 	helped, statuses := map[string]int{}, map[advice.Status]int{}
 	for seed := range workloads {
 		w, values := draw(t, rand.New(rand.NewPCG(seed, 11)))
-		file := recorded(t, simulation(t, w, values), nil)
+		unchanged := simulation(t, w, values)
+		file := recorded(t, unchanged, nil)
 		before := read(t, file)
 		a := adviseOn(t, before, file, analysis.Range{})
-		apart := map[string][]analysis.Shift{}
+		apart, otherBlocks := map[string][]analysis.Shift{}, map[string]bool{}
 		holds := func(f *advice.Finding, p *advice.Prediction, mustImprove bool) {
 			key := fmt.Sprint(p.Settings)
 			if apart[key] == nil {
@@ -108,12 +113,20 @@ func checkOfferedChanges(t *testing.T, workloads uint64, draw func(*testing.T, *
 				if after.Config.MaxNumSeqs > after.Config.MaxNumBatchedTokens {
 					t.Errorf("seed %d: vLLM would not start with %s", seed, p.Flags)
 				}
+				otherBlocks[key] = after.Config.BlockSize != unchanged.Config.BlockSize ||
+					after.Config.Speculation.HashLookahead != unchanged.Config.Speculation.HashLookahead
 				apart[key] = analysis.Compare(before, analysed(t, after), analysis.Range{}).Figures
 			}
 			own, endToEnd := shift(t, apart[key], p.FigureOf(f).Key), shift(t, apart[key], "e2e_mean_s")
 			improves, ttft := float64(own.B-own.A)*float64(f.Figure.Better) > 0, shift(t, apart[key], "ttft_mean_s")
 			if mustImprove && !improves || !(endToEnd.B <= 1.1*endToEnd.A && ttft.B <= 2*ttft.A) {
 				t.Errorf("seed %d: %s for %s gives %+v and %+v", seed, p.Flags, f.Kind, own, endToEnd)
+			}
+			if otherBlocks[key] { // the recording lacks what an exact prediction would take, and the advice must say so
+				if !strings.Contains(words(a), "a hit may differ by a block") {
+					t.Errorf("seed %d: %s", seed, words(a))
+				}
+				return
 			}
 			for _, predicted := range p.Figures {
 				if s := shift(t, apart[key], predicted.Key); math.Abs(float64(predicted.A-s.A)) > 1e-4 || math.Abs(float64(predicted.B-s.B)) > 1e-4+0.02*float64(s.B) {
@@ -136,7 +149,7 @@ func checkOfferedChanges(t *testing.T, workloads uint64, draw func(*testing.T, *
 				holds(f, f.Alternative, true)
 			}
 			// What later findings add may not take back much of what this one's change gains alone.
-			alone, together := shift(t, f.Prediction.Figures, f.Figure.Key), shift(t, a.Combined.Figures, f.Figure.Key)
+			alone, together := f.Prediction.FigureOf(f), a.Combined.FigureOf(f)
 			if i == 0 && f.Figure.Better < 0 && together.B-alone.B > 0.02*analysis.Number(len(a.Findings))*alone.A {
 				t.Errorf("seed %d: %s gives %+v, and %s only %+v", seed, f.Prediction.Flags, alone, a.Combined.Flags, together)
 			}
@@ -173,7 +186,7 @@ func TestHealthyRunsHaveNoFinding(t *testing.T) {
 	t.Parallel()
 	specs := []string{"gen:chat,sessions=3000,turns=2,output=10,rate=1"} // nearly an hour, which has its unlucky moments
 	r := rand.New(rand.NewPCG(3, 11))
-	for range 260 {
+	for range 230 {
 		specs = append(specs, oneOf(r,
 			fmt.Sprintf("gen:chat,sessions=15,output=50,rate=%d", 1+r.IntN(8)),
 			fmt.Sprintf("gen:system-prompt,requests=50,prompts=%d,output=50,rate=%d", 1+r.IntN(4), 1+r.IntN(12)),

@@ -70,8 +70,8 @@ func (e *engine) startable(options ...option) (c change, ok bool) {
 		}
 	}
 	// An FP8 cache is tried in the pool's present bytes, and a pool's size counts blocks of the present type.
-	_, retyped := c.find(cacheType)
-	if _, resized := c.find(poolSetting); resized && retyped {
+	_, retyped := change(options).find(cacheType)
+	if _, resized := change(options).find(poolSetting); resized && retyped {
 		return nil, false
 	}
 	lowered, found := c.find("max_num_batched_tokens")

@@ -120,7 +120,12 @@ func (m *misses) thrash() []Finding {
 	}
 	key, evicted := query.KeyHitRate, "were evicted before they were wanted again"
 	if m.h.Header.Settings.KVConnector != "" {
-		key, evicted = figure.ReuseRate.Key, evicted+", and the KV connector did not supply them"
+		evicted += ", and the KV connector did not supply them"
+	}
+	for _, r := range m.h.Within(m.within) {
+		if r.Loaded > 0 {
+			key = figure.ReuseRate.Key
+		}
 	}
 	return []Finding{x.finding(Finding{
 		Kind: CacheThrash, Title: "Cache thrash", Figure: key, NeededBlocks: roundUp(needed),
