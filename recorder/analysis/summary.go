@@ -47,6 +47,7 @@ type Summary struct {
 	HitRate            Number `json:"hit_rate"`         // cached / prompt
 	HitsUnknown        int    `json:"hits_unknown"`     // the Requests that HitRate leaves out: never admitted, or with no count
 	EngineHitRate      Number `json:"engine_hit_rate"`  // the engine's own counters, which may count retries
+	LoadedRate         Number `json:"loaded_rate"`      // loaded / prompt
 	ReuseRate          Number `json:"reuse_rate"`       // (cached + loaded) / prompt
 	// IdealHitRate is the most that an unlimited cache could give, from the prompts in the recording.
 	IdealHitRate  Number       `json:"ideal_hit_rate"`
@@ -134,7 +135,8 @@ func (a *Analysis) Summary(within Range) Summary {
 		Requests: t.Requests, Unfinished: t.Endings[figure.Unfinished], Aborted: t.Endings[figure.Aborted],
 		Rejected: t.Endings[figure.Rejected], Failed: t.Endings[figure.Failed], Clipped: t.Endings[figure.Clipped],
 		EndUnknown: t.Endings[figure.EndUnknown], Completed: query.CompletedWithin(h, asked), GeneratedTokens: query.GeneratedWithin(h, asked),
-		HitRate: Number(t.HitRate()), ReuseRate: Number(t.ReuseRate()), HitsUnknown: t.NoHitCount, EngineHitRate: Number(query.EngineHitRate(h, asked)),
+		HitRate: Number(t.HitRate()), LoadedRate: Number(t.LoadedRate()), ReuseRate: Number(t.ReuseRate()),
+		HitsUnknown: t.NoHitCount, EngineHitRate: Number(query.EngineHitRate(h, asked)),
 		TTFT: distributionOf(&t.TTFT, by), TPOT: distributionOf(&t.TPOT, by), ITL: distributionOf(&t.ITL, by),
 		E2E: distributionOf(&t.E2E, by), Queue: distributionOf(&t.Queue, by), Step: distributionOf(&t.Step, by),
 		TTFTCauses: causeShares(query.MeanTTFT(h, query.TimedWithin(h, asked))), PoolTokens: Unknown(),
@@ -203,7 +205,7 @@ func summarizePrompts(h *history.History, s *Summary, within history.Range) {
 	}
 	s.CachedPromptTokens, s.LoadedPromptTokens = Number(byClass[classOf(history.FateHit)]), Number(byClass[classOf(history.FateLoaded)])
 	if !h.HasCauses() {
-		s.LoadedPromptTokens = Unknown()
+		s.LoadedPromptTokens, s.LoadedRate = Unknown(), Unknown()
 		if s.HitsUnknown == s.Requests {
 			s.CachedPromptTokens = Unknown()
 		}

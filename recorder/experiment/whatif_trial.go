@@ -62,8 +62,8 @@ func (t *Trial) Assumptions() (sentences []string) {
 
 // sentence gives a note its full stop, and its capital unless it begins with a name.
 func sentence(note string) string {
-	if rest, found := strings.CutPrefix(note, "the "); found {
-		note = "The " + rest
+	if strings.HasPrefix(note, "the ") || strings.HasPrefix(note, "with ") {
+		note = strings.ToUpper(note[:1]) + note[1:]
 	}
 	return note + "."
 }

@@ -171,7 +171,7 @@ func (c *Config) reconcile(carried, asked values, o Options) {
 			delete(carried, lower)
 		}
 	}
-	reconcileDrafter(carried, asked)
+	c.reconcileDrafter(carried, asked)
 	reconcileOffload(carried, asked)
 	c.leaveBehind(carried, asked)
 }

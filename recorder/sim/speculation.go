@@ -50,7 +50,7 @@ func (v values) unpackSpeculativeConfig() error {
 }
 
 // reconcileDrafter keeps how good a recorded drafter is when it is asked for another number of drafts.
-func reconcileDrafter(carried, asked values) {
+func (c *Config) reconcileDrafter(carried, asked values) {
 	was, drafts := carried.number("num_speculative_tokens"), asked.number("num_speculative_tokens")
 	method := asked.text("speculative_method")
 	newMethod := method != "" && method != carried.text("speculative_method")
@@ -63,6 +63,9 @@ func reconcileDrafter(carried, asked values) {
 	rate, err := strconv.ParseFloat(carried.text("draft_acceptance_rate"), 64)
 	if delete(carried, "draft_acceptance_rate"); err == nil && !newMethod && min(was, drafts) > 0 && max(was, drafts) <= 1024 {
 		carried["draft_acceptance_rate"] = value{strconv.FormatFloat(acceptedShare(draftChance(rate, was), drafts), 'g', 4, 64), true}
+		if asked.text("draft_acceptance_rate") == "" {
+			c.notef("with another number of drafts each keeps its chance of being accepted, so at %d the acceptance rate is %s", drafts, carried.text("draft_acceptance_rate"))
+		}
 	}
 }
 

@@ -228,3 +228,28 @@ func TestAFailedPreparationCanBeTriedAgain(t *testing.T) {
 		p.Shows("#name", "^trace.csv, what if gpu=l4$")
 	})
 }
+
+func TestTheWhatIfDialogHasTheCPUCacheDraftsAndRetention(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, _ := openBriefAs(t, store.Options{})
+		p.Click("button", "^What if")
+		if text := p.Text("dialog"); strings.Contains(text, "Retention") {
+			t.Errorf("a model with full attention alone has no retention interval: %s", text)
+		}
+		p.Click("dialog option", "^gpt-oss-20b$")
+		p.Shows("dialog", "Retention interval")
+		for setting, value := range map[string]string{
+			"kv_offloading_size": "200", "num_speculative_tokens": "2", "draft_acceptance_rate": "0.4", "prefix_cache_retention_interval": "None",
+		} {
+			p.Fill(setting, value)
+		}
+		simulateDialog(p)
+		for _, page := range []*viewertest.Page{p, p.Reload()} {
+			set := page.Shown()[1].Header().Settings
+			if set.NumSpeculativeTokens != 2 || set.Other["kv_offloading_size"] != 200.0 || set.Other["draft_acceptance_rate"] != 0.4 ||
+				set.Other["prefix_cache_retention_interval"] != "None" {
+				t.Errorf("the simulation has %+v", set)
+			}
+		}
+	})
+}
