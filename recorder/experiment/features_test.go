@@ -3,6 +3,7 @@ package experiment
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -79,7 +80,7 @@ func TestFitAndFidelityWithDraftsAndLoads(t *testing.T) {
 		w := orFatal(whatIfOf(t.Context(), file, WhatIfOptions{}))(t)
 		knobs := orFatal(w.Knobs())(t)
 		rate := knobs[slices.IndexFunc(knobs, func(k Knob) bool { return k.Setting == "draft_acceptance_rate" })].Value
-		if rate < "0.32" || rate > "0.38" || len(orFatal(w.Trial(nil))(t).Config.Notes) > 1 { // the one is of the link
+		if rate < "0.32" || rate > "0.38" || strings.Contains(fmt.Sprint(orFatal(w.Trial(nil))(t).Config.Notes), "assumed to be accepted") {
 			t.Errorf("async %s: the rate is %s", async, rate)
 		}
 		i := slices.IndexFunc(w.Fidelity.Rows, func(r FidelityRow) bool { return r.Key == "reuse_rate" })

@@ -48,7 +48,7 @@ type recording struct {
 	outlived           int // those that ended after a cut did
 	rows               int
 	interruptions      follow.Interruptions
-	drafts             follow.Drafts
+	drafts             draftCount
 	// Where the header has Clients: why each request was sent, by row, and the row of each handle.
 	causes map[int]event.Cause
 	rowOf  map[int]int

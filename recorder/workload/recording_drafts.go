@@ -5,12 +5,21 @@ import (
 	"math"
 
 	"github.com/kvreel/kvreel/recorder/internal/digits"
-	"github.com/kvreel/kvreel/recorder/internal/follow"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
+type draftCount struct{ decodes, proposed, accepted int }
+
+// countDrafts leaves out a request's last step. Its output was cut where the request ended, as a simulation's will be again.
 func (rec *recording) countDrafts() {
-	for _, d := range follow.EachDraft(rec.state) {
-		rec.drafts.Add(d)
+	s, d := rec.state, &rec.drafts
+	if s.Header.Settings.NumSpeculativeTokens == 0 {
+		return
+	}
+	for c := range figure.DraftChecks(s.Header, s.Done.Grants, s.Done.Outputs) {
+		if r := s.Request(c.Req); r != nil && r.Generated > 1 {
+			d.decodes, d.proposed, d.accepted = d.decodes+1, d.proposed+c.Proposed, d.accepted+c.Accepted
+		}
 	}
 }
 
@@ -18,19 +27,19 @@ func (rec *recording) countDrafts() {
 func (rec *recording) carryAcceptance() error {
 	const setting = "draft_acceptance_rate"
 	w, d := rec.w, rec.drafts
-	if d.Decodes == 0 || w.Header.Settings.Other[setting] != nil {
+	if d.decodes == 0 || w.Header.Settings.Other[setting] != nil {
 		return nil
 	}
 	// The simulator drafts in every decode, and an n-gram drafter only where it finds a match.
-	if full := d.Decodes * w.Header.Settings.NumSpeculativeTokens; float64(d.Drafted) < 0.95*float64(full) {
+	if full := d.decodes * w.Header.Settings.NumSpeculativeTokens; float64(d.proposed) < 0.95*float64(full) {
 		w.notef("the drafter filled only %s of its places, and a simulation fills all, so those left empty count as rejected drafts",
-			digits.Percent(float64(d.Drafted)/float64(full)))
-		d.Drafted = full
+			digits.Percent(float64(d.proposed)/float64(full)))
+		d.proposed = full
 	}
 	var config map[string]any
 	err := json.Unmarshal(w.Config, &config)
 	if err == nil {
-		config[setting] = math.Round(d.Rate()*1e4) / 1e4
+		config[setting] = math.Round(float64(d.accepted)/float64(d.proposed)*1e4) / 1e4
 		w.Config, err = json.Marshal(config)
 	}
 	return err

@@ -6,7 +6,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
-	"github.com/kvreel/kvreel/recorder/internal/follow"
 )
 
 // WastedDrafts is the kind of finding for speculation that costs more than it may gain.
@@ -18,19 +17,23 @@ const (
 	poorAcceptance     = 0.3
 	hopelessAcceptance = 0.05
 	minDraftShare      = 0.1 // of the steps' time
+	minChecks          = 5   // steps with drafts, for each request on average
 )
 
 func findWastedDrafts(h *history.History, within history.Range) []Finding {
-	var all follow.Drafts
+	all := h.DraftsWithin(within)
+	rejected, rate := all.Proposed-all.Accepted, figure.Ratio(float64(all.Accepted), float64(all.Proposed))
+	if rejected < minLostTokens || rate >= poorAcceptance {
+		return nil
+	}
 	var decoding losses
 	for id, r := range h.Within(within) {
-		if r.Drafted > 0 && r.LastToken > r.FirstToken {
-			all.Add(follow.Drafts{Drafted: int(r.Drafted), Accepted: int(r.Accepted)})
+		if r.LastToken > r.FirstToken {
 			decoding = append(decoding, loss{req: id, seconds: r.LastToken - r.FirstToken, at: r.FirstToken})
 		}
 	}
-	rejected := all.Drafted - all.Accepted
-	if len(decoding) < minAffected || rejected < minLostTokens || all.Rate() >= poorAcceptance {
+	// A request's last step drafts more than it can use, so very short outputs say nothing of the drafter.
+	if len(decoding) < minAffected || all.Checks < minChecks*len(decoding) {
 		return nil
 	}
 	busy := 0.0
@@ -40,14 +43,14 @@ func findWastedDrafts(h *history.History, within history.Range) []Finding {
 		}
 	}
 	share := min(figure.Ratio(float64(rejected)*prefillRate(h, within), busy), 1)
-	if !(share >= minDraftShare) && all.Rate() >= hopelessAcceptance {
+	if !(share >= minDraftShare) && rate >= hopelessAcceptance {
 		return nil
 	}
 	f := Finding{
 		Kind: WastedDrafts, Title: "Most drafts are rejected", Figure: figure.MeanTPOT.Key,
 		Cost: share * decoding.seconds(), Worst: Moment{decoding.worst().at, decoding.worst().req},
 		Evidence: fmt.Sprintf("The model accepted %s of %s, at up to %d a step.",
-			digits.Percent(all.Rate()), digits.Plural(all.Drafted, "draft token"), h.Header.Settings.NumSpeculativeTokens),
+			digits.Percent(rate), digits.Plural(all.Proposed, "draft token"), h.Header.Settings.NumSpeculativeTokens),
 		Advice: "What bears on it: num_speculative_tokens and the drafter, in --speculative-config.",
 	}
 	if share >= minDraftShare {

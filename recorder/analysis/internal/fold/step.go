@@ -6,7 +6,6 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/internal/follow"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -93,10 +92,6 @@ func (f *Folder) complete(e *event.Event, p *event.Complete) error {
 	f.catchUp(index, f.State.Done)
 	for _, c := range f.State.Done.Outputs {
 		f.output(f.ByHandle(c.Req), index, c.Tokens)
-	}
-	for handle, d := range follow.EachDraft(f.State) {
-		r := f.ByHandle(handle)
-		r.Drafted, r.Accepted = history.Narrow(int(r.Drafted)+d.Drafted), history.Narrow(int(r.Accepted)+d.Accepted)
 	}
 	return nil
 }

@@ -50,7 +50,6 @@ type Request struct {
 	Row, Priority        int32
 	PromptLen, Generated int32
 	MaxTokens            int32 // 0 if unknown
-	Drafted, Accepted    int32 // draft tokens, as follow.EachDraft counts them
 	Hit, Loaded, Ideal   int32 // tokens, at its first admission; Hit and Ideal are -1 if unknown
 	Closest              Ref   // the latest earlier request with which it shares most
 	Parted               int32 // how many tokens it shares with Closest
