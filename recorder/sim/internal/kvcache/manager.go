@@ -79,7 +79,13 @@ type Manager struct {
 // New returns a manager with an empty pool.
 func New(c Config, log *Log) *Manager {
 	m := &Manager{Config: c, Log: log, pool: newPool(c.NumBlocks)}
-	m.alignment, m.partialHits = kvspec.HitAlignment(c.Groups, c.IdentitySize)
+	unit := c.IdentitySize
+	if !c.Caching { // nothing is hit within a block, so a Mamba checkpoint too is at a block's end
+		for _, spec := range c.Groups {
+			unit = max(unit, spec.BlockSize)
+		}
+	}
+	m.alignment, m.partialHits = kvspec.HitAlignment(c.Groups, unit)
 	for i, spec := range c.Groups {
 		m.groups = append(m.groups, m.newPolicy(i, spec))
 		if g, ok := m.groups[i].(*mamba); ok && m.mamba == nil {

@@ -76,7 +76,7 @@ class OffloadWatch:
                     # The blocks of aborted loads are freed in the order of this set.
                     places = {id_: place for place, id_ in enumerate(output.finished_recving or ())}
                     self.news["done"] = sorted(done, key=lambda number: places.get(reported[number].req_id, -1))
-                    if any(reported[number].failed for number in done):
+                    if any(getattr(reported[number], "failed", False) for number in done):
                         self.news["untold"] = True
             except Exception as error:
                 self.fail(error)
