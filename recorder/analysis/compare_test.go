@@ -91,7 +91,7 @@ func TestAVerdictNeedsFiguresThatWereMeasuredAlike(t *testing.T) {
 }
 
 func TestTurningRequestsAwayIsNoImprovement(t *testing.T) {
-	const chats = "gen:chat,sessions=10,turns=4,rate=2,output=20"
+	const chats = "gen:chat,sessions=10,turns=8,rate=2,output=20"
 	whole := simulate(t, chats, map[string]string{"enable_prefix_caching": "false"})
 	picky := simulate(t, chats, map[string]string{"enable_prefix_caching": "false", "max_model_len": "600"})
 	c := Compare(whole, picky, Range{})

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -123,7 +124,7 @@ func TestTimingFileKeepsItsPoolOnlyOnItsHardware(t *testing.T) {
 		"tensor_parallel_size=2": "(estimated)", "gpu=h100": "on h100, calibrated on last week",
 	} {
 		config, err := Configure(nil, Options{Values: settingsOf(asked), Timing: &file})
-		if err != nil || !strings.Contains(config.Describe(), want) || config.Cost.Step != 1 {
+		if err != nil || !strings.Contains(config.Describe(), want) || config.Cost.Seconds(sched.Work{Seqs: 1, Tokens: 1}) != 1 {
 			t.Errorf("%q: got %s, %v", asked, config.Describe(), err)
 		}
 	}

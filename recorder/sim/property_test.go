@@ -103,7 +103,7 @@ func TestSameTimesOnEveryMachine(t *testing.T) {
 		checked(t, s)
 		return fmt.Sprintf("%016x", sum.Sum64())
 	}
-	if got, want := digest(1), "c113555dbbf9d224"; got != want || digest(2) == want {
+	if got, want := digest(1), "b2de2a4aabb195f6"; got != want || digest(2) == want {
 		t.Errorf("the digest is %s, not %s: if the generator or the presets have changed, take the new one", got, want)
 	}
 }

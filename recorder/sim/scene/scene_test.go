@@ -96,13 +96,13 @@ var points = map[string][]string{
 	"eviction 13":           {"hits 12 of its 14"},
 	"preemption 8":          {"0 blocks are free", "stuck at 9 tokens", "7 tokens for the second time"},
 	"preemption 12":         {"4 blocks are still free", "0 preemptions"},
-	"production full":       {"31,552 blocks", "56 requests are waiting"},
+	"production full":       {"31,552 blocks", "42 requests are waiting"},
 	"production half":       {"63,104 blocks", "with 0 waiting"},
 	"sliding-window":        {"holds 5 blocks", "The window holds 2, and has left 3 behind"},
 	"mamba":                 {"B hits 0 tokens", "after 8 tokens", "hits 8 of its 15"},
 	"drafts":                {"computes 4 tokens", "9 of 12 drafts accepted, A has written 14 tokens in 5 steps"},
 	"cpu-tier":              {"sends back the 3 blocks", "12 were loaded, and it computes only 2"},
-	"burst":                 {"30,000 blocks", "229 are waiting", "60 preemptions"},
+	"burst":                 {"30,000 blocks", "220 are waiting", "60 preemptions"},
 }
 
 func TestScenes(t *testing.T) {
