@@ -100,14 +100,20 @@ func TestWhatIfPredictsEveryKnob(t *testing.T) {
 	changed := map[string]string{
 		"num_blocks": "120", "max_num_seqs": "4", "max_num_batched_tokens": "16", "long_prefill_token_threshold": "8",
 		"enable_prefix_caching": "false", "scheduling_policy": "priority", Load: "0.25",
-		workload.MaxConcurrency: "3",
+		workload.MaxConcurrency: "3", "num_speculative_tokens": "2",
 	}
 	for _, knob := range orFatal(w.Knobs())(t) {
 		if want := tightEngine[knob.Setting]; want != "" && knob.Value != want {
 			t.Errorf("%+v should be at %s", knob, want)
 		}
+		if knob.Value == "" { // the acceptance rate of an engine with no drafter
+			continue
+		}
 		if same := figuresOf(t, w, map[string]string{knob.Setting: knob.Value}); same.E2E != unchanged.E2E {
 			t.Errorf("%+v is not the unchanged value", knob)
+		}
+		if knob.Setting == offloadSetting { // it needs evictions, which TestWhatACPUCacheBuys has
+			continue
 		}
 		changes := map[string]string{knob.Setting: changed[knob.Setting]}
 		got, want := figuresOf(t, w, changes), orFatal(onOddHardware(t, changes).Run(t.Context(), nil, nil))(t)

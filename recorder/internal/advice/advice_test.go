@@ -29,13 +29,13 @@ func TestChangesForKnownTroubles(t *testing.T) {
 		before, after                float64
 	}{
 		{"readmit_loop", "num_blocks=6000 scheduler_reserve_full_isl=false", analysis.PreemptionStorm, "--scheduler-reserve-full-isl", "preemptions", 3, 0},
-		{"storm_mixed", "num_blocks=6000", analysis.PreemptionStorm, "--num-gpu-blocks-override 24000", "ttft_mean_s", 8.24, 2.6},
-		{"hol_fanout", "long_prefill_token_threshold=2048", analysis.DuplicatePrefill, "--long-prefill-token-threshold 0", "ttft_mean_s", 11.4, 3.25},
+		{"storm_mixed", "num_blocks=6000", analysis.PreemptionStorm, "--num-gpu-blocks-override 24000", "ttft_mean_s", 9.1, 2.44},
+		{"hol_fanout", "long_prefill_token_threshold=2048", analysis.DuplicatePrefill, "--long-prefill-token-threshold 0", "ttft_mean_s", 10.3, 2.89},
 		{"hol_fanout", "long_prefill_token_threshold=2048", analysis.BudgetBound, "--long-prefill-token-threshold 0", "hit_rate", 0.248, 0.744},
-		{"decode_starved", "", analysis.DecodeStall, "--max-num-batched-tokens 512 --max-num-seqs 512", "itl_worst_mean_s", 1.07, 0.076},
-		{"hol_in_long_run", "", analysis.HeadOfLine, "--long-prefill-token-threshold 512", "ttft_short_mean_s", 0.183, 0.0175},
-		{"priority_seats", "max_num_seqs=8 scheduling_policy=priority", analysis.SeatBound, "--max-num-seqs 16", "ttft_mean_s", 7.1, 0.0329},
-		{"priority_seats", "max_num_seqs=8 scheduling_policy=priority", analysis.PriorityInversion, "--max-num-seqs 16", "ttft_urgent_mean_s", 16.5, 0.0206},
+		{"decode_starved", "", analysis.DecodeStall, "--max-num-batched-tokens 512 --max-num-seqs 512", "itl_worst_mean_s", 1.005, 0.0734},
+		{"hol_in_long_run", "", analysis.HeadOfLine, "--long-prefill-token-threshold 512", "ttft_short_mean_s", 0.164, 0.021},
+		{"priority_seats", "max_num_seqs=8 scheduling_policy=priority", analysis.SeatBound, "--max-num-seqs 16", "ttft_mean_s", 9.47, 0.0292},
+		{"priority_seats", "max_num_seqs=8 scheduling_policy=priority", analysis.PriorityInversion, "--max-num-seqs 16", "ttft_urgent_mean_s", 22.06, 0.0251},
 	} {
 		t.Run(c.trace+"/"+c.kind, func(t *testing.T) {
 			a := adviseTrace(t, c.trace, c.settings)
@@ -45,7 +45,7 @@ func TestChangesForKnownTroubles(t *testing.T) {
 			}
 			s := shift(t, f.Prediction.Figures, c.figure)
 			if math.Abs(float64(s.A)-c.before) > 0.01*c.before || math.Abs(float64(s.B)-c.after) > 0.01*c.after {
-				t.Errorf("want %g to %g: %+v", c.before, c.after, s)
+				t.Errorf("want %g to %g, got %g to %g", c.before, c.after, s.A, s.B)
 			}
 			if !a.Close || !strings.Contains(a.Basis[0], "reproduce") {
 				t.Errorf("the basis is %q", a.Basis)
@@ -56,7 +56,7 @@ func TestChangesForKnownTroubles(t *testing.T) {
 
 func TestWhatGetsWorseIsSaid(t *testing.T) {
 	f := find(t, adviseTrace(t, "decode_starved", ""), analysis.DecodeStall)
-	if !strings.Contains(f.Advice, "Worse: mean TTFT from 2.51 s to 3.01 s") || !strings.Contains(f.Evidence, "1.07 s for one token") {
+	if !strings.Contains(f.Advice, "Worse: mean TTFT from 2.15 s to 2.84 s") || !strings.Contains(f.Evidence, "1.00 s for one token") {
 		t.Errorf("%s %s", f.Evidence, f.Advice)
 	}
 }
@@ -69,7 +69,7 @@ func TestEpisodeHasItsRange(t *testing.T) {
 	if e := f.Episode; e == nil || e.From < 299 || e.From > 301 || e.To < 310 || e.To > 314 {
 		t.Fatalf("the episode is %+v", e)
 	}
-	if s := shift(t, f.Prediction.Figures, "ttft_p99_s"); s.A < 7.3 || s.B > 0.72 {
+	if s := shift(t, f.Prediction.Figures, "ttft_p99_s"); s.A < 6.3 || s.B > 0.63 {
 		t.Errorf("p99 TTFT: %+v", s)
 	}
 	inside := find(t, adviseOn(t, a, file, *f.Episode), analysis.HeadOfLine)

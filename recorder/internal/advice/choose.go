@@ -239,7 +239,12 @@ func (s *search) affordable(all []candidate) (chosen []candidate) {
 // much and slows nothing down. Of those that gain nearly the most, it takes the first that costs nearly the least,
 // or a later one that needs less of the host's RAM.
 func (s *search) best(f *Finding, passing []candidate) int {
-	gain := func(c candidate) float64 { return s.gain(f, s.runs[c.alone.key()], s.judged(f)) }
+	// The best for one episode may do less for the others, so the whole range decides wherever it shows a clear gain.
+	within := s.judged(f)
+	if slices.ContainsFunc(passing, func(c candidate) bool { return s.gain(f, s.runs[c.alone.key()], s.within) >= f.leastGain() }) {
+		within = s.within
+	}
+	gain := func(c candidate) float64 { return s.gain(f, s.runs[c.alone.key()], within) }
 	cost := func(c candidate) float64 { return s.slowdown(s.runs[c.alone.key()], s.within) }
 	most := func(among func(candidate) bool) (most float64) {
 		for _, c := range passing {
