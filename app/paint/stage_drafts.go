@@ -25,7 +25,7 @@ func drawDraftsPicture(c *staging, area Rect) {
 	}
 	past, proposed, accepted := slide.ChecksUntil(c.cast.Drafts, c.Time+sameMoment)
 	if line := r.cutBottom(c.lineHeight(size)); c.shows(slide.Counts) {
-		c.drawFigures(line, size, figure{before: "drafts so far", value: words.Count(proposed)}.or("drafts"), countOf("", accepted, "accepted"),
+		c.drawFigures(line, size, countOf("", proposed, "proposed so far").or("proposed", "drafts"), countOf("", accepted, "accepted"),
 			countOf("", proposed-accepted, "rejected"), figure{before: "acceptance rate", value: words.Percent(float64(accepted), float64(proposed))}.or("rate"))
 		c.name(slide.Counts, line)
 	}

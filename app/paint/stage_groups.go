@@ -93,7 +93,7 @@ func drawGroupsPicture(c *staging, area Rect) {
 	c.explainAs("prompt being read", "being read", legend.Square, p.Prefill)
 	c.explainAs("hit or shared", "hit or shared", legend.Square, p.Shared)
 	c.explainAs("no block", "no block", legend.Hatched, p.Muted)
-	c.explainAs("in the prefix cache", "cached", legend.Hash, p.Ink)
+	c.explainAs("in the prefix cache", "reusable", legend.Hash, p.Ink)
 	if slices.ContainsFunc(groups, slide.IsMamba) {
 		c.explainAs("round: a Mamba state", "Mamba state", legend.Disc, p.Muted)
 	}
@@ -110,7 +110,7 @@ func drawGroupsPicture(c *staging, area Rect) {
 	if slot >= narrowestToken {
 		rows++
 	}
-	height := min(r.H/float64(max(rows, 1)), 110*c.unit)
+	height := min(r.H/float64(max(rows, 1)), max(110*c.unit, 110))
 	if rows > len(shown) {
 		c.drawTokenRow(a, r.cutTop(height), slot)
 	}
@@ -121,25 +121,12 @@ func drawGroupsPicture(c *staging, area Rect) {
 	}
 }
 
-// drawTokenRow draws the request's tokens, and over them a bracket on those that a sliding window covers.
+// drawTokenRow draws the request's tokens, each block's over its entry, and a bracket on those that a window covers.
 func (c *staging) drawTokenRow(a *actor, r Rect, slot float64) {
-	groups, size := c.State.Header.Groups, c.typeSize()
+	groups, size, perBlock := c.State.Header.Groups, c.typeSize(), c.blockSize()
 	over := r.cutTop(c.lineHeight(size - 2))
 	r = r.pad(0, min(5*c.unit, r.H/6))
-	if i := slices.IndexFunc(groups, func(g event.Group) bool { return g.SlidingWindow > 0 }); i >= 0 && a.stored > 0 && c.shows(slide.Window) {
-		covered, font := min(groups[i].SlidingWindow, a.stored), c.font(size-2, c.Palette.Ink)
-		bracket := Rect{r.X + slot*float64(a.stored-covered), over.Y, slot * float64(covered), over.H}
-		y := bracket.bottom()
-		c.s.Path([]Point{{bracket.X + 1, r.Y}, {bracket.X + 1, y}, {bracket.right() - 1, y}, {bracket.right() - 1, r.Y}}, font.Colour, max(2*c.unit, 1))
-		font.Align = Centre
-		c.drawFirstFit(bracket, font, "window: the last "+words.Plural(groups[i].SlidingWindow, "token"), "window")
-		c.name(slide.Window, bracket.joined(Rect{bracket.X, r.Y, bracket.W, r.H}))
-	}
-	if !c.shows(slide.Tokens(a.req)) {
-		return
-	}
-	c.name(slide.Tokens(a.req), Rect{r.X, r.Y, slot * float64(a.length()), r.H})
-	perBlock := c.blockSize()
+	var places []Rect
 	for from := 0; from < a.length(); from += perBlock {
 		block, font := r.cutLeft(slot*float64(perBlock)), c.font(size-2, c.Palette.Ink)
 		widths := slices.Repeat([]float64{slot}, perBlock)
@@ -149,9 +136,22 @@ func (c *staging) drawTokenRow(a *actor, r Rect, slot float64) {
 			font.Size = 0
 		}
 		for i, width := range widths[:min(perBlock, a.length()-from)] {
-			c.drawToken(a, block.cutLeft(width).pad(min(1.5*c.unit, width/8), 0), from+i, font)
+			if places = append(places, block.cutLeft(width)); c.shows(slide.Tokens(a.req)) {
+				c.drawToken(a, places[from+i].pad(min(1.5*c.unit, width/8), 0), from+i, font)
+				c.name(slide.Tokens(a.req), places[from+i])
+			}
 		}
 	}
+	i := slices.IndexFunc(groups, func(g event.Group) bool { return g.SlidingWindow > 0 })
+	if i < 0 || a.stored == 0 || !c.shows(slide.Window) {
+		return
+	}
+	covered, font := places[max(a.stored-groups[i].SlidingWindow, 0)].joined(places[a.stored-1]), c.font(size-2, c.Palette.Ink)
+	label, y := Rect{covered.X, over.Y, covered.W, over.H}, over.bottom()
+	c.s.Path([]Point{{label.X + 1, r.Y}, {label.X + 1, y}, {label.right() - 1, y}, {label.right() - 1, r.Y}}, font.Colour, max(2*c.unit, 1))
+	font.Align = Centre
+	c.drawFirstFit(label, font, "window: the last "+words.Plural(groups[i].SlidingWindow, "token"), "window")
+	c.name(slide.Window, label.joined(covered))
 }
 
 func (c *staging) drawGroup(a *actor, n int, r Rect, size, slot float64) {

@@ -8,6 +8,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
 )
 
 func init() { stagePictures[slide.Tier] = drawTierPicture }
@@ -20,7 +21,7 @@ func drawTierPicture(c *staging, area Rect) {
 		return
 	}
 	c.explainAs("in use", "in use", legend.Square, p.Used)
-	c.explainAs("shared", "shared", legend.Dot, p.Shared)
+	c.explainAs("shared", "shared", legend.Square, p.Shared)
 	c.explainAs("cached: it can give a hit", "cached", legend.Hollow, p.Cached)
 	c.explainAs("being loaded", "loading", legend.Square, p.Of("loaded"))
 	c.explainAs("empty", "empty", legend.Square, p.Empty)
@@ -30,7 +31,7 @@ func drawTierPicture(c *staging, area Rect) {
 		c.name(slide.Numbers(a.req), line)
 		c.drawTitle(&line, size, words.Short(a.title, 10))
 		c.drawFigures(line, size, pluralOf("", a.prompt, "prompt token").or("prompt"), countOf("", a.live.Cached, "hit on the GPU").or("hit"),
-			countOf("", a.live.Loaded, "loaded from the CPU").or("loaded"), figure{value: "waiting for a load"}.unless(a.live.Blocked == "" || c.narrow))
+			countOf("", a.live.Loaded, "loaded from the CPU").or("loaded"), figure{value: "waiting for a load"}.unless(a.live.Blocked != event.BlockedRemoteKV || c.narrow))
 	}
 	var gpu, between Rect
 	if c.narrow {
@@ -110,7 +111,7 @@ func (c *staging) drawGPUSide(r Rect) {
 		switch owners := Owners(c.State, b); {
 		case len(owners) > 1:
 			name = "×" + words.Count(len(owners))
-		case len(owners) == 1 && owners[0].Blocked != "" && pool.IDs[b] == 0:
+		case len(owners) == 1 && owners[0].Blocked == event.BlockedRemoteKV && pool.IDs[b] == 0:
 			colour, name = p.Of("loaded"), "for "+Name(owners[0])
 		case len(owners) == 1:
 			name = Name(owners[0])

@@ -35,6 +35,8 @@ func WhyWaiting(st *state.State, r *state.Request) string {
 	switch {
 	case r.Status != "":
 		return r.Status
+	case r.Blocked == event.BlockedRemoteKV:
+		return "loading its KV"
 	case r.Blocked != "":
 		return "blocked: " + r.Blocked
 	case st.Paused != "":
