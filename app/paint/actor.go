@@ -19,7 +19,7 @@ type actor struct {
 	title  string
 	live   *state.Request   // nil once it has finished
 	detail *analysis.Detail // nil while the analysis is under way
-	table  []int32          // of the first cache group
+	table  []int32          // of the main cache group
 
 	prompt, hit, written int // tokens
 	stored               int // tokens that have a slot
@@ -127,7 +127,7 @@ func (c *staging) newActor(req int) *actor {
 		a.title, a.prompt, a.written, a.pieces = Name(r), r.PromptLen, r.Generated, r.Pieces
 		a.stored, a.writing = min(r.Computed, a.length()), stepFills(c.State, req)[req].writing
 		if len(r.Tables) > 0 {
-			a.table = r.Tables[0]
+			a.table = r.Tables[c.mainGroup()]
 		}
 	case detail == nil || !(float64(detail.End) <= c.Time+sameMoment):
 		return nil
@@ -154,9 +154,14 @@ func (a *actor) word(i int) string {
 	return strings.Join(strings.Fields(strings.ReplaceAll(a.pieces[i], "\n", `\n`)), " ")
 }
 
+// mainGroup returns the cache group whose table stands for a request's: the first with full attention, if there is one.
+func (c *staging) mainGroup() int {
+	return max(0, slices.IndexFunc(c.State.Header.Groups, func(g event.Group) bool { return g.Kind == event.FullAttention }))
+}
+
 func (c *staging) blockSize() int {
 	if groups := c.State.Header.Groups; len(groups) > 0 {
-		return max(groups[0].BlockSize, 1)
+		return max(groups[c.mainGroup()].BlockSize, 1)
 	}
 	return max(c.State.Header.Settings.BlockSize, 1)
 }

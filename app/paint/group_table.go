@@ -16,6 +16,7 @@ type groupRow struct {
 	request *state.Request
 	group   int
 	font    Font
+	wording int // an index into blockLabels; past its end, none fits
 
 	targets Targets
 	behind  []Rect
@@ -44,6 +45,7 @@ func (g *groupRow) draw(r Rect, width float64) {
 		folded = min(9*g.font.Size, 0.4*r.W/float64(max(runs, 1)))
 		width = min(width, (r.W-folded*float64(runs))/float64(max(slide.CountTable(&g.State.Pool, table).Held, 1)))
 	}
+	g.chooseWording(width)
 	for i := 0; i < len(table); i++ {
 		if table[i] != null {
 			g.drawBlock(r.cutLeft(width), i)
@@ -97,30 +99,43 @@ func (g *groupRow) drawBlock(r Rect, entry int) {
 	} else {
 		g.s.Fill(r, colour)
 	}
-	number, signs := strconv.Itoa(int(b)), ""
-	if pool.Refs[b] > 1 {
-		signs = " ×" + strconv.Itoa(int(pool.Refs[b]))
-	}
-	hashed := signs
-	if pool.IDs[b] != 0 {
-		hashed += " #"
-	}
-	noun := "block "
-	if slide.IsMamba(group) {
-		noun = "state in block "
-	}
-	font.Colour, font.Align = colour.readable(), Centre
-	written := false
-	for _, text := range []string{noun + number + hashed, number + hashed, number + signs} {
-		if written = r.W > font.Size && r.H > font.Size && g.s.Measure(text, font) < r.W-3; written {
-			g.s.Text(r.centre().X, r.centre().Y, text, font)
-			break
-		}
-	}
-	if side := min(r.W/2, 5); !written && signs != "" {
+	labels := g.labels(b)
+	if font.Colour, font.Align = colour.readable(), Centre; g.wording < len(labels) && r.H > font.Size {
+		g.s.Text(r.centre().X, r.centre().Y, labels[g.wording], font)
+	} else if side := min(r.W/2, 5); pool.Refs[b] > 1 {
 		g.s.Fill(r.pad((r.W-side)/2, max(r.H-5, 0)/2), font.Colour)
 	}
 	if int(b) == g.View.Block {
 		g.s.Box(r.inset(-1), 1, 0, p.Ink, 2)
+	}
+}
+
+// blockLabels are the wordings of a block's number and signs, from the longest to the shortest.
+type blockLabels [3]string
+
+func (g *groupRow) labels(b int32) blockLabels {
+	pool, noun, brief := &g.State.Pool, "block ", strconv.Itoa(int(b))
+	if slide.IsMamba(g.State.Header.Groups[g.group]) {
+		noun = "state in block "
+	}
+	if pool.Refs[b] > 1 {
+		brief += " ×" + strconv.Itoa(int(pool.Refs[b]))
+	}
+	full := brief
+	if pool.IDs[b] != 0 {
+		full += " #"
+	}
+	return blockLabels{noun + full, full, brief}
+}
+
+// chooseWording finds the longest of the labels that fits every block, so that a missing sign means something.
+func (g *groupRow) chooseWording(width float64) {
+	for _, b := range g.request.Tables[g.group] {
+		if g.wording == len(blockLabels{}) {
+			return
+		}
+		for labels := g.labels(b); b != g.State.Pool.Null && g.wording < len(labels) && g.s.Measure(labels[g.wording], g.font) > width-5; {
+			g.wording++
+		}
 	}
 }

@@ -50,7 +50,7 @@ func TestTheFeaturePicturesShowTheirCuesPoint(t *testing.T) {
 		places     int
 	}{
 		{"sliding-window", 2, slide.Behind, "3 left behind", 1},
-		{"sliding-window", 2, slide.Window, "window: the last 8 tokens than red , so blue comes to you", 1},
+		{"sliding-window", 2, slide.Window, "than red , so blue comes to you window: the last 8 tokens", 1},
 		{"mamba", 3, slide.Behind, "1 not kept", 1},
 		{"drafts", 0, slide.Checking, "draft draft draft", 3},
 		{"drafts", 1, slide.Accepted, "bends blue", 2},

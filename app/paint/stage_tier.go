@@ -96,7 +96,7 @@ func (c *staging) drawShares(r Rect, whole float64, parts []int, colours ...Colo
 func (c *staging) drawGPUSide(r Rect) {
 	p, pool := c.Palette, &c.State.Pool
 	r = c.drawMemoryCard(r, slide.Memory, "GPU memory",
-		countOf("", pool.Used+pool.Shared, "in use"), countOf("", pool.Cached, "cached"), countOf("", c.State.Totals.Evictions, "evicted"))
+		countOf("", pool.Shared, "shared"), countOf("", pool.Used, "in use"), countOf("", pool.Cached, "cached"), countOf("", c.State.Totals.Evictions, "evicted"))
 	if len(pool.Refs) > StageBlocks {
 		c.drawShares(r, float64(pool.Capacity()), []int{pool.Shared, pool.Used, pool.Cached}, p.Shared, p.Used, p.Cached)
 		return

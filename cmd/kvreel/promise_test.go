@@ -30,6 +30,10 @@ var promisedCalls = []string{
 	"report every.jsonl --request secret-2 --json", "report every.jsonl --block 1 --json",
 	"simulate gen:bursts,size=40 --num-blocks 2000 --max-num-seqs 2 -o tight.jsonl", "report tight.jsonl --json",
 	"report run.jsonl tight.jsonl --json", // like for like, so with verdicts
+	"simulate gen:chat,sessions=8 --num-blocks 200 --max-model-len 3000 --num-speculative-tokens 2 --kv-offloading-size 0.2 -o features.jsonl",
+	"report features.jsonl --json",
+	"demo mamba -o mamba.jsonl", "report mamba.jsonl --request B --json",
+	"demo drafts -o drafts.jsonl", "report drafts.jsonl --request A --json",
 	"calibrate run.jsonl --json",
 	"sweep scene.jsonl --max-num-seqs 2,8 --slo ttft=1s --json",
 	"profile gen:chat,sessions=5 --json",

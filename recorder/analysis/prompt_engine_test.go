@@ -35,11 +35,12 @@ func explainedByID(t *testing.T, a *analysis.Analysis, id string) string {
 }
 
 func TestBoundariesThatWereNotKept(t *testing.T) {
-	const notKept = " rule: computed for d0a, but the sliding-window layers kept nothing from which to go on after them\n"
+	const notKept = " rule: computed for d0a, but the sliding-window layers kept nothing from which to go on after them; " +
+		"the hit was cut short by group 1 (sliding window of "
 	const rest = "192 never_seen: never seen before; diverges from d0a within tokens 2,000 to 2,015\n8 rule: not a whole block"
 	for name, want := range map[string]string{
-		"swa":             "2000" + notKept + rest,
-		"two_block_sizes": "1984" + notKept + "16 rule: seen before, but a hit must end where a block ends in every cache group\n" + rest,
+		"swa":             "2000" + notKept + "128)\n" + rest,
+		"two_block_sizes": "1984" + notKept + "512)\n16 rule: seen before, but a hit must end where a block ends in every cache group\n" + rest,
 	} {
 		a := engineFixture(t, name, nil)
 		if got := explainedByID(t, a, "d0b"); got != want {

@@ -11,7 +11,7 @@ func TestFeaturePictures(t *testing.T) {
 	for _, c := range []struct{ scene, moment, stage, selector, workbench string }{
 		{"sliding-window", "step=15&req=1", "2 blocks, 3 left behind", "#block-table", "2 blocks, 3 left behind"},
 		{"mamba", "step=9&req=2", "cut short by group 1", "#block-table", "1 state, 1 not kept"},
-		{"drafts", "step=5&req=1", "6 accepted, 3 rejected; 3 being checked", "#step-drafts", "step 4: 1 accepted, 2 rejected"},
+		{"drafts", "step=5&req=1", "6 accepted, 3 rejected; 3 being checked", "#step-drafts", "last 1 accepted, 2 rejected"},
 		{"cpu-tier", "step=15&req=3", "loading 3", "#tier", "of 12 blocks"},
 	} {
 		for theme, size := range map[string][2]int64{"dark": {1366, 650}, "light": {390, 740}} {

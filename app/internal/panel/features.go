@@ -71,12 +71,13 @@ func renderFeatures(sum *analysis.Summary) (sections ui.Group) {
 
 // renderStepDrafts gives the drafts of the step in flight, and the verdict of the latest step that has checked some.
 func (s *scheduler) renderStepDrafts(c *Context) ui.Node {
-	st, verdict := c.Recording.State(), ""
+	st, verdict, title := c.Recording.State(), "", "The drafts that this step has yet to check"
 	if latest := s.drafts.Value; latest != nil && *latest != nil {
-		verdict = " · step " + words.Count((*latest).Step) + ": " + slide.Verdict((*latest).Proposed, (*latest).Accepted)
+		verdict = " · last " + slide.Verdict((*latest).Proposed, (*latest).Accepted)
+		title += ", and what step " + words.Count((*latest).Step) + " made of its own: " + slide.Verdict((*latest).Proposed, (*latest).Accepted)
 	}
-	text := words.Count(slide.DraftsInFlight(st.Header, st.Last, 0)) + " to check" + verdict
-	return ui.Div("feature-line", ui.ID("step-drafts"), ui.Title(text), ui.Span("muted", "Drafts"), ui.Span("number clip", text))
+	text := words.Count(slide.DraftsInFlight(st.Header, st.Last, 0)) + " now" + verdict
+	return ui.Div("feature-line", ui.ID("step-drafts"), ui.Title(title), ui.Span("muted", "Drafts"), ui.Span("number clip", text))
 }
 
 // renderTier is the CPU tier at the playhead, under the pool. level is nil until the worker has answered.

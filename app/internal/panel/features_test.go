@@ -22,7 +22,7 @@ func TestTheWorkbenchShowsGroupsDraftsAndTheTier(t *testing.T) {
 		p.Shows("#detail", `cut short by group 1 \(Mamba state\)`)
 
 		p = viewertest.Open(t, site, "mode=workbench&scene=drafts&step=5")
-		p.Shows("#step-drafts", "^Drafts 3 to check · step 4: 1 accepted, 2 rejected$")
+		p.Shows("#step-drafts", "^Drafts 3 now · last 1 accepted, 2 rejected$")
 		p.Shows("#drafts-summary", "Proposed 18 Acceptance rate 72.2% Tokens a step 3.17 13 accepted, 5 rejected")
 		p.Click("#running button", `^A decode \+3$`)
 		p.Find("button", "Drafts in its whole life: 13 accepted, 5 rejected")

@@ -100,7 +100,7 @@ var points = map[string][]string{
 	"production half":       {"63,104 blocks", "with 0 waiting"},
 	"sliding-window":        {"holds 5 blocks", "The window holds 2, and has left 3 behind"},
 	"mamba":                 {"B hits 0 tokens", "after 8 tokens", "hits 8 of its 15"},
-	"drafts":                {"computes 4 tokens", "9 of 12 drafts accepted, A has written 14 tokens in 5 steps"},
+	"drafts":                {"are rejected: 1 so far", "9 of 12 drafts accepted, A has written 14 tokens in 5 steps"},
 	"cpu-tier":              {"sends back the 3 blocks", "12 were loaded, and it computes only 2"},
 	"burst":                 {"30,000 blocks", "220 are waiting", "60 preemptions"},
 }

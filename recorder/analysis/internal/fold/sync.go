@@ -26,6 +26,7 @@ func (f *Folder) gap(p *event.Gap) {
 	}
 	f.Blind = max(f.Blind, history.AfterGap)
 	f.loseSight()
+	clear(f.transfers)
 	f.note(history.Note{Kind: history.NoteGap, Count: int32(f.Intern(p.Reason))})
 }
 

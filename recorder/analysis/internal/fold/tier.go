@@ -25,6 +25,9 @@ func (f *Folder) offload(t float64, p *event.Offload) {
 	if last := f.Tier.Samples.Last(); last != nil {
 		s = *last
 	}
+	if len(f.transfers) == 0 { // a gap may have swallowed the ends of some
+		s.Storing, s.Loading = 0, 0
+	}
 	s.Time, s.Used = max(t, s.Time), history.Narrow(max(p.Used, 0))
 	f.eachChunk(p.Evicted, func(group int, identity int64) {
 		held := f.Holdings.At(group, identity)
