@@ -291,7 +291,7 @@ func (r *Rerun) Finish(line int) {
 		err = r.judge(last, line, r.compareFreeQueues(), r.excuse(last))
 	}
 	if what := r.unrecorded(); what != "" && r.Difference != nil {
-		err = fmt.Errorf("an engine whose older tap did not record %s %w: `kvreel tap` writes one that does", what, sim.ErrUnsupported)
+		err = fmt.Errorf("an older tap made the recording and left out %s, so the rest %w: `kvreel tap` writes one that says", what, sim.ErrUnsupported)
 		line, r.Difference = r.Difference.Line, nil
 	}
 	if err != nil {

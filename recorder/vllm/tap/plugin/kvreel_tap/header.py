@@ -123,12 +123,12 @@ def other_settings(scheduler: Any) -> dict[str, Any]:
 
 
 def offload_options(scheduler: Any) -> list[str]:
-    """Names the OffloadingConnector's options that are not at their defaults. Their values may be paths, and stay out."""
+    """Names the OffloadingConnector's options that are not at their defaults. A value may be a path, and stays out."""
     config = find(scheduler, "vllm_config.kv_transfer_config")
     if find(config, "kv_connector") != "OffloadingConnector":
         return []
-    options = {name: value for name, value in config.kv_connector_extra_config.items() if value is not None}
-    names = [n for n, value in options.items() if n not in IDLE_OFFLOAD_OPTIONS and value != USUAL_OFFLOAD_OPTIONS.get(n)]
+    options = {n: value for n, value in config.kv_connector_extra_config.items() if n not in IDLE_OFFLOAD_OPTIONS}
+    names = [name for name, value in options.items() if value not in (None, USUAL_OFFLOAD_OPTIONS.get(name))]
     return sorted(map(str, names)) + ([] if config.kv_role == "kv_both" else ["kv_role"])
 
 

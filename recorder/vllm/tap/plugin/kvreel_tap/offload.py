@@ -35,7 +35,7 @@ class OffloadWatch:
         if numbers := sorted([*jobs.load_jobs, *jobs.store_jobs]):
             self.news["started"] = [self.describe(number) for number in numbers]
         if output.finished_req_ids:
-            self.news["finished"] = [*output.finished_req_ids]  # in the order in which the connector has just taken them
+            self.news["finished"] = [*output.finished_req_ids]  # in the order that the connector took them
 
     def describe(self, number: int) -> dict[str, Any]:
         job = self.tier._job_statuses[number]
@@ -66,13 +66,14 @@ class OffloadWatch:
         def update_connector_output(output: Any, *args: Any, **kwargs: Any) -> Any:
             reported = {}
             try:
-                statuses, numbers = self.tier._job_statuses, getattr(output.kv_connector_worker_meta, "completed_jobs", ())
+                statuses = self.tier._job_statuses
+                numbers = getattr(output.kv_connector_worker_meta, "completed_jobs", ())
                 reported = {number: statuses[number] for number in numbers if number in statuses}
             except Exception as error:
                 self.fail(error)
             result = original(output, *args, **kwargs)
             try:
-                if done := [number for number in reported if number not in statuses]:
+                if done := [number for number in reported if number not in self.tier._job_statuses]:
                     # The blocks of aborted loads are freed in the order of this set.
                     places = {id_: place for place, id_ in enumerate(output.finished_recving or ())}
                     self.news["done"] = sorted(done, key=lambda number: places.get(reported[number].req_id, -1))

@@ -229,8 +229,8 @@ class Watch:
             result = original(request, *args, **kwargs)
             self.pool.leaving = None
             try:
-                # A result is the blocks, which the scheduler will free once no step in flight uses them. A window's table
-                # may have only null blocks, of whose freeing the pool hears nothing.
+                # A result is the blocks, which the scheduler will free once no step in flight uses them.
+                # A window's table may have only null blocks, of whose freeing the pool hears nothing.
                 if result is not None or self.pool.windowed:
                     self.ops.append({"op": "hold", "id": request.request_id})
                 if request.status._name_ == "RUNNING":
