@@ -70,7 +70,7 @@ func TestVLLMFeatures(t *testing.T) {
 			}
 			t.Logf("%d scenarios agree to their end, and %d until a request is rejected (%d steps, %d preemptions, %d evictions)",
 				agreed, stuck, steps, preempted, evicted)
-			least := len(own) * 5 / 6 // 200 of 240
+			least := len(own) * 5 / 6         // 200 of 240
 			if len(own) < *featureScenarios { // few scenarios vary more in how many are rejected
 				least = len(own) * 2 / 3
 			}

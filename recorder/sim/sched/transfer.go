@@ -184,7 +184,9 @@ func (s *Scheduler) planTransfers(states []kvcache.State) {
 
 // inUse reports whether r's blocks cannot be freed yet: a load into them would not wait for the step in flight.
 // Under sync scheduling it would, so a request that is aborted during a step is freed at once.
-func (s *Scheduler) inUse(r *Request) bool { return s.cpu != nil && s.AsyncScheduling && r.kv.InFlight > 0 }
+func (s *Scheduler) inUse(r *Request) bool {
+	return s.cpu != nil && s.AsyncScheduling && r.kv.InFlight > 0
+}
 
 func (s *Scheduler) freeAfterTransfers(r *Request, completed bool) {
 	t := r.transfer

@@ -87,7 +87,7 @@ class Watch:
         if self.pool.unsure:
             self.pool.settle()
         counts = (self.free_queue.num_free_blocks, len(self.scheduler.running), sum(map(len, self.queues)))
-        message = {"kind": kind, "ops": [*self.ops], "counts": counts}
+        message: Message = {"kind": kind, "ops": [*self.ops], "counts": counts}
         self.ops.clear()
         if self.offload is not None and self.offload.news:
             message["offload"] = self.offload.take()
