@@ -15,6 +15,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
+	"github.com/kvreel/kvreel/recorder/internal/room"
 	"github.com/kvreel/kvreel/recorder/sim"
 )
 
@@ -178,7 +179,7 @@ func (s *Sweep) Run(ctx context.Context) error {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(workersFor(rows, room.Bytes()))
 	for _, alike := range searches { // first, since they take longest
 		group.Go(func() error { return s.search(ctx, alike, requests) })
 	}
@@ -190,6 +191,19 @@ func (s *Sweep) Run(ctx context.Context) error {
 	}
 	s.choose(rows)
 	return nil
+}
+
+// workersFor returns how many rows may run at once: one for each core, or as many as keep their CPU tiers within half of memory.
+func workersFor(rows []*SweepRow, memory float64) int {
+	const bytesPerChunk = 100 // with the garbage collector's share
+	largest := 1.0
+	for _, row := range rows {
+		if c := row.trial.Config; c.OffloadChunks > 0 { // a tier takes memory only for what it holds
+			distinct := row.trial.whatIf.index(c.BlockSize).Count * int64(len(c.Header("").Groups))
+			largest = max(largest, bytesPerChunk*float64(min(int64(c.OffloadChunks), distinct)))
+		}
+	}
+	return int(max(1, min(float64(runtime.GOMAXPROCS(0)), memory/2/largest)))
 }
 
 // sameEngine groups the rows that differ only in their load, and so have the same highest rate.

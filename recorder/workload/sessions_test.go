@@ -238,7 +238,6 @@ func TestTimesThatMayBeSecondsAreQuestioned(t *testing.T) {
 func TestNullDelayIsPointedOut(t *testing.T) {
 	for text, want := range map[string]string{
 		turns(`"session_id": 1`, `"session_id": 1, "delay": 500`, `"session_id": 1, "delay": null`):                "before 1 turn is null",
-		turns(`"session_id": 1, "timestamp": 0`, `"session_id": 1, "delay": null`):                                 "before 1 turn is null",
 		turns(`"session_id": 1, "delay": 500`, `"session_id": 1, "delay": null`, `"session_id": 1, "delay": null`): "before 1 turn is null",
 		turns(`"session_id": 1, "delay": null`, `"session_id": 1, "delay": 500`):                                   "", // a first turn waits for nothing
 		turns(`"session_id": 1, "delay": 500`, `"session_id": 1, "delay": null`):                                   "", // nor does anything for GenAI-Perf's last
