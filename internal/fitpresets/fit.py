@@ -44,6 +44,7 @@ PRIORS = {
     "sublayer_us": 4.0,
     "passes": 8.0,
     "nvlink": 1.0,
+    "mxfp4_experts": 1.0,  # the one format whose servers are far from what its table predicts
 }
 
 
@@ -104,6 +105,8 @@ def presets_of(kernels: Json, values: dict[str, float]) -> Json:
     presets = {}
     for gpu, own in kernels.items():
         link = 1.0 if gpu in ("l40s", "rtxpro6000") else values["nvlink"]  # no measured server used PCIe
+        mxfp4 = {name: value * values["mxfp4_experts"] for name, value in own["experts"]["mxfp4"].items()}
+        own = {**own, "experts": {**own["experts"], "mxfp4": mxfp4}}
         small = {name: values[name] for name in ("sublayer_us", "passes")}
         presets[gpu] = {"kernels": {**own, **small}, "factors": {**factors, "link": link}}
     return presets

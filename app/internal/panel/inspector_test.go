@@ -41,7 +41,7 @@ func TestALinkToARequestOpensWithItsAnswerAndTheTriedChange(t *testing.T) {
 		p.Shows("#detail", `^r-25 r-25 cmpl-93ed\S+ prompt 92 · output 69 It took 3\.71 s to its first token, mostly behind r-24 and 6 others`)
 		p.Shows("#causes", `^2\.50 s behind .* 744 ms no seat.* 306 ms no blocks.* 160 ms token budget, prefill, before the scheduler saw it$`)
 		p.Shows("#prompt", `^Its prompt: 0 of 92 tokens hit 64 evicted`)
-		p.Shows("#effect", `^With --kv-cache-dtype fp8 --max-num-seqs 16 This request's TTFT 3\.72 s → 59\.3 ms .*All: TTFT, p99 3\.78 s → 178 ms Simulated\.`)
+		p.Shows("#effect", `^With --kv-cache-dtype fp8 --max-num-seqs 16 This request's TTFT 3\.72 s → 68\.1 ms .*All: TTFT, p99 3\.78 s → 177 ms Simulated\.`)
 
 		answer := p.Text("#answer") + p.Text("#causes") + p.Text("#prompt") + p.Text("#effect")
 		for time, status := range map[float64]string{1: "^not arrived yet", 4: "^waiting", 8.5: "^decode", 15: "^ended: length"} {

@@ -172,7 +172,7 @@ func TestTheFinalesFixHelps(t *testing.T) {
 			index  int
 			drawn  string
 		}{
-			{"full", 2, `peak \|? ?1\d\.\d s`},
+			{"full", 2, `peak \|? ?9\.\d\d s`},
 			{"full", 5, `TTFT, mean .*9\d\.\d% lower, better.*Hit rate .*1\d\.\d points higher, better`},
 			{"half", 2, `peak \|? ?\d+ ms`},
 			{"half", 5, `TTFT, mean \| \d\d\.\d times as high, worse`},
