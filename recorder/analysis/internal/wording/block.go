@@ -94,11 +94,12 @@ func describeContents(h *history.History, act history.Action, offset int32) stri
 
 func whyReleased(h *history.History, act history.Action) string {
 	r := h.Request(act.Req)
-	if slices.ContainsFunc(r.Preemptions, func(i int32) bool { return h.Preemptions[i].Time == act.Time }) {
+	switch {
+	case slices.ContainsFunc(r.Preemptions, func(i int32) bool { return h.Preemptions[i].Time == act.Time }):
 		return ", which was preempted"
-	} else if act.Req != 0 && r.End <= act.Time {
+	case act.Req != 0 && r.End <= act.Time:
 		return ", which finished"
-	} else if act.Req != 0 && act.Kind == history.ActRelease && h.Header.Groups[act.Group].SlidingWindow > 0 {
+	case act.Req != 0 && act.Kind == history.ActRelease && h.Header.Groups[act.Group].SlidingWindow > 0:
 		return ", whose window had moved on"
 	}
 	return ""
