@@ -88,8 +88,8 @@ func analyseFile(t *testing.T, file viewertest.File) *analysis.Analysis {
 
 func TestAComparisonShowsEveryFigureWithItsVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		// On a slow GPU, a miss costs enough to show in TTFT.
-		small, large := briefWith(t, "120 gpu=a100", 0), briefWith(t, "2000 gpu=a100", 0)
+		// With a small budget, a miss costs enough steps to show in TTFT.
+		small, large := briefWith(t, "120 max_num_batched_tokens=64", 0), briefWith(t, "2000 max_num_batched_tokens=64", 0)
 		p := viewertest.Open(t, siteOfFiles(named("small.jsonl", small), named("large.jsonl", large)), "t=0")
 		want, rows := analysis.Compare(analyseFile(t, small), analyseFile(t, large), analysis.Range{}), figureRows(p)
 		if got := p.Text("#conclusion"); got != want.Conclusion || len(rows) != len(want.Figures) {

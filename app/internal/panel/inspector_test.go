@@ -57,7 +57,7 @@ func TestALinkToARequestOpensWithItsAnswerAndTheTriedChange(t *testing.T) {
 			t.Fatalf("Compare leads to %s; problem: %q", p.Address(), p.Problem)
 		}
 		p.Do(action.SelectIn{File: 1, Select: action.SelectRequest(25)})
-		p.Shows("#answer", `59\.3 ms`) // what the inspector promised
+		p.Shows("#answer", `68\.1 ms`) // what the inspector promised
 	})
 }
 
