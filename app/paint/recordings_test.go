@@ -15,6 +15,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/sim/scene"
+	"github.com/kvreel/kvreel/recorder/sim/timing"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -51,6 +52,9 @@ func simulated(t testing.TB, l load) (*Frame, *analysis.Analysis) {
 		}
 		config, err := sim.Configure(w, sim.Options{Values: values})
 		check(t, err)
+		// Spec-sheet times stay as they are when the presets are fitted again, and so do the pictures that are judged.
+		config.Profile.Kernels, config.Profile.Factors = timing.Kernels{}, timing.DefaultFactors
+		config.Cost = config.Profile.Cost(config.AsyncScheduling)
 		s := &sim.Simulation{Config: config, Workload: w}
 		r = record(t, s.Header(), func(emit sim.Emit) error {
 			_, err := s.Run(t.Context(), emit)
