@@ -78,6 +78,12 @@ func TestConfigure(t *testing.T) {
 		{asked: `speculative_config={"method":"eagle3","num_speculative_tokens":3}`, want: "3 drafts by eagle3, 60% of them accepted"},
 		{asked: `speculative_config={"method":"dflash","num_speculative_tokens":3}`, want: `speculative decoding by "dflash"`},
 		{asked: `speculative_config={"disable_by_batch_size":8}`, want: `speculative decoding with "disable_by_batch_size" is not simulated`},
+		{asked: `speculative_config={"method":"qwen3_next_mtp","num_speculative_tokens":2}`, want: "2 drafts by mtp"},
+		{asked: `speculative_config={"model":"ngram","num_speculative_tokens":2}`, want: "2 drafts by ngram"},
+		{
+			carried: `{"num_speculative_tokens":1,"speculative_method":"mtp","draft_acceptance_rate":0.8}`,
+			asked:   "speculative_method=deepseek_mtp", want: "by mtp, 80% of them accepted",
+		},
 		{asked: "num_speculative_tokens=2 draft_acceptance_rate=60", want: "draft_acceptance_rate is 60: it must be from 0 to 1"},
 		{asked: "num_speculative_tokens=2 rules=0.30", want: "under the rules of vLLM 0.30.0 (give --rules 0.35), speculative decoding is not simulated"},
 		{ // each draft has one chance in two: (1/2 + 1/4 + 1/8 + 1/16) / 4

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 )
@@ -43,17 +44,28 @@ func (v values) unpackSpeculativeConfig() error {
 			return fmt.Errorf("speculative decoding with %.60q %w", name, ErrUnsupported)
 		}
 	}
+	if fields["method"] == nil && unquoted(fields["model"]) == "ngram" { // vLLM's older way to ask for it
+		fields["method"], v["speculative_method"] = fields["model"], value{"ngram", config.carried}
+	}
 	if fields["method"] == nil || fields["num_speculative_tokens"] == nil {
 		return fmt.Errorf(`speculative_config needs both "method" and "num_speculative_tokens": the drafter's checkpoint is not read`)
 	}
 	return nil
 }
 
+// methodOf returns a speculative method under its present name. vLLM takes each family's, such as deepseek_mtp, for mtp.
+func methodOf(name string) string {
+	if strings.HasSuffix(name, "_mtp") {
+		return "mtp"
+	}
+	return name
+}
+
 // reconcileDrafter keeps how good a recorded drafter is when it is asked for another number of drafts.
 func (c *Config) reconcileDrafter(carried, asked values) {
 	was, drafts := carried.number("num_speculative_tokens"), asked.number("num_speculative_tokens")
-	method := asked.text("speculative_method")
-	newMethod := method != "" && method != carried.text("speculative_method")
+	method := methodOf(asked.text("speculative_method"))
+	newMethod := method != "" && method != methodOf(carried.text("speculative_method"))
 	if !newMethod && (asked.text("num_speculative_tokens") == "" || drafts == was) {
 		return
 	}
@@ -80,7 +92,7 @@ func (c *Config) setDrafter(v values) error {
 		c.drafter = "ngram"
 		c.notef("the workload does not name its speculative method, so n-gram's rules are followed; --speculative-method names another")
 	}
-	switch c.drafter = cmp.Or(c.drafter, "eagle"); c.drafter {
+	switch c.drafter = cmp.Or(methodOf(c.drafter), "eagle"); c.drafter {
 	case "ngram", "ngram_gpu", "suffix":
 	case "eagle", "eagle3", "mtp":
 		*d = kvspec.Speculation{Drafts: d.Drafts, Lookahead: d.Drafts, PrefillLookahead: 1}
