@@ -79,6 +79,7 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	if err := c.sizeCPUTier(v); err != nil {
 		return nil, err
 	}
+	c.noteIdleSettings(v)
 	c.Cost = c.Profile.Cost(c.AsyncScheduling)
 	if err := c.Validate(); err != nil {
 		return c, err

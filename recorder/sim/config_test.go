@@ -84,6 +84,10 @@ func TestConfigure(t *testing.T) {
 			carried: `{"num_speculative_tokens":1,"speculative_method":"mtp","draft_acceptance_rate":0.8}`,
 			asked:   "speculative_method=deepseek_mtp", want: "by mtp, 80% of them accepted",
 		},
+		{asked: "speculative_method=ngram", want: "[--speculative-method does nothing without --num-speculative-tokens]"},
+		{asked: "draft_acceptance_rate=0.5", want: "[--draft-acceptance-rate does nothing without --num-speculative-tokens]"},
+		{asked: "draft_acceptance_rate=0.5 num_speculative_tokens=0", want: "[] whole sequence"},
+		{asked: "kv_offload_bandwidth=10", want: "[--kv-offload-bandwidth does nothing without --kv-offloading-size]"},
 		{asked: "num_speculative_tokens=2 draft_acceptance_rate=60", want: "draft_acceptance_rate is 60: it must be from 0 to 1"},
 		{asked: "num_speculative_tokens=2 rules=0.30", want: "under the rules of vLLM 0.30.0 (give --rules 0.35), speculative decoding is not simulated"},
 		{ // each draft has one chance in two: (1/2 + 1/4 + 1/8 + 1/16) / 4

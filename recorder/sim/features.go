@@ -41,6 +41,23 @@ func (c *Config) refuseUnchecked() error {
 	return nil
 }
 
+// noteIdleSettings names what was asked of a drafter or a CPU tier that the engine lacks. A sweep may set either to 0 on purpose.
+func (c *Config) noteIdleSettings(v values) {
+	asked := func(name string) bool { return v.text(name) != "" && !v[name].carried }
+	for _, s := range []struct {
+		name, needs string
+		present     bool
+	}{
+		{"speculative_method", "num_speculative_tokens", c.Speculation.Drafts > 0},
+		{"draft_acceptance_rate", "num_speculative_tokens", c.Speculation.Drafts > 0},
+		{"kv_offload_bandwidth", "kv_offloading_size", c.OffloadChunks > 0},
+	} {
+		if asked(s.name) && !s.present && !asked(s.needs) {
+			c.notef("--%s does nothing without --%s", strings.ReplaceAll(s.name, "_", "-"), strings.ReplaceAll(s.needs, "_", "-"))
+		}
+	}
+}
+
 // describeFeatures returns a line on the cache groups, the drafter and the CPU tier, or "" if there is none of them.
 func (c *Config) describeFeatures() string {
 	var parts []string
