@@ -174,7 +174,7 @@ func (s *Sweep) Run(ctx context.Context) error {
 		unknown := analysis.Unknown()
 		c := row.trial.Config
 		row.SweepResult = &SweepResult{
-			NumBlocks: c.NumBlocks, BlockSize: c.BlockSize, offloads: c.OffloadChunks > 0,
+			NumBlocks: c.NumBlocks, BlockSize: c.TokensPerBlock(), offloads: c.OffloadChunks > 0,
 			ArrivalRate: unknown, Attainment: unknown, Goodput: unknown, MaxRate: unknown,
 		}
 	}

@@ -114,7 +114,7 @@ func (c *Config) Describe() string {
 	defaults := choose(c.gpuNamed, choose(c.modelNamed, "", " (default model: see --model)"),
 		choose(c.modelNamed, " (default GPU: see --gpu)", " (the default: see --gpu and --model)"))
 	return fmt.Sprintf("engine: vLLM %s rules, %s, %s, %d blocks of %d%s, %d tokens a step, %d seats, max_model_len %d%s%s%s\ntiming: %s%s",
-		c.Rules.Version, choose(c.AsyncScheduling, "async", "sync"), c.Policy, c.NumBlocks, c.BlockSize,
+		c.Rules.Version, choose(c.AsyncScheduling, "async", "sync"), c.Policy, c.NumBlocks, c.TokensPerBlock(),
 		choose(c.PoolEstimated, " (estimated)", ""), c.MaxNumBatchedTokens, c.MaxNumSeqs, c.MaxModelLen,
 		choose(c.EnablePrefixCaching, "", ", no prefix caching"), choose(c.EnableChunkedPrefill, "", ", no chunked prefill"),
 		c.describeFeatures(), c.Cost.Name, defaults)

@@ -106,6 +106,11 @@ func (c *Config) groups() []kvspec.Group {
 	return c.Layout.Groups
 }
 
+// TokensPerBlock returns the least block size of the cache groups. BlockSize, which an identity covers, may be less than any.
+func (c *Config) TokensPerBlock() int {
+	return slices.MinFunc(c.groups(), func(a, b kvspec.Group) int { return cmp.Compare(a.BlockSize, b.BlockSize) }).BlockSize
+}
+
 // hybrid reports whether the cache is more than one group of full attention.
 func (c *Config) hybrid() bool {
 	groups := c.groups()
