@@ -126,3 +126,18 @@ func TestRowsThatDifferInTheirDrafterHaveTheirOwnHighestRate(t *testing.T) {
 		t.Error(s.Table())
 	}
 }
+
+func TestSweepSaysWhenItsAcceptanceRateFlattersMoreDrafts(t *testing.T) {
+	plain := generatedWhatIf(t, "gen:chat,sessions=2", nil)
+	drafting := orFatal(whatIfOf(t.Context(), tapped(t, documents, map[string]string{"num_speculative_tokens": "3"}, nil), WhatIfOptions{}))(t)
+	for _, c := range []struct {
+		w      *WhatIf
+		drafts []string
+		want   bool
+	}{{plain, []string{"1", "8"}, true}, {plain, []string{"0", "8"}, false}, {drafting, []string{"1", "3", "8"}, false}} {
+		notes := orFatal(c.w.Sweep([]Axis{{"num_speculative_tokens", c.drafts}}, nil))(t).Notes
+		if strings.Contains(fmt.Sprint(notes), "flatters") != c.want {
+			t.Errorf("%v drafts: %q", c.drafts, notes)
+		}
+	}
+}

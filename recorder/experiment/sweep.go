@@ -141,6 +141,10 @@ func (s *Sweep) describe(w *WhatIf) {
 		s.Notes = append(s.Notes, fmt.Sprintf("The pool's size is held fixed at %s blocks unless it is swept; "+
 			"on a real engine, more seats or a larger step leave a little less memory for it.", digits.Count(first.NumBlocks)))
 	}
+	if s.holdsAcceptanceOverDrafts() {
+		s.Notes = append(s.Notes, "Rows with more drafts have the same acceptance rate, which flatters them: a real drafter's rate falls as it drafts more. "+
+			"Sweep a recording that has speculation, without --draft-acceptance-rate, to have it fall.")
+	}
 	s.Notes[0] = w.arrivalsNote(s.valid()[0].trial.clients)
 	if slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return w.arrivalsNote(row.trial.clients) != s.Notes[0] }) {
 		s.Notes[0] = "Arrivals differ by row; in the first they are: " + w.Workload.DescribeClients(s.valid()[0].trial.clients) + ". Output lengths are held fixed."
@@ -153,6 +157,20 @@ func (s *Sweep) describe(w *WhatIf) {
 	case w.arrivalRate() == 0:
 		s.Notes = append(s.Notes, "The requests arrive all at once or at steps, so there is no arrival rate to raise; --request-rate gives a trace one.")
 	}
+}
+
+// holdsAcceptanceOverDrafts reports whether two rows have different numbers of drafts, and accept the same share of them.
+func (s *Sweep) holdsAcceptanceOverDrafts() bool {
+	drafts := map[float64]int{} // by acceptance rate
+	for _, row := range s.valid() {
+		set := row.trial.Config.Header("").Settings
+		if rate, _ := set.Other["draft_acceptance_rate"].(float64); rate > 0 && rate < 1 {
+			if drafts[rate] = cmp.Or(drafts[rate], set.NumSpeculativeTokens); drafts[rate] != set.NumSpeculativeTokens {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func reacts(row *SweepRow) bool { return row.trial.clients.React() }
