@@ -123,6 +123,14 @@ func TestARecordingIsRerunWithItsClients(t *testing.T) {
 	}
 }
 
+func TestARerunWithClientsAcceptsTheSameDrafts(t *testing.T) {
+	source := generatedWhatIf(t, "gen:chat,sessions=8,turns=3,output=60,rate=8,think=1", map[string]string{"num_speculative_tokens": "3"})
+	clients := map[string]string{workload.MaxConcurrency: "5", workload.FollowTurns: "true"}
+	recorded := orFatal(source.Trial(clients))(t)
+	again := orFatal(whatIfOf(t.Context(), trialFile(t, recorded, recorded.Header(), store.Options{}), WhatIfOptions{}))(t)
+	checkNear(t, "mean TPOT", figuresOf(t, again, nil).TPOT.Mean, figuresOf(t, source, clients).TPOT.Mean, 1e-4)
+}
+
 func TestSweepOverConcurrency(t *testing.T) {
 	w := generatedWhatIf(t, "gen:system-prompt,requests=32,output=20", nil)
 	s := orFatal(w.Sweep([]Axis{{workload.MaxConcurrency, []string{"1", "8", "0"}}}, &SLO{TTFT: 1, Attainment: 0.9, FindRate: true}))(t)

@@ -102,6 +102,7 @@ type Engine struct {
 type pace struct {
 	lastToken, worstGap float64
 	place               int
+	luck                uint32 // seeds the acceptance of its drafts
 }
 
 type phase int
@@ -132,7 +133,7 @@ func NewEngine(c *Config, emit Emit) (*Engine, error) {
 	if drafts := c.Speculation.Drafts; drafts > 0 {
 		chance := draftChance(c.acceptance, drafts)
 		s.Accept = func(r *sched.Request, drafts int) int {
-			return acceptedDrafts(chance, e.paces[r.Handle-1].place, r.Generated(), drafts)
+			return acceptedDrafts(chance, e.paces[r.Handle-1].luck, r.Generated(), drafts)
 		}
 	}
 	return e, nil
@@ -233,7 +234,7 @@ func (e *Engine) arrive(r *Request) error {
 		return fmt.Errorf("request %s has %d prompt tokens: a recording holds at most %d", r.ID, r.PromptLen, event.MaxTokens)
 	}
 	e.Summary.Requests++
-	e.paces = append(e.paces, pace{lastToken: math.Inf(1), place: r.Place})
+	e.paces = append(e.paces, pace{lastToken: math.Inf(1), place: r.Place, luck: r.luck()})
 	j := &job{id: r.ID, reply: r.Reply, arrival: event.Round(r.Arrival), Request: sched.Request{
 		Handle: e.Summary.Requests, PromptLen: r.PromptLen, MaxTokens: max(r.MaxTokens, r.OutputLen), Priority: r.Priority, IDs: r.IDs,
 	}}

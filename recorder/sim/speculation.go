@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -143,9 +144,18 @@ func draftChance(share float64, drafts int) float64 {
 	return high
 }
 
+// luck tells a request from the others, in a way that lasts when its recording is run again. Clients that react send
+// in another order than their workload's, so there its place does not last.
+func (r *Request) luck() uint32 {
+	if r.Cause == nil {
+		return uint32(r.Place)
+	}
+	return crc32.ChecksumIEEE([]byte(r.ID))
+}
+
 // acceptedDrafts draws how many drafts a request accepts, of which the first would be its position-th token.
 // A token's luck depends only on its request and position, so that runs with other settings differ by those alone.
-func acceptedDrafts(chance float64, request, position, drafts int) (accepted int) {
+func acceptedDrafts(chance float64, request uint32, position, drafts int) (accepted int) {
 	for ; accepted < drafts; accepted++ {
 		x := (uint64(request)<<32 + uint64(position+accepted)) * 0x9e3779b97f4a7c15 // SplitMix64
 		x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
