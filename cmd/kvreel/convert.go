@@ -66,6 +66,9 @@ func runConvert(job convert.Job, path string) error {
 	if err != nil {
 		return err
 	}
+	if job.Format == convert.Snapshots {
+		printWarnings(convert.SnapshotWarnings(r.Header))
+	}
 	if isCut := !math.IsInf(job.From, 0) || !math.IsInf(job.To, 0); isCut && cues > 0 && (job.KeepCues || !job.Redact) {
 		printWarnings([]string{"the cut keeps " + words.Plural(cues, "cue") +
 			`. Pictures now show only the cut, so a caption's figures over the whole recording, or "so far", may no longer hold`})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/convert"
 	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/internal/report"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -117,6 +118,9 @@ func (f *recordingFlags) write(h *event.Header, inputs []string, run func(sim.Em
 	w, err := file.Recording(h, store.Options{Snapshots: f.format == "snapshots"})
 	if err != nil {
 		return err
+	}
+	if f.format == "snapshots" {
+		printWarnings(convert.SnapshotWarnings(h))
 	}
 	if err := run(w.Write); err != nil {
 		return err

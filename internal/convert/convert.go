@@ -4,6 +4,7 @@ package convert
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/analysis/perfetto"
@@ -24,6 +25,25 @@ type Job struct {
 	From, To       float64 // seconds on the recording's clock; infinite for no cut
 	Redact, Force  bool
 	KeepCues       bool // when redacting
+}
+
+// SnapshotWarnings says what the snapshot form cannot show of an engine, where a reader of that form would be misled.
+func SnapshotWarnings(h *event.Header) []string {
+	var lost []string
+	if len(h.Groups) > 1 || len(h.Groups) == 1 && h.Groups[0].Kind != "full_attention" {
+		lost = append(lost, "cache groups")
+	}
+	if h.Settings.NumSpeculativeTokens > 0 {
+		lost = append(lost, "drafts")
+	}
+	if h.Settings.KVConnector != "" {
+		lost = append(lost, "KV connector")
+	}
+	if lost == nil {
+		return nil
+	}
+	return []string{"the snapshot form cannot show this engine's " + strings.Join(lost, " or ") +
+		", so `check` may find faults in the new file, and simulating it would be of another engine: keep the events for both"}
 }
 
 // sink is a writer of one of the forms.
