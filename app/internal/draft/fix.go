@@ -19,6 +19,7 @@ var spoken = map[string]string{
 	"e2e_mean_s": "mean time to a whole reply", "e2e_p99_s": "99th-percentile time to a whole reply",
 	"generated_tokens_per_s": "throughput", "hit_rate": "the hit rate", "preemptions": "the number of preemptions",
 	"recomputed_tokens": "the number of recomputed tokens", "completed": "the number of completed requests",
+	"reuse_rate": "the share of prompt tokens hit or loaded",
 }
 
 func phraseFor(s *analysis.Shift) string { return cmp.Or(spoken[s.Key], s.Label) }

@@ -1,6 +1,7 @@
 package panel_test
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +62,8 @@ func TestADraftTellsEachFindingWithNumbersThatAreDrawn(t *testing.T) {
 	}{
 		{crowded, `^pool The setting.*chart The symptom.*pool The cause: too few may run.*time The worst case.*change A fix, at a price: --max-num-seqs`},
 		{viewertest.Run{Workload: "gen:chat,sessions=24,turns=3,input=600,rate=6,think=4,output=20", Settings: "num_blocks=500 max_model_len=6000"},
+			`symptom: prompts miss the cache.*cause: the cache forgets.*change A fix: --kv-offloading-size`},
+		{viewertest.Run{Workload: "gen:chat,sessions=24,turns=3,input=600,rate=6,think=4,output=20", Settings: "num_blocks=500 max_model_len=6000 rules=0.34"},
 			`symptom: prompts miss the cache.*cause: the cache forgets.*change A fix: --num-gpu-blocks-override`},
 		{viewertest.Run{Workload: "gen:chat,sessions=16,turns=1,rate=50,output=300", Settings: "num_blocks=150 max_model_len=2000"}, `outgrow the pool`},
 		{viewertest.Run{Workload: "gen:chat,sessions=8,turns=3,rate=5,think=1,output=20", Settings: "enable_prefix_caching=false"}, `prefix caching is off.*change A fix`},
@@ -98,9 +101,12 @@ func TestADraftTellsEachFindingWithNumbersThatAreDrawn(t *testing.T) {
 }
 
 func TestADraftShowsEachChangeOnceAndSaysWhatItsTrialLeavesOut(t *testing.T) {
-	run := viewertest.Run{Workload: "gen:chat,sessions=50,turns=3,system=512,input=1200,output=150,rate=3,think=4", Settings: "gpu=l4 max_model_len=16000"}
+	run := viewertest.Run{Workload: "gen:chat,sessions=50,turns=3,system=512,input=1200,output=150,rate=3,think=4", Settings: "gpu=l4 max_model_len=16000 rules=0.34"}
+	// Under these rules no CPU tier is tried, and for an unknown model FP8 is tried only as a larger pool.
+	file := run.File(t)
+	file.Contents = bytes.Replace(file.Contents, []byte(`"model":"llama-3.1-8b"`), []byte(`"model":"our-own-tune"`), 1)
 	synctest.Test(t, func(t *testing.T) {
-		p := viewertest.Open(t, viewertest.SiteOf("run.jsonl", run.File(t)), "mode=stage&t=0")
+		p := viewertest.Open(t, viewertest.SiteOf("run.jsonl", file), "mode=stage&t=0")
 		p.Do(action.DraftTalk{})
 		var tries []string
 		told := ""
