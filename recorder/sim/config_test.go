@@ -89,6 +89,10 @@ func TestConfigure(t *testing.T) {
 		{asked: "draft_acceptance_rate=0.5 num_speculative_tokens=0", want: "[] whole sequence"},
 		{asked: "kv_offload_bandwidth=10", want: "[--kv-offload-bandwidth does nothing without --kv-offloading-size]"},
 		{asked: "model=qwen3.5-27b enable_prefix_caching=false num_blocks=500", want: "500 blocks of 832,"},
+		{carried: `{"sliding_window":8.5}`, stepped: true, want: `sliding_window is "8.5": it must be a whole number`},
+		{carried: `{"mamba_block_size":true}`, stepped: true, want: `mamba_block_size is "true": it must be a whole number`},
+		{carried: `{"kv_offload_chunks":-3}`, stepped: true, want: `kv_offload_chunks is "-3": it must be a whole number, 0 or more`},
+		{carried: `{"kv_offload_chunks":9,"kv_transfer_steps":1000000000}`, stepped: true, want: "it must be at most 100000"},
 		{asked: "num_speculative_tokens=2 draft_acceptance_rate=60", want: "draft_acceptance_rate is 60: it must be from 0 to 1"},
 		{asked: "num_speculative_tokens=2 rules=0.30", want: "under the rules of vLLM 0.30.0 (give --rules 0.35), speculative decoding is not simulated"},
 		{ // each draft has one chance in two: (1/2 + 1/4 + 1/8 + 1/16) / 4

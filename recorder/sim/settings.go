@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,25 @@ var described = append([]string{
 	"groups", "sliding_window", "mamba_block_size", "mamba_checkpoints", "kv_block_bytes", "kv_connector", "kv_offload_chunks", "kv_transfer_steps",
 }, drafterKeys...)
 
+// checkCount refuses a described count that is no usable number, which would otherwise be read as 0.
+func checkCount(name, text string) error {
+	most := math.MaxInt
+	switch name {
+	case "groups", "mamba_checkpoints", "kv_connector":
+		return nil
+	case "kv_transfer_steps": // the engine polls through each
+		most = maxPatience
+	}
+	switch n, err := strconv.Atoi(text); {
+	case text == "":
+	case err != nil || n < 0:
+		return fmt.Errorf("%s is %.40q: it must be a whole number, 0 or more", name, text)
+	case n > most:
+		return fmt.Errorf("%s is %d: it must be at most %d", name, n, most)
+	}
+	return nil
+}
+
 // ErrUnsupported matches the error for an engine that has a feature which is not simulated.
 var ErrUnsupported = errors.New("is not simulated")
 
@@ -148,6 +168,9 @@ func (c *Config) gather(w *workload.Workload, o Options) (v, carried values, err
 		case !v[name].carried:
 			return nil, nil, fmt.Errorf("there is no setting %.60q", name)
 		case slices.Contains(described, name):
+			if err := checkCount(name, text); err != nil {
+				return nil, nil, err
+			}
 		case c.Stepped:
 			c.notef("the scenario's setting %.60q is unknown, and is ignored", name)
 		}
