@@ -202,7 +202,11 @@ func (s *search) settle(ctx context.Context, f *Finding) error {
 
 // candidates lists what to try. What costlier findings have been offered comes first, since it may mend this one too.
 func (s *search) candidates(f *Finding) (all []candidate) {
-	for _, o := range slices.Concat(s.offered, remedies[f.Kind].options(s.engine, &f.Finding)) {
+	earlier := s.offered
+	if f.Kind == analysis.SparseRetention { // more memory raises the hit rate too, but keeps nothing that was never cached
+		earlier = nil
+	}
+	for _, o := range slices.Concat(earlier, remedies[f.Kind].options(s.engine, &f.Finding)) {
 		alone, ok := s.engine.startable(o)
 		if ok && !slices.ContainsFunc(all, func(c candidate) bool { return c.alone.key() == alone.key() }) {
 			all = append(all, candidate{o, alone})

@@ -66,6 +66,15 @@ func TestRetentionIsTriedOnRealRecordings(t *testing.T) {
 	}
 }
 
+// The pool that is advised for the evictions raises the hit rate most, and yet keeps no window at a junction.
+func TestOnlyRetentionIsAdvisedForWhatWasNeverKept(t *testing.T) {
+	a := adviseTrace(t, "gen:documents,requests=60,documents=8,length=6000,output=2,rate=1", "model=gpt-oss-20b num_blocks=400")
+	pool, f := find(t, a, analysis.CacheThrash), find(t, a, analysis.SparseRetention)
+	if pool.Change == nil || f.Change == nil || f.Change.Setting != "prefix_cache_retention_interval" {
+		t.Errorf("%s\n%s", pool.Advice, f.Advice)
+	}
+}
+
 func TestFewerDraftsByTheMeasuredRate(t *testing.T) {
 	const busy = "gen:bursts,bursts=1,size=150,input=100,output=200"
 	run := func(rate string) *advice.Advice {
