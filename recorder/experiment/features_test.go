@@ -141,3 +141,14 @@ func TestSweepSaysWhenItsAcceptanceRateFlattersMoreDrafts(t *testing.T) {
 		}
 	}
 }
+
+func TestSmallerBlocksThanARecordingsAreSaidToMissHits(t *testing.T) {
+	file := tapped(t, "gen:chat,sessions=2,output=5", map[string]string{"model": "qwen3.5-27b", "num_blocks": "50"}, nil)
+	w := orFatal(whatIfOf(t.Context(), file, WhatIfOptions{}))(t).Workload
+	for model, want := range map[string]bool{"llama-3.1-8b": true, "qwen3.5-27b": false} {
+		notes := orFatal(sim.Configure(w, sim.Options{Values: map[string]string{"model": model}}))(t).Notes
+		if strings.Contains(fmt.Sprint(notes), "up to 831 tokens too short") != want {
+			t.Errorf("%s: %q", model, notes)
+		}
+	}
+}

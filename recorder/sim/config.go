@@ -80,6 +80,7 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 		return nil, err
 	}
 	c.noteIdleSettings(v)
+	c.noteCoarseSharing(w)
 	c.Cost = c.Profile.Cost(c.AsyncScheduling)
 	if err := c.Validate(); err != nil {
 		return c, err

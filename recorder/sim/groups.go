@@ -10,6 +10,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/kvspec"
+	"github.com/kvreel/kvreel/recorder/workload"
 )
 
 // carryGroups takes the cache groups of a recording or a scenario. A model that the caller names replaces a recording's.
@@ -109,6 +110,15 @@ func (c *Config) groups() []kvspec.Group {
 // TokensPerBlock returns the least block size of the cache groups. BlockSize, which an identity covers, may be less than any.
 func (c *Config) TokensPerBlock() int {
 	return slices.MinFunc(c.groups(), func(a, b kvspec.Group) int { return cmp.Compare(a.BlockSize, b.BlockSize) }).BlockSize
+}
+
+// noteCoarseSharing warns where a recording's large blocks, such as a Mamba model's, hide hits that smaller ones would have.
+func (c *Config) noteCoarseSharing(w *workload.Workload) {
+	const negligible = 64 // tokens of a request
+	if w != nil && w.Header != nil && c.EnablePrefixCaching && w.HashBlockSize-c.BlockSize > negligible {
+		c.notef("the recording shows what prompts share only in its own blocks of %d tokens, so with blocks of %d each hit may be up to %d tokens too short",
+			w.HashBlockSize, c.BlockSize, w.HashBlockSize-1)
+	}
 }
 
 // hybrid reports whether the cache is more than one group of full attention.
