@@ -102,9 +102,10 @@ func TestADraftTellsEachFindingWithNumbersThatAreDrawn(t *testing.T) {
 
 func TestADraftShowsEachChangeOnceAndSaysWhatItsTrialLeavesOut(t *testing.T) {
 	run := viewertest.Run{Workload: "gen:chat,sessions=50,turns=3,system=512,input=1200,output=150,rate=3,think=4", Settings: "gpu=l4 max_model_len=16000 rules=0.34"}
-	// Under these rules no CPU tier is tried, and for an unknown model FP8 is tried only as a larger pool.
+	// Under these rules no CPU tier is tried, and for a real engine with an unknown model FP8 is tried only as a larger pool.
 	file := run.File(t)
 	file.Contents = bytes.Replace(file.Contents, []byte(`"model":"llama-3.1-8b"`), []byte(`"model":"our-own-tune"`), 1)
+	file.Contents = bytes.Replace(file.Contents, []byte(`"source":"simulated"`), []byte(`"source":"recorded"`), 1)
 	synctest.Test(t, func(t *testing.T) {
 		p := viewertest.Open(t, viewertest.SiteOf("run.jsonl", file), "mode=stage&t=0")
 		p.Do(action.DraftTalk{})
