@@ -47,7 +47,8 @@ func get[T any](f fields, what string, keys ...string) (value T, found bool) {
 			continue
 		}
 		if value, found = f.values[key].(T); !found {
-			f.fail(fmt.Errorf("the model's %s is %.40s: it must be %s", key, fmt.Sprint(f.values[key]), what))
+			text, _ := json.Marshal(f.values[key]) // it came from JSON; a number in quotes is shown in them
+			f.fail(fmt.Errorf("the model's %s is %.40s: it must be %s", key, text, what))
 		}
 		break
 	}

@@ -94,6 +94,9 @@ func Read(config, quantConfig []byte) (Config, error) {
 			return Config{}, fmt.Errorf("the hf_quant_config.json beside it is not JSON: %w", err)
 		}
 	}
+	if len(quant.values) == 0 && r.has("quantization") {
+		r.fail(notSimulated(`MLX's quantisation (the key "quantization")`))
+	}
 	r.quant = readQuantization(quant)
 	r.readSizes()
 	for r.layer = 0; r.layer < r.Layers && err == nil; r.layer++ {
