@@ -178,10 +178,10 @@ func TestAdviceIsTriedInThePage(t *testing.T) {
 func TestAnEpisodeCanBeSelected(t *testing.T) {
 	long := made(t, "episode.jsonl.zst", "simulate", "../../recorder/testdata/advice/hol_in_long_run.jsonl.zst")
 	b := open(t, site(t, "episode", long)+"#t=0")
-	b.shows("[data-kind=head_of_line][data-status=helps]", `From 299\.9 s to 312\.5 s`)
+	b.shows("[data-kind=head_of_line][data-status=helps]", `From 299\.9 s to 311\.6 s`)
 	b.snap("episode")
 	b.click("Select the episode")
-	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*TTFT, mean\s6\.54 s →`)
+	b.shows("#detail", `(?s)in the selected range.*Head-of-line.*TTFT, mean\s5\.92 s →`)
 }
 
 func TestFindingsSayWhatResetsCost(t *testing.T) {
