@@ -142,24 +142,21 @@ func (s *Scheduler) scheduleRunning(chunk int) (preempted bool) {
 		if n <= 0 || r.pending > 0 && s.Rules.NoSpareStep && r.Generated()+1 >= r.MaxTokens {
 			continue
 		}
-		if ask := (kvcache.Ask{Tokens: n}); kv.Computed+n >= kv.Due {
-			for r.status == running && s.cache.Need(kv, ask) > s.cache.FreeBlocks() {
-				victim := s.victim()
-				if s.inUse(s.running[victim]) {
-					return preempted
-				}
-				if victim <= i && (s.running[victim].granted > 0 || !s.Rules.SkipAfterUnservedVictim) {
-					i-- // r has moved up one place
-				}
-				s.preempt(victim, r)
-				preempted = true
+		for kv.Computed+n >= kv.Due && r.status == running && !s.cache.Extend(kv, n) {
+			victim := s.victim()
+			if s.inUse(s.running[victim]) {
+				return preempted
 			}
-			if r.status != running && s.Rules.GoOnAfterSelfPreemption {
-				continue
-			} else if r.status != running {
-				break
+			if victim <= i && (s.running[victim].granted > 0 || !s.Rules.SkipAfterUnservedVictim) {
+				i-- // r has moved up one place
 			}
-			s.cache.Allocate(kv, ask)
+			s.preempt(victim, r)
+			preempted = true
+		}
+		if r.status != running && s.Rules.GoOnAfterSelfPreemption {
+			continue
+		} else if r.status != running {
+			break
 		}
 		s.grant(r, n)
 		s.served, s.hasPrefill = s.served+1, s.hasPrefill || r.prefilling

@@ -201,9 +201,11 @@ func (g *group) take(s *Sequence, blocks int) {
 	}
 	g.reserve(s)
 	t := &s.tables[g.number]
+	table, pool := t.blocks, &g.m.pool
 	for range blocks {
-		t.blocks = append(t.blocks, g.m.pool.take())
+		table = append(table, pool.take())
 	}
+	t.blocks = table
 	g.m.Log.addBlocks(event.OpAlloc, s.Handle, g.number, t.blocks[len(t.blocks)-blocks:]...)
 }
 
@@ -264,6 +266,12 @@ func (g *group) hashRun(s *Sequence, start, end int) {
 		}
 	}
 	blocks := s.tables[g.number].blocks[start:end]
+	if m.pool.lengths == nil {
+		for i, id := range op.IDs.All() {
+			m.pool.hash(blocks[i], id, int32(g.number))
+		}
+		return
+	}
 	for i, id := range op.IDs.All() {
 		g.name(blocks[i], id, (start+i+1)*g.BlockSize)
 	}

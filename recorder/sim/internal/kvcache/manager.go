@@ -68,6 +68,7 @@ type Manager struct {
 	pool   pool
 	groups []policy
 	mamba  *mamba     // the first such group, or nil
+	only   *full      // the group, if there is just one and it is full attention
 	alike  [][]policy // groups that are looked up together; full attention comes first
 	// alignment is the grid on which hits end: a common multiple of the block sizes, or with partial hits an identity.
 	alignment   int
@@ -94,6 +95,9 @@ func New(c Config, log *Log) *Manager {
 		if m.pool.lengths == nil && (spec.Kind == kvspec.Mamba || spec.BlockSize != c.IdentitySize) {
 			m.pool.lengths = make([]int32, c.NumBlocks)
 		}
+	}
+	if g, ok := m.groups[0].(*full); ok && len(m.groups) == 1 && g.BlockSize == c.IdentitySize {
+		m.only = g
 	}
 	m.alike = sortAlike(m.groups)
 	return m
@@ -199,6 +203,32 @@ func (m *Manager) Allocate(s *Sequence, a Ask) {
 	}
 }
 
+// Extend is Need and Allocate for a running sequence's next tokens. It reports whether the pool had the blocks.
+func (m *Manager) Extend(s *Sequence, tokens int) bool {
+	g := m.only
+	if g == nil {
+		if m.Need(s, Ask{Tokens: tokens}) > m.pool.free {
+			return false
+		}
+		m.Allocate(s, Ask{Tokens: tokens})
+		return true
+	}
+	// The same for the usual model, which spends much of a simulation here.
+	end := s.Computed + tokens
+	if slots, have := min(end+m.Speculation.Lookahead, m.MaxModelLen), len(s.tables[0].blocks); slots > have*g.BlockSize {
+		blocks := blocksFor(slots, g.BlockSize) - have
+		if blocks > m.pool.free {
+			return false
+		}
+		g.take(s, blocks)
+	}
+	if m.Caching {
+		g.hashFull(s, min(end, s.Tokens), nil)
+	}
+	s.Due = g.due(s, end)
+	return true
+}
+
 // Hash enters in the prefix cache the blocks that the sequence's first tokens fill, as far as those are known.
 func (m *Manager) Hash(s *Sequence, tokens int) {
 	known := min(tokens, s.Tokens)
@@ -291,6 +321,9 @@ func (m *Manager) freedTo() event.Place {
 
 // StartStep and EndStep enclose the decisions of one step.
 func (m *Manager) StartStep() {
+	if m.mamba == nil {
+		return
+	}
 	for _, g := range m.groups {
 		if g, ok := g.(*mamba); ok {
 			g.hashedInStep = g.hashedInStep[:0]
@@ -300,6 +333,9 @@ func (m *Manager) StartStep() {
 
 // EndStep returns the Mamba states that were cached since the step before, group by group.
 func (m *Manager) EndStep() []State {
+	if m.mamba == nil { // and so no hit ends within a block
+		return nil
+	}
 	m.newStates, m.copied = m.newStates[:0], m.copied[:0]
 	for _, g := range m.groups {
 		m.copied = append(m.copied, g.base().copied...)
