@@ -28,7 +28,7 @@ func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activ
 			drawPoolStates(s, axis, p, o, capacity)
 			drawLosses(s, axis, p, o, marks)
 		})
-		drawQueue(s, axis, p, o, f.Reel.Index.End)
+		t.drawQueue(s, axis, p, o, f.Reel.Index.End)
 	} else if activity != nil {
 		Activity(s, axis, p, activity)
 	}
@@ -84,13 +84,19 @@ func drawLosses(s Surface, axis Axis, p *Palette, o *store.Overview, marks Rect)
 	}
 }
 
-// drawQueue draws the waiting requests up to a time as a line, with its scale on the right.
-func drawQueue(s Surface, axis Axis, p *Palette, o *store.Overview, until float64) {
-	first, end := axis.inSight(o.Start, o.Width, len(o.Samples))
+// LongestQueue returns the most requests that wait in any sample in sight.
+func (t Times) LongestQueue(o *store.Overview) int {
+	first, end := t.axis(Rect{}).inSight(o.Start, o.Width, len(o.Samples))
 	most := int32(0)
 	for _, sample := range o.Samples[first:end] {
 		most = max(most, sample[store.PeakWaiting])
 	}
+	return int(most)
+}
+
+// drawQueue draws the waiting requests up to a time as a line, with its scale on the right.
+func (t Times) drawQueue(s Surface, axis Axis, p *Palette, o *store.Overview, until float64) {
+	most := max(t.LongestQueue(o), t.Queue)
 	if most == 0 {
 		return
 	}

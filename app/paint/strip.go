@@ -16,7 +16,7 @@ func (t Times) Strip(s Surface, area Rect, f *Frame, activity *analysis.Series, 
 		s.Clip(Rect{area.X, area.Y, axis.place(f.Reel.Index.End) - area.X, area.H}, func() {
 			drawPoolStates(s, axis, p, o, capacity)
 			drawLosses(s, axis, p, o, Rect{area.X, area.Y, area.W, 6})
-			drawQueue(s, axis, p, o, f.Reel.Index.End)
+			t.drawQueue(s, axis, p, o, f.Reel.Index.End)
 		})
 	} else if activity != nil {
 		Activity(s, axis, p, activity)

@@ -13,6 +13,7 @@ type Times struct {
 	Visible  analysis.Range
 	Selected analysis.Range // none unless From < To
 	Whole    analysis.Range // all that can be panned to
+	Queue    int            // requests that the timeline's scale for the queue reaches at least
 }
 
 // Plot tells where the parts of a picture with a time axis were drawn.

@@ -48,9 +48,21 @@ func (t *Timeline) samples(c *Context) *store.Overview {
 	return fine
 }
 
+// timelineTimes gives timelines that are side by side one scale for their queues, so that a lower line is a shorter queue.
+func timelineTimes(c *Context) paint.Times {
+	times := c.Times()
+	if c.Comparing() {
+		side := *c
+		for _, side.Recording = range c.Shown() {
+			times.Queue = max(times.Queue, side.Times().LongestQueue(&side.Recording.Index().Overview))
+		}
+	}
+	return times
+}
+
 // Paint implements Pane.
 func (t *Timeline) Paint(c *Context, s Canvas) {
-	r, times, samples := c.Recording, c.Times(), t.samples(c)
+	r, times, samples := c.Recording, timelineTimes(c), t.samples(c)
 	var firstCue *analysis.Cue // cues are never changed in place
 	if len(r.Cues) > 0 {
 		firstCue = &r.Cues[0]

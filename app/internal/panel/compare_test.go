@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -115,6 +116,30 @@ func TestAComparisonShowsEveryFigureWithItsVerdict(t *testing.T) {
 		p.Click("button", "^Swap")
 		compares(t, p, "large.jsonl", "small.jsonl")
 		p.Shows(".shifts", `points lower worse`)
+	})
+}
+
+func TestTimelinesSideBySideShareTheScaleOfTheirQueues(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		burst := viewertest.Run{Workload: "gen:chat,sessions=30,turns=1,rate=200,output=20", Settings: "num_blocks=2000 max_num_seqs=1", Delay: 100}
+		queued, free := named("queued.jsonl", burst.File(t)), named("free.jsonl", briefWith(t, "2000", 0))
+		top := func(c *viewertest.Canvas) (most int) { // of the labels, only the queue's are bare numbers
+			for _, text := range c.Texts {
+				if n, err := strconv.Atoi(text); err == nil {
+					most = max(most, n)
+				}
+			}
+			return most
+		}
+		alone := func(f model.DiskFile) int { return top(viewertest.Open(t, siteOfFiles(f), "t=0").Canvas("overview")) }
+		want := alone(queued)
+		if alone(free) >= want {
+			t.Fatalf("alone, the scales reach %d and %d", want, alone(free))
+		}
+		sides := viewertest.Open(t, siteOfFiles(queued, free), "t=0").Canvases("overview")
+		if a, b := top(sides[0]), top(sides[1]); a != want || b != want {
+			t.Errorf("the scales reach %d and %d, not both %d", a, b, want)
+		}
 	})
 }
 
