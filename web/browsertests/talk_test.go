@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +25,15 @@ func (b *tab) slide(number int) slideOf {
 		return unless(at == fmt.Sprint(number-1, " false"), fmt.Sprintf("the cue and its picture's being busy are %q, on the way to cue %d", at, number))
 	})
 	return eval[slideOf](b, `((c) => ({Caption: document.querySelector("#caption").innerText, Picture: c.dataset.picture, Drawn: c.ariaLabel}))(document.querySelector(".stage canvas"))`)
+}
+
+// numbersIn leaves out thousands' separators, which a picture has and a flag's value does not.
+func numbersIn(text string) []string {
+	numbers := regexp.MustCompile(`\d+(?:[.,:]\d+)*`).FindAllString(text, -1)
+	for i, number := range numbers {
+		numbers[i] = strings.ReplaceAll(number, ",", "")
+	}
+	return numbers
 }
 
 // presenter attaches to the window that a tab has opened.
@@ -124,8 +134,8 @@ func TestATalkIsDraftedEditedAndGivenOffline(t *testing.T) {
 		if got := talk.slide(i + 1); got != slide {
 			t.Errorf("cue %d shows\n%+v, not\n%+v", i+1, got, slide)
 		}
-		for _, number := range regexp.MustCompile(`\d+(?:[.,:]\d+)*`).FindAllString(slide.Caption, -1) {
-			if !strings.Contains(slide.Drawn, number) {
+		for _, number := range numbersIn(slide.Caption) {
+			if !slices.Contains(numbersIn(slide.Drawn), number) {
 				t.Errorf("cue %d cites %s, which is not in its picture: %s", i+1, number, slide.Drawn)
 			}
 		}
