@@ -76,6 +76,13 @@ func TestPanelsResizeCollapseAndFill(t *testing.T) {
 	}
 	b.measures("#timeline", 220, 28)
 	b.snap("all-collapsed")
+	b.click("^Block pool$")
+	b.click("^One step on$")
+	b.shows("#step", "^step 9 ")
+	b.snap("timeline-collapsed")
+	b.resize(390, 844)
+	b.measures("#timeline", -1, 36)
+	b.snap("timeline-collapsed-phone")
 }
 
 // frames returns the place of every panel, heading, picture and list.

@@ -48,6 +48,19 @@ func TestSelectingBringsBackTheInspector(t *testing.T) {
 	})
 }
 
+func TestACollapsedTimelineStillPlaysAndSteps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := openBrief(t, "step=60")
+		p.Click("button", "^Collapse Timeline$")
+		p.Click("#timeline button", "^One step on$")
+		p.Shows("#timeline", "step 61 of")
+		p.Click("#timeline button", "^Play$")
+		if !p.View.Playing || len(p.Canvases("overview")) != 0 {
+			t.Errorf("playing is %v, under %d timelines", p.View.Playing, len(p.Canvases("overview")))
+		}
+	})
+}
+
 func TestDamagedPreferencesGiveTheUsualLayout(t *testing.T) {
 	for _, stored := range []string{"", "{", "[1]", `{"layout":{"shares":{"detail":"wide"}}}`, `{"layout":{"collapsed":["nosuch"]},"theme":"sepia"}`} {
 		synctest.Test(t, func(t *testing.T) {

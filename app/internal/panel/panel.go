@@ -41,6 +41,11 @@ const (
 	Dialog              // over the page, while Model.Dialog names it
 )
 
+// Collapser is a Cell that keeps something beside its title while it is collapsed.
+type Collapser interface {
+	RenderCollapsed(c *Context) ui.Part
+}
+
 // Spec describes a panel.
 type Spec struct {
 	Name    string

@@ -138,7 +138,10 @@ func (s *slot) render() ui.Node {
 	switch {
 	case s.spec.Place == Cell && c.collapsed():
 		s.canvases = nil
-		return c.cell("collapsed", c.expandButton())
+		if strip, keeps := s.panel.(Collapser); keeps && s.failure() == nil {
+			s.guard(func() { body = strip.RenderCollapsed(c) })
+		}
+		return c.cell("collapsed", ui.Group{c.expandButton(), body})
 	case s.failure() == nil: // otherwise its panes stay, to go on asking
 		s.canvases = nil
 		s.guard(func() { body = s.panel.Render(c) })

@@ -22,6 +22,11 @@ func (t *timeline) Render(c *Context) ui.Part {
 	return ui.Group{ui.Div("heading", renderTransport(c), c.Controls()), renderTimelineWithLegend(c, &t.picture)}
 }
 
+// RenderCollapsed implements Collapser: the other panels still play.
+func (*timeline) RenderCollapsed(c *Context) ui.Part {
+	return ui.Div("transport", ui.Div("playing", renderStepping(c)), renderMoment(c))
+}
+
 func renderTimelineWithLegend(c *Context, picture *pane.Timeline) ui.Node {
 	return ui.Div("keyed", renderTimeline(c, picture), c.Steady("legend", func() ui.Node { return renderTimelineLegend(c) }))
 }

@@ -20,6 +20,14 @@ func renderPlayButton(c *Context) ui.Node {
 	return ui.IconButton(ui.Play, "Play", action.TogglePlaying{})
 }
 
+func renderStepping(c *Context) ui.Part {
+	return ui.Group{
+		ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
+		renderPlayButton(c),
+		ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
+	}
+}
+
 // renderTransport is the line over a timeline: playing, the clock, the selected range and zooming.
 func renderTransport(c *Context) ui.Node {
 	return ui.Div("transport",
@@ -42,9 +50,7 @@ func renderPlaying(c *Context) ui.Node {
 	v := &c.View
 	return ui.Div("playing",
 		ui.IconButton(ui.Restart, "Restart", action.Restart{}),
-		ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
-		renderPlayButton(c),
-		ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
+		renderStepping(c),
 		renderSpeed(c),
 		ui.If(!c.Comparing(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
 		ui.If(c.Recording.Live, ui.Div("live-place", renderLiveButton(c))),
