@@ -16,11 +16,11 @@ type fields struct {
 }
 
 func parse(text []byte, err *error) fields {
-	// Python writes these three, which JSON lacks. Strings are matched too, so that they are passed over.
-	notFinite := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
 	f := fields{read: map[string]bool{}, err: err}
 	*err = json.Unmarshal(text, &f.values)
 	if syntax := new(json.SyntaxError); errors.As(*err, &syntax) {
+		// Python writes these three, which JSON lacks. Strings are matched too, so that they are passed over.
+		notFinite := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
 		*err = json.Unmarshal(notFinite.ReplaceAllFunc(text, func(match []byte) []byte {
 			if match[0] == '"' {
 				return match

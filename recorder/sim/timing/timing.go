@@ -128,8 +128,10 @@ func power(x float64, n int) float64 {
 
 // Cost works out the parts of a step.
 func (p *Profile) Cost(async bool) Cost {
-	c := p.specCost()
-	if p.Kernels != (Kernels{}) {
+	var c Cost
+	if p.Kernels == (Kernels{}) {
+		c = p.specCost()
+	} else {
 		c = p.kernelCost()
 	}
 	c.Name, c.reach, c.drafts = p.String(), p.Model.Reach(), p.Drafter.Drafts
