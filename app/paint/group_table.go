@@ -69,12 +69,8 @@ func (g *groupRow) drawBehind(r Rect, entries int) {
 	g.behind = append(g.behind, r)
 	hatch(g.s, r, p.Panel.towards(p.Muted, 0.6), max(r.H/4, 7))
 	g.s.Box(r, 0, 0, p.Line, 1)
-	what := " left behind"
-	if slide.IsMamba(g.State.Header.Groups[g.group]) {
-		what = " not kept"
-	}
 	font.Colour, font.Align = p.Ink, Centre
-	for _, text := range []string{words.Count(entries) + what, words.Count(entries)} {
+	for _, text := range []string{slide.DescribeNulls(g.State.Header.Groups[g.group], entries), words.Count(entries)} {
 		if width := g.s.Measure(text, font) + 6; width < r.W && font.Size < r.H {
 			g.s.Fill(r.pad((r.W-width)/2, max(r.H/2-0.65*font.Size, 0)), p.Panel)
 			g.s.Text(r.centre().X, r.centre().Y, text, font)

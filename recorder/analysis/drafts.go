@@ -73,9 +73,7 @@ func (a *Analysis) RequestDrafts(handle int) []DraftCheck {
 func draftsOfRequest(r *history.Request) *Drafts {
 	var sum history.Drafts
 	for _, c := range r.Checks {
-		if c.Proposed > 0 {
-			sum.Checks, sum.Proposed, sum.Accepted = sum.Checks+1, sum.Proposed+int(c.Proposed), sum.Accepted+int(c.Accepted)
-		}
+		sum.Add(int(c.Proposed), int(c.Accepted))
 	}
 	return draftsOf(sum)
 }

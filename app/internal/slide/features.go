@@ -116,17 +116,25 @@ func CountTable(pool *state.Pool, table []int32) (n TableCounts) {
 
 // Describe words the counts of a table in a group.
 func (n TableCounts) Describe(g event.Group) string {
-	text, without := words.Plural(n.Held, "block"), " left behind"
+	text := words.Plural(n.Held, "block")
 	if IsMamba(g) {
-		text, without = words.Plural(n.Held, "state"), " not kept"
+		text = words.Plural(n.Held, "state")
 	}
 	if n.Shared > 0 {
 		text += ", " + words.Count(n.Shared) + " shared"
 	}
 	if n.Null > 0 {
-		text += ", " + words.Count(n.Null) + without
+		text += ", " + DescribeNulls(g, n.Null)
 	}
 	return text
+}
+
+// DescribeNulls says why that many entries of a table have no block.
+func DescribeNulls(g event.Group, entries int) string {
+	if IsMamba(g) {
+		return words.Count(entries) + " not kept"
+	}
+	return words.Count(entries) + " left behind"
 }
 
 // MissOf says which tokens a request had to compute again because its hit was cut short, or "". d may be nil.

@@ -15,9 +15,7 @@ func (f *Folder) checkDrafts(done *state.Step) {
 	for c := range figure.DraftChecks(f.Header, done.Grants, done.Outputs) {
 		r := f.ByHandle(c.Req)
 		r.Checks = append(r.Checks, history.Check{Proposed: uint8(min(c.Proposed, math.MaxUint8)), Accepted: uint8(min(c.Accepted, math.MaxUint8))})
-		if c.Proposed > 0 {
-			sum.Checks, sum.Proposed, sum.Accepted = sum.Checks+1, sum.Proposed+c.Proposed, sum.Accepted+c.Accepted
-		}
+		sum.Add(c.Proposed, c.Accepted)
 		f.forgetRejected(r)
 	}
 	if sum.Checks > earlier {

@@ -3,6 +3,13 @@ package history
 // Drafts counts the checks of a drafter's guesses. A check is one request's share of a step, if that had drafts.
 type Drafts struct{ Checks, Proposed, Accepted int }
 
+// Add counts one request's share of a step, unless it had no drafts.
+func (d *Drafts) Add(proposed, accepted int) {
+	if proposed > 0 {
+		d.Checks, d.Proposed, d.Accepted = d.Checks+1, d.Proposed+proposed, d.Accepted+accepted
+	}
+}
+
 // DraftSample holds the counts from the recording's start up to the completion of a step that had a check.
 type DraftSample struct {
 	Time float64
