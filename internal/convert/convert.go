@@ -30,7 +30,7 @@ type Job struct {
 // SnapshotWarnings says what the snapshot form cannot show of an engine, where a reader of that form would be misled.
 func SnapshotWarnings(h *event.Header) []string {
 	var lost []string
-	if len(h.Groups) > 1 || len(h.Groups) == 1 && h.Groups[0].Kind != "full_attention" {
+	if len(h.Groups) > 1 || len(h.Groups) == 1 && h.Groups[0].Kind != event.FullAttention {
 		lost = append(lost, "cache groups")
 	}
 	if h.Settings.NumSpeculativeTokens > 0 {

@@ -73,7 +73,7 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	if err := c.derive(v); err != nil {
 		return nil, err
 	}
-	if !c.hybrid() && v["prefix_cache_retention_interval"].carried { // it was another model's
+	if !c.Layout.Hybrid() && v["prefix_cache_retention_interval"].carried { // it was another model's
 		c.RetentionInterval = 0
 	}
 	if err := c.sizeCPUTier(v); err != nil {

@@ -12,9 +12,6 @@ import (
 // refuseUnchecked names the first feature, or mix of them, that has not been checked against the real scheduler.
 func (c *Config) refuseUnchecked() error {
 	groups := c.groups()
-	has := func(kind string) bool {
-		return slices.ContainsFunc(groups, func(g kvspec.Group) bool { return g.Kind == kind })
-	}
 	unequal := slices.ContainsFunc(groups, func(g kvspec.Group) bool { return g.BlockSize != groups[0].BlockSize })
 	alignment, partialHits := kvspec.HitAlignment(groups, c.BlockSize)
 	offloads, caches := c.OffloadChunks > 0, c.EnablePrefixCaching
@@ -23,14 +20,14 @@ func (c *Config) refuseUnchecked() error {
 		on   bool
 		name string
 	}{
-		{older && c.hybrid(), under + "a hybrid model (KV cache groups: " + c.describeGroups() + ")"},
+		{older && c.Layout.Hybrid(), under + "a hybrid model (KV cache groups: " + c.describeGroups() + ")"},
 		{older && c.Speculation.Drafts > 0, under + "speculative decoding"},
 		{older && offloads, under + "a KV connector for CPU offloading"},
 		{caches && len(groups) == 1 && groups[0].BlockSize != c.BlockSize, "a prefix match unit other than the block size"},
-		{caches && has(kvspec.Mamba) && unequal, "prefix caching for Mamba layers beside groups with other block sizes"},
-		{caches && has(kvspec.ChunkedLocal) && (unequal || alignment != groups[0].BlockSize), "chunked local attention beside groups with other block sizes"},
+		{caches && kvspec.Has(groups, kvspec.Mamba) && unequal, "prefix caching for Mamba layers beside groups with other block sizes"},
+		{caches && kvspec.Has(groups, kvspec.ChunkedLocal) && (unequal || alignment != groups[0].BlockSize), "chunked local attention beside groups with other block sizes"},
 		{offloads && partialHits, "CPU offloading with a prefix match unit below the block size"},
-		{offloads && has(kvspec.Mamba) && !caches, "CPU offloading of Mamba layers with prefix caching off"},
+		{offloads && kvspec.Has(groups, kvspec.Mamba) && !caches, "CPU offloading of Mamba layers with prefix caching off"},
 		{offloads && unequal && c.RetentionInterval == kvspec.Dense, "CPU offloading of groups with different block sizes and no retention interval"},
 		{offloads && c.Speculation.PrefillLookahead > 1, "CPU offloading with several MTP modules"},
 	} {
@@ -43,7 +40,7 @@ func (c *Config) refuseUnchecked() error {
 
 // noteIdleSettings names what was asked of a drafter or a CPU tier that the engine lacks. A sweep may set either to 0 on purpose.
 func (c *Config) noteIdleSettings(v values) {
-	asked := func(name string) bool { return v.text(name) != "" && !v[name].carried }
+	asked := func(name string) bool { return v.asked(name) && v.text(name) != "" }
 	for _, s := range []struct {
 		name, needs string
 		present     bool
@@ -61,7 +58,7 @@ func (c *Config) noteIdleSettings(v values) {
 // describeFeatures returns a line on the cache groups, the drafter and the CPU tier, or "" if there is none of them.
 func (c *Config) describeFeatures() string {
 	var parts []string
-	if c.hybrid() {
+	if c.Layout.Hybrid() {
 		parts = append(parts, "cache groups: "+c.describeGroups())
 	}
 	if c.Speculation.Drafts > 0 {
@@ -78,7 +75,7 @@ func (c *Config) describeFeatures() string {
 
 // recordFeatures adds to a header's other settings what it takes to simulate the same engine from it.
 func (c *Config) recordFeatures(other map[string]any) {
-	if c.hybrid() {
+	if c.Layout.Hybrid() {
 		if other["prefix_cache_retention_interval"] = c.RetentionInterval; c.RetentionInterval == kvspec.Dense {
 			other["prefix_cache_retention_interval"] = "None"
 		}
@@ -97,7 +94,7 @@ func (c *Config) recordFeatures(other map[string]any) {
 			other["kv_offloading_size"] = c.offloadGiB
 		}
 	}
-	if c.Layout != nil && c.Layout.BlockBytes > 0 && (c.hybrid() || c.OffloadChunks > 0) {
+	if c.Layout != nil && c.Layout.BlockBytes > 0 && (c.Layout.Hybrid() || c.OffloadChunks > 0) {
 		other["kv_block_bytes"] = c.Layout.BlockBytes
 	}
 }

@@ -16,14 +16,14 @@ import (
 // carryGroups takes the cache groups of a recording or a scenario. A model that the caller names replaces a recording's.
 func (c *Config) carryGroups(v, carried values) error {
 	groups, err := groupsOf(carried, c.BlockSize)
-	if model, named := v["model"]; named && !model.carried && !c.Stepped {
+	if v.asked("model") && !c.Stepped {
 		c.Layout = &kvspec.Layout{Groups: groups}
 		return nil
 	}
 	if len(groups) == 0 || err != nil {
 		return err
 	}
-	hasMamba := slices.ContainsFunc(groups, isMamba)
+	hasMamba := kvspec.Has(groups, kvspec.Mamba)
 	sameType := cmp.Or(carried.text("kv_cache_dtype"), "auto") == cmp.Or(c.kvDtype, "auto")
 	if hasMamba && !sameType && !c.Stepped { // a block has as many tokens as take the bytes of a state
 		if !c.modelNamed || c.modelAssumed {
@@ -51,8 +51,6 @@ func (c *Config) carryGroups(v, carried values) error {
 	}
 	return nil
 }
-
-func isMamba(g kvspec.Group) bool { return g.Kind == kvspec.Mamba }
 
 // groupsOf reads a header's list of groups, or else the keys with which a scenario adds groups to full attention.
 func groupsOf(v values, blockSize int) (groups []kvspec.Group, err error) {
@@ -100,12 +98,7 @@ func scenarioGroups(v values, blockSize int) []kvspec.Group {
 	return groups
 }
 
-func (c *Config) groups() []kvspec.Group {
-	if c.Layout == nil || len(c.Layout.Groups) == 0 {
-		return []kvspec.Group{{Kind: kvspec.FullAttention, BlockSize: c.BlockSize}}
-	}
-	return c.Layout.Groups
-}
+func (c *Config) groups() []kvspec.Group { return c.Layout.GroupsOr(c.BlockSize) }
 
 // TokensPerBlock returns the least block size of the cache groups. BlockSize, which an identity covers, may be less than any.
 func (c *Config) TokensPerBlock() int {
@@ -119,12 +112,6 @@ func (c *Config) noteCoarseSharing(w *workload.Workload) {
 		c.notef("the recording shows what prompts share only in its own blocks of %d tokens, so with blocks of %d each hit may be up to %d tokens too short",
 			w.HashBlockSize, c.BlockSize, w.HashBlockSize-1)
 	}
-}
-
-// hybrid reports whether the cache is more than one group of full attention.
-func (c *Config) hybrid() bool {
-	groups := c.groups()
-	return len(groups) > 1 || groups[0].Kind != kvspec.FullAttention
 }
 
 func (c *Config) setRetention(v values) (err error) {

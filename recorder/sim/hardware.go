@@ -54,7 +54,7 @@ func (c *Config) setGPU(gpu timing.GPU, fromFile bool) {
 
 // checkModel sets modelAssumed. A timing file always names a model: the default, if its fit was told of no other.
 func (c *Config) checkModel(v, carried values) {
-	if model, named := v["model"]; named && !model.carried || carried.text("model") == "" {
+	if v.asked("model") || carried.text("model") == "" {
 		return
 	}
 	_, unknown := timing.FindModel(carried.text("model"))

@@ -13,12 +13,11 @@ import (
 // deriveLayout gives the engine its model's cache groups, unless it keeps a recording's or a scenario's.
 // It returns the bytes of a block on one GPU, which are the default model's if none was named.
 func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
-	asked := func(name string) bool { value, given := v[name]; return given && !value.carried }
 	shape, e := c.Profile.Model.Architecture(), c.cacheSettings()
 	if m := &shape.Mixers[0]; len(shape.Kinds()) == 1 && m.Window >= c.Profile.Model.MaxLen && c.Rules.Version != sched.Rules035.Version {
 		m.Kind, m.Window = kvspec.FullAttention, 0 // it never slides, and older rules have no other kind of group
 	}
-	if asked("tensor_parallel_size") || asked("model") {
+	if v.asked("tensor_parallel_size") || v.asked("model") {
 		if err := shape.CheckGPUs(e.GPUs); err != nil {
 			return 0, err
 		}
@@ -28,7 +27,7 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 	if c.Layout != nil {
 		carried = c.Layout.Groups
 	}
-	if len(carried) > 0 && (c.Stepped || !asked("model")) {
+	if len(carried) > 0 && (c.Stepped || !v.asked("model")) {
 		own, err := shape.Layout(e)
 		// The layers are spread over the groups that there are: one, say, if the hybrid cache manager was off.
 		blockBytes = own.BlockBytes * int64(len(own.Groups)) / int64(len(carried))
@@ -39,14 +38,13 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 	}
 
 	// Only a plain cache's block size means the same for another plain model.
-	wasPlain := len(carried) == 0 || len(carried) == 1 && carried[0].Kind == kvspec.FullAttention
-	otherCache := !c.Stepped && asked("model") && (!wasPlain || !shape.Plain())
-	if _, given := v["block_size"]; !given || otherCache && !asked("block_size") {
+	otherCache := !c.Stepped && v.asked("model") && (c.Layout.Hybrid() || !shape.Plain())
+	if _, given := v["block_size"]; !given || otherCache && !v.asked("block_size") {
 		if e.BlockSize = plainBlockSize; !shape.Plain() {
 			e.BlockSize = shape.DefaultBlockSize()
 		}
 	}
-	if asked("block_size") {
+	if v.asked("block_size") {
 		if err := shape.CheckBlockSize(e.BlockSize); err != nil {
 			return 0, err
 		}
@@ -56,14 +54,11 @@ func (c *Config) deriveLayout(v values) (blockBytes int64, err error) {
 		return 0, err
 	}
 	layout.Replicated = replicated
-	if len(carried) == 0 {
-		carried = []kvspec.Group{{Kind: kvspec.FullAttention, BlockSize: c.BlockSize}}
-	}
-	if otherCache && !asked("num_blocks") && !slices.Equal(carried, layout.Groups) {
+	if otherCache && !v.asked("num_blocks") && !slices.Equal(c.groups(), layout.Groups) {
 		delete(v, "num_blocks") // it counts blocks of another kind
 	}
 	c.Layout, c.BlockSize = &layout, arch.HashBlockSize(layout.Groups)
-	if asked("block_size") && c.BlockSize > e.BlockSize {
+	if v.asked("block_size") && c.BlockSize > e.BlockSize {
 		c.notef("vLLM raises this model's block size from %d to %d, so that a block can hold a Mamba state", e.BlockSize, c.BlockSize)
 	}
 	return layout.BlockBytes, nil
@@ -79,6 +74,6 @@ func (c *Config) cacheSettings() arch.Engine {
 	return arch.Engine{
 		GPUs: p.TensorParallelSize, KVBytes: p.Model.KVBytes, BlockSize: c.BlockSize,
 		ScaledLatent:  dtype == "fp8_ds_mla" || dtype == "fp8" && p.GPU.Name != "b200" && p.GPU.Name != "b300",
-		PrefixCaching: c.EnablePrefixCaching, MaxModelLen: c.MaxModelLen, SpeculativeTokens: min(max(c.Speculation.Drafts, 0), 1024),
+		PrefixCaching: c.EnablePrefixCaching, MaxModelLen: c.MaxModelLen, SpeculativeTokens: min(max(c.Speculation.Drafts, 0), kvspec.MaxDrafts),
 	}
 }

@@ -216,7 +216,7 @@ func compareUntilRejection(t *testing.T, rules, casePath, logPath string) (steps
 		t.Fatal(err)
 	}
 	c := s.Config
-	l := &logger{state: folded, plain: !c.hybrid() && c.Speculation.Drafts+c.OffloadChunks == 0, ids: map[int]string{}, rejected: math.MaxInt}
+	l := &logger{state: folded, plain: !c.Layout.Hybrid() && c.Speculation.Drafts+c.OffloadChunks == 0, ids: map[int]string{}, rejected: math.MaxInt}
 	folded.OnOp = l.onOp
 	if _, err := s.Run(t.Context(), l.hear); err != nil {
 		t.Fatal(err)

@@ -125,6 +125,12 @@ type values map[string]value
 
 func (v values) text(name string) string { return v[name].text }
 
+// asked reports whether the caller gave a setting, and not only the workload.
+func (v values) asked(name string) bool {
+	value, given := v[name]
+	return given && !value.carried
+}
+
 // number returns a whole number, or 0 if the value is none.
 func (v values) number(name string) int {
 	n, _ := strconv.Atoi(v.text(name))

@@ -74,7 +74,7 @@ func (c *Config) reconcileDrafter(carried, asked values) {
 		delete(carried, name)
 	}
 	rate, err := strconv.ParseFloat(carried.text("draft_acceptance_rate"), 64)
-	if delete(carried, "draft_acceptance_rate"); err == nil && !newMethod && min(was, drafts) > 0 && max(was, drafts) <= 1024 {
+	if delete(carried, "draft_acceptance_rate"); err == nil && !newMethod && min(was, drafts) > 0 && max(was, drafts) <= kvspec.MaxDrafts {
 		carried["draft_acceptance_rate"] = value{strconv.FormatFloat(acceptedShare(draftChance(rate, was), drafts), 'g', 4, 64), true}
 		if asked.text("draft_acceptance_rate") == "" {
 			c.notef("with another number of drafts each keeps its chance of being accepted, so at %d the acceptance rate is %s", drafts, carried.text("draft_acceptance_rate"))

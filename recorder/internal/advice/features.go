@@ -79,9 +79,7 @@ func (e *engine) shorterRetention(*analysis.Finding) []option {
 	}
 	block := e.BlockSize
 	for _, g := range e.Layout.Groups {
-		for step := block; block%g.BlockSize != 0; {
-			block += step
-		}
+		block = kvspec.LCM(block, g.BlockSize)
 	}
 	intervals := []int{1024, 256, 4096}
 	if now > 0 {
@@ -98,7 +96,7 @@ func (e *engine) shorterRetention(*analysis.Finding) []option {
 const otherBlocks = "It changes how blocks are cut or hashed, and the recording shows what prompts share only in its own, so a hit may differ by a block."
 
 func (e *engine) hasMamba() bool {
-	return e.Layout != nil && slices.ContainsFunc(e.Layout.Groups, func(g kvspec.Group) bool { return g.Kind == kvspec.Mamba })
+	return e.Layout != nil && kvspec.Has(e.Layout.Groups, kvspec.Mamba)
 }
 
 // fewerDrafts keeps the recording's own chance that a draft is accepted. More are never tried, nor is a drafter that the

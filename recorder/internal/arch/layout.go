@@ -139,7 +139,7 @@ func hybridBlockSize(kinds []Mixer, e Engine) int {
 		}
 		state = max(state, m.StateBytes(e))
 		if e.PrefixCaching {
-			step *= m.Align / gcd(step, m.Align)
+			step = kvspec.LCM(step, m.Align)
 		}
 	}
 	size := int(ceilDiv(ceilDiv(state, token), int64(step))) * step
@@ -186,16 +186,9 @@ func split(buckets []bucket) (layout kvspec.Layout) {
 // HashBlockSize returns the tokens that one block hash covers: the greatest common divisor of the groups' block sizes.
 func HashBlockSize(groups []kvspec.Group) (size int) {
 	for _, g := range groups {
-		size = gcd(size, g.BlockSize)
+		size = kvspec.GCD(size, g.BlockSize)
 	}
 	return size
-}
-
-func gcd(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }
 
 func ceilDiv[T int | int64](a, b T) T { return (a + b - 1) / b }

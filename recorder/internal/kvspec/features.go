@@ -3,6 +3,9 @@ package kvspec
 // Dense is the retention interval with which window and Mamba groups cache every block: vLLM's None.
 const Dense = -1
 
+// MaxDrafts is the most drafts in one decode that are simulated.
+const MaxDrafts = 1024
+
 // Speculation is what the scheduler knows of a drafter. The zero value is none.
 type Speculation struct {
 	Drafts    int // tokens proposed for each decode
@@ -18,7 +21,7 @@ type Speculation struct {
 func HitAlignment(groups []Group, identitySize int) (tokens int, partial bool) {
 	tokens, allowed := identitySize, true
 	for _, g := range groups {
-		tokens = tokens / gcd(tokens, g.BlockSize) * g.BlockSize
+		tokens = LCM(tokens, g.BlockSize)
 		if g.BlockSize > identitySize {
 			partial = partial || g.Kind == Mamba
 			allowed = allowed && (g.Kind == Mamba || g.Kind == FullAttention)
@@ -30,7 +33,11 @@ func HitAlignment(groups []Group, identitySize int) (tokens int, partial bool) {
 	return tokens, false
 }
 
-func gcd(a, b int) int {
+// LCM returns the least common multiple of two positive sizes.
+func LCM(a, b int) int { return a / GCD(a, b) * b }
+
+// GCD returns the greatest common divisor of two sizes.
+func GCD(a, b int) int {
 	for b != 0 {
 		a, b = b, a%b
 	}

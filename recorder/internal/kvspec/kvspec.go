@@ -2,6 +2,8 @@
 // recording's header and a scenario all come to this, and the simulator's cache manager follows it.
 package kvspec
 
+import "slices"
+
 // The kinds of cache group, as a recording's header names them.
 const (
 	FullAttention = "full_attention" // latent attention too, which differs only in its bytes
@@ -29,4 +31,22 @@ type Layout struct {
 	BlockBytes int64
 	// Replicated says that every GPU holds the same KV, as with latent attention, so that the CPU tier keeps one copy.
 	Replicated bool
+}
+
+// GroupsOr returns the groups. A layout that is nil or has none stands for one of full attention, with that block size.
+func (l *Layout) GroupsOr(blockSize int) []Group {
+	if l == nil || len(l.Groups) == 0 {
+		return []Group{{Kind: FullAttention, BlockSize: blockSize}}
+	}
+	return l.Groups
+}
+
+// Hybrid reports whether the cache is anything but one group of full attention. l may be nil.
+func (l *Layout) Hybrid() bool {
+	return l != nil && len(l.Groups) > 0 && (len(l.Groups) > 1 || l.Groups[0].Kind != FullAttention)
+}
+
+// Has reports whether some group is of that kind.
+func Has(groups []Group, kind string) bool {
+	return slices.ContainsFunc(groups, func(g Group) bool { return g.Kind == kind })
 }

@@ -10,17 +10,11 @@ import (
 	"github.com/kvreel/kvreel/recorder/sim/internal/kvcache"
 )
 
-func (c *Config) groups() []kvspec.Group {
-	if c.Layout == nil || len(c.Layout.Groups) == 0 {
-		return []kvspec.Group{{Kind: kvspec.FullAttention, BlockSize: c.BlockSize}}
-	}
-	return c.Layout.Groups
-}
+func (c *Config) groups() []kvspec.Group { return c.Layout.GroupsOr(c.BlockSize) }
 
 // plain reports whether the engine has one group of full attention, and neither drafts nor a CPU tier.
 func (c *Config) plain() bool {
-	grouped := c.Layout != nil && (len(c.Layout.Groups) > 1 || c.groups()[0].Kind != kvspec.FullAttention)
-	return !grouped && c.Speculation.Drafts+c.OffloadChunks == 0
+	return !c.Layout.Hybrid() && c.Speculation.Drafts+c.OffloadChunks == 0
 }
 
 func (c *Config) cacheConfig() kvcache.Config {
@@ -78,8 +72,8 @@ func (c *Config) validateCache() error {
 		return err
 	}
 	switch drafter := c.Speculation; {
-	case drafter.Drafts < 0 || drafter.Drafts > maxDrafts:
-		return fmt.Errorf("num_speculative_tokens is %d: it must be from 0 to %d", drafter.Drafts, maxDrafts)
+	case drafter.Drafts < 0 || drafter.Drafts > kvspec.MaxDrafts:
+		return fmt.Errorf("num_speculative_tokens is %d: it must be from 0 to %d", drafter.Drafts, kvspec.MaxDrafts)
 	case min(drafter.Lookahead, drafter.PrefillLookahead, drafter.HashLookahead, drafter.InputSlots, c.OffloadChunks) < 0:
 		return errors.New("a drafter's lookahead, and the size of the CPU tier, cannot be negative")
 	case c.MaxNumBatchedTokens <= max(drafter.Lookahead, drafter.InputSlots):
@@ -87,8 +81,6 @@ func (c *Config) validateCache() error {
 	}
 	return nil
 }
-
-const maxDrafts = 1024
 
 func (c *Config) validateRetention() error {
 	interval := c.RetentionInterval
