@@ -42,7 +42,6 @@ func (l *lens) move(v *view.View, factor float64, about, shift Point) {
 	}
 	v.X = centre(about.X, l.picture.X, shift.X, middle.X, w, l.area.W)
 	v.Y = centre(about.Y, l.picture.Y, shift.Y, middle.Y, h, l.area.H)
-	l.zoom, l.picture = v.Zoom, Rect{middle.X - v.X*w, middle.Y - v.Y*h, w, h} // several moves may come before the next picture
 }
 
 // centreOn zooms v by a factor, and brings a point to the middle.

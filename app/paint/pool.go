@@ -22,6 +22,8 @@ type Pool struct {
 	scheme scheme
 	cell   float64
 	scale  float64 // of the latest surface
+	area   Rect    // of the latest picture
+	frame  Frame   // of the latest picture
 }
 
 // poolPicture is a picture of the pool that has been drawn.
@@ -41,6 +43,7 @@ func (p *Pool) Draw(s Surface, area Rect, f *Frame) {
 	if n == 0 || area.W < 8 || area.H < 8 {
 		return
 	}
+	p.area, p.frame = area, *f
 	heat := p.Heat
 	if len(heat) != n {
 		heat = nil
@@ -97,6 +100,7 @@ func (p *Pool) At(point Point) *Target {
 func (p *Pool) Move(v *view.View, factor float64, about, shift Point) {
 	if p.latest != nil {
 		p.latest.view().move(v, factor, about, shift)
+		p.follow(v)
 	}
 }
 
@@ -113,6 +117,7 @@ func (p *Pool) Zoom(v *view.View, factor float64) {
 		about = p.owners.focus(v.Req)
 	}
 	l.centreOn(v, factor, about)
+	p.follow(v)
 }
 
 // Neighbour returns the block that is some columns and rows from b, and brings it into sight.
@@ -124,6 +129,19 @@ func (p *Pool) Neighbour(v *view.View, b, cols, rows int) int {
 	l := p.latest.view()
 	if cell, ok := p.latest.cellOf(b); ok && !l.area.inset(min(cell.W, cell.H)/2-0.01).Has(cell.centre()) {
 		l.centreOn(v, 1, cell.centre())
+		p.follow(v)
 	}
 	return b
+}
+
+// follow places the blocks as the next picture will, since a click or another move may come before that is drawn.
+func (p *Pool) follow(v *view.View) {
+	moved := *p.frame.View
+	moved.Zoom, moved.X, moved.Y = v.Zoom, v.X, v.Y
+	p.frame.View = &moved
+	if p.ByOwner() {
+		p.cell = p.owners.layOut(p.area, &p.frame)
+	} else {
+		p.cell = p.blocks.measure(p.area, &p.frame, p.scale)
+	}
 }
