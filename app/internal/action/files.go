@@ -1,6 +1,9 @@
 package action
 
 import (
+	"slices"
+
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
 )
 
@@ -34,24 +37,30 @@ type CancelReading struct{ anytime }
 // Do implements Action.
 func (CancelReading) Do(m *model.Model) { m.CancelReading() }
 
+// placeOf returns the place of a recording among the open ones, or -1. Buttons name a recording by its ref, since after a
+// file is closed they still have the old places until the next frame.
+func placeOf(m *model.Model, ref string) int {
+	return slices.IndexFunc(m.Recordings, func(r *library.Recording) bool { return r.Ref == ref })
+}
+
 // ShowFile goes to the workbench of an open recording, at the same moment.
-type ShowFile struct{ File int }
+type ShowFile struct{ Ref string }
 
 // Do implements Action.
 func (a ShowFile) Do(m *model.Model) {
-	if a.File < len(m.Recordings) {
+	if file := placeOf(m, a.Ref); file >= 0 {
 		m.ShowDialog("")
-		m.Jump("", func() { m.ShowFile(a.File) })
+		m.Jump("", func() { m.ShowFile(file) })
 	}
 }
 
 // CloseFile closes an open recording.
-type CloseFile struct{ File int }
+type CloseFile struct{ Ref string }
 
 // Do implements Action.
 func (a CloseFile) Do(m *model.Model) {
-	if a.File < len(m.Recordings) {
-		m.Close(a.File)
+	if file := placeOf(m, a.Ref); file >= 0 {
+		m.Close(file)
 	}
 }
 
@@ -67,13 +76,14 @@ func (ShowComparison) Do(m *model.Model) {
 
 // SetSide makes an open recording A or B, and shows the comparison. If it was the other of the two, they change places.
 type SetSide struct {
-	File int
-	B    bool
+	Ref string
+	B   bool
 }
 
 // Do implements Action.
 func (a SetSide) Do(m *model.Model) {
-	if len(m.Recordings) < 2 || a.File >= len(m.Recordings) {
+	file := placeOf(m, a.Ref)
+	if len(m.Recordings) < 2 || file < 0 {
 		return
 	}
 	first, second := m.Pair()
@@ -81,9 +91,9 @@ func (a SetSide) Do(m *model.Model) {
 	if a.B {
 		own, other = other, own
 	}
-	if *other == a.File {
+	if *other == file {
 		*other = *own
 	}
-	*own = a.File
+	*own = file
 	m.Jump("", func() { m.CompareFiles(first, second) })
 }

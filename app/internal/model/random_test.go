@@ -141,6 +141,14 @@ func (s *session) travel() {
 	}
 }
 
+// someRef names one of the first three open recordings, or one that is not open.
+func (s *session) someRef() string {
+	if i := s.IntN(3); i < len(s.page.Recordings) {
+		return s.page.Recordings[i].Ref
+	}
+	return "closed"
+}
+
 func (s *session) openOrClose(moment float64) {
 	p := s.page
 	switch name := pick(s, s.stock.names...); s.IntN(15) {
@@ -151,11 +159,11 @@ func (s *session) openOrClose(moment float64) {
 		s.note("drop %s, adding: %v", name, add)
 		p.Drop(add, model.DiskFile{Name: name, File: s.slowly(s.stock.files[name])})
 	case 5:
-		s.do(action.CloseFile{File: s.IntN(3)})
+		s.do(action.CloseFile{Ref: s.someRef()})
 	case 6:
-		s.do(action.SetSide{File: s.IntN(3), B: s.IntN(2) == 0})
+		s.do(action.SetSide{Ref: s.someRef(), B: s.IntN(2) == 0})
 	case 7:
-		s.do(action.ShowFile{File: s.IntN(3)})
+		s.do(action.ShowFile{Ref: s.someRef()})
 	case 8:
 		s.do(action.RunWhatIf{Settings: map[string]string{"max_num_seqs": pick(s, "1", "8")}})
 	case 9, 10:

@@ -119,6 +119,30 @@ func TestAComparisonShowsEveryFigureWithItsVerdict(t *testing.T) {
 	})
 }
 
+func TestButtonsFromBeforeAFileWasClosedStillMeanTheirOwnFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var files []model.DiskFile
+		for _, name := range []string{"one", "two", "three", "four", "five"} {
+			files = append(files, named(name, viewertest.Brief.File(t)))
+		}
+		p := viewertest.Open(t, siteOfFiles(files...), "t=0")
+		p.Click("button", "^5 files")
+		var clicks []action.Action
+		for _, label := range []string{"^Close one$", "^Close one$", "^Close three$", "^Make four A$", "^Make two B$"} {
+			clicks = append(clicks, p.ActionOf(p.Find("button", label)))
+		}
+		show := p.ActionOf(p.Find(".chips .show", "^four$"))
+		for _, a := range clicks {
+			p.Do(a)
+		}
+		compares(t, p, "four", "two")
+		p.Do(show)
+		if len(p.Recordings) != 3 || p.Comparing() || p.Current().Name != "four" {
+			t.Errorf("%s is shown, of %d files", p.Current().Name, len(p.Recordings))
+		}
+	})
+}
+
 func TestTimelinesSideBySideShareTheScaleOfTheirQueues(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		burst := viewertest.Run{Workload: "gen:chat,sessions=30,turns=1,rate=200,output=20", Settings: "num_blocks=2000 max_num_seqs=1", Delay: 100}

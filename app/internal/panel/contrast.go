@@ -83,7 +83,7 @@ func renderPair(c *Context) ui.Node {
 		ui.Each(c.Shown(), func(i int, r **library.Recording) ui.Part {
 			return ui.Group{ui.B("role", sideName(c, i)), renderName(c, *r)}
 		}),
-		ui.Button("toggle", "Swap", action.SetSide{File: a, B: true}, ui.Label("Swap A and B")))
+		ui.Button("toggle", "Swap", action.SetSide{Ref: c.Recordings[a].Ref, B: true}, ui.Label("Swap A and B")))
 }
 
 // renderConclusion is the answer, and what it covers. within is the range that the figures are of.

@@ -62,17 +62,17 @@ func roleOf(c *Context, i int) string {
 func renderRoleButtons(c *Context, i int) ui.Part {
 	button := func(role string) ui.Part {
 		label := "Make " + c.Recordings[i].Name + " " + role
-		return ui.Button("role", role, action.SetSide{File: i, B: role == "B"}, ui.Pressed(roleOf(c, i) == role), ui.Label(label), ui.Title(label))
+		return ui.Button("role", role, action.SetSide{Ref: c.Recordings[i].Ref, B: role == "B"}, ui.Pressed(roleOf(c, i) == role), ui.Label(label), ui.Title(label))
 	}
 	return ui.If(hasRoles(c), ui.Group{button("A"), button("B")})
 }
 
 func renderShowFile(c *Context, i int, parts ...ui.Part) ui.Node {
-	return ui.Button("show", "", action.ShowFile{File: i}, ui.Pressed(c.Recordings[i] == c.Current() && !c.Comparing()), ui.Group(parts))
+	return ui.Button("show", "", action.ShowFile{Ref: c.Recordings[i].Ref}, ui.Pressed(c.Recordings[i] == c.Current() && !c.Comparing()), ui.Group(parts))
 }
 
 func renderCloseFile(c *Context, i int) ui.Node {
-	return ui.IconButton(ui.Close, "Close "+c.Recordings[i].Name, action.CloseFile{File: i})
+	return ui.IconButton(ui.Close, "Close "+c.Recordings[i].Name, action.CloseFile{Ref: c.Recordings[i].Ref})
 }
 
 // describeFile returns a recording's name, and what it is a what-if of.

@@ -164,7 +164,7 @@ func TestNothingSentIsDropped(t *testing.T) {
 		fresh := arrived(p)
 		p.Travel(-1)
 		back := arrived(p)
-		p.Do(action.CloseFile{})
+		p.Do(action.CloseFile{Ref: p.Current().Ref})
 		p.Click("button", "^Playground$")
 		if again := arrived(p); fresh != 1 || back != 6 || again != 6 {
 			t.Errorf("%d arrive after starting over, %d after Back and %d on coming again", fresh, back, again)

@@ -37,7 +37,7 @@ func TestRenderingChangesNothingAndAsksNothing(t *testing.T) {
 		}
 		screens = append(screens, action.SelectRequest(5), action.Select{Block: 5}, action.SelectRange{From: 0.1, To: 0.5},
 			action.ShowDialog{Name: model.OpenDialog}, action.ShowDialog{Name: model.HelpDialog}, action.ShowDialog{Name: model.ShareDialog},
-			action.EditCue{Index: -1}, action.OpenWhatIf{}, action.SubmitWhatIf{}, action.ShowFile{}, action.ToggleStage{}, action.OpenPlayground{})
+			action.EditCue{Index: -1}, action.OpenWhatIf{}, action.SubmitWhatIf{}, action.ShowFile{Ref: p.Current().Ref}, action.ToggleStage{}, action.OpenPlayground{})
 		for _, a := range screens {
 			p.Board.Do(a)
 			render(a)

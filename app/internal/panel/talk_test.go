@@ -188,7 +188,7 @@ func TestTypedTextIsNeverLostUnasked(t *testing.T) {
 		p.Find("header button", "^Cues not saved$")
 		p.Refuse = true
 		for i, leave := range []func(){
-			func() { p.Drop(false, other) }, func() { p.Do(action.CloseFile{}) }, func() { p.Type("open=page:0") }, func() { p.Travel(-p.At) },
+			func() { p.Drop(false, other) }, func() { p.Do(action.CloseFile{Ref: p.Current().Ref}) }, func() { p.Type("open=page:0") }, func() { p.Travel(-p.At) },
 		} {
 			leave()
 			wantTitles(t, p, "half typ two three")

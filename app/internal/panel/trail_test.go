@@ -51,7 +51,7 @@ func TestTheTrailNamesTheFileThatIsShown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := viewertest.Open(t, siteOfFiles(named("a.jsonl", briefWith(t, "150", 0)), named("b.jsonl", briefWith(t, "600", 0))), "t=0.5")
 		p.Do(action.SelectIn{File: 0, Select: action.SelectRequest(2)})
-		p.Do(action.ShowFile{File: 1})
+		p.Do(action.ShowFile{Ref: p.Recordings[1].Ref})
 		p.Shows("#trail", `^Side by side a\.jsonl b\.jsonl: Findings$`)
 	})
 }
