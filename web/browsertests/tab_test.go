@@ -26,6 +26,8 @@ var patience = 60 * time.Second
 
 func init() { flag.DurationVar(&patience, "patience", patience, "how long to wait for the page") }
 
+var frameDelay = flag.Duration("frame-delay", 0, "delay each frame in Chromium, to find what goes wrong when input comes between two")
+
 // tab is a page in a fresh profile. Its test fails on any console error, and on any request to another host.
 type tab struct {
 	t         testing.TB
@@ -82,6 +84,12 @@ func newTab(t testing.TB) *tab {
 	}))
 	b.resize(1440, 900)
 	b.prefer("prefers-color-scheme", "dark")
+	if *frameDelay > 0 {
+		b.inject(fmt.Sprintf(`{
+			const request = requestAnimationFrame;
+			window.requestAnimationFrame = (draw) => setTimeout(() => request(draw), %d);
+		}`, frameDelay.Milliseconds()))
+	}
 	return b
 }
 
@@ -173,13 +181,13 @@ func (b *tab) find(selector, pattern string, x, y float64) (at *point) {
 	b.t.Helper()
 	b.until(func() string {
 		at = eval[*point](b, `(() => {
-			const e = [...(document.querySelector("dialog[open]") ?? document).querySelectorAll(%s)].find((e) =>
-				e.checkVisibility() && [e.innerText, e.ariaLabel].some((text) => new RegExp(%s).test(text ?? "")));
+			window.sought = (e) => e.checkVisibility() && [e.innerText, e.ariaLabel].some((text) => new RegExp(%s).test(text ?? ""));
+			const e = [...(document.querySelector("dialog[open]") ?? document).querySelectorAll(%s)].find(sought);
 			window.found = e;
 			e?.scrollIntoView({block: "nearest"});
 			const r = e?.getBoundingClientRect();
 			return r ? {X: r.x + r.width * %s, Y: r.y + r.height * %s} : null;
-		})()`, selector, pattern, x, y)
+		})()`, pattern, selector, x, y)
 		if at == nil {
 			return fmt.Sprintf("no %s matches /%s/", selector, pattern)
 		}
@@ -190,7 +198,7 @@ func (b *tab) find(selector, pattern string, x, y float64) (at *point) {
 
 func (b *tab) clickAt(at *point) { b.t.Helper(); b.do(chromedp.MouseClickXY(at.X, at.Y)) }
 
-// click clicks a button with the mouse. If an answer from the worker moves it meanwhile, it aims again, as a person would.
+// click clicks a button with the mouse. If a frame moves it or gives it another label meanwhile, it aims again, as a person would.
 func (b *tab) click(label string) {
 	b.t.Helper()
 	b.until(func() string {
@@ -198,7 +206,7 @@ func (b *tab) click(label string) {
 		eval[bool](b, `(() => {
 			window.aim = Object.assign(new AbortController(), {missed: false});
 			for (const name of ["pointerdown", "mousedown", "click"]) addEventListener(name, (e) => {
-				if (!e.isTrusted || found.contains(e.target)) return;
+				if (!e.isTrusted || (!aim.missed && found.contains(e.target) && sought(found))) return;
 				aim.missed = true;
 				e.preventDefault();
 				e.stopImmediatePropagation();
