@@ -16,13 +16,15 @@ func TestThePoolFollowsAFastDrag(t *testing.T) {
 	const wanted = 5
 	drawn := eval[int](b, `analysed.then(async () => {
 		const canvas = document.querySelector(".overview canvas"), box = canvas.getBoundingClientRect();
-		let moves = 0, drawn = 0;
+		let moves = 0, seen = 1, drawn = 0;
 		const point = (type) => canvas.dispatchEvent(new PointerEvent(type, {
 			bubbles: true, pointerId: 1, buttons: 1, clientX: box.x + box.width * (0.05 + moves++ * 0.382 %% 0.9), clientY: box.y + box.height / 2,
 		}));
 		point("pointerdown");
 		beforeFrame = () => point("pointermove");
 		await when(() => {
+			if (moves === seen) point("pointermove"); // the page is idle, and asks for no frame until the mouse moves
+			seen = moves;
 			if (poolDrawn && moves > 5) drawn++;
 			poolDrawn = 0;
 			return drawn === %s || moves > 300;
