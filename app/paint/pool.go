@@ -136,9 +136,7 @@ func (p *Pool) Neighbour(v *view.View, b, cols, rows int) int {
 
 // follow places the blocks as the next picture will, since a click or another move may come before that is drawn.
 func (p *Pool) follow(v *view.View) {
-	moved := *p.frame.View
-	moved.Zoom, moved.X, moved.Y = v.Zoom, v.X, v.Y
-	p.frame.View = &moved
+	p.frame.View = v
 	if p.ByOwner() {
 		p.cell = p.owners.layOut(p.area, &p.frame)
 	} else {

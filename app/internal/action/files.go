@@ -1,8 +1,6 @@
 package action
 
 import (
-	"slices"
-
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
 )
@@ -37,18 +35,14 @@ type CancelReading struct{ anytime }
 // Do implements Action.
 func (CancelReading) Do(m *model.Model) { m.CancelReading() }
 
-// placeOf returns the place of a recording among the open ones, or -1. Buttons name a recording by its ref, since after a
-// file is closed they still have the old places until the next frame.
-func placeOf(m *model.Model, ref string) int {
-	return slices.IndexFunc(m.Recordings, func(r *library.Recording) bool { return r.Ref == ref })
-}
+// The next actions name a recording by its ref, since a button from before a file was closed has an outdated place.
 
 // ShowFile goes to the workbench of an open recording, at the same moment.
 type ShowFile struct{ Ref string }
 
 // Do implements Action.
 func (a ShowFile) Do(m *model.Model) {
-	if file := placeOf(m, a.Ref); file >= 0 {
+	if file := library.Index(m.Recordings, a.Ref); file >= 0 {
 		m.ShowDialog("")
 		m.Jump("", func() { m.ShowFile(file) })
 	}
@@ -59,7 +53,7 @@ type CloseFile struct{ Ref string }
 
 // Do implements Action.
 func (a CloseFile) Do(m *model.Model) {
-	if file := placeOf(m, a.Ref); file >= 0 {
+	if file := library.Index(m.Recordings, a.Ref); file >= 0 {
 		m.Close(file)
 	}
 }
@@ -82,7 +76,7 @@ type SetSide struct {
 
 // Do implements Action.
 func (a SetSide) Do(m *model.Model) {
-	file := placeOf(m, a.Ref)
+	file := library.Index(m.Recordings, a.Ref)
 	if len(m.Recordings) < 2 || file < 0 {
 		return
 	}

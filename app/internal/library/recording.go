@@ -79,6 +79,11 @@ func (r *Recording) Continue(old *Recording) {
 	r.Talk, r.edits = old.Talk, old.edits
 }
 
+// Index returns the place of the recording with that ref, or -1.
+func Index(recordings []*Recording, ref string) int {
+	return slices.IndexFunc(recordings, func(r *Recording) bool { return r.Ref == ref })
+}
+
 // OneRun reports whether there are several recordings, and all are different ranks of one run.
 func OneRun(all []*Recording) bool {
 	for i, r := range all {

@@ -83,7 +83,7 @@ func (m *Model) resolve(refs []string) ([]*library.Recording, error) {
 }
 
 func (m *Model) resolveAmong(known *[]*library.Recording, ref string) (r *library.Recording, err error) {
-	if i := slices.IndexFunc(*known, func(r *library.Recording) bool { return r.Ref == ref }); i >= 0 {
+	if i := library.Index(*known, ref); i >= 0 {
 		return (*known)[i], nil
 	}
 	if changes, baseRef, isWhatIf := parseWhatIfRef(ref); isWhatIf {
