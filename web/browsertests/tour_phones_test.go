@@ -4,8 +4,6 @@ package browsertests
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"testing"
 )
 
@@ -27,9 +25,7 @@ func TestTheTourOnEveryPhoneUnderEveryChoice(t *testing.T) {
 	for _, scene := range tourScenes {
 		b.choose("Scene", scene)
 		b.until(func() string { return unless(b.parameter("scene") == scene, scene+" does not open") })
-		// The address changes a frame before the page does.
-		first := cuesOf(t, must(os.ReadFile(made(t, "scene-"+scene+".jsonl", "demo", scene))))[0]
-		b.shows("#caption", "^"+regexp.QuoteMeta(first.Title)+`\s+`+regexp.QuoteMeta(first.Caption)+"$")
+		b.shows("#caption", captionPatterns(t, scene)[0]) // the address changes a frame before the page does
 		for _, choice := range eval[[]string](b, `[...document.querySelectorAll(".tour-choices [aria-pressed=false]")].map((e) => e.innerText)`) {
 			b.click("^" + choice + "$")
 			b.shows(".tour-choices [aria-pressed=true]", "^"+choice+"$")

@@ -24,6 +24,14 @@ var (
 	tourPhones = []tourWindow{{375, 553, 359, 285}, {390, 844, 374, 540}, {360, 640, 344, 370}, {430, 740, 414, 470}}
 )
 
+// captionPatterns returns what #caption must match at each stop of a scene.
+func captionPatterns(t *testing.T, scene string) (patterns []string) {
+	for _, cue := range cuesOf(t, must(os.ReadFile(made(t, "scene-"+scene+".jsonl", "demo", scene)))) {
+		patterns = append(patterns, "^"+regexp.QuoteMeta(cue.Title)+`\s+`+regexp.QuoteMeta(cue.Caption)+"$")
+	}
+	return patterns
+}
+
 // takeTour goes from the opening loop to the recap with the Enter key alone, and calls visit on each page.
 func takeTour(t *testing.T, w tourWindow, theme string, visit func(b *tab, page string)) {
 	b := newTab(t)
@@ -34,9 +42,9 @@ func takeTour(t *testing.T, w tourWindow, theme string, visit func(b *tab, page 
 	visit(b, "00-intro")
 	eval[any](b, `document.querySelector("#next").focus()`)
 	for i, scene := range tourScenes {
-		for j, cue := range cuesOf(t, must(os.ReadFile(made(t, "scene-"+scene+".jsonl", "demo", scene)))) {
+		for j, caption := range captionPatterns(t, scene) {
 			b.press(kb.Enter)
-			b.shows("#caption", "^"+regexp.QuoteMeta(cue.Title)+`\s+`+regexp.QuoteMeta(cue.Caption)+"$")
+			b.shows("#caption", caption)
 			visit(b, fmt.Sprintf("%02d-%d", i+1, j+1))
 		}
 	}
