@@ -94,6 +94,9 @@ func TestTheHeaderHoldsFiveLongNamesOnOneLine(t *testing.T) {
 	b.click("^Close .*-11-")
 	b.click("^Close .*-13-")
 	oneLine(3)
+	if over := eval[float64](b, `document.querySelector("#trail").scrollWidth - document.querySelector("#trail").clientWidth`); over > 1 {
+		t.Errorf("a long name runs %v pixels out of the trail", over)
+	}
 	b.snap("three-files")
 	b.click("^Side by side$")
 	b.shows("#differences", `num_blocks\s+150\s+2,000`)
