@@ -54,8 +54,11 @@ func folderOf(importPath string) (folder string, own bool) {
 func within(folder, parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") }
 
 func layerOf(folder string) int {
-	if folder == "internal/outfile" { // cmd, web and recorder all write files, so it is outside recorder/
+	switch folder { // cmd, web or app need these too, so they are outside recorder/
+	case "internal/outfile", "internal/runfiles":
 		folder = "recorder/store"
+	case "internal/fleet":
+		folder = "recorder/event"
 	}
 	for i, layer := range slices.Backward(layers) { // a folder of internal/ may have a later place of its own
 		if within(folder, "recorder/"+layer) {

@@ -32,6 +32,8 @@ type Header struct {
 	RunID string `json:"run_id,omitempty"` // the same for all ranks of a run
 	Rank  int    `json:"rank"`
 	Ranks int    `json:"ranks,omitempty"`
+	// Replica is set if the run's files share their identities. Without it, each file numbers its own.
+	Replica *Replica `json:"replica,omitempty"`
 	// Epoch is the wall-clock time of timestamp 0. It is zero when there is none, as in a simulation.
 	Epoch    time.Time `json:"epoch,omitzero"`
 	Settings Settings  `json:"settings"`

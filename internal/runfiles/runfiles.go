@@ -1,0 +1,106 @@
+// Package runfiles finds the recordings that a command's arguments stand for, where a folder is the run in it.
+package runfiles
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kvreel/kvreel/internal/fleet"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/store"
+)
+
+// recordingName leaves out hidden files: unfinished outputs, and the "._" twins that macOS puts into archives.
+var recordingName = regexp.MustCompile(`(?i)^[^.].*\.(jsonl|ndjson|json|zst|zstd|gz)$`)
+
+// File is a recording in a folder.
+type File struct {
+	Path   string
+	Header *event.Header
+}
+
+// IsFolder reports whether an argument names a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return path != "-" && err == nil && info.IsDir()
+}
+
+// Expand replaces each folder among the paths with the files of its run.
+func Expand(paths []string) (expanded []string, err error) {
+	for _, path := range paths {
+		if !IsFolder(path) {
+			expanded = append(expanded, path)
+			continue
+		}
+		run, err := RunIn(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range run {
+			expanded = append(expanded, f.Path)
+		}
+	}
+	return expanded, nil
+}
+
+// RunIn returns the files of the one run in a folder, by rank and restart. The run may be a single recording.
+func RunIn(dir string) ([]File, error) {
+	runs, err := RunsIn(dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(runs) == 0:
+		return nil, fmt.Errorf("%s holds no recording: name a folder that `record`, `replay` or `simulate --replicas` wrote to", dir)
+	case len(runs) > 1:
+		return nil, fmt.Errorf("%s holds %d runs, such as those of %s and %s: name the files of one",
+			dir, len(runs), filepath.Base(runs[0][0].Path), filepath.Base(runs[1][0].Path))
+	}
+	return runs[0], nil
+}
+
+// RunsIn returns the recordings in a folder, run by run. It passes over traces, summaries and other files of another kind.
+func RunsIn(dir string) (runs [][]File, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); !recordingName.MatchString(entry.Name()) || (err == nil && !info.Mode().IsRegular()) {
+			continue
+		}
+		r, err := store.Open(path)
+		if isOfAnotherKind(path, err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		f := File{path, r.Header}
+		r.Close()
+		if i := slices.IndexFunc(runs, func(run []File) bool { return belongs(f, run) }); i >= 0 {
+			runs[i] = append(runs[i], f)
+		} else {
+			runs = append(runs, []File{f})
+		}
+	}
+	for _, run := range runs {
+		slices.SortStableFunc(run, func(a, b File) int { return fleet.Compare(a.Header, b.Header) })
+	}
+	return runs, nil
+}
+
+// isOfAnotherKind does not excuse a damaged file with a recording's extension, since a run without it has wrong figures.
+func isOfAnotherKind(path string, err error) bool {
+	return errors.Is(err, store.ErrNotRecording) || (err != nil && strings.HasSuffix(path, ".json"))
+}
+
+// belongs is false for a second copy of a file that the run has, such as one that was decompressed beside it.
+func belongs(f File, run []File) bool {
+	return f.Header.RunID != "" && f.Header.RunID == run[0].Header.RunID &&
+		!slices.ContainsFunc(run, func(g File) bool { return fleet.SameFile(f.Header, g.Header) })
+}
