@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs each VERSION of vLLM on CPU-only torch, enough for its server and scheduler, and for smollm2 the real model
-# with the vLLM that runs it. The default is all of them.
+# Installs each VERSION of vLLM on CPU-only torch, enough for its server and scheduler. smollm2 is the real model and
+# router is vllm-router; each comes with 0.35.0, whose Python runs it. The default is all of them.
 # Needs micromamba and linux-64. A finished install is kept; an interrupted or outdated one is made again.
 set -euo pipefail
 lab=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
@@ -37,13 +37,19 @@ download_smollm2() {
     --revision 12fd25f77366fa6b3b4b768ec3050bf629380bac --local-dir "$dir" >/dev/null
 }
 
-[ $# -gt 0 ] || set -- 0.10.2 0.35.0 smollm2
-versions=() with_model=false
+# In a folder of its own, so that the engine's environment stays as it is. That has the router's other dependencies.
+download_router() {
+  "$root/0.35.0/env/bin/python" -I -m pip install -q --root-user-action=ignore --no-deps --upgrade --target "$dir/packages" \
+    vllm-router==0.1.17
+}
+
+[ $# -gt 0 ] || set -- 0.10.2 0.35.0 smollm2 router
+versions=() extras=()
 for name; do
   case $name in
     0.10.2 | 0.35.0) versions+=("$name") ;;
-    smollm2) versions+=(0.35.0) with_model=true ;;
-    *) echo "usage: $0 [0.10.2] [0.35.0] [smollm2]" >&2; exit 2 ;;
+    smollm2 | router) versions+=(0.35.0) extras+=("$name") ;;
+    *) echo "usage: $0 [0.10.2] [0.35.0] [smollm2] [router]" >&2; exit 2 ;;
   esac
 done
 for version in "${versions[@]}"; do
@@ -62,13 +68,13 @@ for version in "${versions[@]}"; do
   echo "$recipe" >"$dir/installed" # last, so that it vouches for all the rest
 done
 
-$with_model || exit 0
-dir=$root/smollm2 recipe=$(declare -f download_smollm2 | sha256sum)
-mkdir -p "$dir"
-exec 9>"$dir/lock"
-flock 9
-if [ "$(cat "$dir/installed" 2>/dev/null)" != "$recipe" ]; then
-  echo "Downloading SmolLM2-135M-Instruct to $dir" >&2
-  download_smollm2
+for name in "${extras[@]}"; do
+  dir=$root/$name recipe=$(declare -f "download_$name" | sha256sum)
+  mkdir -p "$dir"
+  exec 9>"$dir/lock"
+  flock 9
+  [ "$(cat "$dir/installed" 2>/dev/null)" != "$recipe" ] || continue
+  echo "Downloading $name to $dir" >&2
+  "download_$name"
   echo "$recipe" >"$dir/installed"
-fi
+done

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -73,7 +74,7 @@ func SchedulingFlags(version string, async bool) []string {
 	return []string{"--no-async-scheduling"}
 }
 
-// Server is a running `vllm serve`.
+// Server is a running `vllm serve` or vllm-router.
 type Server struct {
 	URL     string // http://127.0.0.1:PORT, without /v1
 	PID     int
@@ -87,7 +88,35 @@ type Server struct {
 func Start(t testing.TB, version string, env []string, flags ...string) *Server {
 	t.Helper()
 	port := FreePort(t)
-	args := ServeCommand(version, port, flags...)
+	return start(t, port, env, ServeCommand(version, port, flags...))
+}
+
+// StartRouter starts vllm-router with that policy in front of the servers at urls, which must be up, and returns once it
+// answers. flags are the router's own. It stops when the test ends.
+func StartRouter(t testing.TB, policy string, urls []string, flags ...string) *Server {
+	t.Helper()
+	return startRouter(t, slices.Concat([]string{"--policy", policy, "--worker-urls"}, urls, flags))
+}
+
+// StartSplitRouter is StartRouter for a prefill and a decode server, between which it passes NIXL's parameters.
+func StartSplitRouter(t testing.TB, prefillURL, decodeURL string) *Server {
+	t.Helper()
+	return startRouter(t, []string{"--policy", "round_robin", "--vllm-pd-disaggregation", "--prefill", prefillURL, "--decode", decodeURL})
+}
+
+func startRouter(t testing.TB, flags []string) *Server {
+	t.Helper()
+	port, metricsPort := FreePort(t), FreePort(t)
+	for metricsPort == port {
+		metricsPort = FreePort(t)
+	}
+	env := []string{"PORT=" + strconv.Itoa(port), "METRICS_PORT=" + strconv.Itoa(metricsPort)}
+	return start(t, port, env, append([]string{Path("router.sh")}, flags...))
+}
+
+// start runs args, a command that listens on port, and waits until it is healthy.
+func start(t testing.TB, port int, env, args []string) *Server {
+	t.Helper()
 	s := &Server{
 		URL:     fmt.Sprintf("http://127.0.0.1:%d", port),
 		LogPath: filepath.Join(t.TempDir(), "vllm.log"),
@@ -109,7 +138,7 @@ func Start(t testing.TB, version string, env []string, flags ...string) *Server 
 		s.Stop()
 		if t.Failed() {
 			output, _ := os.ReadFile(s.LogPath)
-			t.Logf("the end of vLLM's output:\n%s", output[max(0, len(output)-6000):])
+			t.Logf("the end of the output of %s:\n%s", filepath.Base(args[0]), output[max(0, len(output)-6000):])
 		}
 	})
 	WaitReady(t, s.URL, s.exited)
