@@ -13,6 +13,7 @@ import (
 
 // arrange applies the options that work on every workload, which has at least one request.
 func (w *Workload) arrange(o Options) error {
+	w.Seed = o.Seed
 	keepOrder := o.FileOrder || o.AsWritten && w.Format == FormatCohort
 	if !keepOrder {
 		w.sort()

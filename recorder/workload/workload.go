@@ -24,7 +24,11 @@ const (
 type Workload struct {
 	Name   string        // the file or generator
 	Format string        // one of Formats, "recording" or "generated"
-	Header *event.Header // nil unless it was read from a recording
+	Header *event.Header // nil unless it was read from a recording; of a run, that of its first engine
+	// Replicas are the engines of the run that it was read from, by rank. They are nil for anything else.
+	Replicas []Replica
+	// Seed is that of the Options that it was read with.
+	Seed int64
 
 	// Requests are in arrival order, ties in the file's order (but see Options.FileOrder).
 	Requests []Request
@@ -64,6 +68,7 @@ type Request struct {
 	OutputLength int
 	Priority     int    // smaller is served first
 	Abort        *Abort // nil if the client waits for the end
+	Route        int    // the place among Workload.Replicas of the engine that served it
 
 	Session string // shared by a conversation's requests; "" if unknown
 	Turn    int    // from 1; 0 if unknown
