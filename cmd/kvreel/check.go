@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/internal/check"
-	"github.com/kvreel/kvreel/recorder/store"
+	"github.com/kvreel/kvreel/internal/runfiles"
 )
 
 func init() { commands = append(commands, newCheck) }
@@ -18,15 +18,16 @@ func newCheck() *cobra.Command {
 	var asJSON bool
 	var options check.Options
 	cmd := &cobra.Command{
-		Use:     "check FILE",
+		Use:     "check FILE...",
 		GroupID: groupRead,
 		Short:   "Check that a recording holds together",
 		Long: "Check a recording against itself: reference counts against block tables, budgets, hashing, totals and order.\n" +
-			"Each fault is listed with its line and step. The exit status is 1 if there is any.",
-		Example: "  kvreel check events.jsonl\n  kvreel check --simulate events.jsonl",
-		Args:    cobra.ExactArgs(1),
+			"Each fault is listed with its line and step. The exit status is 1 if there is any.\n" +
+			"A folder stands for the files of the run in it.",
+		Example: "  kvreel check events.jsonl\n  kvreel check --simulate events.jsonl\n  kvreel check --simulate run/",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return runCheck(cmd.OutOrStdout(), args[0], asJSON, options)
+			return runCheck(cmd.OutOrStdout(), args, asJSON, options)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
@@ -35,31 +36,43 @@ func newCheck() *cobra.Command {
 	return cmd
 }
 
-func runCheck(out io.Writer, path string, asJSON bool, options check.Options) error {
+func runCheck(out io.Writer, args []string, asJSON bool, options check.Options) error {
 	if err := checkRules(options.Rules); err != nil {
 		return err
 	}
-	r, err := store.Open(path)
+	paths, err := runfiles.Expand(args)
 	if err != nil {
 		return err
 	}
-	defer r.Close()
-	stop := showProgress("checking "+path, r.Progress)
-	result, err := check.Run(path, r, options)
-	stop()
-	if result == nil {
+	var progress stagedProgress
+	options.Progress = progress.set
+	all, err := check.Files(paths, options)
+	progress.stop()
+	if len(paths) == 1 && !all.Files[0].Opened {
 		return err
 	}
-	printWarnings(result.Warnings)
-	if asJSON {
-		err = errors.Join(err, printJSON(out, result, ""))
-	} else {
-		err = errors.Join(err, printAll(out, func(w io.Writer) { printCheck(w, result) }))
+	printWarnings(all.Warnings)
+	switch {
+	case !asJSON:
+		err = errors.Join(err, printAll(out, func(w io.Writer) { printChecks(w, all) }))
+	case len(paths) == 1:
+		err = errors.Join(err, printJSON(out, all.Files[0], ""))
+	default:
+		err = errors.Join(err, printJSON(out, all, ""))
 	}
-	if err == nil && !result.OK {
+	if err == nil && !all.OK {
 		return exitStatus(1)
 	}
 	return err
+}
+
+func printChecks(out io.Writer, all *check.Results) {
+	for _, c := range all.Files {
+		printCheck(out, c)
+	}
+	if len(all.Files) > 1 {
+		fmt.Fprintln(out, all.Verdict())
+	}
 }
 
 func printCheck(out io.Writer, c *check.Result) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/internal/convert"
+	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/store"
 )
 
 func init() { commands = append(commands, newConvert) }
@@ -23,17 +23,19 @@ func init() { commands = append(commands, newConvert) }
 func newConvert() *cobra.Command {
 	job := convert.Job{From: math.Inf(-1), To: math.Inf(1)}
 	cmd := &cobra.Command{
-		Use:     "convert FILE -o OUT",
+		Use:     "convert FILE... -o OUT",
 		GroupID: groupRead,
 		Short:   "Compress, cut, redact or export a recording",
-		Long:    "Write a recording in another form. The extension of OUT picks the compression: .zst (seekable), .gz or none.",
+		Long: "Write a recording in another form. The extension of OUT picks the compression: .zst (seekable), .gz or none.\n" +
+			"A run's files, or its folder, go to a folder or to OUT with .rankN in its name, or into one Perfetto trace.",
 		Example: "  kvreel convert events.jsonl -o events.jsonl.zst\n" +
-			"  kvreel convert events.jsonl --from 1:30 --to 2:00 --redact -o spike.jsonl.zst",
-		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return runConvert(job, args[0]) },
+			"  kvreel convert events.jsonl --from 1:30 --to 2:00 --redact -o spike.jsonl.zst\n" +
+			"  kvreel convert run/ --redact -o shared/",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return runConvert(job, args) },
 	}
 	f := cmd.Flags()
-	f.StringVarP(&job.Output, "output", "o", "", "the `file` to write, or - for standard output")
+	f.StringVarP(&job.Output, "output", "o", "", "the `file` to write, - for standard output, or a folder for a run")
 	f.StringVar(&job.Format, "format", convert.Events, "events, snapshots (a whole pool in every step) or perfetto")
 	f.Var((*moment)(&job.From), "from", "keep what happens from this time on the recording's clock: 90, 1:30 or 1m30s")
 	f.Var((*moment)(&job.To), "to", "keep what happens up to this time")
@@ -44,7 +46,7 @@ func newConvert() *cobra.Command {
 	return cmd
 }
 
-func runConvert(job convert.Job, path string) error {
+func runConvert(job convert.Job, args []string) error {
 	if !slices.Contains([]string{convert.Events, convert.Snapshots, convert.Perfetto}, job.Format) {
 		return usagef("--format is %q: it must be events, snapshots or perfetto", job.Format)
 	}
@@ -54,21 +56,18 @@ func runConvert(job convert.Job, path string) error {
 	if job.KeepCues && !job.Redact {
 		return usagef("--keep-cues goes with --redact; without that, cues are always kept")
 	}
-	r, err := store.Open(path)
+	paths, err := runfiles.Expand(args)
 	if err != nil {
 		return err
 	}
-	defer r.Close()
-	stop := showProgress("converting "+path, r.Progress)
-	cues, err := job.Run(path, r)
-	stop()
-	printWarnings(r.Warnings)
+	result, err := job.Run(paths, func(path string, progress func() (int64, int64)) func() {
+		return showProgress("converting "+path, progress)
+	})
+	printWarnings(slices.Compact(result.Warnings))
 	if err != nil {
 		return err
 	}
-	if job.Format == convert.Snapshots {
-		printWarnings(convert.SnapshotWarnings(r.Header))
-	}
+	cues := result.Cues
 	if isCut := !math.IsInf(job.From, 0) || !math.IsInf(job.To, 0); isCut && cues > 0 && (job.KeepCues || !job.Redact) {
 		printWarnings([]string{"the cut keeps " + words.Plural(cues, "cue") +
 			`. Pictures now show only the cut, so a caption's figures over the whole recording, or "so far", may no longer hold`})

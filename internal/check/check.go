@@ -21,6 +21,8 @@ const maxFaults = 1000
 type Options struct {
 	Simulate bool
 	Rules    string // the vLLM version to simulate; "" for the recording's. Naming one implies Simulate.
+	// Progress is called often, with the bytes of the file being checked.
+	Progress func(label string, done, total int64)
 }
 
 // Result is what `check --json` prints.
@@ -37,19 +39,26 @@ type Result struct {
 
 	Simulation *experiment.Agreement `json:"simulation,omitempty"`
 
+	// Opened says that the file began as a recording does.
+	Opened bool `json:"-"`
 	// ReachedEnd says that the whole recording was checked, even if the simulator could not follow it.
 	ReachedEnd bool `json:"-"`
 }
 
-// Run checks the recording that r has opened at path. An error may come with a Result, which then has what was found so far.
-func Run(path string, r *store.Reader, o Options) (*Result, error) {
-	result := &Result{File: path, Source: r.Header.Source, Faults: []state.Fault{}}
+// run checks the recording that r has opened. After an error, the Result has what was found so far.
+func (result *Result) run(r *store.Reader, o Options) error {
+	path := result.File
 	checker, err := state.NewChecker(r.Header, result.addFault)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	audit, strays := store.NewAudit(), strayTypes{}
+	result.Opened, result.Source = true, r.Header.Source
+	audit, strays, label := store.NewAudit(), strayTypes{}, "checking "+path
 	visit := func(e *event.Event) error {
+		if r.Line()%256 == 0 {
+			done, total := r.Progress()
+			o.Progress(label, done, total)
+		}
 		audit.Note(e, r.Line())
 		strays.note(e, r.Line())
 		if _, ok := e.Payload.(*event.Client); ok && result.Source == event.Observed {
@@ -73,19 +82,16 @@ func Run(path string, r *store.Reader, o Options) (*Result, error) {
 	if err == nil && agreement.Refusal != "" {
 		err = fmt.Errorf("%s: %s", path, agreement.Refusal)
 	}
-	if err != nil {
-		result.Error = err.Error()
-	}
 	result.Steps, result.Requests = checker.State.Totals.Steps, max(result.Requests, checker.State.Totals.Requests)
 	result.OK = err == nil && result.NumFaults == 0 && agreement.Difference == nil
 	result.Warnings = append(strays.warnings(path), r.Warnings...)
-	return result, err
+	return err
 }
 
-func (r *Result) addFault(f state.Fault) {
-	r.NumFaults++
-	if r.NumFaults <= maxFaults {
-		r.Faults = append(r.Faults, f)
+func (result *Result) addFault(f state.Fault) {
+	result.NumFaults++
+	if result.NumFaults <= maxFaults {
+		result.Faults = append(result.Faults, f)
 	}
 }
 

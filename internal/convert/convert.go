@@ -2,7 +2,6 @@
 package convert
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -52,52 +51,120 @@ type sink interface {
 	Close() error
 }
 
-// Run converts the recording that r has opened at path. A failure leaves the old output. cues counts those that
-// lie in the range, whether or not they were kept.
-func (j Job) Run(path string, r *store.Reader) (cues int, err error) {
-	redactor := store.Redactor{KeepCues: j.KeepCues}
-	err = j.write(path, r, func(e *event.Event) bool {
-		if _, isCue := e.Payload.(*event.Cue); isCue && j.From <= e.Time && e.Time <= j.To {
-			cues++
-		}
-		return !j.Redact || redactor.Redact(e)
-	})
-	return cues, err
+// Result is what a user should know of a conversion.
+type Result struct {
+	Warnings []string
+	Cues     int // those that lie in the range, whether or not they were kept
 }
 
-// write writes the events that keep accepts, as it leaves them.
-func (j Job) write(path string, r *store.Reader, keep func(*event.Event) bool) error {
-	keep(&event.Event{Payload: r.Header})
-	old := j.openReplaced(r.Header)
+// Watch is told as each file begins, with a function that says how far it has been read. It returns one to call at its end.
+type Watch func(path string, progress func() (done, total int64)) (stop func())
+
+// conversion is a Job under way.
+type conversion struct {
+	Job
+	Result
+	inputs []string
+	watch  Watch
+}
+
+// Run converts a recording, or the files of one run. A failure leaves the old outputs.
+func (j Job) Run(paths []string, watch Watch) (Result, error) {
+	c := &conversion{Job: j, inputs: paths, watch: watch}
+	if len(paths) > 1 {
+		err := c.convertRun()
+		return c.Result, err
+	}
+	file, err := c.stage(paths[0], j.Output)
+	if err == nil {
+		defer file.Abort()
+		err = file.Commit()
+	}
+	return c.Result, err
+}
+
+// stage writes a recording's output, which is left for the caller to commit or abort.
+func (c *conversion) stage(path, output string) (staged *outfile.File, err error) {
+	r, err := c.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	old := c.openReplaced(output, r.Header)
 	defer old.close()
-	file, err := outfile.Create(j.Output, outfile.Options{
-		Inputs: []string{path}, Force: &j.Force, Checked: old != nil, Compressed: j.Format == Perfetto,
-	})
+	file, err := outfile.Create(output, outfile.Options{Inputs: c.inputs, Force: &c.Force, Checked: old != nil, Compressed: c.Format == Perfetto})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer file.Abort()
-	out, err := j.newSink(file, r)
+	defer func() {
+		if staged == nil {
+			file.Abort()
+		}
+	}()
+	out, err := c.newSink(file, r.Reader)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	cut, err := store.NewCut(r.Header, j.From, j.To, func(e *event.Event) error {
+	err = c.copy(r, func(e *event.Event) error {
 		old.match(e)
 		return out.Write(e)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := j.copyEvents(r, cut, keep); err != nil {
-		return err
-	}
-	if err := errors.Join(cut.Close(), out.Close()); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	if err := out.Close(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if !old.covered() {
-		return fmt.Errorf("%s holds a recorded run, and the new file would lack some of it: name another output, or give --force to replace it", j.Output)
+		return nil, fmt.Errorf("%s holds a recorded run, and the new file would lack some of it: name another output, or give --force to replace it", output)
 	}
-	return file.Commit()
+	if c.Format == Snapshots {
+		c.Warnings = append(c.Warnings, SnapshotWarnings(r.Header)...)
+	}
+	return file, nil
+}
+
+// source is a recording that is being converted. Its header is already as the output will have it.
+type source struct {
+	*store.Reader
+	path     string
+	redactor store.Redactor
+}
+
+func (c *conversion) open(path string) (*source, error) {
+	r, err := store.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{r, path, store.Redactor{KeepCues: c.KeepCues}}
+	c.keep(s, &event.Event{Payload: r.Header})
+	return s, nil
+}
+
+// keep redacts an event if that was asked for, and reports whether the output is to have it.
+func (c *conversion) keep(s *source, e *event.Event) bool {
+	if _, isCue := e.Payload.(*event.Cue); isCue && c.From <= e.Time && e.Time <= c.To {
+		c.Cues++
+	}
+	return !c.Redact || s.redactor.Redact(e)
+}
+
+// copy passes the events of the range to write.
+func (c *conversion) copy(s *source, write func(*event.Event) error) error {
+	defer c.watch(s.path, s.Progress)()
+	cut, err := store.NewCut(s.Header, c.From, c.To, write)
+	if err != nil {
+		return err
+	}
+	err = c.copyEvents(s.Reader, cut, func(e *event.Event) bool { return c.keep(s, e) })
+	c.Warnings = append(c.Warnings, s.Warnings...)
+	if err != nil {
+		return err
+	}
+	if err := cut.Close(); err != nil {
+		return fmt.Errorf("%s: %w", s.path, err)
+	}
+	return nil
 }
 
 func (j Job) newSink(file *outfile.File, r *store.Reader) (sink, error) {

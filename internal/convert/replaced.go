@@ -27,11 +27,11 @@ func (s *span) include(t float64) { s.from, s.to = min(s.from, t), max(s.to, t) 
 
 // openReplaced returns nil unless the output is a real recording with the header that the new one will have.
 // Any other real recording is left for outfile to refuse.
-func (j Job) openReplaced(header *event.Header) *replaced {
+func (j Job) openReplaced(output string, header *event.Header) *replaced {
 	if j.Force || j.Format != Events {
 		return nil
 	}
-	reader := outfile.OpenReal(j.Output)
+	reader := outfile.OpenReal(output)
 	if reader == nil {
 		return nil
 	}

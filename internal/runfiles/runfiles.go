@@ -104,3 +104,19 @@ func belongs(f File, run []File) bool {
 	return f.Header.RunID != "" && f.Header.RunID == run[0].Header.RunID &&
 		!slices.ContainsFunc(run, func(g File) bool { return fleet.SameFile(f.Header, g.Header) })
 }
+
+// Headers reads the first line of each recording. It refuses standard input and pipes, which could not be read again.
+func Headers(paths []string) (headers []*event.Header, err error) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); path == "-" || (err == nil && info.Mode()&os.ModeNamedPipe != 0) {
+			return nil, fmt.Errorf("%s: a run's files cannot come through a pipe: save it first", path)
+		}
+		r, err := store.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		headers = append(headers, r.Header)
+		r.Close()
+	}
+	return headers, nil
+}

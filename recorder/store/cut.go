@@ -11,6 +11,9 @@ import (
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
+// ErrEmptyRange is matched by the error for a cut that would hold nothing.
+var ErrEmptyRange = errors.New("nothing happens in that range of time")
+
 // Cut keeps a time range of a recording. What was live at its start arrives in a keyframe, as after attaching.
 // Annotations mark its edges and give the times of the requests that cross them, so that the cut has the same figures
 // as that range of the original.
@@ -127,6 +130,12 @@ func (c *Cut) annotate(e *event.Event) error {
 		}
 		return nil
 	case *event.End:
+		if c.state.Header.Replica != nil && e.Time >= c.from && c.skipped { // an idle replica's cache was there all the while
+			c.extent.Include(e.Time)
+			if err := c.begin(); err != nil {
+				return err
+			}
+		}
 		if e.Time >= c.from && e.Time <= c.to {
 			if err := c.finish(); err != nil {
 				return err
@@ -177,6 +186,7 @@ func (c *Cut) begin() error {
 	if !first || !c.skipped {
 		return nil
 	}
+	c.kept = c.kept || c.state.Header.Replica != nil // another engine's miss may have been cached here
 	k := c.state.Keyframe()
 	counted := k.Totals
 	k.Sync, k.Totals = true, nil
@@ -251,7 +261,16 @@ func (c *Cut) Close() error {
 	case c.kept:
 		return c.finish()
 	case !c.begun && c.skipped:
-		return fmt.Errorf("the recording ends at %.3f s, before the range begins", c.state.Time)
+		return endsEarlier(c.state.Time)
 	}
-	return errors.New("nothing happens in that range of time")
+	return ErrEmptyRange
 }
+
+// endsEarlier is the ErrEmptyRange of a recording that ends at this time, before the range.
+type endsEarlier float64
+
+func (e endsEarlier) Error() string {
+	return fmt.Sprintf("the recording ends at %.3f s, before the range begins", float64(e))
+}
+
+func (endsEarlier) Unwrap() error { return ErrEmptyRange }

@@ -65,6 +65,10 @@ func (r *Redactor) Redact(e *event.Event) bool {
 // redactHeader leaves word that there was a caveat, because a reader who misses one is misled.
 func redactHeader(h *event.Header) {
 	h.Model = ""
+	if h.Replica != nil {
+		h.Replica = new(*h.Replica) // a copy of the header may share it
+		h.Replica.Name = ""
+	}
 	switch {
 	case strings.Contains(h.Note, "stand-in"):
 		h.Note = "A stand-in took the model's place. The rest of this note was redacted."

@@ -16,7 +16,7 @@ func (w *Writer) writeLimits() {
 		}
 		now := max(w.micros(t), since)
 		if cause != "" && now > since {
-			w.slice(engine, limitTrack, "limit", string(cause), since, now, nil)
+			w.slice(w.engine, limitTrack, "limit", string(cause), since, now, nil)
 		}
 		cause, since = next, now
 	}

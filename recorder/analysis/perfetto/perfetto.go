@@ -12,16 +12,14 @@ import (
 	"math"
 	"strings"
 
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// Perfetto groups tracks by process, and sorts a process's tracks by thread.
+// Perfetto groups tracks by process, and sorts a process's tracks by thread. Each recording is two processes.
 const (
-	engine   = 1
-	requests = 2
-
 	stepTrack  = 1
 	eventTrack = 2
 	limitTrack = 3
@@ -30,9 +28,11 @@ const (
 
 // Writer takes a recording's events and writes its trace on Close.
 type Writer struct {
-	analysis *analysis.Analysis
-	dst      io.Writer
-	gzip     bool
+	all              []*analysis.Analysis
+	analysis         *analysis.Analysis // the one being read or written
+	engine, requests int                // its processes
+	dst              io.Writer
+	gzip             bool
 
 	out      *bufio.Writer
 	origin   float64
@@ -46,11 +46,20 @@ func NewWriter(dst io.Writer, h *event.Header, compression store.Compression) (*
 	if compression == store.Zstd {
 		return nil, errors.New("a Perfetto trace is plain or gzip: end its name in .json or .json.gz")
 	}
-	a, err := analysis.New(h)
-	if err != nil {
+	w := &Writer{dst: dst, gzip: compression == store.Gzip}
+	if err := w.Next(h); err != nil {
 		return nil, err
 	}
-	return &Writer{analysis: a, dst: dst, gzip: compression == store.Gzip, counters: map[string]float64{}}, nil
+	return w, nil
+}
+
+// Next begins another recording of the same run, to which the events that follow belong.
+func (w *Writer) Next(h *event.Header) error {
+	a, err := analysis.New(h)
+	if err == nil {
+		w.all, w.analysis = append(w.all, a), a
+	}
+	return err
 }
 
 // Write takes the next event.
@@ -80,20 +89,36 @@ type traceEvent struct {
 }
 
 func (w *Writer) write(dst io.Writer) error {
-	a, h := w.analysis, w.analysis.Header()
 	w.out = bufio.NewWriterSize(dst, 1<<16)
-	from, _ := a.Extent()
-	w.origin = min(from, 0) // Perfetto drops what comes before zero
+	for _, a := range w.all {
+		from, _ := a.Extent()
+		w.origin = min(w.origin, from) // Perfetto drops what comes before zero
+	}
+	a, h := w.all[0], w.all[0].Header()
 	about, err := json.Marshal(args{"source": h.Source, "caveats": a.Caveats(), "settings": h.Settings, "zero_s": w.origin, "zero_utc": a.UTC(w.origin)})
 	if err != nil {
 		return err
 	}
 	w.put(`{"displayTimeUnit":"ms","metadata":` + string(about) + `,"traceEvents":[`)
-	w.name("process_name", engine, 0, fmt.Sprintf("Engine (%s)", h.Source))
-	w.name("process_name", requests, 0, fmt.Sprintf("Requests (%s)", h.Source))
-	w.name("thread_name", engine, stepTrack, "Steps")
-	w.name("thread_name", engine, eventTrack, "Events")
-	w.name("thread_name", engine, limitTrack, "Why admission stopped")
+	for i, a := range w.all {
+		w.analysis, w.engine, w.requests, w.counters = a, 2*i+1, 2*i+2, map[string]float64{}
+		w.writeRecording()
+	}
+	w.put("\n]}\n")
+	return errors.Join(w.err, w.out.Flush())
+}
+
+func (w *Writer) writeRecording() {
+	h := w.analysis.Header()
+	about := string(h.Source)
+	if len(w.all) > 1 {
+		about = fleet.Name(h) + ", " + about
+	}
+	w.name("process_name", w.engine, 0, fmt.Sprintf("Engine (%s)", about))
+	w.name("process_name", w.requests, 0, fmt.Sprintf("Requests (%s)", about))
+	w.name("thread_name", w.engine, stepTrack, "Steps")
+	w.name("thread_name", w.engine, eventTrack, "Events")
+	w.name("thread_name", w.engine, limitTrack, "Why admission stopped")
 	w.writeEvents()
 	w.writeLimits()
 	w.writeSteps()
@@ -101,8 +126,6 @@ func (w *Writer) write(dst io.Writer) error {
 	if h.Source == event.Observed {
 		w.writeGauges()
 	}
-	w.put("\n]}\n")
-	return errors.Join(w.err, w.out.Flush())
 }
 
 func (w *Writer) put(text string) {
@@ -139,13 +162,13 @@ func (w *Writer) slice(process, thread int, category, name string, from, to int6
 func (w *Writer) count(name, series string, t, value float64) {
 	if last, ok := w.counters[name+series]; !ok || last != value {
 		w.counters[name+series] = value
-		w.emit(traceEvent{Phase: "C", Name: name, Process: engine, Time: w.micros(t), Args: args{series: value}})
+		w.emit(traceEvent{Phase: "C", Name: name, Process: w.engine, Time: w.micros(t), Args: args{series: value}})
 	}
 }
 
 func (w *Writer) writeEvents() {
 	instant := func(t float64, name, text string) {
-		w.emit(traceEvent{Phase: "i", Name: name, Category: "event", Process: engine, Thread: eventTrack, Time: w.micros(t), Scope: "t", Args: args{"text": text}})
+		w.emit(traceEvent{Phase: "i", Name: name, Category: "event", Process: w.engine, Thread: eventTrack, Time: w.micros(t), Scope: "t", Args: args{"text": text}})
 	}
 	for _, caveat := range w.analysis.Caveats() {
 		from, _ := w.analysis.Extent()
@@ -180,7 +203,7 @@ func (w *Writer) writeSteps() {
 		}
 		from := max(w.micros(float64(s.End-s.Seconds)), free)
 		free = max(w.micros(float64(s.End)), from)
-		w.slice(engine, stepTrack, "step", name, from, free, details)
+		w.slice(w.engine, stepTrack, "step", name, from, free, details)
 	}
 }
 
@@ -195,14 +218,14 @@ func (w *Writer) writeRequests() {
 	for _, bar := range w.analysis.Lanes(analysis.LaneQuery{}).Bars {
 		track := firstRow + bar.Row
 		if bar.Row != named {
-			w.name("thread_name", requests, track, "Lane")
+			w.name("thread_name", w.requests, track, "Lane")
 			named = bar.Row
 		}
 		from := w.micros(bar.Start)
-		w.slice(requests, track, "request", bar.Name, from, w.micros(bar.Segments[len(bar.Segments)-1].End), rows[bar.Req])
+		w.slice(w.requests, track, "request", bar.Name, from, w.micros(bar.Segments[len(bar.Segments)-1].End), rows[bar.Req])
 		for _, s := range bar.Segments {
 			if to := w.micros(s.End); to > from {
-				w.slice(requests, track, "phase", s.Phase.String(), from, to, nil)
+				w.slice(w.requests, track, "phase", s.Phase.String(), from, to, nil)
 				from = to
 			}
 		}
