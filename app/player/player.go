@@ -92,6 +92,9 @@ func (p *Player) move(seek func() error) error {
 	return err
 }
 
+// ReadAhead starts reading what follows, so that playing on does not wait for the file. Advance does that too.
+func (p *Player) ReadAhead() { p.cursor.ReadAhead() }
+
 // Nth returns how many steps have begun.
 func (p *Player) Nth() int { return p.cursor.Steps }
 

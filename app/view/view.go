@@ -30,6 +30,7 @@ const (
 	Playground = "playground"
 	Compare    = "compare"
 	Gallery    = "gallery"
+	Fleet      = "fleet"
 )
 
 // Panels lists the workbench's panels.
@@ -55,6 +56,8 @@ type View struct {
 
 	Req   int // the selected request's handle, or 0
 	Block int
+	// OtherReq, if Req is 0, is a selected request of another file of the run: the one at place Other among those open.
+	Other, OtherReq int
 
 	Colour     string  // of the pool: state, request, age or reuse
 	Order      string  // of the pool: auto, owner, id or eviction
@@ -94,7 +97,7 @@ type parameter struct {
 func (v *View) parameters() []parameter {
 	const far = event.MaxTimeSeconds
 	return []parameter{
-		text("mode", &v.Mode, Workbench, Stage, Tour, Playground, Compare, Gallery),
+		text("mode", &v.Mode, Workbench, Stage, Tour, Playground, Compare, Gallery, Fleet),
 		text("scene", &v.Scene),
 		text("choice", &v.Choice),
 		flag("recap", &v.Recap),
@@ -110,6 +113,8 @@ func (v *View) parameters() []parameter {
 		number("from", &v.From, -far, far),
 		number("to", &v.To, -far, far),
 		whole("req", &v.Req, 0),
+		whole("other", &v.Other, 0),
+		whole("other_req", &v.OtherReq, 0),
 		whole("block", &v.Block, None),
 		text("colour", &v.Colour, "state", "request", "age", "reuse"),
 		text("order", &v.Order, "auto", "owner", "id", "eviction"),
@@ -122,7 +127,7 @@ func (v *View) parameters() []parameter {
 		text("sort", &v.Sort),
 		text("q", &v.Search),
 		text("picture", &v.Picture, "", slide.Blocks, slide.Pool, slide.Time, slide.Chart, slide.Change, slide.Attention, slide.Slabs,
-			slide.Groups, slide.Drafts, slide.Tier),
+			slide.Groups, slide.Drafts, slide.Tier, slide.Fleet),
 		text("spot", &v.Spot),
 		text("hide", &v.Hide),
 		text("chart", &v.Chart),

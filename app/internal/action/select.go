@@ -10,7 +10,7 @@ import (
 const inspector = "detail"
 
 func setSelection(m *model.Model, req, block int) {
-	m.View.Req, m.View.Block = req, block
+	m.View.Req, m.View.Block, m.View.Other, m.View.OtherReq = req, block, 0, 0
 	m.Layout.SetCollapsed(inspector, false)
 }
 
@@ -136,8 +136,8 @@ func (Escape) Do(m *model.Model) {
 	case v.OnStage() && m.CueIndex() >= 0 && m.HasViewOf(m.CueIndex()): // a clicker sends Escape, and the cue needs its selection
 	case m.Layout.Filling != "":
 		m.Layout.Filling = ""
-	case v.Req != 0 || v.Block != view.None:
-		m.Jump("", func() { v.Req, v.Block = 0, view.None })
+	case v.Req != 0 || v.OtherReq != 0 || v.Block != view.None:
+		m.Jump("", func() { v.Req, v.Block, v.Other, v.OtherReq = 0, view.None, 0, 0 })
 	default:
 		v.From, v.To = 0, 0
 	}

@@ -21,6 +21,8 @@ type Recording struct {
 	Base    *Recording        // whose workload it simulates, if it is a what-if
 	Changes map[string]string // to Base's settings
 
+	Run *Run // that it is a file of, among those open; nil if it is alone
+
 	Player   *player.Player // nil until there is something to show; a trace never has one
 	Progress work.Progress
 	Done     bool  // the worker has read all that it can
@@ -82,32 +84,4 @@ func (r *Recording) Continue(old *Recording) {
 // Index returns the place of the recording with that ref, or -1.
 func Index(recordings []*Recording, ref string) int {
 	return slices.IndexFunc(recordings, func(r *Recording) bool { return r.Ref == ref })
-}
-
-// OneRun reports whether there are several recordings, and all are different ranks of one run.
-func OneRun(all []*Recording) bool {
-	for i, r := range all {
-		h := r.Header()
-		sameRank := func(other *Recording) bool { return other.Header().Rank == h.Rank }
-		if h.RunID == "" || h.RunID != all[0].Header().RunID || slices.ContainsFunc(all[:i], sameRank) {
-			return false
-		}
-	}
-	return len(all) > 1
-}
-
-// Offset returns what to add to a time of one recording to get the same moment of another. Ranks share a clock, and
-// other recordings meet at their first request.
-func Offset(from, to *Recording) float64 {
-	if from == to || OneRun([]*Recording{from, to}) {
-		return 0
-	}
-	return event.Round(to.firstArrival() - from.firstArrival())
-}
-
-func (r *Recording) firstArrival() float64 {
-	if first := r.Progress.FirstArrival; first != nil {
-		return *first
-	}
-	return r.Index().Start
 }

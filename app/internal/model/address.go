@@ -80,6 +80,8 @@ func (m *Model) Fragment(v view.View) string {
 // usualMode returns the mode in which recordings open if the address names none.
 func (m *Model) usualMode(recordings []*library.Recording, scene string) string {
 	switch {
+	case library.OneRun(recordings) && recordings[0].Run.OfReplicas():
+		return view.Fleet
 	case len(recordings) > 1:
 		return view.Compare
 	case len(recordings) == 1 && scene == "" && recordings[0].Ref == defaultRef && m.Config.TourRun != "" && m.Config.TourRun == recordings[0].Header().RunID:

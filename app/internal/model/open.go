@@ -145,6 +145,7 @@ func (m *Model) show(o *opening) {
 // setOpen puts recordings on screen.
 func (m *Model) setOpen(recordings []*library.Recording) {
 	library.NameApart(recordings)
+	library.Group(recordings)
 	m.Recordings, m.View.Scene, m.View.Choice = recordings, "", ""
 	m.followPlayground()
 	if m.InGallery() {

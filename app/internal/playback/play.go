@@ -63,11 +63,15 @@ func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
 	v := &p.View
 	seconds := elapsed * max(v.Speed, p.speedToCue)
 	t := event.Round(v.Time + seconds)
-	if !p.Comparing() {
+	if !p.Comparing() && !p.ShowsFleet() {
 		t, err = p.Current().Player.Advance(seconds, idlePause*v.Speed, v.SkipIdle && !p.Following)
 		if err != nil && !errors.Is(err, store.ErrPending) {
 			p.Pause()
 			return false, err
+		}
+	} else {
+		for _, r := range p.Shown() {
+			r.Player.ReadAhead()
 		}
 	}
 	_, end := p.Span()

@@ -33,8 +33,10 @@ func (p *Playback) Current() *library.Recording {
 	switch {
 	case len(p.Recordings) == 0:
 		return nil
+	case p.Comparing() && library.OneRun(p.Recordings):
+		return p.Recordings[0]
 	case p.Comparing():
-		return p.Shown()[0]
+		return p.Sides()[0][0]
 	}
 	return p.Recordings[min(p.View.File, len(p.Recordings)-1)]
 }
@@ -42,26 +44,37 @@ func (p *Playback) Current() *library.Recording {
 // Comparing reports whether recordings are shown side by side.
 func (p *Playback) Comparing() bool { return p.View.Mode == view.Compare && len(p.Recordings) > 1 }
 
-// Shown returns the recordings on screen, Current first: that one alone, A and B, or all the ranks of one run.
+// Shown returns the recordings on screen, Current first: that one alone, all the files of its run, or those of A and B.
 func (p *Playback) Shown() []*library.Recording {
 	switch {
 	case len(p.Recordings) == 0:
 		return nil
+	case p.ShowsFleet():
+		shown := slices.Clone(p.Run().Files)
+		current := p.Run().Index(p.Current())
+		shown[0], shown[current] = shown[current], shown[0]
+		return shown
 	case !p.Comparing():
 		return []*library.Recording{p.Current()}
 	case library.OneRun(p.Recordings):
 		return p.Recordings
 	}
-	a, b := p.Pair()
-	return []*library.Recording{p.Recordings[a], p.Recordings[b]}
+	sides := p.Sides()
+	return slices.Concat(sides[0], sides[1])
 }
 
-// Pair returns the places of A and B among two or more recordings. They differ, whatever a link says.
+// Pair returns the places of A and B among two or more recordings. They differ, whatever a link says, and are not
+// replicas of one run if anything else is open.
 func (p *Playback) Pair() (a, b int) {
 	last := len(p.Recordings) - 1
 	a, b = min(p.View.A, last), min(p.View.B, last)
 	if a == b {
 		b = (a + 1) % len(p.Recordings)
+	}
+	if run := p.Recordings[a].Run; run.OfReplicas() && p.Recordings[b].Run == run {
+		if other := slices.IndexFunc(p.Recordings, func(r *library.Recording) bool { return r.Run != run }); other >= 0 {
+			b = other
+		}
 	}
 	return a, b
 }
@@ -118,11 +131,13 @@ func (p *Playback) Rearrange(change func()) {
 	if v, after := &p.View, p.Current(); after != before && after != nil {
 		shift := library.Offset(before, after)
 		v.Time, v.Step, v.Req, v.Block = event.Round(v.Time+shift), view.None, 0, view.None
-		v.Left = event.Round(v.Left + shift)
+		v.Other, v.OtherReq, v.Left = 0, 0, event.Round(v.Left+shift)
 		if v.HasRange() {
 			v.From, v.To = event.Round(v.From+shift), event.Round(v.To+shift)
 		}
+		following := p.Following && before != nil && before.Run != nil && before.Run == after.Run
 		p.Jumped()
+		p.Following = following
 	}
 	p.Reseek()
 }

@@ -102,10 +102,8 @@ func (p *Playback) Settle() (landed bool, err error) {
 // seek brings the players to the view's moment. Having to wait for the file is no error.
 func (p *Playback) seek() error {
 	err := p.seekCurrent()
-	for _, r := range p.Shown()[1:] {
-		if err == nil {
-			err = r.Player.Seek(r.Player.Clamp(p.View.Time+p.Offset(r)), paint.MarkWindow(p.View.Speed))
-		}
+	if err == nil {
+		err = p.seekOthers()
 	}
 	p.settled = err == nil
 	if err == nil || errors.Is(err, store.ErrPending) {
@@ -113,6 +111,19 @@ func (p *Playback) seek() error {
 	}
 	p.failed, p.View.Playing = true, false
 	return err
+}
+
+// seekOthers goes on past a file that it must wait for, so that the files of a run are all read at once.
+func (p *Playback) seekOthers() (pending error) {
+	for _, r := range p.Shown()[1:] {
+		err := r.Player.Seek(r.Player.Clamp(p.View.Time+p.Offset(r)), paint.MarkWindow(p.View.Speed))
+		if errors.Is(err, store.ErrPending) {
+			pending = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return pending
 }
 
 func (p *Playback) seekCurrent() error {
@@ -177,6 +188,10 @@ func (p *Playback) awaitsData() bool {
 	v, r := &p.View, p.Current()
 	if v.Step != view.None {
 		return r.Growing() && v.Step > r.Index().LastStep
+	}
+	if p.ShowsFleet() { // one engine may be silent or dead while the others go on
+		_, end := p.Extent()
+		return p.growing() && v.Time > end
 	}
 	return r.Growing() && v.Time > r.Index().End
 }

@@ -15,6 +15,7 @@ const (
 	Change    = "change"    // before and after the settings in View.Try
 	Attention = "attention" // why a token's keys and values are kept
 	Slabs     = "slabs"     // one reserved slab for each request, beside paging
+	Fleet     = "fleet"     // the pools of all the engines of a run
 )
 
 // SmallPool is the most blocks that the picture Blocks shows all of, with the null block.

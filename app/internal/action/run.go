@@ -1,0 +1,63 @@
+package action
+
+import (
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/model"
+	"github.com/kvreel/kvreel/app/view"
+)
+
+// This file has the actions on a run of several engines. They name a file by its ref.
+
+// withFile jumps by calling change with the open recording of that ref, if there is one.
+func withFile(m *model.Model, ref, via string, change func(*library.Recording)) {
+	if file := library.Index(m.Recordings, ref); file >= 0 {
+		m.ShowDialog("")
+		m.Jump(via, func() { change(m.Recordings[file]) })
+	}
+}
+
+// ShowFleet shows all the engines of a file's run, or with no Ref of the current one's, at the same moment and selection.
+type ShowFleet struct {
+	Ref string `json:",omitempty"`
+}
+
+// Do implements Action.
+func (a ShowFleet) Do(m *model.Model) {
+	if a.Ref == "" {
+		a.Ref = m.Current().Ref
+	}
+	withFile(m, a.Ref, "", func(r *library.Recording) {
+		if r.Run != nil {
+			m.ShowInRun(view.Fleet, r)
+			m.View.Block, m.Layout.Filling = view.None, ""
+		}
+	})
+}
+
+// Applies implements Conditional.
+func (ShowFleet) Applies(m *model.Model) bool { return m.Run() != nil && !m.View.OnStage() }
+
+// OpenReplica goes to the workbench of one file of a run, at the same moment and selection.
+type OpenReplica struct{ Ref string }
+
+// Do implements Action.
+func (a OpenReplica) Do(m *model.Model) {
+	withFile(m, a.Ref, "", func(r *library.Recording) {
+		m.ShowInRun(view.Workbench, r)
+		m.Layout.Filling = ""
+	})
+}
+
+// SelectInRun selects a request of one of the run's files, in a jump that can be retraced.
+type SelectInRun struct {
+	Ref string
+	Req int
+}
+
+// Do implements Action.
+func (a SelectInRun) Do(m *model.Model) {
+	withFile(m, a.Ref, "", func(r *library.Recording) {
+		m.SelectIn(r, a.Req)
+		m.Layout.SetCollapsed(inspector, false)
+	})
+}
