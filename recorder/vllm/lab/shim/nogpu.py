@@ -20,6 +20,10 @@ def register() -> None:
             import nogpu_witness
 
             nogpu_witness.install()
+        if os.environ.get("NOGPU_CACHE_WITNESS"):
+            import nogpu_cache_witness
+
+            nogpu_cache_witness.install()
 
 
 def _keep_store_on_loopback() -> None:
