@@ -2,16 +2,16 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kvreel/kvreel/internal/convert"
-	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/internal/report"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/sim"
-	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 
@@ -19,13 +19,15 @@ func init() { commands = append(commands, newSimulate) }
 
 func newSimulate() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "simulate WORKLOAD -o FILE",
+		Use:     "simulate WORKLOAD -o FILE|FOLDER",
 		GroupID: groupMake,
 		Short:   "Run a workload through vLLM's scheduling rules, with no GPU",
-		Long: "Make the recording that vLLM would: the same decisions, block for block, with modelled step times.\n\n" +
+		Long: "Make the recording that vLLM would: the same decisions, block for block, with modelled step times.\n" +
+			"With --replicas, a router spreads the requests, and -o names a folder for a file from each engine.\n\n" +
 			engineHelp() + "\n" + workloadHelp(),
 		Example: "  kvreel simulate gen:chat -o chat.jsonl.zst\n" +
 			"  kvreel simulate gen:chat --max-concurrency 16 --follow-turns -o closed.jsonl.zst\n" +
+			"  kvreel simulate gen:chat --replicas 3 --routing round_robin -o fleet\n" +
 			"  kvreel simulate trace.jsonl --gpu a100 --model qwen3-32b --tensor-parallel-size 2 -o run.jsonl.zst",
 		Args: cobra.ExactArgs(1),
 	}
@@ -51,8 +53,12 @@ func newSimulate() *cobra.Command {
 		simulation := &sim.Simulation{Config: config, Workload: w}
 		result := simulateResult{File: out.path, Source: event.Simulated}
 		var progress stagedProgress
-		err = out.write(simulation.Header(), append(engine.inputs, workload.File(args[0])), func(emit sim.Emit) error {
-			figures, summary, err := experiment.Simulate(cmd.Context(), simulation, emit, func(done, total int64) { progress.set("simulating", done, total) })
+		write := out.writeOne
+		if _, asked := engine.values["replicas"]; config.Replicas > 1 || asked && out.namesFolder() {
+			write = out.writeRun
+		}
+		err = write(simulation.Headers(), append(engine.inputs, workload.File(args[0])), func(emits []sim.Emit) error {
+			figures, summary, err := experiment.SimulateReplicas(cmd.Context(), simulation, emits, func(done, total int64) { progress.set("simulating", done, total) })
 			result.Figures, result.Steps, result.Seconds = figures, summary.Steps, event.Round(summary.Seconds)
 			return err
 		})
@@ -84,49 +90,19 @@ func (r *simulateResult) print(cmd *cobra.Command, asJSON bool) error {
 	if r.LoadedPromptTokens > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "prompt tokens: %s hit in the pool, %s loaded from the CPU tier\n", report.Share(r.HitRate), report.Share(r.LoadedRate))
 	}
-	return nil
+	if r.Replicas == nil {
+		return nil
+	}
+	return printAll(cmd.ErrOrStderr(), r.printReplicas)
 }
 
-// recordingFlags say where and how to write a fabricated recording.
-type recordingFlags struct {
-	path, format string
-	force        bool
-}
-
-func addRecordingFlags(cmd *cobra.Command, defaultPath string) *recordingFlags {
-	f := &recordingFlags{}
-	cmd.Flags().StringVarP(&f.path, "output", "o", defaultPath, "the `file` to write (.zst and .gz compress), or - for standard output")
-	cmd.Flags().StringVar(&f.format, "format", "events", "`form` of the recording: events, or snapshots (a whole pool in every step)")
-	cmd.Flags().BoolVar(&f.force, "force", false, forceHelp)
-	return f
-}
-
-func (f *recordingFlags) validate() error {
-	if f.format != "events" && f.format != "snapshots" {
-		return usagef("--format is %q: it must be events or snapshots", f.format)
+func (r *simulateResult) printReplicas(w io.Writer) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprint(table, "\trequests\tshare\thit rate\tTTFT mean\tTTFT p99\tpreempted\t\n")
+	all := experiment.ReplicaFigures{Name: "all", Requests: r.Requests, Share: 1, Preemptions: r.Preemptions, HitRate: r.HitRate, TTFT: r.TTFT}
+	for _, e := range append([]experiment.ReplicaFigures{all}, r.Replicas...) {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t\n", printable(e.Name), report.Count(e.Requests), report.Share(e.Share), report.Share(e.HitRate),
+			e.TTFT.Mean.Format(analysis.UnitSeconds), e.TTFT.P99.Format(analysis.UnitSeconds), report.Count(e.Preemptions))
 	}
-	return nil
-}
-
-// write stores what run emits. A failure leaves the old file.
-func (f *recordingFlags) write(h *event.Header, inputs []string, run func(sim.Emit) error) error {
-	file, err := outfile.Create(f.path, outfile.Options{Inputs: inputs, Force: &f.force})
-	if err != nil {
-		return err
-	}
-	defer file.Abort()
-	w, err := file.Recording(h, store.Options{Snapshots: f.format == "snapshots"})
-	if err != nil {
-		return err
-	}
-	if f.format == "snapshots" {
-		printWarnings(convert.SnapshotWarnings(h))
-	}
-	if err := run(w.Write); err != nil {
-		return err
-	}
-	if err := w.Close(); err != nil {
-		return err
-	}
-	return file.Commit()
+	table.Flush()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
@@ -37,6 +38,10 @@ type Figures struct {
 	LoadedRate         analysis.Number `json:"loaded_rate"`
 	ReuseRate          analysis.Number `json:"reuse_rate"`
 
+	// Replicas is absent for one engine, and so is BusiestShare, the share of requests that went to the replica with most.
+	Replicas     []ReplicaFigures `json:"replicas,omitempty"`
+	BusiestShare analysis.Number  `json:"busiest_share,omitzero"`
+
 	// Arrivals says in words which kind of arrival was used.
 	Arrivals string `json:"arrivals"`
 
@@ -46,10 +51,32 @@ type Figures struct {
 	busy figure.Span // from the first arrival to the last end
 }
 
+// ReplicaFigures sum up one engine of several.
+type ReplicaFigures struct {
+	Name        string                `json:"name"`
+	Requests    int                   `json:"requests"`
+	Share       analysis.Number       `json:"share"` // of the run's requests
+	Preemptions int                   `json:"preemptions"`
+	HitRate     analysis.Number       `json:"hit_rate"`
+	TTFT        analysis.Distribution `json:"ttft_s"`
+}
+
 // Simulate runs a simulation until it ends, ctx is done or emit fails, and sums it up. Emit gets the events that follow
 // the simulation's header, and progress the requests that have finished; both may be nil, and are called on the caller's
 // goroutine.
 func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress func(done, total int64)) (*Figures, sim.Summary, error) {
+	if emit == nil {
+		return SimulateReplicas(ctx, s, nil, progress)
+	}
+	return SimulateReplicas(ctx, s, []sim.Emit{emit}, progress)
+}
+
+// SimulateReplicas is Simulate with an Emit for each of the simulation's Headers, or with none.
+func SimulateReplicas(ctx context.Context, s *sim.Simulation, emits []sim.Emit, progress func(done, total int64)) (*Figures, sim.Summary, error) {
+	var replicas []figure.Tally
+	if s.Config.Replicas > 1 {
+		replicas = make([]figure.Tally, s.Config.Replicas)
+	}
 	var tally figure.Tally
 	clippedTokens, measured := 0, *s
 	measured.OnFinish = func(o sim.Outcome) {
@@ -58,6 +85,9 @@ func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress fu
 		}
 		r := s.Figures(o)
 		tally.Add(r)
+		if replicas != nil {
+			replicas[o.Replica].Add(r)
+		}
 		if r.Ending == figure.Clipped {
 			clippedTokens += s.Workload.Requests[o.Place].OutputLength - o.Generated
 		}
@@ -65,7 +95,8 @@ func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress fu
 			progress(int64(tally.Requests), int64(len(s.Workload.Requests)))
 		}
 	}
-	summary, err := measured.Run(ctx, emit)
+	summaries, err := measured.RunReplicas(ctx, emits)
+	summary := sim.Total(summaries)
 	if err != nil {
 		return nil, summary, err
 	}
@@ -77,6 +108,9 @@ func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress fu
 		TTFT: describe(&tally.TTFT), TPOT: describe(&tally.TPOT), E2E: describe(&tally.E2E), busy: tally.Busy,
 		LoadedPromptTokens: tally.LoadedTokens, LoadedRate: analysis.Number(tally.LoadedRate()), ReuseRate: analysis.Number(tally.ReuseRate()),
 	}
+	if replicas != nil {
+		f.addReplicas(s.Config.Headers(""), replicas, summaries)
+	}
 	f.Arrivals = s.Workload.DescribeClients(*cmp.Or(s.Clients, &s.Workload.Clients))
 	if f.Rejected > 0 {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("%s of %s can never fit, and were rejected; the first: %s. They are in no latency.",
@@ -87,6 +121,18 @@ func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress fu
 			digits.Count(f.Clipped), digits.Plural(f.Requests, "request"), digits.Count(s.Config.MaxModelLen), digits.Plural(clippedTokens, "output token")))
 	}
 	return f, summary, nil
+}
+
+func (f *Figures) addReplicas(headers []*event.Header, tallies []figure.Tally, summaries []sim.Summary) {
+	for rank, h := range headers {
+		tally := &tallies[rank]
+		share := analysis.Number(figure.Ratio(float64(tally.Requests), float64(f.Requests)))
+		f.BusiestShare = max(f.BusiestShare, share)
+		f.Replicas = append(f.Replicas, ReplicaFigures{
+			Name: fleet.Name(h), Requests: tally.Requests, Share: share, Preemptions: summaries[rank].Preemptions,
+			HitRate: analysis.Number(tally.HitRate()), TTFT: describe(&tally.TTFT),
+		})
+	}
 }
 
 func describe(s *figure.Sample) analysis.Distribution {

@@ -23,6 +23,7 @@ type sender struct {
 	*clients.Queue
 	simulation *Simulation
 	index      *workload.Index
+	sessions   []string // by place; nil unless the router reads them
 	// These are nil unless the run is recorded.
 	names    *namer
 	sketchOf func(i, shared int) *event.Sketch
@@ -52,7 +53,10 @@ func (c *sender) take() Request {
 	runs := c.index.Requests[send.Place]
 	r := Request{
 		ID: w.ID, Place: send.Place, Cause: send.Cause, Arrival: send.At, Abort: w.Abort,
-		PromptLen: w.InputLength, OutputLen: w.OutputLength, Priority: w.Priority,
+		PromptLen: w.InputLength, OutputLen: w.OutputLength, Priority: w.Priority, Route: w.Route,
+	}
+	if c.sessions != nil {
+		r.Session = c.sessions[send.Place]
 	}
 	if s.Config.Stepped {
 		r.Arrival = float64(w.ArrivalStep)

@@ -6,12 +6,13 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/internal/room"
+	"github.com/kvreel/kvreel/recorder/sim/internal/route"
 	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/sim/timing"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 
-// Config is a simulated engine, with nothing left to default.
+// Config is a simulated engine, or several behind a router, with nothing left to default.
 type Config struct {
 	sched.Config
 	Profile timing.Profile
@@ -22,6 +23,13 @@ type Config struct {
 	PoolEstimated bool
 	// Notes say what was assumed or ignored.
 	Notes []string
+	// Replicas is the number of engines, and Routing the policy that chooses among them: one of Routings.
+	Replicas int
+	Routing  string
+
+	router route.Settings
+	// recorded holds the engines of the run that the workload was read from. Any further replicas are like the Config.
+	recorded []replica
 
 	release     release.Version
 	utilization float64
@@ -51,7 +59,21 @@ type Options struct {
 
 // Configure works out the engine for a workload, which may be nil.
 func Configure(w *workload.Workload, o Options) (*Config, error) {
-	c := &Config{Stepped: w != nil && w.Stepped}
+	c, err := configureEngine(w, o)
+	if err != nil {
+		return c, err
+	}
+	if err := c.configureReplicas(w, o); err != nil {
+		return nil, err
+	}
+	return c, c.checkRoom()
+}
+
+func configureEngine(w *workload.Workload, o Options) (*Config, error) {
+	c := &Config{Stepped: w != nil && w.Stepped, Replicas: 1, router: route.Defaults}
+	if w != nil {
+		c.Replicas, c.router.Seed = max(len(w.Replicas), 1), w.Seed
+	}
 	v, carried, err := c.gather(w, o)
 	if err != nil {
 		return nil, err
@@ -88,23 +110,36 @@ func Configure(w *workload.Workload, o Options) (*Config, error) {
 	if err := c.refuseUnchecked(); err != nil {
 		return nil, err
 	}
-	return c, checkRoom(c.NumBlocks)
+	return c, nil
 }
 
-// checkRoom refuses a pool that would not fit in memory, once in the scheduler and once in the recording's writer.
-func checkRoom(blocks int) error {
-	const bytesPerBlock, always = 100, 64 << 20
-	if need := float64(blocks) * bytesPerBlock; need > always && need > room.Bytes() {
-		return fmt.Errorf("a pool of %d blocks needs more than the %.1f GB of memory here; lower --num-blocks", blocks, max(room.Bytes(), 0)/1e9)
+// checkRoom refuses pools that would not fit in memory, once in the scheduler and once in the recording's writer.
+func (c *Config) checkRoom() error {
+	const always = 64 << 20
+	switch need, have := c.PoolBytes(), max(room.Bytes(), 0); {
+	case need <= always || need <= have:
+		return nil
+	case c.Replicas > 1:
+		return fmt.Errorf("%d pools of %d blocks need more than the %.1f GB of memory here; lower --replicas or --num-blocks", c.Replicas, c.NumBlocks, have/1e9)
+	default:
+		return fmt.Errorf("a pool of %d blocks needs more than the %.1f GB of memory here; lower --num-blocks", c.NumBlocks, have/1e9)
 	}
-	return nil
+}
+
+// PoolBytes estimates the memory that it takes to simulate and record the pools of all replicas.
+func (c *Config) PoolBytes() (bytes float64) {
+	const bytesPerBlock = 100
+	for rank := range max(c.Replicas, 1) {
+		bytes += float64(c.Replica(rank).NumBlocks) * bytesPerBlock
+	}
+	return bytes
 }
 
 func (c *Config) notef(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
-// Describe says in two or three lines what is simulated, and which of the hardware is a default.
+// Describe says in a few lines what is simulated, and which of the hardware is a default.
 func (c *Config) Describe() string {
 	choose := func(yes bool, a, b string) string {
 		if yes {
@@ -114,9 +149,9 @@ func (c *Config) Describe() string {
 	}
 	defaults := choose(c.gpuNamed, choose(c.modelNamed, "", " (default model: see --model)"),
 		choose(c.modelNamed, " (default GPU: see --gpu)", " (the default: see --gpu and --model)"))
-	return fmt.Sprintf("engine: vLLM %s rules, %s, %s, %d blocks of %d%s, %d tokens a step, %d seats, max_model_len %d%s%s%s\ntiming: %s%s",
+	return fmt.Sprintf("engine: vLLM %s rules, %s, %s, %d blocks of %d%s, %d tokens a step, %d seats, max_model_len %d%s%s%s%s\ntiming: %s%s",
 		c.Rules.Version, choose(c.AsyncScheduling, "async", "sync"), c.Policy, c.NumBlocks, c.TokensPerBlock(),
 		choose(c.PoolEstimated, " (estimated)", ""), c.MaxNumBatchedTokens, c.MaxNumSeqs, c.MaxModelLen,
 		choose(c.EnablePrefixCaching, "", ", no prefix caching"), choose(c.EnableChunkedPrefill, "", ", no chunked prefill"),
-		c.describeFeatures(), c.Cost.Name, defaults)
+		c.describeFeatures(), c.describeReplicas(), c.Cost.Name, defaults)
 }

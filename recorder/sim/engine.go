@@ -31,13 +31,18 @@ type Request struct {
 	IDs       event.IDs // of all the full blocks of the prompt and the output
 	Sketch    *event.Sketch
 
+	// Session and Route are for a Fleet's router: its conversation, if known, and the replica that a recording sent it to.
+	Session string
+	Route   int
+
 	// Prompt and Reply hold the text of each token, where there is text.
 	Prompt, Reply []string
 }
 
 // Outcome is how a request fared. Times are on the recording's clock.
 type Outcome struct {
-	Req                      int // its handle: 1 for the first to arrive
+	Req                      int // its handle: 1 for the first to arrive at its engine
+	Replica                  int // the rank of that engine
 	Place                    int // as in its Request
 	Arrival, FirstToken, End float64
 	Generated                int

@@ -23,15 +23,18 @@ type Simulation struct {
 	TimeScale float64
 	// Clients, if set, takes the place of the workload's.
 	Clients *event.Clients
-	// OnFinish, if set, is told of each request as it ends. Outcome.Place is its place in the workload; unless the
-	// clients react, Outcome.Req is 1 more.
+	// OnFinish, if set, is told of each request as it ends. Outcome.Place is its place in the workload; with one
+	// replica, and unless the clients react, Outcome.Req is 1 more.
 	OnFinish func(Outcome)
 	// OnPreempt, if set, is told the time of each preemption.
 	OnPreempt func(seconds float64)
 }
 
-// Header returns the header of the simulation's recording.
-func (s *Simulation) Header() *event.Header {
+// Header returns the header of the simulation's recording, or of its first replica's.
+func (s *Simulation) Header() *event.Header { return s.Headers()[0] }
+
+// Headers returns the header of each replica's recording.
+func (s *Simulation) Headers() []*event.Header {
 	sum := fnv.New64a()
 	var row []byte
 	for i := range s.Workload.Requests {
@@ -47,45 +50,71 @@ func (s *Simulation) Header() *event.Header {
 		reacting = &c
 		fmt.Fprint(sum, c)
 	}
-	h := s.Config.Header(fmt.Sprint(sum.Sum64()))
-	h.Title, h.Clients = path.Base(s.Workload.Name), reacting
-	return h
+	headers := s.Config.Headers(fmt.Sprint(sum.Sum64()))
+	for _, h := range headers {
+		h.Title, h.Clients = path.Base(s.Workload.Name), reacting
+	}
+	return headers
 }
 
 // Run simulates to the end, or until ctx is done or emit fails. With a nil emit it makes no events, and is faster.
+// Several replicas need an Emit each, which RunReplicas takes.
 func (s *Simulation) Run(ctx context.Context, emit Emit) (Summary, error) {
-	e, err := NewEngine(s.Config, emit)
-	if err != nil {
-		return Summary{}, err
+	var emits []Emit
+	if emit != nil {
+		emits = []Emit{emit}
 	}
-	sender := s.newSender(emit != nil)
-	var unheard []Outcome // ends that the clients have yet to hear of
-	e.OnPreempt = s.OnPreempt
-	e.OnFinish = func(o Outcome) {
-		unheard = append(unheard, o)
+	summaries, err := s.RunReplicas(ctx, emits)
+	return Total(summaries), err
+}
+
+// RunReplicas is Run with an Emit for each of Headers, or with none. It returns what each replica has done.
+func (s *Simulation) RunReplicas(ctx context.Context, emits []Emit) ([]Summary, error) {
+	f, err := NewFleet(s.Config, emits)
+	if err != nil {
+		return nil, err
+	}
+	sender := s.newSender(emits != nil)
+	unheard := make([][]Outcome, len(f.replicas)) // by rank: ends that the clients have yet to hear of
+	f.OnPreempt = s.OnPreempt
+	f.OnFinish = func(o Outcome) {
+		unheard[o.Replica] = append(unheard[o.Replica], o)
 		if s.OnFinish != nil {
 			s.OnFinish(o)
 		}
 	}
 	for moves := 0; ; moves++ {
-		if len(unheard) > 0 && !e.aboutToSchedule() {
-			for _, o := range unheard {
-				sender.Ended(o.Place, o.End)
-			}
-			unheard = unheard[:0]
+		for sender.dueBy(f.Next()) {
+			f.Submit(sender.take())
 		}
-		at := e.Next()
-		for ; sender.dueBy(at); at = e.Next() {
-			e.Submit(sender.take())
-		}
-		if math.IsInf(at, 1) {
-			return e.Summary, e.End()
+		if math.IsInf(f.Next(), 1) {
+			return f.Summaries(), f.End()
 		}
 		if moves%1024 == 0 && ctx.Err() != nil {
-			return e.Summary, context.Cause(ctx)
+			return f.Summaries(), context.Cause(ctx)
 		}
-		if err := e.move(at); err != nil {
-			return e.Summary, err
+		moved, err := f.move()
+		if err != nil {
+			return f.Summaries(), err
+		}
+		if ends := &unheard[moved.rank]; len(*ends) > 0 && !moved.aboutToSchedule() {
+			for _, o := range *ends {
+				sender.Ended(o.Place, o.End)
+			}
+			*ends = (*ends)[:0]
 		}
 	}
+}
+
+// Total sums up what the replicas of a run have done.
+func Total(replicas []Summary) (all Summary) {
+	for _, s := range replicas {
+		all.Requests += s.Requests
+		all.Steps += s.Steps
+		all.Preemptions += s.Preemptions
+		all.SeqSteps += s.SeqSteps
+		all.Rejected += s.Rejected
+		all.Seconds, all.FirstRejected = max(all.Seconds, s.Seconds), cmp.Or(all.FirstRejected, s.FirstRejected)
+	}
+	return all
 }

@@ -58,6 +58,8 @@ func (c *Config) settings() []Setting {
 		{Name: "draft_acceptance_rate", Help: "`share` of draft tokens that are accepted, as vLLM logs it (default: the recording's, or 0.6)", field: &c.acceptance},
 		{Name: "kv_offloading_size", Help: "`GiB` of CPU memory for a second prefix cache, over all GPUs (default 0)", field: &c.offloadGiB},
 		{Name: "kv_offload_bandwidth", Help: "`GB/s` between each GPU and CPU memory (default: 25 over PCIe 4, or else 50)", field: &c.hostGBs},
+		{Name: "replicas", Help: "`engines` behind a router (default: a recorded run's, or 1)", field: &c.Replicas},
+		{Name: "routing", Help: "`policy` of the router: " + strings.Join(Routings(), ", ") + " (default: recorded for a run's own replicas, or round_robin)", field: &c.Routing},
 	}
 	for i := range list {
 		_, list[i].Bool = list[i].field.(*bool)
@@ -113,7 +115,7 @@ func checkCount(name, text string) error {
 }
 
 // ErrUnsupported matches the error for an engine that has a feature which is not simulated.
-var ErrUnsupported = errors.New("is not simulated")
+var ErrUnsupported = workload.ErrUnsupported
 
 // value is a setting as text. It is carried if it came from a file, and not from the caller.
 type value struct {
