@@ -46,6 +46,8 @@ func (d *Decoder) requestField(r *Request) {
 		r.IDs = d.ids()
 	case "sketch":
 		r.Sketch = d.sketch()
+	case "half":
+		r.Half = d.half()
 	case "passes":
 		r.Passes = s.Int()
 	case "no_lookup":

@@ -15,6 +15,8 @@ type Request struct {
 	IDs IDs `json:"ids,omitempty"`
 	// Sketch samples the prompt's content. It is nil where that, and the request's salt and adapter, are unknown.
 	Sketch *Sketch `json:"sketch,omitempty"`
+	// Half is set if the request is only the prefill, or only the decode, of what a client asked for.
+	Half *Half `json:"half,omitempty"`
 	// Passes is how many waiting requests it is put ahead of: 0 joins the tail.
 	Passes int `json:"passes,omitempty"`
 	// NoLookup is set when the request may not use the prefix cache, as when it wants prompt logprobs.

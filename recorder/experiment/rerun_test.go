@@ -184,7 +184,8 @@ func TestRerunTellsRuleSetsApart(t *testing.T) {
 func TestRerunRefusesByName(t *testing.T) {
 	for want, change := range map[string]func(*event.Header){
 		"speculative decoding": func(h *event.Header) { h.Settings.NumSpeculativeTokens, h.EngineVersion = 3, "0.30.0" },
-		"KV connector":         func(h *event.Header) { h.Settings.KVConnector = "NixlConnector" },
+		"KV connector":         func(h *event.Header) { h.Settings.KVConnector = "LMCacheConnectorV1" },
+		"on separate engines":  func(h *event.Header) { h.Settings.KVConnector = "NixlConnector" },
 		"pipeline parallelism": func(h *event.Header) { h.Settings.PipelineParallelSize = 2 },
 		"hybrid model": func(h *event.Header) {
 			h.Groups, h.EngineVersion = append(h.Groups, event.Group{Kind: event.SlidingWindow, BlockSize: 16, SlidingWindow: 64}), "0.30.0"

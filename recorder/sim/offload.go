@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
@@ -37,6 +38,8 @@ func (c *Config) sizeCPUTier(v values) error {
 	switch connector := v.text("kv_connector"); {
 	case !(c.offloadGiB >= 0 && c.offloadGiB <= 1e6):
 		return fmt.Errorf("kv_offloading_size is %g: it must be from 0 to 1000000 GiB", c.offloadGiB)
+	case fleet.Splits(connector, nil):
+		return fmt.Errorf("%s (kv_connector is %.60s) %w", fleet.Split, connector, ErrUnsupported)
 	case connector != "" && connector != offloadingConnector:
 		return fmt.Errorf("a KV connector (kv_connector is %.60s) %w", connector, ErrUnsupported)
 	case connector != "" && !c.offloads(v):

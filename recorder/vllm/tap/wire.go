@@ -110,6 +110,7 @@ type rawRequest struct {
 	Prompt    string  `json:"prompt"`
 
 	Sketch *rawSketch `json:"sketch"`
+	Half   *rawHalf   `json:"half"`
 
 	Computed    int       `json:"computed"`
 	Generated   int       `json:"generated"`

@@ -13,6 +13,7 @@ from typing import Any
 
 from . import engine
 from .admission import Admission
+from .half import half
 from .offload import OffloadWatch
 from .patch import Method, Patches, caller_with
 from .pool import Op, PoolWatch
@@ -112,6 +113,8 @@ class Watch:
             "hashes": request.block_hashes[:],
             "sketch": Prompt(request),
         }
+        if transfer := getattr(request, "kv_transfer_params", None):
+            described["half"] = half(request.request_id, transfer)
         if self.offload is not None and request.num_prompt_tokens % self.size < self.lookahead:
             self.half_named[request.request_id] = request
         if self.tokens:
