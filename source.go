@@ -5,8 +5,8 @@ import "embed"
 
 // ViewerSource holds all that the WebAssembly build reads, laid out as in the module.
 //
-//go:embed LICENSE go.mod go.sum wasm app internal/fleet internal/livestatus
-//go:embed recorder/analysis recorder/event recorder/experiment recorder/input
+//go:embed LICENSE go.mod go.sum wasm app internal/fleet internal/livestatus internal/outfile internal/runfiles
+//go:embed recorder/analysis recorder/event recorder/experiment recorder/input recorder/output
 //go:embed recorder/internal/advice recorder/internal/clients recorder/internal/digits recorder/internal/figure recorder/internal/follow
 //go:embed recorder/internal/arch/*.go recorder/internal/kvspec
 //go:embed recorder/internal/release recorder/internal/room recorder/internal/safe recorder/internal/scan recorder/internal/sketch

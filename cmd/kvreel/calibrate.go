@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,27 +26,28 @@ type calibrateFlags struct {
 
 func newCalibrate() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "calibrate RUN [-o FILE]",
+		Use:     "calibrate RUN... [-o FILE]",
 		GroupID: groupStudy,
 		Short:   "Fit the simulator's step times to a real run",
-		Long: "Fit the step-time model to a recording, to a result of vllm bench serve --save-detailed, to a vllm-vcr trace,\n" +
+		Long: "Fit the step-time model to a recording, to all engines of a run's files or folder, to a result of\n" +
+			"vllm bench serve --save-detailed, to a vllm-vcr trace,\n" +
 			"or to a fixture folder whose request_metrics.csv covers some or all of its requests.\n" +
 			"The error is measured on the last third, which that fit leaves out; the file for --timing\n" +
 			"is then fitted to everything. Give the settings that the engine really had, above all --num-blocks.\n\n" + engineHelp(),
 		Example: "  kvreel calibrate events.jsonl.zst --gpu a100 --model qwen3-8b -o timing.json\n" +
 			"  kvreel simulate trace.jsonl --timing timing.json -o run.jsonl.zst",
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 	}
 	f := &calibrateFlags{workloads: addWorkloadFlags(cmd).withClients(), engine: addEngineFlags(cmd)}
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the timing `file` to write, or - for standard output")
 	cmd.Flags().IntVar(&f.fitFirst, "fit-first", 0, "fit only the first `N` measured requests (a recording's first N steps), and score the rest")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the result as JSON")
 	cobra.CheckErr(cmd.Flags().MarkHidden("request-rate")) // the times were measured under the run's own arrivals
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) }
 	return cmd
 }
 
-func (f *calibrateFlags) run(cmd *cobra.Command, path string) error {
+func (f *calibrateFlags) run(cmd *cobra.Command, paths []string) error {
 	switch {
 	case f.asJSON && f.output == "-":
 		return usagef("--json and -o - both want standard output")
@@ -56,11 +58,11 @@ func (f *calibrateFlags) run(cmd *cobra.Command, path string) error {
 	}
 	var measured experiment.Measurements
 	f.workloads.Watch, f.workloads.IndexOnly = measured.Watch, true
-	w, err := f.workloads.load(path)
+	w, err := f.workloads.load(paths...)
 	if err != nil {
 		return err
 	}
-	if err := measured.Match(path, w); err != nil {
+	if err := measured.Match(workload.Name(paths...), w); err != nil {
 		return err
 	}
 	config, err := f.engine.configure(w)
@@ -81,7 +83,7 @@ func (f *calibrateFlags) run(cmd *cobra.Command, path string) error {
 		out = cmd.ErrOrStderr()
 	}
 	if f.output != "" {
-		if err := writeTiming(f.output, result, append(f.engine.inputs, workload.File(path), measured.File)); err != nil {
+		if err := writeTiming(f.output, result, slices.Concat(f.engine.inputs, workload.Files(paths...), []string{measured.File})); err != nil {
 			return err
 		}
 	}

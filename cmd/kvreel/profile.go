@@ -23,6 +23,7 @@ type profileCommand struct {
 	thresholds            []float64
 	cacheSizes            []int
 	json                  bool
+	names                 []string // of the workload, or of a run's files
 }
 
 func newProfile() *cobra.Command {
@@ -63,7 +64,7 @@ func (c *profileCommand) run(args []string) error {
 		return err
 	}
 	c.workload.AsWritten, c.workload.HashBlockSize, c.workload.TimeScale = true, s.BlockSize, s.TimeScale
-	w, err := c.workload.load(s.Trace)
+	w, err := c.workload.load(c.names...)
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (c *profileCommand) run(args []string) error {
 		return err
 	}
 	fmt.Fprint(c.cmd.ErrOrStderr(), p.Summary())
-	report, err := study.Outputs{Report: c.output, Cohort: c.cohort, Inputs: []string{workload.File(s.Trace), c.study}}.Save(p)
+	report, err := study.Outputs{Report: c.output, Cohort: c.cohort, Inputs: append(workload.Files(c.names...), c.study)}.Save(p)
 	if err == nil && c.cohort != "-" && c.output != "-" { // otherwise standard output is taken
 		_, err = c.cmd.OutOrStdout().Write(report)
 	}
@@ -88,10 +89,8 @@ func (c *profileCommand) traceArgument(args []string) (trace string, err error) 
 	for _, arg := range args {
 		if f, err := strconv.ParseFloat(arg, 64); err == nil && c.cmd.Flags().Changed("thresholds") {
 			c.thresholds = append(c.thresholds, f)
-		} else if trace != "" {
-			return "", usagef("one workload at a time, but got %q and %q", trace, arg)
 		} else {
-			trace = arg
+			c.names = append(c.names, arg)
 		}
 	}
 	for _, f := range c.thresholds {
@@ -104,7 +103,7 @@ func (c *profileCommand) traceArgument(args []string) (trace string, err error) 
 			return "", usagef("--cache-sizes must be from 1 to %d", math.MaxInt32)
 		}
 	}
-	return trace, nil
+	return workload.Name(c.names...), nil
 }
 
 // readStudy lays the arguments and flags over the study file, if there is one.
@@ -128,6 +127,9 @@ func (c *profileCommand) readStudy(args []string) (*profile.Study, error) {
 	}
 	if s.Trace == "" {
 		return nil, usagef(`name a workload, or a --study whose "trace" has a "path"`)
+	}
+	if c.names == nil {
+		c.names = []string{s.Trace}
 	}
 	if err := s.Validate(); err != nil {
 		return nil, usageError{err}

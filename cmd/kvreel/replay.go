@@ -37,6 +37,7 @@ type replayCommand struct {
 	serve    *serveFlags
 	workload *workloadFlags
 	job      send.Replay
+	names    []string // of the workload, or of a run's files
 }
 
 func newReplay() *cobra.Command {
@@ -85,7 +86,7 @@ func (c *replayCommand) check(args []string) (err error) {
 		args = append(args, filepath.Clean(c.job.Call.Workload))
 	}
 	switch {
-	case len(args) != 1:
+	case len(args) == 0 || (len(args) > 1 && c.job.Call.Workload != ""):
 		return usagef("name one workload, as the argument or with --fixture-dir")
 	case c.job.Folder.Dir == "":
 		return usagef("name a folder for the results with --output-dir")
@@ -101,7 +102,9 @@ func (c *replayCommand) check(args []string) (err error) {
 	if err := c.workload.Validate(); err != nil {
 		return usageError{err}
 	}
-	c.job.Call.Workload, c.job.Call.TimeScale, c.job.Folder.Input = args[0], c.workload.TimeScale, workload.File(args[0])
+	c.names = args
+	c.job.Call.Workload, c.job.Call.TimeScale = workload.Name(args...), c.workload.TimeScale
+	c.job.Folder.Input, c.job.Folder.MoreInputs = workload.File(args[0]), workload.Files(args...)
 	c.job.Limit = c.workload.Limit
 	c.job.Trace.Seed, c.job.Trace.BlockSize = c.workload.Seed, c.serve.blockSize
 	if len(t.Command) > 0 {
@@ -120,7 +123,7 @@ func (c *replayCommand) run(args []string) error {
 	c.job.Target, c.job.ServeView = &c.target.Target, c.target.serveView
 	c.job.LoadWorkload = func(fileOrder bool) (*workload.Workload, error) {
 		c.workload.FileOrder = fileOrder
-		return c.workload.load(c.job.Call.Workload)
+		return c.workload.load(c.names...)
 	}
 	results, err := c.job.Run(c.cmd.Context())
 	fmt.Fprint(c.cmd.ErrOrStderr(), printable(results.Remarks))

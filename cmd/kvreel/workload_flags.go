@@ -17,9 +17,9 @@ func workloadHelp() string {
 	var help strings.Builder
 	help.WriteString(`A workload is a trace (Mooncake, Bailian, Azure, BurstGPT, Vidur, Frontier, Dynamo, AIPerf,
 GenAI-Perf, LLMServingSim, vllm-vcr, a result of vllm bench serve, WEKA's file or folder, or a
-ReplayServe sidecar or fixture folder), a scenario file or a kvreel recording. Its format is
-recognised by content, plain or compressed; "-" is standard input. With no trace at hand, name a
-generator, and any parameters that differ from these defaults:
+ReplayServe sidecar or fixture folder), a scenario file, a kvreel recording, or the files or
+folder of a run. Its format is recognised by content, plain or compressed; "-" is standard input.
+With no trace at hand, name a generator, and any parameters that differ from these defaults:
 `)
 	abouts, specs := workload.Generators()
 	for i := range specs {
@@ -68,18 +68,19 @@ func (f *workloadFlags) withClients() *workloadFlags {
 	return f
 }
 
-// load reads the workload, and says on standard error how it was taken and what was left out.
-func (f *workloadFlags) load(name string) (*workload.Workload, error) {
+// load reads one workload, or the files of a run, and says on standard error how it was taken and what was left out.
+func (f *workloadFlags) load(names ...string) (*workload.Workload, error) {
 	if f.TimeScale == 0 {
 		return nil, usagef("--time-scale must be a positive number")
 	}
 	if err := f.Validate(); err != nil {
 		return nil, usageError{err}
 	}
+	name := workload.Name(names...)
 	var read, size atomic.Int64
 	f.Progress = func(n, total int64) { read.Store(n); size.Store(total) }
 	stop := showProgress("reading "+name, func() (int64, int64) { return read.Load(), size.Load() })
-	w, err := workload.Load(name, f.Options)
+	w, err := workload.LoadRun(names, f.Options)
 	if stop(); err != nil && strings.HasPrefix(name, workload.GeneratorPrefix) && !errors.Is(err, input.ErrLimit) {
 		return nil, usageError{err} // a generator reads nothing but the argument
 	} else if err != nil {

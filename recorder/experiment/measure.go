@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
@@ -27,16 +29,16 @@ type Measurements struct {
 	leftOut  int            // the others
 	steps    sample[timedStep]
 	pauses   sample[float64] // between a completion and the next step, while requests were running
-	watch    stopwatch
+	watches  []*stopwatch    // one for each file, until Match
 
 	// Of a recording: its figures, and the latencies of each of the workload's requests, completed or not.
-	recorded    figure.Tally
-	preemptions int // for lack of blocks
-	byPlace     []latency
+	recorded         figure.Tally
+	preemptions      int // for lack of blocks
+	resetPreemptions int // by resets of the cache
+	byPlace          []latency
 	// The simulator never pauses. So unpaused is recorded without the requests that a pause delayed, whose places are in paused.
-	interruptions follow.Interruptions
-	unpaused      figure.Tally
-	paused        map[int]bool
+	unpaused figure.Tally
+	paused   map[int]bool
 }
 
 // latency holds a request's TTFT, TPOT and end-to-end time, in seconds. One that is unknown is 0.
@@ -108,25 +110,28 @@ func (m *Measurements) Match(path string, w *workload.Workload) error {
 	case h.Source == event.Simulated:
 		m.name += " (itself simulated)"
 	}
-	m.addTimed()
+	m.byPlace, m.paused = make([]latency, len(w.Requests)), map[int]bool{}
+	for _, watch := range m.watches {
+		m.addTimed(watch)
+	}
 	slices.SortStableFunc(m.requests, func(a, b measured) int { return a.place - b.place })
-	m.requests, m.watch = slices.CompactFunc(m.requests, func(a, b measured) bool { return a.place == b.place }), stopwatch{}
+	m.requests, m.watches = slices.CompactFunc(m.requests, func(a, b measured) bool { return a.place == b.place }), nil
 	return nil
 }
 
-// addTimed takes in the requests that Watch timed.
-func (m *Measurements) addTimed() {
-	w := &m.watch
+// addTimed takes in the requests that Watch timed in one file.
+func (m *Measurements) addTimed(w *stopwatch) {
 	w.follower.Close()
-	m.byPlace, m.paused = make([]latency, len(m.workload.Requests)), map[int]bool{}
-	delayed := m.interruptions.Delayed(w.timed)
+	m.preemptions += w.preemptions - w.interruptions.ResetPreemptions
+	m.resetPreemptions += w.interruptions.ResetPreemptions
+	places, delayed := m.placesOn(w.header), w.interruptions.Delayed(w.timed)
 	for _, r := range w.timed {
 		if r.Start < w.cutFrom() { // a cut's figures are those of the requests that arrived in it
 			continue
 		}
 		r.CachedTokens = figure.CachedByClient(r.CachedTokens, r.Ending, w.serverReportsCached)
 		m.recorded.Add(r.Request)
-		place, known := m.places[r.Name]
+		place, known := places[r.Name]
 		if known {
 			m.byPlace[place] = latencyOf(r.Request)
 		}
@@ -143,8 +148,27 @@ func (m *Measurements) addTimed() {
 	}
 }
 
-// stopwatch is what Watch remembers between events.
+// placesOn returns the places of one engine's requests, by the ids that it knew them by. A request that a router tried on
+// two engines has one id in both, to which the workload adds its place.
+func (m *Measurements) placesOn(h *event.Header) map[string]int {
+	w := m.workload
+	if w.Replicas == nil {
+		return m.places
+	}
+	places := map[string]int{}
+	for i := len(w.Requests) - 1; i >= 0; i-- { // backwards, so that the first with an id keeps it
+		if r := &w.Requests[i]; w.Replicas[r.Route].Header.Rank == h.Rank {
+			places[strings.TrimSuffix(r.ID, "#"+strconv.Itoa(i))] = i
+		}
+	}
+	return places
+}
+
+// stopwatch is what Watch remembers between the events of one file.
 type stopwatch struct {
+	header              *event.Header
+	interruptions       follow.Interruptions
+	preemptions         int
 	follower            follow.Follower
 	timed               []*follow.Request // until the workload is known
 	serverReportsCached bool
@@ -163,13 +187,10 @@ func (w *stopwatch) cutFrom() float64 {
 
 // Watch times a recording's steps and requests. It is for workload.Options.Watch: s is the state after e.
 func (m *Measurements) Watch(s *state.State, e *event.Event) error {
-	w := &m.watch
-	if w.follower.OnEnd == nil {
-		w.follower.OnEnd = func(r *follow.Request) { w.timed = append(w.timed, r) }
-	}
+	w := m.stopwatchFor(s.Header)
 	w.follower.Apply(s, e)
-	m.interruptions.Apply(s, e)
-	m.preemptions = s.Totals.Preemptions - m.interruptions.ResetPreemptions
+	w.interruptions.Apply(s, e)
+	w.preemptions = s.Totals.Preemptions
 	switch p := e.Payload.(type) {
 	case *event.Schedule:
 		if w.busy {
@@ -177,7 +198,7 @@ func (m *Measurements) Watch(s *state.State, e *event.Event) error {
 		}
 		w.busy = false
 	case *event.Complete:
-		m.timeStep(s)
+		m.timeStep(w, s)
 	case *event.Keyframe:
 		w.busy = w.busy && !p.Sync
 	case *event.Client:
@@ -190,9 +211,30 @@ func (m *Measurements) Watch(s *state.State, e *event.Event) error {
 	return nil
 }
 
+// stopwatchFor relies on a run's files being read one after another.
+func (m *Measurements) stopwatchFor(h *event.Header) *stopwatch {
+	if n := len(m.watches); n > 0 && m.watches[n-1].header == h {
+		return m.watches[n-1]
+	}
+	w := &stopwatch{header: h}
+	w.follower.OnEnd = func(r *follow.Request) { w.timed = append(w.timed, r) }
+	m.watches = append(m.watches, w)
+	return w
+}
+
+// interruptionsSeen counts the resets and pauses in what Watch has seen, in words, before Match.
+func (m *Measurements) interruptionsSeen() string {
+	var all follow.Interruptions
+	for _, w := range m.watches {
+		all.Resets += w.interruptions.Resets
+		all.Pauses = append(all.Pauses, w.interruptions.Pauses...)
+	}
+	return all.String()
+}
+
 // timeStep counts from when the GPU could start on the step: under async scheduling, once the one before was done.
-func (m *Measurements) timeStep(s *state.State) {
-	step, w := s.Done, &m.watch
+func (m *Measurements) timeStep(w *stopwatch, s *state.State) {
+	step := s.Done
 	if w.lastEnd == nil {
 		w.lastEnd = new(step.Start)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -71,6 +72,13 @@ func ReadWhatIf(ctx context.Context, f *input.File, o WhatIfOptions) (*WhatIf, e
 	return NewWhatIf(ctx, func(options workload.Options) (*workload.Workload, error) { return workload.Read(f, options) }, o)
 }
 
+// ReadRunWhatIf is ReadWhatIf for the files of a run, as workload.ReadRun takes them.
+func ReadRunWhatIf(ctx context.Context, name string, count int, files iter.Seq2[*input.File, error], o WhatIfOptions) (*WhatIf, error) {
+	return NewWhatIf(ctx, func(options workload.Options) (*workload.Workload, error) {
+		return workload.ReadRun(name, count, files, options)
+	}, o)
+}
+
 // NewWhatIf is ReadWhatIf for a workload that load reads with the options that it is given.
 func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workload, error), o WhatIfOptions) (*WhatIf, error) {
 	seen := &Measurements{}
@@ -83,8 +91,13 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 	}
 	w := &WhatIf{Workload: loaded, engine: o.Engine, indexes: map[int]*workload.Index{}}
 	w.Notes = []string{w.arrivalsNote(loaded.Clients)}
-	if dropped := seen.interruptions.String(); dropped != "" {
+	if dropped := seen.interruptionsSeen(); dropped != "" {
 		w.notef("The recording has %s, which no simulation repeats: it may show more hits and shorter waits for that reason alone.", dropped)
+	}
+	for _, r := range loaded.Replicas {
+		if r.Caveat != "" {
+			w.notef("%s.", r.Caveat)
+		}
 	}
 	switch h := loaded.Header; {
 	case h == nil && hasMeasured(loaded) && o.Engine.Timing == nil:

@@ -94,7 +94,7 @@ func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress f
 	}
 	if m.workload.Header.Source != event.Observed {
 		label := "preemptions"
-		if m.interruptions.ResetPreemptions > 0 {
+		if m.resetPreemptions > 0 {
 			label += " for lack of blocks"
 		}
 		f.add(figure.Preemptions.Key, label, analysis.UnitCount, analysis.Number(m.preemptions), analysis.Number(figures.Preemptions))

@@ -23,6 +23,8 @@ var recordingName = regexp.MustCompile(`^events(?:-(\d{1,9}))?(?:\.rank\d+)?\.js
 type Folder struct {
 	Dir   string
 	Input string // a file that no result may replace
+	// MoreInputs are others, such as the files of a run.
+	MoreInputs []string
 }
 
 // Prepare makes the folder, checks that the results can be written, and returns a name that no recording has:
@@ -33,7 +35,7 @@ func (f Folder) Prepare() (recording string, err error) {
 		return "", err
 	}
 	for _, name := range []string{metricsFile, summaryFile} {
-		probe, err := outfile.Create(filepath.Join(f.Dir, name), outfile.Options{Inputs: []string{f.Input}})
+		probe, err := outfile.Create(filepath.Join(f.Dir, name), outfile.Options{Inputs: append([]string{f.Input}, f.MoreInputs...)})
 		if err != nil {
 			return "", err
 		}

@@ -69,7 +69,7 @@ func (o Options) Validate() error {
 }
 
 // Load reads the workload that a command's argument names: a file, "-", a ReplayServe fixture folder,
-// a folder of WEKA's conversations, or a generator such as "gen:chat,sessions=20".
+// a folder of WEKA's conversations, the folder of a run, or a generator such as "gen:chat,sessions=20".
 func Load(name string, options Options) (*Workload, error) {
 	if strings.HasPrefix(name, GeneratorPrefix) {
 		return Generate(name, options)
@@ -77,6 +77,9 @@ func Load(name string, options Options) (*Workload, error) {
 	path := File(name)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		w, err := readFolder(name, options)
+		if errors.Is(err, errNoConversations) {
+			w, err = loadRunIn(name, options)
+		}
 		if err != nil {
 			return nil, place(name, err)
 		}
@@ -96,6 +99,8 @@ func Load(name string, options Options) (*Workload, error) {
 	}
 	return w, nil
 }
+
+var errNoConversations = errors.New("this folder has no " + SidecarFile + ", no WEKA conversations and no recording; name a folder that has, or a file")
 
 // File returns the file that Load reads for name: the sidecar of a fixture folder, or else name itself.
 func File(name string) string {

@@ -18,6 +18,9 @@ import (
 
 const formatRecording = "recording"
 
+// scopeBits is room for the identities of one file, which are numbered from 1.
+const scopeBits = 44
+
 // isRecording looks for an event's keys in the first JSON object, of which only the start may be in view.
 func isRecording(f *input.File) bool {
 	head := bytes.TrimLeft(f.Peek(input.MaxPeekBytes), "[ \t\r\n")
@@ -41,20 +44,28 @@ func isRecording(f *input.File) bool {
 // recording collects the requests of a recording while its state is folded.
 type recording struct {
 	*reader
-	state *state.State
-	live  map[int]*tracked // by handle
-	// Requests that arrived before the recording began, and that had not finished when it ended.
-	unseen, unfinished int
-	outlived           int // those that ended after a cut did
-	rows               int
-	interruptions      follow.Interruptions
-	drafts             draftCount
-	// Where the header has Clients: why each request was sent, by row, and the row of each handle.
-	causes map[int]event.Cause
-	rowOf  map[int]int
+	*tally
+	header *event.Header
+	config json.RawMessage
+	state  *state.State
+	live   map[int]*tracked // by handle
+	rowOf  map[int]int      // by handle, where the header has Clients
+	// scope is added to every identity, to keep apart the files of a run that each number their own.
+	scope         int64
+	interruptions follow.Interruptions
+	watched       spans // when the engine was being recorded
 
 	contents map[int32]int64 // snapshot form: the identity that traceBlocks gave each block
 	lastID   int64
+}
+
+// tally is what adds up over the files of a run.
+type tally struct {
+	// Requests that arrived before the recording began, and that had not finished when it ended.
+	unseen, unfinished int
+	outlived           int // those that ended after a cut did
+	drafts             draftCount
+	causes             map[int]event.Cause // why each request was sent, by row, where the header has Clients
 }
 
 type tracked struct {
@@ -68,57 +79,84 @@ type tracked struct {
 }
 
 func (rd *reader) readRecording() error {
-	if rd.options.Format != "" {
-		return fmt.Errorf("this is a recording, not a %s file; leave the format to be recognised", rd.options.Format)
-	}
-	rec := &recording{reader: rd, live: map[int]*tracked{}, causes: map[int]event.Cause{}, rowOf: map[int]int{}}
-	rd.w.Format, rd.w.TimeUnit = formatRecording, "s"
-	if err := rec.readEvents(); err != nil {
+	rec, err := rd.collect(newTally(), 0)
+	if err != nil {
 		return err
+	}
+	rd.w.Header, rd.w.Config = rec.header, rec.config
+	rec.noteInterruptions("the recording")
+	return rd.conclude(rec.tally)
+}
+
+func newTally() *tally { return &tally{causes: map[int]event.Cause{}} }
+
+// collect adds the requests of the reader's file, which is the given place among those of its run, to the workload.
+func (rd *reader) collect(sum *tally, place int) (*recording, error) {
+	if rd.options.Format != "" {
+		return nil, fmt.Errorf("this is a recording, not a %s file; leave the format to be recognised", rd.options.Format)
+	}
+	r, err := store.NewReader(rd.file)
+	if err != nil {
+		return nil, err
+	}
+	rec := &recording{reader: rd, tally: sum, header: r.Header, live: map[int]*tracked{}, rowOf: map[int]int{}}
+	if r.Header.Replica == nil {
+		rec.scope = int64(place) << scopeBits
+	}
+	if place == 0 {
+		rd.w.Format, rd.w.TimeUnit, rd.w.HashBlockSize = formatRecording, "s", r.Header.Settings.BlockSize
+	}
+	if err := rec.readEvents(r); err != nil {
+		return nil, err
 	}
 	for _, handle := range slices.Sorted(maps.Keys(rec.live)) {
 		rec.unfinished++
 		if err := rec.finish(handle, ""); err != nil {
-			return err
+			return nil, err
 		}
 	}
+	rec.state, rec.contents, rec.rowOf = nil, nil, nil // a run keeps every file's recording, and has no room for their pools
+	return rec, nil
+}
+
+// noteInterruptions leaves them to a watcher, which sees them too and says what follows.
+func (rec *recording) noteInterruptions(owner string) {
+	if dropped := rec.interruptions.String(); dropped != "" && rec.options.Watch == nil {
+		rec.w.notef("the workload leaves out %s's %s", owner, dropped)
+	}
+}
+
+// conclude puts the collected requests in order. The workload has its Header and Config.
+func (rd *reader) conclude(sum *tally) error {
 	if len(rd.w.Requests) == 0 {
 		return rd.nothingUsable()
 	}
-	if rec.unseen > 0 {
-		rd.w.notef("%s arrived while the recorder was not looking, and arrive when first seen", count(rec.unseen, "request"))
+	if sum.unseen > 0 {
+		rd.w.notef("%s arrived while the recorder was not looking, and arrive when first seen", count(sum.unseen, "request"))
 	}
-	if rec.unfinished > 0 {
-		rd.w.notef("the end of %s was not recorded; they stop at the tokens seen", count(rec.unfinished, "request"))
-	}
-	if dropped := rec.interruptions.String(); dropped != "" && rd.options.Watch == nil { // a watcher sees them, and says what follows
-		rd.w.notef("the workload leaves out the recording's %s", dropped)
+	if sum.unfinished > 0 {
+		rd.w.notef("the end of %s was not recorded; they stop at the tokens seen", count(sum.unfinished, "request"))
 	}
 	if rd.w.Header.Source == event.Imported {
 		rd.w.notef("the snapshot form does not say which prompts are alike, so requests share only the blocks that it shows them hitting")
 	}
-	rec.restoreClients()
+	sum.restoreClients(rd.w)
 	rd.w.sort()
 	rd.w.renumber()
-	return rec.carryAcceptance()
+	return sum.drafts.carryAcceptance(rd.w)
 }
 
-func (rec *recording) readEvents() error {
-	r, err := store.NewReader(rec.file)
-	if err != nil {
-		return err
-	}
+func (rec *recording) readEvents(r *store.Reader) (err error) {
 	if rec.state, err = state.New(r.Header); err != nil {
 		return err
 	}
-	rec.w.Header, rec.w.HashBlockSize = r.Header, r.Header.Settings.BlockSize
-	if rec.w.Config, err = configOf(r.Header); err != nil {
+	if rec.config, err = configOf(r.Header); err != nil {
 		return err
 	}
 	events := 0
 	err = r.Each(func(e *event.Event) error {
 		if events++; events%256 == 0 && rec.options.Progress != nil {
-			rec.options.Progress(r.Progress())
+			rec.options.Progress(rec.progress())
 		}
 		if err := rec.apply(e); err != nil || rec.options.Watch == nil {
 			return err
@@ -161,6 +199,7 @@ func (rec *recording) apply(e *event.Event) error {
 		return err
 	}
 	rec.interruptions.Apply(rec.state, e)
+	rec.watched.follow(e.Time, !rec.state.InGap)
 	switch p := e.Payload.(type) {
 	case *event.Request:
 		rec.track(rec.state.Request(p.Req))
@@ -209,7 +248,7 @@ func (rec *recording) track(r *state.Request) {
 		rec.unseen++
 	}
 	rec.live[r.Req] = &tracked{Request: r, row: rec.rows}
-	if rec.w.Header.Clients != nil {
+	if rec.header.Clients != nil {
 		rec.rowOf[r.Req] = rec.rows
 		rec.noteCause(rec.rows, r.Cause)
 	}
@@ -283,7 +322,7 @@ func (rec *recording) keep(r Request, ids event.IDs) error {
 		rec.w.skip(&input.Error{File: rec.file.Name, Err: cause})
 		return nil
 	}
-	size := rec.w.HashBlockSize
+	size := rec.header.Settings.BlockSize
 	if size == 0 {
 		return rec.add(r)
 	}
@@ -295,9 +334,15 @@ func (rec *recording) keep(r Request, ids event.IDs) error {
 	if ids.Len() > maxIDsOfOne {
 		return fmt.Errorf("%w: request %s has more than %d blocks", input.ErrLimit, input.Quote(r.ID), maxIDsOfOne)
 	}
+	for i := range ids {
+		ids[i].First += rec.scope
+	}
 	if rec.options.IndexOnly {
 		r.HashIDs, r.TokenCounts = longBlocks(ids, size)
 		return rec.add(r)
+	}
+	if size != rec.w.HashBlockSize {
+		r.TokenCounts = slices.Repeat([]int32{int32(size)}, ids.Len())
 	}
 	r.HashIDs = slices.Grow(r.HashIDs, ids.Len())
 	for _, id := range ids.All() {
@@ -341,7 +386,7 @@ func (rec *recording) traceBlocks(patches []event.RequestPatch) {
 			block := p.Blocks[k-p.Keep]
 			if k == t.traced.Len() {
 				id := rec.contents[block]
-				if id == 0 || (k+1)*rec.w.HashBlockSize > p.Cached {
+				if id == 0 || (k+1)*rec.header.Settings.BlockSize > p.Cached {
 					rec.lastID++
 					id = rec.lastID
 				}

@@ -16,22 +16,22 @@ func (rec *recording) noteCause(row int, cause *event.Cause) {
 }
 
 // restoreClients makes the workload react as the recording's clients did, if they sent all its requests and no others.
-func (rec *recording) restoreClients() {
-	w, h := rec.w, rec.w.Header
+func (sum *tally) restoreClients(w *Workload) {
+	h := w.Header
 	if h.Clients == nil {
 		return
 	}
 	rows, strangers := map[int]int{}, 0 // by number
 	for i := range w.Requests {
-		if cause, known := rec.causes[w.Requests[i].Row]; known {
+		if cause, known := sum.causes[w.Requests[i].Row]; known {
 			rows[cause.Number] = w.Requests[i].Row
 		} else {
 			strangers++
 		}
 	}
 	// A replay writes a request's cause at its end, so the unfinished requests of a cut have none.
-	if h.Ranks > 1 || strangers > rec.unfinished+rec.outlived {
-		w.notef("its clients reacted (%v), but they shared the engine with others or used several, so the recorded times are kept", h.Clients)
+	if h.Ranks > max(len(w.Replicas), 1) || strangers > sum.unfinished+sum.outlived {
+		w.notef("its clients reacted (%v), but they shared the engine with others or used others too, so the recorded times are kept", h.Clients)
 		return
 	}
 	w.Clients = *h.Clients
@@ -41,7 +41,7 @@ func (rec *recording) restoreClients() {
 	}
 	for i := range w.Requests {
 		r := &w.Requests[i]
-		cause := rec.causes[r.Row]
+		cause := sum.causes[r.Row]
 		*r = r.movedTo(r.Arrival-usable(cause.Held), 0)
 		after := After{Think: usable(cause.Think)}
 		for _, number := range cause.After {

@@ -24,9 +24,8 @@ func (rec *recording) countDrafts() {
 }
 
 // carryAcceptance adds the measured acceptance rate to the engine's settings. A simulation's header has its own.
-func (rec *recording) carryAcceptance() error {
+func (d draftCount) carryAcceptance(w *Workload) error {
 	const setting = "draft_acceptance_rate"
-	w, d := rec.w, rec.drafts
 	if d.decodes == 0 || w.Header.Settings.Other[setting] != nil {
 		return nil
 	}
@@ -36,11 +35,22 @@ func (rec *recording) carryAcceptance() error {
 			digits.Percent(float64(d.proposed)/float64(full)))
 		d.proposed = full
 	}
-	var config map[string]any
-	err := json.Unmarshal(w.Config, &config)
-	if err == nil {
-		config[setting] = math.Round(float64(d.accepted)/float64(d.proposed)*1e4) / 1e4
-		w.Config, err = json.Marshal(config)
+	configs := []*json.RawMessage{&w.Config}
+	for i := range w.Replicas {
+		if r := &w.Replicas[i]; r.Header.Settings.NumSpeculativeTokens > 0 {
+			configs = append(configs, &r.Config)
+		}
 	}
-	return err
+	for _, text := range configs {
+		var config map[string]any
+		err := json.Unmarshal(*text, &config)
+		if err == nil {
+			config[setting] = math.Round(float64(d.accepted)/float64(d.proposed)*1e4) / 1e4
+			*text, err = json.Marshal(config)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -21,6 +21,9 @@ func (w *Workload) Summary() string {
 	if w.timesAssumed {
 		span += fmt.Sprintf(", if replies take %g s a token", secondsPerToken)
 	}
+	if w.Replicas != nil {
+		span += ", on " + count(len(w.Replicas), "engine")
+	}
 	return fmt.Sprintf("%s: %s format, %s, %s; %s over %s",
 		w.Name, w.Format, unitWords[w.TimeUnit], blocks, count(len(w.Requests), "request"), span)
 }

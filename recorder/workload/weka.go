@@ -253,7 +253,7 @@ func readFolder(name string, options Options) (*Workload, error) {
 		}
 	}
 	if len(others) == len(entries) || cmp.Or(options.Format, weka.name) != weka.name {
-		return nil, errors.New("this folder has no " + SidecarFile + " and no WEKA conversations; name a folder that has, or a file")
+		return nil, errNoConversations
 	}
 	if len(others) > 0 {
 		rd.w.notef("passed over %s with no conversation; the first is %v", count(len(others), "file"), others[0])

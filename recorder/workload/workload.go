@@ -54,6 +54,8 @@ type Workload struct {
 	interleaved  bool     // the file is not meant to be in arrival order
 	timesAssumed bool     // some turns have a delay and no time
 	wide         []string // the text of ids that do not fit a HashID
+	// Of a run: why it cannot be simulated at all, and why not with other routes. Either may be nil.
+	refusal, reroutingRefusal error
 }
 
 // Request is one request. Its lengths are at least 1, unless it was read with Options.AsWritten.
