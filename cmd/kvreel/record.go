@@ -8,7 +8,7 @@ import (
 
 	"github.com/kvreel/kvreel/internal/statusline"
 	"github.com/kvreel/kvreel/internal/supervise"
-	"github.com/kvreel/kvreel/recorder/vllm/tap"
+	"github.com/kvreel/kvreel/recorder/vllm"
 )
 
 func init() { commands = append(commands, newRecord) }
@@ -62,10 +62,8 @@ func (c *recordCommand) validate(command []string) error {
 	case len(c.job.Attach) > 1 && c.job.Output == "-":
 		return usagef("each --attach needs a file of its own: name one with -o")
 	}
-	for _, addr := range c.job.Attach {
-		if err := tap.CheckAddress(addr); err != nil {
-			return usagef("--attach: %w", err)
-		}
+	if err := vllm.CheckAttach(c.job.Attach); err != nil {
+		return usagef("--attach: %w", err)
 	}
 	return nil
 }

@@ -283,10 +283,12 @@ func TestRecordGoesOnAfterARestartWithAnotherPool(t *testing.T) {
 				r.awaitSteps(files[i], 10)
 				_ = listener.Close()
 			}
+			r.await("the last loss", func() bool { return r.read(files[2]).gaps > 0 })
 			r.end(syscall.SIGINT, 0, "recorded 40 steps")
 			const restarted = "the engine restarted with other settings"
 			for name, end := range map[string]string{"e.rank0.jsonl.zst": "stopped", files[0]: restarted, files[1]: restarted, files[2]: "stopped"} {
-				if got := r.read(name); got.steps != 10 || got.gaps != 0 || got.end != end || !strings.Contains(r.text("stderr"), "kvreel view "+name) {
+				gaps := strings.Count(name, "rank1") // that engine is lost at the end of each of its files
+				if got := r.read(name); got.steps != 10 || got.gaps != gaps || got.end != end || !strings.Contains(r.text("stderr"), "kvreel view "+name) {
 					t.Errorf("%s: %+v; record said:\n%s", name, got, r.text("stderr"))
 				}
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/recorder/replay"
-	"github.com/kvreel/kvreel/recorder/vllm/tap"
+	"github.com/kvreel/kvreel/recorder/vllm"
 )
 
 // targetFlags say which engine replay and longbench send to.
@@ -41,10 +41,8 @@ func (f *targetFlags) complete(cmd *cobra.Command, args []string) ([]string, err
 	case !(f.timeout >= 0 && f.timeout < 1e9):
 		return nil, usagef("--timeout must be from 0 to 1e9 seconds")
 	}
-	for _, addr := range f.Attach {
-		if err := tap.CheckAddress(addr); err != nil {
-			return nil, usageError{err}
-		}
+	if err := vllm.CheckAttach(f.Attach); err != nil {
+		return nil, usageError{err}
 	}
 	if f.Model == "auto" {
 		f.Model = ""

@@ -5,8 +5,11 @@ package event
 type Replica struct {
 	// Name is what the user called the engine. It is empty if they gave it no name.
 	Name string `json:"name,omitempty"`
-	// Restart counts the engine's earlier files in the run, each of which ended when it came back with other settings.
-	Restart int     `json:"restart,omitempty"`
+	// Restart counts the engine's earlier files in the run, each of which ended when it came back with other settings or hashes.
+	Restart int `json:"restart,omitempty"`
+	// Serves is a serial number within the run for the name under which clients ask for the model, which may be at
+	// another path for each engine. It is 0 if the tap did not say, and then the header's Model has to do.
+	Serves  int     `json:"serves,omitempty"`
 	Hashing Hashing `json:"hashing,omitzero"`
 	// Clock is nil in a simulation, and where the tap is too old to be asked for its time.
 	Clock *Clock `json:"clock,omitempty"`
@@ -18,7 +21,7 @@ type Replica struct {
 type Hashing struct {
 	// Scheme is a serial number within the run, equal for engines that hash alike. It is 0 if the tap did not say.
 	Scheme int `json:"scheme,omitempty"`
-	// Algorithm is vLLM's prefix_caching_hash_algo.
+	// Algorithm is vLLM's prefix_caching_hash_algo, or "kvreel_tap" where prefix caching is off and the tap hashes.
 	Algorithm string `json:"algorithm,omitempty"`
 	// RandomSeed says that the engine drew the first hash of every chain at random when it started.
 	RandomSeed bool `json:"random_seed,omitempty"`

@@ -17,7 +17,7 @@ const (
 	summaryFile = "summary.json"
 )
 
-var recordingName = regexp.MustCompile(`^events(?:-(\d{1,9}))?(?:\.rank\d+)?\.jsonl\.zst$`)
+var recordingName = regexp.MustCompile(`^events(?:-(\d{1,9}))?(?:\.rank\d+)?(?:\.restart\d+)?\.jsonl\.zst$`)
 
 // Folder is where a replay's results go.
 type Folder struct {

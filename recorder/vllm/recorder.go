@@ -1,7 +1,8 @@
-// Package vllm starts vLLM with the tap, or attaches to one that has it, and writes a recording for each rank.
+// Package vllm starts vLLM with the tap, or attaches to one that has it, and writes a recording for each engine.
 package vllm
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
@@ -21,7 +21,6 @@ import (
 )
 
 const (
-	retryInterval = 100 * time.Millisecond
 	// rankPatience is how long Ready waits for further ranks of a launched server, since they may be on other hosts.
 	rankPatience = time.Minute
 	// detachPatience is how long a signal to a launched server waits for its taps to send what they hold.
@@ -33,8 +32,9 @@ var ErrNoTap = errors.New("the tap never appeared, so nothing was recorded")
 
 // Options says what to record, and where.
 type Options struct {
-	// Output is the file, or "-". With several ranks, NAME.EXT becomes NAME.rankN.EXT.
-	// An engine that restarts with another pool, or under Keep with any other settings, goes on in NAME.restartN.EXT.
+	// Output is the file, "-", or a folder. With several engines, FILE.EXT becomes FILE.rankN.EXT.
+	// An engine that restarts with another pool goes on in FILE.restartN.EXT. So does one with any other settings, among
+	// several engines or under Keep.
 	Output string
 	Force  bool // replace an existing file
 	Text   bool // record prompts and output, if the engine allows it
@@ -47,6 +47,8 @@ type Options struct {
 	Log func(string)
 	// OnEvent, if set, sees each event of the tap once it is written. Each rank has its own goroutine.
 	OnEvent func(rank int, e *event.Event)
+	// OnNewFile, if set, is called just before a rank goes on in a new file, where its requests' handles start again.
+	OnNewFile func(rank int)
 }
 
 func (o Options) files() capture.Options { return capture.Options{Force: o.Force, Keep: o.Keep} }
@@ -58,10 +60,12 @@ type Recording struct {
 	Header *event.Header
 }
 
-// Recorder records the ranks of one run. Any goroutine may call its methods.
+// Recorder records the engines of one run. Any goroutine may call its methods.
 type Recorder struct {
 	options Options
 	runID   string
+	run     *tap.Run
+	sources []*source       // none when launched
 	ctx     context.Context // done once the taps are to be let go
 	cancel  context.CancelFunc
 	work    sync.WaitGroup
@@ -70,8 +74,6 @@ type Recorder struct {
 	failed  chan struct{}
 	close   func() error
 
-	warnedOfFirstTap atomic.Bool
-
 	mu      sync.Mutex
 	epoch   time.Time
 	ranks   int      // of the whole run
@@ -79,38 +81,46 @@ type Recorder struct {
 	tracks  []*track // the current one of each rank
 	earlier []*track // closed at a restart
 	err     error
+
+	warnedOfFirstTap bool
+	clearsFolder     bool // an earlier run there is still to be removed, once there is something to record
 }
 
-func newRecorder(o Options, ranks int) (*Recorder, error) {
-	err := capture.Check(o.Output, o.files())
+func newRecorder(o Options, sources []*source) (*Recorder, error) {
+	inFolder, err := capture.InFolder(o.Output)
+	if err != nil {
+		return nil, err
+	}
+	o.Output = cmp.Or(inFolder, o.Output)
+	err = capture.Check(o.Output, o.files())
 	if err != nil {
 		return nil, err
 	}
 	if o.Log == nil {
 		o.Log = func(string) {}
 	}
-	r := &Recorder{options: o, runID: strings.ToLower(rand.Text()[:12]), ranks: ranks, awaited: ranks, failed: make(chan struct{})}
+	r := &Recorder{
+		options: o, runID: strings.ToLower(rand.Text()[:12]), run: tap.NewRun(), failed: make(chan struct{}),
+		sources: sources, ranks: len(sources), awaited: len(sources), clearsFolder: inFolder != "" && o.Force,
+	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.close = sync.OnceValue(r.finish)
 	return r, nil
 }
 
-// Attach records the taps at those addresses. It waits for one that is not there yet, and reconnects to one that goes.
+// Attach records the taps at those addresses, each of which may be NAME=ADDRESS. It waits for one that is not there
+// yet, and reconnects to one that goes. Of several engines, the others carry on whatever becomes of one.
 func Attach(addrs []string, o Options) (*Recorder, error) {
-	for i, addr := range addrs {
-		if err := tap.CheckAddress(addr); err != nil {
-			return nil, err
-		}
-		if slices.Contains(addrs[:i], addr) {
-			return nil, fmt.Errorf("%s is given twice", addr)
-		}
-	}
-	r, err := newRecorder(o, len(addrs))
+	sources, err := parseSources(addrs)
 	if err != nil {
 		return nil, err
 	}
-	for _, addr := range addrs {
-		r.work.Go(func() { r.follow(addr) })
+	r, err := newRecorder(o, sources)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range sources {
+		r.work.Go(func() { r.follow(s) })
 	}
 	return r, nil
 }
@@ -118,7 +128,7 @@ func Attach(addrs []string, o Options) (*Recorder, error) {
 // Launch starts a command with the tap in its environment, and records each engine that it makes.
 // The first signal to the process detaches the taps, because vLLM may kill its engines before they have sent all.
 func Launch(command []string, stdout, stderr io.Writer, o Options) (*Recorder, *Process, error) {
-	r, err := newRecorder(o, 0)
+	r, err := newRecorder(o, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -154,79 +164,6 @@ func socketDir() (string, error) {
 	return os.MkdirTemp(parent, "kvreel-")
 }
 
-// discover follows each socket that appears in the launched tap's folder.
-func (r *Recorder) discover() {
-	followed := map[string]bool{}
-	for ok := true; ok; ok = r.waitToRetry() {
-		entries, _ := os.ReadDir(r.dir) // if the folder has gone, so has the tap, and Close says so
-		for _, entry := range entries {
-			if name := entry.Name(); strings.HasPrefix(name, "tap.sock") && !followed[name] {
-				followed[name] = true
-				r.work.Go(func() { r.follow(filepath.Join(r.dir, name)) })
-			}
-		}
-	}
-}
-
-// waitToRetry waits before another try, and reports whether to make one.
-func (r *Recorder) waitToRetry() bool {
-	select {
-	case <-r.ctx.Done():
-		return false
-	case <-time.After(retryInterval):
-		return true
-	}
-}
-
-// follow records the tap at addr, through as many connections as it takes.
-func (r *Recorder) follow(addr string) {
-	var t *track
-	lastNews := ""
-	say := func(news string) {
-		if r.process == nil && news != lastNews && r.ctx.Err() == nil {
-			r.options.Log(news)
-		}
-		lastNews = news
-	}
-	for ok := true; ok; ok = r.waitToRetry() {
-		conn, err := tap.Dial(r.ctx, addr, r.options.Text)
-		if err == nil {
-			if t == nil {
-				t, err = r.addRank(conn, addr)
-			} else {
-				t, err = r.resume(t, conn)
-			}
-			if err == nil {
-				err = t.follow(r.ctx, conn)
-			}
-			_ = conn.Close()
-			if err != nil {
-				r.fail(err)
-				return
-			}
-			t.lost.Store(r.ctx.Err() == nil)
-			say(fmt.Sprintf("lost the tap at %s; waiting for it to return", addr))
-		} else if _, unfit := errors.AsType[tap.UnfitError](err); unfit {
-			if r.process == nil {
-				err = fmt.Errorf("%s: %w", addr, err)
-			}
-			r.fail(err)
-			return
-		} else if errors.Is(err, tap.ErrBusy) {
-			say(fmt.Sprintf("waiting for the tap at %s: %v", addr, err))
-		} else if t == nil {
-			say(fmt.Sprintf("waiting for a tap at %s: %v", addr, rootCause(err)))
-		}
-	}
-}
-
-func rootCause(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
-}
-
 // track returns the track of a rank, or nil. The caller holds the lock.
 func (r *Recorder) track(rank int) *track {
 	if i := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Rank == rank }); i >= 0 {
@@ -250,6 +187,7 @@ func (r *Recorder) fail(err error) {
 func (r *Recorder) Failed() <-chan struct{} { return r.failed }
 
 // Ready waits until every rank has its first keyframe, from which nothing more is missed, and returns the recordings.
+// It does not wait for an engine that cannot be recorded, but says why.
 func (r *Recorder) Ready(ctx context.Context) ([]Recording, error) {
 	var exited <-chan struct{}
 	if r.process != nil {
@@ -260,6 +198,9 @@ func (r *Recorder) Ready(ctx context.Context) ([]Recording, error) {
 		enough := len(r.tracks) >= r.awaited || (r.process != nil && time.Since(r.epoch) > rankPatience)
 		ready := len(r.tracks) > 0 && enough && !slices.ContainsFunc(r.tracks, func(t *track) bool { return !t.hasKeyframe.Load() })
 		err := r.err
+		if i := slices.IndexFunc(r.sources, (*source).isUnfit); err == nil && i >= 0 {
+			err = fmt.Errorf("%s: %w", r.sources[i], r.sources[i].absence)
+		}
 		r.mu.Unlock()
 		switch {
 		case err != nil:
@@ -312,8 +253,8 @@ func (r *Recorder) Clock(t time.Time) float64 {
 // Annotate adds an annotation to a rank's recording, at any time up to Close.
 func (r *Recorder) Annotate(rank int, timestamp float64, p event.Payload) error {
 	r.mu.Lock()
+	defer r.mu.Unlock() // so that no restart closes the file meanwhile
 	t := r.track(rank)
-	r.mu.Unlock()
 	if t == nil {
 		return fmt.Errorf("rank %d is not being recorded", rank)
 	}
@@ -362,7 +303,7 @@ func (r *Recorder) finish() error {
 		err = ErrNoTap
 	}
 	for _, t := range r.tracks {
-		if closeErr := t.close(reason); err == nil {
+		if closeErr := t.close(r.Clock(time.Now()), reason); err == nil {
 			err = closeErr
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"sync/atomic"
-	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/capture"
@@ -17,7 +16,7 @@ import (
 type track struct {
 	Recording
 	options Options
-	epoch   time.Time
+	start   float64 // the header's timestamp
 	stream  *tap.Stream
 	file    *capture.File
 
@@ -28,28 +27,21 @@ type track struct {
 	gaps                        atomic.Int64
 }
 
-// newTrack creates the file, whose events come no earlier than start.
-func newTrack(recording Recording, epoch time.Time, start float64, o Options) (t *track, err error) {
-	t = &track{Recording: recording, options: o, epoch: epoch, firstPath: recording.Path}
-	t.stream, err = tap.NewStream(t.Header, epoch, t.write)
-	if err != nil {
-		return nil, err
-	}
-	t.file, err = capture.Create(t.Path, t.Header, start, o.files())
-	return t, err
-}
-
-// successor returns the track that goes on from t once its engine has restarted with settings that t cannot hold.
-func (t *track) successor(conn *tap.Conn) (*track, error) {
+// newTrack creates a file with the connection's header, which begins at the connection's greeting.
+func (r *Recorder) newTrack(conn *tap.Conn, path string) (t *track, err error) {
 	h := conn.Header
-	h.RunID, h.Epoch, h.Title, h.Rank, h.Ranks = t.Header.RunID, t.Header.Epoch, t.Header.Title, t.Header.Rank, t.Header.Ranks
-	recording := Recording{Rank: t.Rank, Path: capture.RestartPath(t.firstPath, t.restarts+1), Header: h}
-	next, err := newTrack(recording, t.epoch, event.Round(conn.Attached.Sub(t.epoch).Seconds()), t.options)
+	t = &track{Recording: Recording{Rank: h.Rank, Path: path, Header: h}, options: r.options, firstPath: path}
+	t.start = max(event.Round(conn.Attached.Sub(r.epoch).Seconds()), 0)
+	if h.Replica == nil {
+		t.stream, err = tap.NewStream(h, r.epoch, t.write)
+	} else {
+		t.stream, err = r.run.NewStream(conn, r.epoch, t.write)
+	}
 	if err != nil {
 		return nil, err
 	}
-	next.firstPath, next.restarts = t.firstPath, t.restarts+1
-	return next, nil
+	t.file, err = capture.Create(path, h, t.start, r.options.files())
+	return t, err
 }
 
 func (t *track) follow(ctx context.Context, conn *tap.Conn) error {
@@ -78,8 +70,9 @@ func (t *track) write(e *event.Event) error {
 	return nil
 }
 
-func (t *track) close(reason string) error {
-	return t.file.Close(event.Round(time.Since(t.epoch).Seconds()), reason)
+func (t *track) close(timestamp float64, reason string) error {
+	t.stream.Close()
+	return t.file.Close(timestamp, reason)
 }
 
 // addTotals adds what has happened in the file.
@@ -108,6 +101,11 @@ func (t *track) addLoad(sum *Status) {
 // sameEngine reports whether one header can stand for both.
 func sameEngine(a, b *event.Header) bool {
 	return sameButForPool(a, b) && a.Settings.NumBlocks == b.Settings.NumBlocks
+}
+
+// sameHashes reports whether what one header says of comparing its engine with others holds for both.
+func sameHashes(a, b *event.Header) bool {
+	return a.Replica == nil || (a.Replica.Hashing == b.Replica.Hashing && a.Replica.Serves == b.Replica.Serves)
 }
 
 // sameButForPool allows for vLLM's measuring free memory at each start, which seldom gives exactly the same pool.

@@ -6,34 +6,26 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
-	"strings"
 
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/internal/runfiles"
 )
 
-var (
-	extension = regexp.MustCompile(`(?i)(\.(jsonl|ndjson|json))?(\.(zst|zstd|gz))?$`)
-	// labels matches what RankPath and RestartPath add to a name.
-	labels = regexp.MustCompile(`^(\.rank\d+)?(\.restart\d+)?$`)
-)
-
-func splitExtension(path string) (stem, ext string) {
-	ext = extension.FindString(path)
-	return strings.TrimSuffix(path, ext), ext
+// InFolder returns the path to record at if output is a folder, or ends in a slash and so is made one, and otherwise "".
+func InFolder(output string) (string, error) {
+	if !runfiles.IsFolder(output) && (output == "" || !os.IsPathSeparator(output[len(output)-1])) {
+		return "", nil
+	}
+	return filepath.Join(output, runfiles.NameInFolder), os.MkdirAll(output, 0o777)
 }
 
-// RankPath turns NAME.jsonl.zst into NAME.rankN.jsonl.zst.
-func RankPath(path string, rank int) string {
-	stem, ext := splitExtension(path)
-	return fmt.Sprintf("%s.rank%d%s", stem, rank, ext)
-}
-
-// RestartPath turns NAME.jsonl.zst into NAME.restartN.jsonl.zst, the nth file that goes on from it.
-func RestartPath(path string, n int) string {
-	stem, ext := splitExtension(path)
-	return fmt.Sprintf("%s.restart%d%s", stem, n, ext)
+// RemoveRun removes the files of an earlier run at path, which would be read along with those of the next.
+func RemoveRun(path string) (err error) {
+	for _, earlier := range runfiles.Existing(path) {
+		err = errors.Join(err, os.Remove(earlier))
+	}
+	return err
 }
 
 // IsStream reports whether path is standard output, a pipe or a device, beside which no other file can be made.
@@ -55,27 +47,12 @@ func Check(path string, o Options) error {
 	case IsStream(path):
 		return nil
 	}
-	if taken := earlierFile(path); taken != "" && !o.Force {
-		return fmt.Errorf("%s: %w: name another output, or give --force to replace it", taken, fs.ErrExist)
+	if taken := runfiles.Existing(path); len(taken) > 0 && !o.Force {
+		return fmt.Errorf("%s: %w: name another output, or give --force to replace it", taken[0], fs.ErrExist)
 	}
 	probe, err := outfile.Create(path, outfile.Options{Force: &o.Force})
 	if err == nil {
 		probe.Abort()
 	}
 	return err
-}
-
-// earlierFile returns an existing file whose name a run recorded at path might need, or "".
-func earlierFile(path string) string {
-	dir, name := filepath.Split(path)
-	stem, ext := splitExtension(name)
-	entries, _ := os.ReadDir(filepath.Clean(dir)) // Check's probe reports a folder that cannot be used
-	for _, entry := range entries {
-		rest, hasStem := strings.CutPrefix(entry.Name(), stem)
-		middle, hasExt := strings.CutSuffix(rest, ext)
-		if hasStem && hasExt && labels.MatchString(middle) {
-			return dir + entry.Name()
-		}
-	}
-	return ""
 }

@@ -102,10 +102,10 @@ func (s *Stream) arrive(m *message, e *event.Event) ([]*event.Event, error) {
 }
 
 func (s *Stream) describe(raw *rawRequest, handle int) event.Request {
-	known := s.ids.last
+	ids, known := s.ids.listAfter(raw.Hashes)
 	r := event.Request{
 		Req: handle, ID: raw.ID, PromptLen: raw.PromptLen, MaxTokens: raw.MaxTokens, Priority: raw.Priority,
-		IDs: s.ids.list(raw.Hashes), NoLookup: raw.NoLookup, Prompt: raw.Prompt, Half: raw.Half.half(),
+		IDs: ids, NoLookup: raw.NoLookup, Prompt: raw.Prompt, Half: raw.Half.half(),
 	}
 	r.Sketch = s.sketchOf(raw, r.IDs, known)
 	// An arrival that is a year away was not read from a clock.

@@ -42,6 +42,7 @@ type Conn struct {
 	LocalRanks int
 
 	hello *message
+	clock *event.Clock // nil if the tap cannot be asked for its time
 	conn  net.Conn
 	lines *bufio.Scanner
 }
@@ -77,7 +78,7 @@ func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
 
 func (c *Conn) greet(text bool) error {
 	sent := time.Now()
-	if _, err := fmt.Fprintf(c.conn, `{"protocol":%d,"text":%t}`+"\n", protocol, text); err != nil {
+	if _, err := fmt.Fprintf(c.conn, `{"protocol":%d,"text":%t,"pings":true}`+"\n", protocol, text); err != nil {
 		return err
 	}
 	line, err := c.readLine(greetingTime)
@@ -101,15 +102,7 @@ func (c *Conn) greet(text bool) error {
 	if err := c.Header.Validate(); err != nil {
 		return unfit("the engine cannot be recorded: %w", err)
 	}
-	// The greeting was written during the round trip. If the two wall clocks agree on that, as they do on one host,
-	// they place it exactly; if not, the middle is the best guess.
-	trip := received.Sub(sent)
-	delay := time.UnixMicro(int64(m.Wall * 1e6)).Sub(sent)
-	if delay < 0 || delay > trip {
-		delay = trip / 2
-	}
-	c.Attached = sent.Add(delay)
-	return nil
+	return c.setClock(reading{sent, received.Sub(sent), m})
 }
 
 func (c *Conn) readLine(wait time.Duration) ([]byte, error) {
@@ -123,7 +116,8 @@ func (c *Conn) readLine(wait time.Duration) ([]byte, error) {
 	return nil, io.EOF
 }
 
-// ask sends a request of one letter: s for a snapshot, q to quit. If the tap has gone, reading says so.
+// ask sends a request of one letter: p for the time, g to go on from that, s for a snapshot, q to quit.
+// If the tap has gone, reading says so.
 func (c *Conn) ask(letter string) {
 	_ = c.conn.SetWriteDeadline(time.Now().Add(farewellTime))
 	_, _ = io.WriteString(c.conn, letter)

@@ -1,24 +1,90 @@
 package tap
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
-// generationSize is how many identities make a generation, unless the pool is larger. Two take about 70 MB.
+// generationSize is how many identities make a generation, unless the pools are larger. Two take about 70 MB.
 const generationSize = 1 << 20
 
-// identities numbers hashes in first-seen order. It keeps two generations, and drops the older when the newer is full.
-type identities struct {
+// numbering gives the hashes of one engine or many their identities, in first-seen order. It keeps two generations,
+// and drops the older when the newer is full.
+type numbering struct {
+	// changing is held for reading while a stream changes its state, and for writing while all the states are searched
+	// for what must not be forgotten. No file is written under it, so one that stalls does not hold up the others.
+	changing  sync.RWMutex
+	states    []*state.State
+	blocks    int          // in all their pools
+	smallest  int          // the least size of a generation
+	since     float64      // when recent began
+	forgotten event.Forget // all so far
+
+	mu            sync.Mutex
 	recent, older map[hash]int64
 	last          int64
-	room          int     // the size at which recent becomes older
-	since         float64 // when recent began
+	kept          int // the identities that recent began with
+}
+
+func newNumbering() *numbering { return &numbering{recent: map[hash]int64{}, smallest: generationSize} }
+
+// identities is one stream's use of a numbering.
+type identities struct {
+	*numbering
+	// model is mixed into each hash. vLLM's cover only tokens, but another model's blocks have other contents.
+	model hash
+	told  int // of the forgotten identities, how many the stream's file knows of
+}
+
+// join protects the identities that s holds from being forgotten, until leave.
+func (n *numbering) join(s *state.State, model hash) identities {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	n.states, n.blocks = append(n.states, s), n.blocks+len(s.Pool.IDs)
+	return identities{numbering: n, model: model, told: n.forgotten.Count}
+}
+
+func (n *numbering) leave(s *state.State) {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	if i := slices.Index(n.states, s); i >= 0 {
+		n.states, n.blocks = slices.Delete(n.states, i, i+1), n.blocks-len(s.Pool.IDs)
+	}
 }
 
 func (t *identities) of(h hash) int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.number(h)
+}
+
+func (t *identities) list(hashes []hash) event.IDs {
+	ids, _ := t.listAfter(hashes)
+	return ids
+}
+
+// listAfter also returns the highest identity that there was before. The new ones follow it with no other engine's
+// among them, so that a file can hold them as one range.
+func (t *identities) listAfter(hashes []hash) (ids event.IDs, known int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known = t.last
+	for _, h := range hashes {
+		ids = ids.Append(t.number(h))
+	}
+	return ids, known
+}
+
+func (t *identities) number(h hash) int64 {
+	if h == 0 {
+		return 0
+	}
+	h ^= t.model
 	id, known := t.recent[h]
-	if known || h == 0 {
+	if known {
 		return id
 	}
 	if id, known = t.older[h]; known {
@@ -31,40 +97,59 @@ func (t *identities) of(h hash) int64 {
 	return id
 }
 
-func (t *identities) list(hashes []hash) (ids event.IDs) {
-	for _, h := range hashes {
-		ids = ids.Append(t.of(h))
-	}
-	return ids
-}
-
-// age starts a new generation if one is due, and says what that forgot. Identities that s holds are never forgotten.
-func (t *identities) age(s *state.State, size int) *event.Forget {
-	if len(t.recent) < max(t.room, size) {
+// change runs f, which may change the stream's state and number hashes. It returns what was forgotten before that and
+// is news to the stream's file, or nil.
+func (t *identities) change(f func()) *event.Forget {
+	t.changing.RLock()
+	defer t.changing.RUnlock()
+	f()
+	if t.told == t.forgotten.Count {
 		return nil
 	}
-	held := map[int64]bool{}
-	for _, id := range s.Pool.IDs {
-		held[id] = true
+	news := &event.Forget{Count: t.forgotten.Count - t.told, IdleSince: t.forgotten.IdleSince}
+	t.told = t.forgotten.Count
+	return news
+}
+
+// isFull reports whether a new generation is due. The caller holds changing.
+func (n *numbering) isFull() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return len(n.recent) >= n.kept+max(n.smallest, n.blocks)
+}
+
+// age starts a new generation if one is due. Identities that any engine holds are never forgotten.
+func (n *numbering) age(now float64) {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	if !n.isFull() {
+		return // another stream came first
 	}
-	for _, list := range [][]*state.Request{s.Running, s.Waiting} {
-		for _, r := range list {
+	held, next, count := n.held(), map[hash]int64{}, 0
+	for h, id := range n.older {
+		if held[id] {
+			next[h] = id
+		} else {
+			count++
+		}
+	}
+	if count > 0 {
+		n.forgotten = event.Forget{Count: n.forgotten.Count + count, IdleSince: n.since}
+	}
+	n.older, n.recent, n.kept, n.since = n.recent, next, len(next), now
+}
+
+func (n *numbering) held() map[int64]bool {
+	held := make(map[int64]bool, n.blocks)
+	for _, s := range n.states {
+		for _, id := range s.Pool.IDs {
+			held[id] = true
+		}
+		for _, r := range slices.Concat(s.Running, s.Waiting) {
 			for _, id := range r.IDs.All() {
 				held[id] = true
 			}
 		}
 	}
-	forget, next := &event.Forget{IdleSince: t.since}, map[hash]int64{}
-	for h, id := range t.older {
-		if held[id] {
-			next[h] = id
-		} else {
-			forget.Count++
-		}
-	}
-	t.older, t.recent, t.room, t.since = t.recent, next, len(next)+size, s.Time
-	if forget.Count == 0 {
-		return nil
-	}
-	return forget
+	return held
 }

@@ -26,19 +26,25 @@ func (p *snapshot) add(m *message) {
 	}
 }
 
-// restore writes the keyframe that the parts and their closing message add up to.
+func (p *snapshot) hashesOf(blocks []int32) []hash {
+	hashes := make([]hash, len(blocks))
+	for i, b := range blocks {
+		hashes[i] = p.Hashes[b]
+	}
+	return hashes
+}
+
+// restore makes the keyframe that the parts and their closing message add up to.
 func (s *Stream) restore(m *message, now float64) error {
 	parts := s.parts
 	s.parts = snapshot{}
-	if err := s.gap(now, "the tap started afresh"); err != nil {
-		return err
-	}
+	s.gap(now, "the tap started afresh")
 	k, err := s.keyframe(&parts, m, now)
 	if err == nil {
 		err = s.state.Apply(&event.Event{Time: now, Payload: k})
 	}
 	if err != nil {
-		return lostError{err}
+		return err
 	}
 	live := map[string]*tracked{}
 	states := slices.Concat(k.Running, k.Waiting)
@@ -46,14 +52,15 @@ func (s *Stream) restore(m *message, now float64) error {
 		live[raw.ID] = &tracked{Request: s.state.Request(states[i].Req), arrival: raw.Arrival}
 	}
 	if len(live) != len(states) {
-		return lostError{errors.New("two live requests have the same id")}
+		return errors.New("two live requests have the same id")
 	}
 	s.live, s.synced = live, true
 	s.skipped, s.polls, s.lastStop = nil, nil, event.Stop{}
-	if err := s.emit(now, k); err != nil || m.Offload == nil || m.Offload.Used == 0 {
-		return err
+	s.emit(now, k)
+	if m.Offload != nil && m.Offload.Used != 0 {
+		s.emit(now, &event.Offload{Used: m.Offload.Used})
 	}
-	return s.emit(now, &event.Offload{Used: m.Offload.Used})
+	return nil
 }
 
 func (s *Stream) keyframe(p *snapshot, m *message, now float64) (*event.Keyframe, error) {
@@ -79,8 +86,9 @@ func (s *Stream) keyframe(p *snapshot, m *message, now float64) (*event.Keyframe
 		if int(b) >= size || len(k.Free) == size {
 			return nil, errors.New("the free queue is broken")
 		}
-		k.Free, k.FreeIDs, listed[b] = append(k.Free, b), k.FreeIDs.Append(s.ids.of(p.Hashes[b])), true
+		k.Free, listed[b] = append(k.Free, b), true
 	}
+	k.FreeIDs = s.ids.list(p.hashesOf(k.Free))
 	for i, refs := range unnamed {
 		b := int32(i)
 		if b == s.state.Pool.Null || (len(p.Refs) == 0 && listed[b]) {
@@ -132,12 +140,11 @@ func (s *Stream) requestStates(p *snapshot, raws []*rawRequest, unnamed []int32,
 			if !s.inPool(table) {
 				return nil, errors.New("a block is outside the pool")
 			}
-			var ids event.IDs
 			for _, b := range table {
 				unnamed[b]--
-				ids, listed[b] = ids.Append(s.ids.of(p.Hashes[b])), true
+				listed[b] = true
 			}
-			r.Tables, r.TableIDs = append(r.Tables, table), append(r.TableIDs, ids)
+			r.Tables, r.TableIDs = append(r.Tables, table), append(r.TableIDs, s.ids.list(p.hashesOf(table)))
 		}
 	}
 	return states, nil

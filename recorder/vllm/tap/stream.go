@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/sketch"
 	"github.com/kvreel/kvreel/recorder/state"
 )
+
+const lostConnection = "the connection to the tap was lost"
 
 // Stream makes the events of one recording from one connection after another.
 //
@@ -24,8 +27,10 @@ type Stream struct {
 	ids     identities
 	sampler sketch.Sampler
 
-	generation int
-	handles    int // the latest given out
+	unwritten  []*event.Event // made from the latest message
+	heard      float64        // the time of that message
+	saidBye    bool           // it was the last of a tap that stopped in good order
+	handles    int            // the latest given out
 	instance   string
 	clock      float64 // add it to the engine's monotonic time to get the recording's
 	wall       float64 // the same for the engine's wall clock
@@ -53,19 +58,34 @@ type tracked struct {
 // burst is a step in which a request generated several tokens, given by its count of them on either side.
 type burst struct{ before, after int }
 
-// lostError marks an error after which a new snapshot puts things right.
-type lostError struct{ error }
-
 // NewStream returns a Stream for a recording that has this header, whose epoch must come from time.Now.
 func NewStream(h *event.Header, epoch time.Time, write func(*event.Event) error) (*Stream, error) {
+	return newStream(h, epoch, write, newNumbering(), 0)
+}
+
+func newStream(h *event.Header, epoch time.Time, write func(*event.Event) error, ids *numbering, model hash) (*Stream, error) {
 	s, err := state.New(h)
 	if err != nil {
 		return nil, err
 	}
 	return &Stream{
-		write: write, epoch: epoch, state: s, step: -1, live: map[string]*tracked{}, ended: map[string]int{},
-		ids: identities{recent: map[hash]int64{}}, generation: max(generationSize, h.Settings.NumBlocks),
+		write: write, epoch: epoch, state: s, step: -1, live: map[string]*tracked{}, ended: map[string]int{}, ids: ids.join(s, model),
 	}, nil
+}
+
+// Close lets the stream's run forget the identities that its engine held.
+func (s *Stream) Close() { s.ids.leave(s.state) }
+
+// MarkLoss writes, after Follow, a gap from when the tap was last heard. Without it, the gap is written only if the
+// engine returns, and the file of one that does not just ends.
+func (s *Stream) MarkLoss() error {
+	s.state.Time = max(s.state.Time, s.heard)
+	if s.saidBye {
+		s.gap(s.state.Time, "the engine shut down")
+	} else {
+		s.gap(s.state.Time, lostConnection)
+	}
+	return s.flush()
 }
 
 // Follow writes the events of c until the engine ends or the connection is lost, and then returns nil.
@@ -76,32 +96,44 @@ func (s *Stream) Follow(ctx context.Context, c *Conn) error {
 		time.AfterFunc(farewellTime, func() { _ = c.Close() })
 		c.ask("q")
 	})()
-	// Only now is the loss of the last connection a gap, and not the end.
-	if err := s.gap(s.state.Time, "the connection to the tap was lost"); err != nil {
-		return err
-	}
+	s.gap(s.state.Time, lostConnection) // only now is the loss of the last connection a gap, and not the end
 	s.begin(c)
 	for {
+		if err := s.flush(); err != nil {
+			return err
+		}
 		line, err := c.readLine(silenceTime)
 		if err != nil {
 			return nil //nolint:nilerr // however the connection ends, the caller's choice is the same
 		}
 		wasSynced := s.synced
 		err = s.takeLine(line)
-		if lost, ok := errors.AsType[lostError](err); ok {
-			err = s.gap(s.state.Time, "the recorder lost track of the engine: "+lost.Error())
-			if !wasSynced && err == nil {
-				err = s.emit(s.state.Time, &event.Gap{Reason: "the engine's snapshot could not be used: " + lost.Error()})
+		if err != nil {
+			s.gap(s.state.Time, "the recorder lost track of the engine: "+err.Error())
+			if !wasSynced {
+				s.emit(s.state.Time, &event.Gap{Reason: "the engine's snapshot could not be used: " + err.Error()})
 			}
 			c.ask("s")
-		}
-		if err != nil {
-			return err
 		}
 	}
 }
 
+// flush writes the events that have been made.
+func (s *Stream) flush() error {
+	events := s.unwritten
+	s.unwritten = nil
+	for _, e := range events {
+		if err := s.write(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *Stream) begin(c *Conn) {
+	if c.hello.Pings {
+		c.ask("g") // not before now, so that nothing happens before the recording's epoch
+	}
 	s.parts = snapshot{}
 	if c.hello.Instance == s.instance {
 		return
@@ -112,15 +144,29 @@ func (s *Stream) begin(c *Conn) {
 	s.clock, s.wall = attached-c.hello.Time, attached-c.hello.Wall
 }
 
+// takeLine makes the events of one message. After an error, a new snapshot puts things right.
 func (s *Stream) takeLine(line []byte) error {
 	m, err := decode(line)
 	if err != nil {
-		return lostError{err}
+		return err
 	}
 	if math.Abs(m.Time+s.clock) > event.MaxTimeSeconds/2 || math.Abs(m.Wall) > event.MaxTimeSeconds/4 {
-		return lostError{errors.New("a time is out of range")}
+		return errors.New("a time is out of range")
 	}
 	now := max(event.Round(m.Time+s.clock), s.state.Time, 0)
+	s.heard, s.saidBye = now, m.Kind == "bye"
+	full := false
+	forget := s.ids.change(func() { err, full = s.take(m, now), s.ids.isFull() })
+	if forget != nil { // before any event in which old contents may have a new identity
+		s.unwritten = slices.Insert(s.unwritten, 0, s.event(now, forget))
+	}
+	if full {
+		s.ids.age(now)
+	}
+	return err
+}
+
+func (s *Stream) take(m *message, now float64) error {
 	switch m.Kind {
 	case "clock":
 		// Only a step of the wall clock is followed, because jitter could swap two arrivals.
@@ -129,9 +175,9 @@ func (s *Stream) takeLine(line []byte) error {
 		}
 	case "gap":
 		if s.parts = (snapshot{}); !s.synced && s.handles == 0 && s.step < 0 {
-			return s.emit(now, &event.Gap{Reason: m.Text}) // the first snapshot failed, and nothing else would say so
+			s.emit(now, &event.Gap{Reason: m.Text}) // the first snapshot failed, and nothing else would say so
 		}
-		return s.gap(now, m.Text)
+		s.gap(now, m.Text)
 	case "blocks", "running", "waiting":
 		s.parts.add(m)
 	case "snapshot":
@@ -144,23 +190,20 @@ func (s *Stream) takeLine(line []byte) error {
 	return nil
 }
 
-func (s *Stream) gap(at float64, reason string) error {
-	if !s.synced {
-		return nil
+func (s *Stream) gap(at float64, reason string) {
+	if s.synced {
+		s.synced = false
+		s.emit(at, &event.Gap{Reason: reason})
 	}
-	s.synced = false
-	return s.emit(at, &event.Gap{Reason: reason})
 }
 
-func (s *Stream) emit(at float64, p event.Payload) error {
-	return s.write(s.event(at, p))
-}
+func (s *Stream) emit(at float64, p event.Payload) { s.unwritten = append(s.unwritten, s.event(at, p)) }
 
 func (s *Stream) event(at float64, p event.Payload) *event.Event {
 	return &event.Event{Step: max(s.step, 0), Time: max(at, 0), Payload: p}
 }
 
-// takeCall writes the events of one call on the scheduler, but only if they leave the state as the engine's is.
+// takeCall makes the events of one call on the scheduler, but only if they leave the state as the engine's is.
 func (s *Stream) takeCall(m *message, now float64) error {
 	texts := s.texts(m) // while the requests that finish are still live
 	events, err := s.translate(m, now)
@@ -168,20 +211,11 @@ func (s *Stream) takeCall(m *message, now float64) error {
 		err = fmt.Errorf("its free blocks, running and waiting requests are %v, and not %v", m.Counts, have)
 	}
 	if err != nil {
-		return lostError{err}
+		return err
 	}
-	for _, e := range s.withTransferEnds(events, m.Offload, now) {
-		if err := s.write(e); err != nil {
-			return err
-		}
-	}
+	s.unwritten = append(s.unwritten, s.withTransferEnds(events, m.Offload, now)...)
 	for _, text := range texts {
-		if err := s.emit(now, text); err != nil {
-			return err
-		}
-	}
-	if forget := s.ids.age(s.state, s.generation); forget != nil {
-		return s.emit(now, forget)
+		s.emit(now, text)
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func follow(t *testing.T, generation int, messages string) (events []*event.Even
 	if err != nil {
 		t.Fatal(err)
 	}
-	stream.generation = generation
+	stream.ids.smallest = generation
 	if err := stream.Follow(t.Context(), conn); err != nil {
 		t.Fatal(err)
 	}

@@ -25,7 +25,11 @@ type message struct {
 	Header   *event.Header `json:"header"`
 	WithText bool          `json:"with_text"`
 
-	LocalRanks int `json:"local_ranks"` // hello
+	// Only in a hello:
+	LocalRanks int         `json:"local_ranks"`
+	Serves     string      `json:"serves"` // a digest of the name under which clients ask for the model
+	Hashing    *rawHashing `json:"hashing"`
+	Pings      bool        `json:"pings"` // the tap answers each "p" with a clock message, and sends nothing else until a "g"
 
 	Step   int     `json:"step"` // counted by the plugin, from 1; 0 for a completion whose step it does not know
 	Ops    []rawOp `json:"ops"`

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import inspect
 import sys
 from typing import Any
@@ -64,6 +65,12 @@ def missing(scheduler: Any) -> list[str]:
 
 def version() -> str:
     return str(getattr(sys.modules.get("vllm"), "__version__", ""))
+
+
+def served_name(scheduler: Any) -> str:
+    """Returns a digest of the name under which clients ask for the model, which by default is its path or URL."""
+    model = scheduler.vllm_config.model_config
+    return hashlib.sha256(ascii(find(model, "served_model_name") or model.model).encode()).hexdigest()
 
 
 def identity_size(scheduler: Any) -> int:

@@ -13,7 +13,7 @@ import time
 import uuid
 from typing import Any
 
-from . import engine, ranks, say, stop_strings
+from . import engine, hashing, ranks, say, stop_strings
 from .header import header
 from .hooks import Hooks, encode
 from .listen import listen
@@ -44,6 +44,7 @@ class Server:
             try:
                 self.hello["header"] = header(scheduler)
                 self.hello["local_ranks"] = ranks.sizes(scheduler)[1]
+                self.hello["hashing"], self.hello["serves"] = hashing.describe(scheduler), engine.served_name(scheduler)
             except AttributeError as error:
                 unfit = engine.lacking([str(error)])
         self.listener, self.address = listen(os.environ["KVREEL_TAP"], ranks.rank(scheduler))
@@ -99,10 +100,13 @@ class Server:
             wanted = json.loads(lines.readline(1024))
         tokenizer = engine.tokenizer(self.scheduler)
         text = bool(wanted.get("text")) and os.environ.get("KVREEL_TAP_TEXT") == "1" and tokenizer is not None
-        connection.sendall(line({**self.hello, "with_text": text, "time": time.monotonic(), "wall": time.time()}))
+        pings = bool(wanted.get("pings"))
+        connection.sendall(line({**clock(), **self.hello, "with_text": text, "pings": pings}))
         if self.hooks is None or wanted.get("protocol") != PROTOCOL:
             self.greeted.set()
             return
+        if pings:
+            tell_time(connection)
         Session(self, self.hooks, connection, tokenizer if text else None).run()
 
     def turn_away(self) -> None:
@@ -187,11 +191,25 @@ class Session:
             else:
                 self.add(message)
         if not self.out and (now := time.monotonic()) >= self.next_heartbeat:
-            self.out += line({"kind": "clock", "time": now, "wall": time.time()})
+            self.out += line(clock())
             self.next_heartbeat = now + HEARTBEAT
         if self.out:
             with contextlib.suppress(BlockingIOError):
                 del self.out[: self.connection.send(self.out)]
+
+
+def clock() -> Message:
+    return {"kind": "clock", "time": time.monotonic(), "wall": time.time()}
+
+
+def tell_time(connection: socket.socket) -> None:
+    """Answers each "p" at once, while nothing else is on the line, until the recorder has measured enough."""
+    with contextlib.suppress(socket.timeout):
+        while (asked := connection.recv(1, socket.MSG_PEEK)) == b"p":
+            connection.recv(1)
+            connection.sendall(line(clock()))
+        if not asked:
+            raise ConnectionResetError  # before a snapshot is taken for nobody
 
 
 def line(message: Message) -> bytes:

@@ -13,7 +13,10 @@ from typing import Any
 
 from .watch import Message
 
-KEY = os.urandom(16)  # so that a hash cannot confirm a guess at a prompt
+# The key is secret, so that a hash cannot confirm a guess at a prompt. As with vLLM's own hashes, engines that were
+# given one PYTHONHASHSEED have one key, and can be compared.
+SEED = os.environ.get("PYTHONHASHSEED")
+KEY = os.urandom(16) if SEED is None else hashlib.blake2b(os.fsencode(SEED), digest_size=16).digest()
 CONTEXT = 4  # earlier tokens decoded along with new ones, because a token's text can depend on its neighbours
 MAX_HELD = 8  # tokens to wait for the rest of a character
 
