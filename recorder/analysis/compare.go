@@ -19,8 +19,8 @@ type Figure struct {
 }
 
 // figuresOf lists what comparisons show. A short prompt has at most `short` tokens to compute.
-func figuresOf(h *history.History, s *Summary, within history.Range, short int32) []Figure {
-	symptoms := query.Symptoms(h, h.Asked(within), short)
+func figuresOf(views query.Views, s *Summary, within history.Range, short int32) []Figure {
+	symptoms := views.Symptoms(within, short)
 	named := func(n figure.Name, value Number) Figure { return Figure{n.Key, n.Label, n.Unit, n.Better, value} }
 	duration := func(key, label string, value Number) Figure { return Figure{key, label, UnitSeconds, -1, value} }
 	return []Figure{
@@ -75,15 +75,37 @@ func Compare(a, b *Analysis, within Range) Comparison { return CompareRanges(a, 
 // CompareRanges returns how a range of b differs from a range of a, each on its own recording's clock.
 // A change gets a verdict only if the two figures are like for like.
 func CompareRanges(a *Analysis, inA Range, b *Analysis, inB Range) Comparison {
-	x, y := a.Summary(inA), b.Summary(inB)
-	rangeA, rangeB := history.Range(inA), history.Range(inB)
-	c := Comparison{Differences: []Difference{}, Caveats: []string{}, SlowestCauses: []Shift{}}
-	c.differ(factsOf(a.history, &x, rangeA), factsOf(b.history, &y, rangeB), x.Source == y.Source)
+	return compare(a.side(inA), b.side(inB))
+}
 
-	obstacles := obstaclesBetween(a.history, &x, b.history, &y)
-	short := query.ShortPrompt(a.history)
-	later := figuresOf(b.history, &y, rangeB, short)
-	for i, f := range figuresOf(a.history, &x, rangeA, short) {
+// side is one of the two things that are compared: a recording or a run.
+type side struct {
+	views   query.Views
+	within  history.Range
+	summary Summary
+	facts   []fact
+	more    []Figure // those that only a run has
+}
+
+func (a *Analysis) side(within Range) *side {
+	s := &side{views: query.Alone(a.history), within: history.Range(within), summary: a.Summary(within)}
+	s.facts = slices.Concat(engineFacts(a.history), workloadFacts(s))
+	return s
+}
+
+func (s *side) figures(short int32) []Figure {
+	return append(figuresOf(s.views, &s.summary, s.within, short), s.more...)
+}
+
+func compare(a, b *side) Comparison {
+	x, y := &a.summary, &b.summary
+	c := Comparison{Differences: []Difference{}, Caveats: []string{}, SlowestCauses: []Shift{}}
+	c.differ(a.facts, b.facts, x.Source == y.Source)
+
+	obstacles := obstaclesBetween(a.views[0].History, x, b.views[0].History, y)
+	short := query.ShortPrompt(a.views[0].History)
+	later := b.figures(short)
+	for i, f := range a.figures(short) {
 		if f.Key == figure.ReuseRate.Key && !(x.LoadedPromptTokens > 0 || y.LoadedPromptTokens > 0) {
 			continue // it is the hit rate
 		}
@@ -93,8 +115,8 @@ func CompareRanges(a *Analysis, inA Range, b *Analysis, inB Range) Comparison {
 	}
 	c.Conclusion = conclude(c.Figures, x.Requests, y.Requests)
 
-	early, earlyTotal := query.Slowest(a.history, rangeA)
-	late, lateTotal := query.Slowest(b.history, rangeB)
+	early, earlyTotal := a.views.Slowest(a.within)
+	late, lateTotal := b.views.Slowest(b.within)
 	slowest := Figure{"ttft_slowest_mean_s", "TTFT of the slowest 5%, mean", UnitSeconds, -1, Number(earlyTotal)}
 	c.Slowest = c.judge(slowest, Number(lateTotal), obstacles)
 	for _, cause := range causeOrder {

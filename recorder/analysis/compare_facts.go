@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
-	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
@@ -47,7 +46,7 @@ func (c *Comparison) differ(a, b []fact, sameSource bool) {
 // maxOther bounds how many of a header's further settings are compared.
 const maxOther = 200
 
-func factsOf(h *history.History, s *Summary, within history.Range) []fact {
+func engineFacts(h *history.History) []fact {
 	header, set := h.Header, &h.Header.Settings
 	var facts []fact
 	add := func(group, name, value string) { facts = append(facts, fact{group: group, name: name, value: value}) }
@@ -81,10 +80,18 @@ func factsOf(h *history.History, s *Summary, within history.Range) []fact {
 	for _, name := range slices.Sorted(maps.Keys(set.Other))[:min(len(set.Other), maxOther)] {
 		facts = append(facts, fact{group: "settings", name: name, value: fmt.Sprint(set.Other[name]), optional: true})
 	}
-	// The workload is what the arrivals asked for. How much of it was done within the range is up to the engine.
+	return facts
+}
+
+// workloadFacts gives what the arrivals asked for. How much of it was done within the range is up to the engine.
+func workloadFacts(of *side) (facts []fact) {
+	s, header := &of.summary, of.views[0].Header
+	add := func(group, name, value string) { facts = append(facts, fact{group: group, name: name, value: value}) }
 	prompts, outputs, first, last := 0, 0, math.Inf(1), math.Inf(-1)
-	for _, r := range query.Arrivals(h, h.Asked(within)) {
-		prompts, outputs, first, last = prompts+r.PromptTokens, outputs+r.GeneratedTokens, min(first, r.Start), max(last, r.Start)
+	for _, v := range of.views {
+		for _, r := range v.Arrivals(v.Asked(of.within)) {
+			prompts, outputs, first, last = prompts+r.PromptTokens, outputs+r.GeneratedTokens, min(first, r.Start), max(last, r.Start)
+		}
 	}
 	add("workload", "requests", digits.Count(s.Requests))
 	add("workload", "prompt tokens", digits.Count(prompts))

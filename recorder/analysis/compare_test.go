@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
@@ -133,7 +134,7 @@ func TestAComparisonIsSummedUpInASentence(t *testing.T) {
 		t.Errorf("verdicts on %v; %s", judged(c), c.Conclusion)
 	}
 	summary := run.Summary(Range{})
-	for _, f := range figuresOf(run.history, &summary, run.history.Edges.Cut, 0) {
+	for _, f := range figuresOf(query.Alone(run.history), &summary, run.history.Edges.Cut, 0) {
 		if (figure.Phrase(f.Key) != "") != (f.Better != 0) {
 			t.Errorf("%s has the phrase %q", f.Key, figure.Phrase(f.Key))
 		}

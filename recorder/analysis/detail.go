@@ -73,16 +73,20 @@ const maxGaps = 3
 
 // Request returns the detail of the request with that handle, or nil if there is none.
 func (a *Analysis) Request(handle int) *Detail {
-	h := a.history
-	id := h.Handles.Get(handle)
+	id := a.history.Handles.Get(handle)
 	if id == 0 {
 		return nil
 	}
 	a.folder.SettleClients()
-	r := h.Request(id)
+	return detailOf(query.View{History: a.history}, id)
+}
+
+func detailOf(v query.View, id history.Ref) *Detail {
+	h, r := v.History, v.Request(id)
+	pieces, _ := v.Prompt(id)
 	d := &Detail{
-		Row: rowOf(h, id), Life: splitOf(h, id, r.Start(), h.EndOf(r)),
-		Gaps: longestGaps(h, id), Prompt: promptOf(h, id), Preempted: []Preemption{},
+		Row: rowOf(v, id), Life: splitOf(h, id, r.Start(), h.EndOf(r)),
+		Gaps: longestGaps(h, id), Prompt: promptOf(h, id, pieces), Preempted: []Preemption{},
 	}
 	if !math.IsNaN(r.Arrival) && !math.IsNaN(r.FirstToken) {
 		d.ToFirstToken = new(splitOf(h, id, r.Start(), r.FirstToken))

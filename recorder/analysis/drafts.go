@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
@@ -23,6 +24,19 @@ type Drafts struct {
 
 func draftsOf(d history.Drafts) *Drafts {
 	return &Drafts{d.Checks, d.Proposed, d.Accepted, d.Proposed - d.Accepted, ratio(d.Accepted, d.Proposed), 1 + ratio(d.Accepted, d.Checks)}
+}
+
+// summarizeDrafts returns nil if no engine speculates.
+func summarizeDrafts(views query.Views, within history.Range) (drafts *Drafts) {
+	var sum history.Drafts
+	for _, v := range views {
+		if v.Speculates() {
+			d := v.DraftsWithin(v.Asked(within))
+			sum = history.Drafts{Checks: sum.Checks + d.Checks, Proposed: sum.Proposed + d.Proposed, Accepted: sum.Accepted + d.Accepted}
+			drafts = draftsOf(sum)
+		}
+	}
+	return drafts
 }
 
 // String gives the figures in a sentence.

@@ -24,6 +24,11 @@ const (
 	PriorityInversion = findings.PriorityInversion
 	HeldBack          = findings.HeldBack
 	WastedDrafts      = findings.WastedDrafts
+
+	// Only a Run has these.
+	ScatteredRouting = findings.ScatteredRouting
+	HotReplica       = findings.HotReplica
+	DuplicatePrefix  = findings.DuplicatePrefix
 )
 
 // Finding is something that cost requests time, and what bears on it.
@@ -44,6 +49,8 @@ type Finding struct {
 	Episode *Range `json:"episode,omitempty"`
 	// NeededBlocks is, for cache thrash, about the pool that would have kept three quarters of what was lost.
 	NeededBlocks int `json:"needed_blocks,omitempty"`
+	// In is set in a Run, and says which file Link and Example are in.
+	In *Place `json:"in,omitempty"`
 }
 
 // Change is a value for one of the engine's settings, under vLLM's name or "num_blocks".
@@ -61,17 +68,22 @@ func (a *Analysis) Findings(within Range) []Finding {
 		return all
 	}
 	summary := a.Summary(within)
-	figures := figuresOf(h, &summary, history.Range(within), query.ShortPrompt(h))
+	figures := figuresOf(query.Alone(h), &summary, history.Range(within), query.ShortPrompt(h))
 	for _, f := range found {
-		all = append(all, Finding{
-			Kind: f.Kind, Title: f.Title, Evidence: f.Evidence, Advice: f.Advice, Cost: Number(f.Cost),
-			Link:    linkNoted(h, f.Worst.Time, f.Worst.Req, history.NoteAdmit, history.NotePreempt),
-			Example: partyOf(h, f.Worst.Req), NeededBlocks: f.NeededBlocks,
-			Figure: figures[slices.IndexFunc(figures, func(g Figure) bool { return g.Key == f.Figure })],
-		})
-		if !f.Episode.Whole() {
-			all[len(all)-1].Episode = new(Range(f.Episode))
-		}
+		all = append(all, findingOf(h, f, figures))
 	}
 	return all
+}
+
+func findingOf(h *history.History, f findings.Finding, figures []Figure) Finding {
+	finding := Finding{
+		Kind: f.Kind, Title: f.Title, Evidence: f.Evidence, Advice: f.Advice, Cost: Number(f.Cost),
+		Link:    linkNoted(h, f.Worst.Time, f.Worst.Req, history.NoteAdmit, history.NotePreempt),
+		Example: partyOf(h, f.Worst.Req), NeededBlocks: f.NeededBlocks,
+		Figure: figures[slices.IndexFunc(figures, func(g Figure) bool { return g.Key == f.Figure })],
+	}
+	if !f.Episode.Whole() {
+		finding.Episode = new(Range(f.Episode))
+	}
+	return finding
 }

@@ -1,27 +1,30 @@
 package analysis
 
 import (
-	"iter"
 	"math"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
-	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // Overview samples a range as a recording's index samples the whole, but as finely as is asked: down to single steps.
 // Requests are counted as waiting once a step has passed them over.
 func (a *Analysis) Overview(within Range, samples int) store.Overview {
-	h := a.history
-	b := bucketer{h.Clip(history.Range(within)), min(max(samples, 1), 10000)}
+	return overviewOf(query.Alone(a.history), history.Range(within), samples)
+}
+
+func overviewOf(views query.Views, within history.Range, samples int) store.Overview {
+	b := bucketer{views.Clip(within), min(max(samples, 1), 10000)}
 	o := store.Overview{Start: b.From, Width: b.width()}
 	if o.Width == 0 {
 		return o
 	}
 	var latest store.Sample
-	for t, level := range levels(h, b.Range) {
-		if t > b.From {
-			for len(o.Samples) <= b.of(t) {
+	for load := range views.Loads(b.Range) {
+		level := store.Sample{load.Used - load.Shared, load.Shared, load.Cached, load.Running, load.Waiting}
+		if load.Time > b.From {
+			for len(o.Samples) <= b.of(load.Time) {
 				o.Samples = append(o.Samples, latest)
 			}
 			keepPeaks(&o.Samples[len(o.Samples)-1], &level)
@@ -31,9 +34,17 @@ func (a *Analysis) Overview(within Range, samples int) store.Overview {
 	for len(o.Samples) < b.n {
 		o.Samples = append(o.Samples, latest)
 	}
+	for _, v := range views {
+		markEvents(v.History, b, o.Samples)
+	}
+	return o
+}
+
+// markEvents adds a recording's preemptions and gaps to the samples.
+func markEvents(h *history.History, b bucketer, samples []store.Sample) {
 	for i := range h.Preemptions {
 		if t := h.Preemptions[i].Time; b.Has(t) {
-			o.Samples[b.of(t)][store.Preemptions]++
+			samples[b.of(t)][store.Preemptions]++
 		}
 	}
 	for i, gap := range h.Gaps {
@@ -41,10 +52,9 @@ func (a *Analysis) Overview(within Range, samples int) store.Overview {
 			gap.To = math.Inf(1)
 		}
 		for at := b.of(gap.From); at <= b.of(gap.To) && gap.To > b.From && gap.From < b.To; at++ {
-			o.Samples[at][store.InGap] = 1
+			samples[at][store.InGap] = 1
 		}
 	}
-	return o
 }
 
 // keepPeaks raises a sample to a level that was reached during it. The blocks are those of the moment when most were in use.
@@ -54,31 +64,4 @@ func keepPeaks(sample, level *store.Sample) {
 	}
 	sample[store.PeakRunning] = max(sample[store.PeakRunning], level[store.PeakRunning])
 	sample[store.PeakWaiting] = max(sample[store.PeakWaiting], level[store.PeakWaiting])
-}
-
-// levels yields the pool and the queues at each step and reading of a range, in order, from the last ones before it.
-func levels(h *history.History, within history.Range) iter.Seq2[float64, store.Sample] {
-	return func(yield func(float64, store.Sample) bool) {
-		step := max(h.StepAt(within.From), 0)
-		if h.Header.Source == event.Imported {
-			step = h.Steps.Len // a snapshot shows the end of its step, and has a reading there
-		}
-		reading := max(h.Readings.Search(func(r *history.Reading) bool { return r.Time > within.From })-1, 0)
-		for step < h.Steps.Len || reading < h.Readings.Len {
-			var t float64
-			var level store.Sample
-			if reading < h.Readings.Len && h.Readings.At(reading).Steps <= step {
-				r := h.Readings.At(reading)
-				t, level = r.Time, store.Sample{r.Used - r.Shared, r.Shared, r.Cached, r.Running, r.Waiting}
-				reading++
-			} else {
-				s := h.Steps.At(step)
-				t, level = s.Start, store.Sample{s.Used - s.Shared, s.Shared, s.Cached, s.Running, s.Waiting}
-				step++
-			}
-			if t > within.To || !yield(t, level) {
-				return
-			}
-		}
-	}
 }

@@ -10,9 +10,11 @@ type Class string
 
 // The classes.
 const (
-	ClassHit       Class = "hit"
-	ClassLoaded    Class = "loaded" // by a KV connector
-	ClassEvicted   Class = "evicted"
+	ClassHit     Class = "hit"
+	ClassLoaded  Class = "loaded" // by a KV connector
+	ClassEvicted Class = "evicted"
+	// ClassElsewhere is, in a Run, tokens that another engine would have hit at that moment.
+	ClassElsewhere Class = "cached_elsewhere"
 	ClassNeverSeen Class = "never_seen"
 	// ClassKeptApart is tokens that an earlier prompt had too, under another cache_salt or LoRA adapter.
 	ClassKeptApart Class = "other_salt_or_lora"
@@ -25,8 +27,8 @@ var classOrder = [...]struct {
 	public Class
 	label  string
 }{
-	{ClassHit, "hit"}, {ClassLoaded, "loaded by a KV connector"}, {ClassEvicted, "evicted"},
-	{ClassNeverSeen, "never seen"}, {ClassKeptApart, "seen under another cache_salt or LoRA"},
+	{ClassHit, "hit"}, {ClassLoaded, "loaded by a KV connector"}, {ClassElsewhere, "cached on another replica at that moment"},
+	{ClassEvicted, "evicted"}, {ClassNeverSeen, "never seen"}, {ClassKeptApart, "seen under another cache_salt or LoRA"},
 	{ClassRule, "not a whole block, or recomputed by rule"}, {ClassUnknown, "unknown"},
 }
 
@@ -37,9 +39,9 @@ func classOf(f history.Fate) int {
 	case f <= history.FateKeptApart:
 		return int(f-history.FateLoaded) + 1
 	case f <= history.FateUnused:
-		return 5
+		return 6
 	}
-	return 6
+	return 7
 }
 
 // Tokens is consecutive prompt tokens of one class.
@@ -78,19 +80,24 @@ func hitCutOf(s *history.Shortfall, fate history.Fate) *HitCut {
 	return nil
 }
 
-func promptOf(h *history.History, id history.Ref) []Tokens {
+// promptOf explains a prompt's pieces. It leaves the text of those that rest on another engine to the caller.
+func promptOf(h *history.History, id history.Ref, pieces []history.Piece) []Tokens {
 	r := h.Request(id)
 	all := []Tokens{}
 	if r.Pieces == nil && r.PromptLen > 0 {
 		return append(all, Tokens{Class: ClassUnknown, Tokens: int(r.PromptLen), Text: wording.NotLookedUp(h, r)})
 	}
 	from := 0
-	for _, p := range r.Pieces {
-		t := Tokens{Class: classOrder[classOf(p.Fate)].public, From: from, Tokens: int(p.Tokens), Cut: hitCutOf(r.Shortfall, p.Fate)}
+	for _, p := range pieces {
+		t := Tokens{Class: classOrder[classOf(p.Fate)].public, From: from, Tokens: int(p.Tokens)}
 		var party history.Ref
-		if p.Fate == history.FateEvicted {
+		switch {
+		case p.ByRun:
+		case p.Fate == history.FateEvicted:
+			t.Cut = hitCutOf(r.Shortfall, p.Fate)
 			explainEviction(h, &t, r, p)
-		} else {
+		default:
+			t.Cut = hitCutOf(r.Shortfall, p.Fate)
 			t.Text, party = wording.Piece(h, r, p)
 		}
 		if party != 0 {

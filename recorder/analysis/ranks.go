@@ -4,20 +4,19 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/event"
 )
 
-// SameRun reports whether the recordings are different ranks of one run.
+// SameRun reports whether the recordings are of two or more engines of one run, with none given twice.
 func SameRun(all []*Analysis) bool {
-	seen := map[int]bool{}
-	for _, a := range all {
-		if header := a.history.Header; header.RunID == "" || header.RunID != all[0].history.Header.RunID || seen[header.Rank] {
-			return false
-		}
-		seen[a.history.Header.Rank] = true
+	headers := make([]*event.Header, len(all))
+	for i, a := range all {
+		headers[i] = a.Header()
 	}
-	return len(all) > 1
+	return fleet.OneRun(headers)
 }
 
 // Imbalance shows how evenly a run's work fell on its data-parallel ranks.

@@ -8,7 +8,8 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
-func summarizeResets(h *history.History, s *Summary, within history.Range) {
+func summarizeResets(v query.View, s *Summary, within history.Range) {
+	h := v.History
 	if !h.HasCauses() {
 		s.CacheResets, s.ResetPromptTokens = Unknown(), Unknown()
 		return
@@ -21,9 +22,10 @@ func summarizeResets(h *history.History, s *Summary, within history.Range) {
 			s.CacheResets++
 		}
 	}
-	for id := range query.Arrivals(h, within) {
-		for _, p := range h.Request(id).Pieces {
-			if p.Fate == history.FateEvicted && h.Journal.Action(p.Entry).Kind == history.ActReset {
+	for id := range v.Arrivals(within) {
+		pieces, _ := v.Prompt(id)
+		for _, p := range pieces {
+			if p.Fate == history.FateEvicted && !p.ByRun && h.Journal.Action(p.Entry).Kind == history.ActReset {
 				s.ResetPromptTokens += Number(p.Tokens)
 			}
 		}

@@ -45,12 +45,6 @@ func (b bucketer) of(t float64) int {
 
 func (b bucketer) unknowns() []Number { return slices.Repeat([]Number{Unknown()}, b.n) }
 
-func (b bucketer) raise(values []Number, t float64, v Number) {
-	if i := b.of(t); v.Known() && !(values[i] >= v) {
-		values[i] = v
-	}
-}
-
 // Series returns figures over a range, in that many buckets.
 func (a *Analysis) Series(within Range, buckets int) Series {
 	h := a.history
@@ -59,7 +53,7 @@ func (a *Analysis) Series(within Range, buckets int) Series {
 	if s.Width == 0 {
 		return s
 	}
-	lines := requestLines(h, b)
+	lines := requestLines(query.Alone(h), b)
 	if h.Observed() {
 		lines = append(lines, observedLines(h, b)...)
 	} else {
@@ -85,13 +79,15 @@ const (
 	chartRequests   = "Requests"
 )
 
-func requestLines(h *history.History, b bucketer) []Line {
+func requestLines(views query.Views, b bucketer) []Line {
 	ttfts := make([]figure.Sample, b.n)
 	median, worst, arrivals := b.unknowns(), b.unknowns(), make([]Number, b.n)
-	for _, r := range query.Arrivals(h, b.Range) {
-		ttfts[b.of(r.Start)].Add(r.TTFT())
-		if !math.IsNaN(r.Arrival) {
-			arrivals[b.of(r.Start)] += Number(1 / b.width())
+	for _, v := range views {
+		for _, r := range v.Arrivals(b.Range) {
+			ttfts[b.of(r.Start)].Add(r.TTFT())
+			if !math.IsNaN(r.Arrival) {
+				arrivals[b.of(r.Start)] += Number(1 / b.width())
+			}
 		}
 	}
 	for i := range ttfts {
@@ -198,7 +194,7 @@ func gaugeOf(h *history.History, b bucketer, name string) []Number {
 	}
 	for i, t := range m.Times {
 		if b.Has(t) {
-			b.raise(values, t, Number(m.Values[i]))
+			values[b.of(t)].raise(Number(m.Values[i]))
 		}
 	}
 	for i := range values {

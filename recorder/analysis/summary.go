@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
@@ -126,45 +127,59 @@ func timedBy(h *history.History) string {
 // Summary returns the figures of a range.
 func (a *Analysis) Summary(within Range) Summary {
 	a.folder.SettleClients()
-	h := a.history
-	asked := h.Asked(history.Range(within))
-	span, t, by := h.Watched(asked), query.TimingsOf(h, asked), timedBy(h)
+	s := summarize(query.Alone(a.history), history.Range(within))
+	s.Caveats = wording.Caveats(a.history)
+	return s
+}
+
+// summarize pools the figures of some recordings, which have one clock. It leaves the caveats to the caller.
+func summarize(views query.Views, within history.Range) Summary {
+	first := views[0].History
+	span, t, by := views.Watched(within), views.Timings(within), timedBy(first)
 	s := Summary{
-		Source: h.Header.Source, Caveats: wording.Caveats(h), Range: Range(span), StartUTC: wording.UTC(h, span.From),
+		Source: first.Header.Source, Range: Range(span), StartUTC: wording.UTC(first, span.From),
 		Duration: Number(span.To - span.From), Statuses: map[string]int{}, Limits: []LimitShare{},
 		Requests: t.Requests, Unfinished: t.Endings[figure.Unfinished], Aborted: t.Endings[figure.Aborted],
 		Rejected: t.Endings[figure.Rejected], Failed: t.Endings[figure.Failed], Clipped: t.Endings[figure.Clipped],
-		EndUnknown: t.Endings[figure.EndUnknown], Completed: query.CompletedWithin(h, asked), GeneratedTokens: query.GeneratedWithin(h, asked),
+		EndUnknown: t.Endings[figure.EndUnknown], HitsUnknown: t.NoHitCount,
 		HitRate: Number(t.HitRate()), LoadedRate: Number(t.LoadedRate()), ReuseRate: Number(t.ReuseRate()),
-		HitsUnknown: t.NoHitCount, EngineHitRate: Number(query.EngineHitRate(h, asked)),
 		TTFT: distributionOf(&t.TTFT, by), TPOT: distributionOf(&t.TPOT, by), ITL: distributionOf(&t.ITL, by),
 		E2E: distributionOf(&t.E2E, by), Queue: distributionOf(&t.Queue, by), Step: distributionOf(&t.Step, by),
-		TTFTCauses: causeShares(query.MeanTTFT(h, query.TimedWithin(h, asked))), PoolTokens: Unknown(),
+		TTFTCauses: causeShares(views.MeanTTFT(within)), Client: summarizeClients(views, within), PoolTokens: poolTokens(views),
 	}
-	for _, r := range query.Arrivals(h, asked) {
-		s.Statuses[cmp.Or(r.Status, "unknown")]++
+	summarizeCounts(views, &s, within)
+	summarizePrompts(views, &s, within)
+	summarizeSteps(views, &s, within)
+	for _, v := range views {
+		summarizeResets(v, &s, v.Asked(within))
+		if v.Observed() {
+			summarizeMetrics(v.History, &s, v.Asked(within))
+		} else {
+			summarizePreemptions(v.History, &s, v.Asked(within))
+		}
 	}
-	busy := query.BusyWithin(h, asked)
-	s.RequestRate, s.TokenThroughput = Number(busy.Rate(s.Completed)), Number(busy.Rate(s.GeneratedTokens))
-	if h.Observed() && query.Uncounted(h, asked) > 0 {
+	s.Drafts, s.CPUTier = summarizeDrafts(views, within), summarizeTiers(views, within)
+	return s
+}
+
+func summarizeCounts(views query.Views, s *Summary, within history.Range) {
+	var hits, queries float64
+	uncounted := false
+	for _, v := range views {
+		asked := v.Asked(within)
+		for _, r := range v.Arrivals(asked) {
+			s.Statuses[cmp.Or(r.Status, "unknown")]++
+		}
+		s.Completed, s.GeneratedTokens = s.Completed+v.Completed(asked), s.GeneratedTokens+v.Generated(asked)
+		ownHits, ownQueries := query.EngineCounters(v.History, asked)
+		hits, queries = hits+ownHits, queries+ownQueries
+		uncounted = uncounted || (v.Observed() && query.Uncounted(v.History, asked) > 0)
+	}
+	busy := views.Busy(within)
+	s.RequestRate, s.TokenThroughput, s.EngineHitRate = Number(busy.Rate(s.Completed)), Number(busy.Rate(s.GeneratedTokens)), ratio(hits, queries)
+	if uncounted {
 		s.TokenThroughput = Unknown()
 	}
-	summarizePrompts(h, &s, asked)
-	summarizeResets(h, &s, asked)
-	if h.Observed() {
-		summarizeMetrics(h, &s, asked)
-	} else {
-		summarizeSteps(h, &s, asked)
-		summarizePreemptions(h, &s, asked)
-		s.Client = summarizeClients(h, asked)
-	}
-	if h.Speculates() {
-		s.Drafts = draftsOf(h.DraftsWithin(asked))
-	}
-	if h.HasCauses() && history.Offloads(h.Header) {
-		s.CPUTier = summarizeTier(h, asked)
-	}
-	return s
 }
 
 func causeShares(mean [history.NumCauses]float64) []CauseShare {
@@ -181,63 +196,102 @@ func causeShares(mean [history.NumCauses]float64) []CauseShare {
 	return shares
 }
 
-func summarizePrompts(h *history.History, s *Summary, within history.Range) {
-	var byClass [len(classOrder)]int
-	var ideal Number
-	for id, o := range query.Arrivals(h, within) {
-		switch r := h.Request(id); {
+// promptTotals adds up the prompts of requests.
+type promptTotals struct {
+	tokens  int
+	byClass [len(classOrder)]int
+	ideal   Number
+}
+
+func (t *promptTotals) add(v query.View, within history.Range) {
+	for id, o := range v.Arrivals(within) {
+		switch r := v.Request(id); {
 		case r.Counted:
-			s.PromptTokens += int(r.PromptLen)
-			ideal += known(r.Ideal)
-			for _, p := range r.Pieces {
-				byClass[classOf(p.Fate)] += int(p.Tokens)
+			pieces, ideal := v.Prompt(id)
+			t.tokens += int(r.PromptLen)
+			t.ideal += known(ideal)
+			for _, p := range pieces {
+				t.byClass[classOf(p.Fate)] += int(p.Tokens)
 			}
 		case query.Known(o.Admitted): // after a cut's end, so only the length of its hit is known
-			s.PromptTokens += o.PromptTokens
-			ideal = Unknown()
-			byClass[classOf(history.FateHit)] += max(o.CachedTokens, 0)
-			byClass[classOf(history.FateLoaded)] += o.Loaded
-			byClass[classOf(history.FateUntold)] += o.PromptTokens - max(o.CachedTokens, 0) - o.Loaded
+			t.tokens += o.PromptTokens
+			t.ideal = Unknown()
+			t.byClass[classOf(history.FateHit)] += max(o.CachedTokens, 0)
+			t.byClass[classOf(history.FateLoaded)] += o.Loaded
+			t.byClass[classOf(history.FateUntold)] += o.PromptTokens - max(o.CachedTokens, 0) - o.Loaded
 		}
 	}
-	if h.Edges.IsCutAtStart() { // the prompts that were cut off would count
-		ideal = Unknown()
+	if v.Edges.IsCutAtStart() { // the prompts that were cut off would count
+		t.ideal = Unknown()
 	}
-	s.CachedPromptTokens, s.LoadedPromptTokens = Number(byClass[classOf(history.FateHit)]), Number(byClass[classOf(history.FateLoaded)])
-	if !h.HasCauses() {
+}
+
+func summarizePrompts(views query.Views, s *Summary, within history.Range) {
+	var t promptTotals
+	for _, v := range views {
+		t.add(v, v.Asked(within))
+	}
+	s.PromptTokens, s.IdealHitRate = t.tokens, ratio(t.ideal, Number(t.tokens))
+	s.CachedPromptTokens, s.LoadedPromptTokens = Number(t.byClass[classOf(history.FateHit)]), Number(t.byClass[classOf(history.FateLoaded)])
+	if !views.HaveCauses() {
 		s.LoadedPromptTokens, s.LoadedRate = Unknown(), Unknown()
 		if s.HitsUnknown == s.Requests {
 			s.CachedPromptTokens = Unknown()
 		}
 	}
-	s.IdealHitRate = ratio(ideal, Number(s.PromptTokens))
 	s.PromptClasses = []ClassShare{}
-	for i, n := range byClass {
+	for i, n := range t.byClass {
 		if n > 0 {
 			s.PromptClasses = append(s.PromptClasses, ClassShare{classOrder[i].public, classOrder[i].label, n, ratio(n, s.PromptTokens)})
 		}
 	}
 }
 
-func summarizeSteps(h *history.History, s *Summary, within history.Range) {
+// poolTokens adds up the engines' pools. An engine that has several files counts with that of its latest.
+func poolTokens(views query.Views) (tokens Number) {
+	for _, v := range latestFiles(views) {
+		if v.Observed() || len(v.Header.Groups) != 1 {
+			return Unknown()
+		}
+		tokens += Number(v.State.Pool.Capacity()) * Number(v.Header.Groups[0].BlockSize)
+	}
+	return tokens
+}
+
+// latestFiles returns one view for each engine.
+func latestFiles(views query.Views) (latest query.Views) {
+	headers := make([]*event.Header, len(views))
+	for i, v := range views {
+		headers[i] = v.Header
+	}
+	for _, engine := range fleet.Engines(headers) {
+		latest = append(latest, views[engine.Files[len(engine.Files)-1]])
+	}
+	return latest
+}
+
+func summarizeSteps(views query.Views, s *Summary, within history.Range) {
 	var stops [history.NumCauses]int
 	var steps int
-	var peak history.Step
-	for _, st := range query.Scheduled(h, within) {
-		steps++
-		stops[st.Stop]++
-		peak.Running, peak.Waiting, peak.Used = max(peak.Running, st.Running), max(peak.Waiting, st.Waiting), max(peak.Used, st.Used)
+	s.PeakRunning, s.PeakWaiting, s.PeakUsage = Unknown(), Unknown(), Unknown() // they are measured at steps
+	for _, v := range views {
+		for _, st := range query.Scheduled(v.History, v.Asked(within)) {
+			steps++
+			stops[st.Stop]++
+			if len(views) == 1 {
+				s.raisePeaks(st.Running, st.Waiting, ratio(int(st.Used), v.State.Pool.Capacity()))
+			}
+		}
 	}
-	capacity := h.State.Pool.Capacity()
-	s.Steps, s.PeakRunning, s.PeakWaiting = Number(steps), Number(peak.Running), Number(peak.Waiting)
-	s.PeakUsage = ratio(int(peak.Used), capacity)
-	if steps == 0 { // they are measured at steps
-		s.PeakRunning, s.PeakWaiting, s.PeakUsage = Unknown(), Unknown(), Unknown()
+	if asked := views[0].Asked(within); len(views) > 1 {
+		for load := range views.Loads(asked) {
+			if load.AtStep && asked.Has(load.Time) {
+				s.raisePeaks(load.Running, load.Waiting, ratio(int(load.Used), load.Capacity))
+			}
+		}
 	}
-	if len(h.Header.Groups) == 1 {
-		s.PoolTokens = Number(capacity) * Number(h.Header.Groups[0].BlockSize)
-	}
-	if h.HasCauses() && steps > 0 {
+	s.Steps = Number(steps)
+	if views.HaveCauses() && steps > 0 {
 		for c := history.TokenBudget; c <= history.LastStall; c++ {
 			if c > history.NoBlocks && stops[c] == 0 { // every engine has the first three limits, and few have the others
 				continue
@@ -245,6 +299,12 @@ func summarizeSteps(h *history.History, s *Summary, within history.Range) {
 			s.Limits = append(s.Limits, LimitShare{causes[c].public, causes[c].label, stops[c], ratio(stops[c], steps)})
 		}
 	}
+}
+
+func (s *Summary) raisePeaks(running, waiting int32, usage Number) {
+	s.PeakRunning.raise(Number(running))
+	s.PeakWaiting.raise(Number(waiting))
+	s.PeakUsage.raise(usage)
 }
 
 func summarizePreemptions(h *history.History, s *Summary, within history.Range) {
@@ -262,14 +322,19 @@ func summarizePreemptions(h *history.History, s *Summary, within history.Range) 
 
 func summarizeMetrics(h *history.History, s *Summary, within history.Range) {
 	s.Steps, s.RecomputedTokens, s.PreemptionLoss = Unknown(), Unknown(), Unknown()
-	s.Preemptions = Number(query.Increase(h, history.MetricPreemptions, within))
+	s.Preemptions += Number(query.Increase(h, history.MetricPreemptions, within))
 	peak := func(name string) Number { return Number(query.Peak(h, name, within)) }
 	s.PeakRunning, s.PeakWaiting, s.PeakUsage = peak(history.MetricRunning), peak(history.MetricWaiting), peak(history.MetricUsage)
 }
 
 // summarizeClients returns nil if the load driver had no request in the range.
-func summarizeClients(h *history.History, within history.Range) *ClientSummary {
-	t := query.ClientTimings(h, within)
+func summarizeClients(views query.Views, within history.Range) *ClientSummary {
+	t := new(query.Timings)
+	for _, v := range views {
+		if !v.Observed() { // there the client's timings are the only ones
+			t.IncludeClients(v.History, v.Asked(within))
+		}
+	}
 	if t.Requests == 0 && t.ITL.Count() == 0 {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/join"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -42,13 +43,15 @@ type Row struct {
 	MainCause Cause `json:"main_cause,omitempty"`
 }
 
-func rowOf(h *history.History, id history.Ref) Row {
+func rowOf(v query.View, id history.Ref) Row {
+	h := v.History
 	r, none := h.Request(id), Unknown()
+	pieces, ideal := v.Prompt(id)
 	o := query.Outcome(h, r)
 	row := Row{
 		Req: r.Handle, Name: wording.Name(h, id), ID: r.ID, Status: cmp.Or(o.Status, "unknown"), Priority: int(r.Priority),
 		Start: r.Start(), End: Number(o.End), PromptTokens: o.PromptTokens, GeneratedTokens: o.GeneratedTokens,
-		CachedTokens: known(history.Narrow(o.CachedTokens)), LoadedTokens: none, EvictedTokens: none, IdealTokens: known(r.Ideal),
+		CachedTokens: known(history.Narrow(o.CachedTokens)), LoadedTokens: none, EvictedTokens: none, IdealTokens: known(ideal),
 		Preemptions: Number(len(r.Preemptions)), WorstGap: none,
 		Queue: Number(o.Admitted - o.Arrival), TTFT: Number(o.TTFT()), TPOT: Number(o.TPOT()), E2E: Number(o.E2E()),
 	}
@@ -59,7 +62,7 @@ func rowOf(h *history.History, id history.Ref) Row {
 		row.Preemptions = none
 	}
 	if r.Counted && h.HasCauses() {
-		row.LoadedTokens, row.EvictedTokens = Number(r.Loaded), Number(r.TokensOf(history.FateEvicted))
+		row.LoadedTokens, row.EvictedTokens = Number(r.Loaded), Number(history.TokensOf(pieces, history.FateEvicted))
 	}
 	if r.WorstGap > 0 && r.Later == nil {
 		row.WorstGap = Number(event.Round(float64(r.WorstGap)))
@@ -133,12 +136,13 @@ type Table struct {
 
 // Requests returns the requests that a query picks.
 func (a *Analysis) Requests(q TableQuery) Table {
-	ids, total, outside := a.pick(q)
-	table := Table{Total: total, Outside: outside, Rows: make([]Row, len(ids))}
-	for i, id := range ids {
-		table.Rows[i] = rowOf(a.history, id)
+	a.folder.SettleClients()
+	keys, total, outside := pick(query.Alone(a.history), q, nil)
+	table := Table{Total: total, Outside: outside, Rows: make([]Row, len(keys))}
+	for i, k := range keys {
+		table.Rows[i] = rowOf(query.View{History: a.history}, k.id)
 		if q.Glances {
-			table.Glances = append(table.Glances, glanceOf(a.history, id, &table.Rows[i]))
+			table.Glances = append(table.Glances, glanceOf(a.history, k.id, &table.Rows[i]))
 		}
 	}
 	return table
@@ -150,13 +154,15 @@ type sortKey struct {
 	number  float64
 	unknown bool
 	id      history.Ref
+	file    int
 }
 
-func sortKeyOf(h *history.History, id history.Ref, sort string, column int) sortKey {
+func sortKeyOf(v query.View, id history.Ref, sort string, column int) sortKey {
+	h := v.History
 	if column < 0 && sort != "status" && sort != "main_cause" {
 		return sortKey{number: h.Request(id).Start(), id: id}
 	}
-	row := rowOf(h, id)
+	row := rowOf(v, id)
 	switch sort {
 	case "status":
 		return sortKey{word: row.Status, unknown: row.Status == "unknown", id: id}
@@ -171,22 +177,25 @@ func sortKeyOf(h *history.History, id history.Ref, sort string, column int) sort
 	return sortKey{number: figure, unknown: math.IsNaN(figure), id: id}
 }
 
-func (a *Analysis) pick(q TableQuery) (page []history.Ref, total, outside int) {
-	a.folder.SettleClients()
-	h := a.history
+// pick returns the page of requests that a query picks from some files. A search also finds the requests in named.
+func pick(views query.Views, q TableQuery, named map[join.Place]bool) (page []sortKey, total, outside int) {
 	var picked []sortKey
 	column, search := slices.Index(SortKeys(), q.Sort), strings.ToLower(strings.TrimSpace(q.Search))
-	within := history.Range(q.Range)
-	if !within.Whole() { // all of a cut also has the requests that were live at its start
-		within = h.Asked(within)
-	}
-	for id, r := range h.Within(history.Range{}) {
-		switch {
-		case search != "" && !query.Matches(r, search):
-		case within.Has(r.Start()):
-			picked = append(picked, sortKeyOf(h, id, q.Sort, column))
-		case search != "":
-			outside++
+	for file, v := range views {
+		within := history.Range(q.Range)
+		if !within.Whole() { // all of a cut also has the requests that were live at its start
+			within = v.Asked(within)
+		}
+		for id, r := range v.Within(history.Range{}) {
+			switch {
+			case search != "" && !query.Matches(r, search) && !named[join.Place{File: file, Ref: id}]:
+			case within.Has(r.Start()):
+				key := sortKeyOf(v, id, q.Sort, column)
+				key.file = file
+				picked = append(picked, key)
+			case search != "":
+				outside++
+			}
 		}
 	}
 	slices.SortFunc(picked, func(x, y sortKey) int {
@@ -199,15 +208,12 @@ func (a *Analysis) pick(q TableQuery) (page []history.Ref, total, outside int) {
 		case q.Descending:
 			order = -order
 		}
-		return cmp.Or(order, cmp.Compare(x.id, y.id))
+		return cmp.Or(order, cmp.Compare(x.file, y.file), cmp.Compare(x.id, y.id))
 	})
 	total = len(picked)
 	picked = picked[min(max(q.Offset, 0), total):]
 	if q.Limit > 0 {
 		picked = picked[:min(q.Limit, len(picked))]
 	}
-	for _, k := range picked {
-		page = append(page, k.id)
-	}
-	return page, total, outside
+	return picked, total, outside
 }

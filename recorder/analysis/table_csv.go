@@ -16,7 +16,14 @@ import (
 // WriteCSV writes the requests that a query picks: each Row, the client's timings, the time to first token by
 // cause, and the name. An unknown figure is an empty cell.
 func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
-	h := a.history
+	a.folder.SettleClients()
+	views := query.Alone(a.history)
+	keys, _, _ := pick(views, q, nil)
+	return writeCSV(w, views, keys, nil, nil)
+}
+
+// writeCSV writes some requests. If there are more columns, cells gives a request's values of them.
+func writeCSV(w io.Writer, views query.Views, keys []sortKey, more []string, cells func(sortKey) []string) error {
 	out := csv.NewWriter(w)
 	record := slices.Concat([]string{"id", "client_id", "label", "status", "start_utc"}, SortKeys(),
 		[]string{"client_ttft_s", "client_tpot_s", "client_e2e_s"})
@@ -24,29 +31,35 @@ func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
 		record = append(record, fmt.Sprintf("ttft_%s_s", causes[c].public))
 	}
 	record = append(record, "name") // scripts may count columns, so a new one goes last
-	if err := out.Write(record); err != nil {
+	if err := out.Write(append(record, more...)); err != nil {
 		return err
 	}
-	ids, _, _ := a.pick(q)
-	for _, id := range ids {
-		r, row := h.Request(id), rowOf(h, id)
-		record = append(record[:0], safe.Cell(row.ID), safe.Cell(row.ClientID), safe.Cell(row.Label), safe.Cell(row.Status), wording.UTC(h, row.Start))
-		for _, c := range columns {
-			record = append(record, c.of(&row).plain())
+	for _, k := range keys {
+		record = appendRequest(record[:0], views[k.file], k.id)
+		if cells != nil {
+			record = append(record, cells(k)...)
 		}
-		if r.Client == nil {
-			record = append(record, "", "", "")
-		} else {
-			record = append(record, digits.Plain(r.Client.TTFT()), digits.Plain(r.Client.TPOT()), digits.Plain(r.Client.E2E()))
-		}
-		record = appendCauses(h, record, query.Timed{Ref: id, TTFT: float64(row.TTFT)})
-		record = append(record, safe.Cell(row.Name))
 		if err := out.Write(record); err != nil {
 			return err
 		}
 	}
 	out.Flush()
 	return out.Error()
+}
+
+func appendRequest(record []string, v query.View, id history.Ref) []string {
+	r, row := v.Request(id), rowOf(v, id)
+	record = append(record, safe.Cell(row.ID), safe.Cell(row.ClientID), safe.Cell(row.Label), safe.Cell(row.Status), wording.UTC(v.History, row.Start))
+	for _, c := range columns {
+		record = append(record, c.of(&row).plain())
+	}
+	if r.Client == nil {
+		record = append(record, "", "", "")
+	} else {
+		record = append(record, digits.Plain(r.Client.TTFT()), digits.Plain(r.Client.TPOT()), digits.Plain(r.Client.E2E()))
+	}
+	record = appendCauses(v.History, record, query.Timed{Ref: id, TTFT: float64(row.TTFT)})
+	return append(record, safe.Cell(row.Name))
 }
 
 func appendCauses(h *history.History, record []string, timed query.Timed) []string {

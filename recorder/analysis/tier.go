@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
 	"github.com/kvreel/kvreel/recorder/event"
 )
@@ -56,6 +57,29 @@ func tierAfter(h *history.History, index int32) (history.TierSample, Number) {
 		return history.TierSample{}, Unknown()
 	}
 	return history.TierSample{}, 0
+}
+
+// summarizeTiers adds up the engines' tiers, or returns nil if none has one. The peak is known only of a single tier.
+func summarizeTiers(views query.Views, within history.Range) (sum *CPUTier) {
+	for _, v := range views {
+		if !v.HasCauses() || !history.Offloads(v.Header) {
+			continue
+		}
+		t := summarizeTier(v.History, v.Asked(within))
+		if sum != nil {
+			t = &CPUTier{
+				Peak: Unknown(), Stored: sum.Stored + t.Stored, Loaded: sum.Loaded + t.Loaded, Evicted: sum.Evicted + t.Evicted,
+				LoadedTokens: sum.LoadedTokens + t.LoadedTokens, LoadWait: sum.LoadWait + t.LoadWait,
+			}
+			for _, latest := range latestFiles(views) {
+				if history.Offloads(latest.Header) {
+					t.Capacity += tierCapacity(latest.History)
+				}
+			}
+		}
+		sum = t
+	}
+	return sum
 }
 
 func summarizeTier(h *history.History, within history.Range) *CPUTier {
@@ -135,7 +159,7 @@ func tierLines(h *history.History, b bucketer) []Line {
 	for i := h.TierIndex(math.Nextafter(b.From, math.Inf(-1))) + 1; i < h.Tier.Samples.Len && h.Tier.Samples.At(i).Time <= b.To; i++ {
 		early, _ := tierAfter(h, i-1)
 		s := h.Tier.Samples.At(i)
-		b.raise(used, s.Time, Number(s.Used))
+		used[b.of(s.Time)].raise(Number(s.Used))
 		stored[b.of(s.Time)] += Number(float64(s.Stored-early.Stored) / b.width())
 		loaded[b.of(s.Time)] += Number(float64(s.Loaded-early.Loaded) / b.width())
 	}

@@ -38,6 +38,13 @@ func (n *Number) UnmarshalJSON(text []byte) error {
 	return err
 }
 
+// raise makes n at least v, unless v is unknown.
+func (n *Number) raise(v Number) {
+	if v.Known() && !(*n >= v) {
+		*n = v
+	}
+}
+
 func (n Number) plain() string { return digits.Plain(float64(n)) }
 
 // Units of figures.

@@ -21,6 +21,8 @@ var (
 	ReuseRate   = Name{"reuse_rate", "Prompt tokens hit or loaded", "share", 1}
 	Preemptions = Name{"preemptions", "Preemptions", "count", -1}
 	Completions = Name{"completed", "Requests completed", "count", 1}
+	// BusiestShare is the share of a run's requests that its busiest engine got. More is not worse in itself.
+	BusiestShare = Name{"busiest_share", "Busiest replica's share", "share", 0}
 )
 
 var phrases = map[string]string{

@@ -63,6 +63,7 @@ func (f *Folder) classify(id history.Ref, live *state.Request) {
 		r.Pieces = appendPiece(pieces, history.Piece{Fate: history.FateNeverCached, Tokens: r.PromptLen - r.Hit - r.Loaded})
 		return
 	}
+	f.logAdmission(id, live.IDs)
 	shared := f.findClosest(r, live.IDs)
 	f.findLike(id, live, shared)
 	pieces, done := f.appendMisses(pieces, id, live, shared)
@@ -89,7 +90,7 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 	r, size := f.Request(id), int32(f.Header.Settings.BlockSize)
 	done := r.Hit + r.Loaded
 	var reach *hybridReach
-	if isHybrid(f.Header.Groups) && f.Header.Settings.EnablePrefixCaching && !live.NoLookup {
+	if history.IsHybrid(f.Header.Groups) && f.Header.Settings.EnablePrefixCaching && !live.NoLookup {
 		reach = f.reachOf(r, live, shared)
 		r.Ideal = max(r.Hit, min(r.Ideal, reach.whole)-(reach.computed-reach.kept))
 		if reach.computed > done {
@@ -209,6 +210,8 @@ func (f *Folder) classifyUnseen(id history.Ref, live *state.Request) {
 	if size := f.Header.Settings.BlockSize; size > 0 {
 		f.findLike(id, live, r.PromptLen/int32(size)) // only so that later prompts are compared with it
 	}
+	f.keepPrompt(id, live.IDs)
+	f.logNamed(live.IDs)
 	f.Identities.Claim(live.IDs, id)
 }
 

@@ -24,8 +24,9 @@ type Folder struct {
 
 	pause pause
 
-	transfers map[int]transfer // by job
-	hashedFor []int8           // by block: the group that its identity is counted in; nil unless the engine is hybrid
+	transfers   map[int]transfer      // by job
+	hashedFor   []int8                // by block: the group that its identity is counted in; nil unless the engine is hybrid
+	groupCopies map[groupIdentity]int // likewise: the blocks that hold each identity, for the CacheLog
 
 	// Requests whose latest segment lasts only until the next step is scheduled: those that no step has considered
 	// yet, and those that the latest step gave no tokens or no blocks.
@@ -47,7 +48,8 @@ func New(header *event.Header) (*Folder, error) {
 	}
 	f := &Folder{History: h, freed: map[history.Ref]int32{}, tokenBeforeCut: map[int]float64{}, pause: pause{idleSince: math.NaN()}}
 	f.transfers = map[int]transfer{}
-	if isHybrid(header.Groups) {
+	if history.IsHybrid(header.Groups) {
+		f.groupCopies = map[groupIdentity]int{}
 		f.hashedFor = make([]int8, header.Settings.NumBlocks)
 	}
 	h.State.OnOp = f.onOp
@@ -79,6 +81,7 @@ func (f *Folder) Apply(e *event.Event) error {
 	if err == nil {
 		f.followPause()
 		f.takeReading(e)
+		f.logQueue()
 	}
 	if f.Identities.Full {
 		return fmt.Errorf("the recording has more than %d block identities, or they are not numbered in order: "+
@@ -137,5 +140,8 @@ func (f *Folder) annotate(e *event.Event) {
 		f.offload(e.Time, p)
 	case *event.Forget:
 		f.Blind = max(f.Blind, history.Forgotten)
+		f.logSight(history.SightDimmed)
+	case *event.End:
+		f.end(e.Time)
 	}
 }

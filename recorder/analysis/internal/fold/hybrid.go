@@ -1,8 +1,6 @@
 package fold
 
 import (
-	"slices"
-
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/state"
@@ -10,10 +8,6 @@ import (
 
 // A hybrid model's cache has several groups, or one of windows or Mamba states. A hit must end where a block ends in
 // every group, and where each has kept what it needs to go on. Window and Mamba groups keep that at some places only.
-
-func isHybrid(groups []event.Group) bool {
-	return len(groups) > 1 || slices.ContainsFunc(groups, history.KeepsBoundaries)
-}
 
 // hybridReach says how far the earlier requests that share a prompt's start could have taken its hit. Each is a count
 // of tokens, and no less than the one before.
@@ -27,7 +21,7 @@ type hybridReach struct {
 
 // reachOf measures a prompt of which earlier requests had the first shared blocks.
 func (f *Folder) reachOf(r *history.Request, live *state.Request, shared int32) *hybridReach {
-	size, step := int32(f.Header.Settings.BlockSize), f.hitAlignment()
+	size, step := int32(f.Header.Settings.BlockSize), f.HitAlignment()
 	flags := make([]uint8, 0, shared)
 	for i, identity := range live.IDs.All() {
 		if int32(i) == shared {
@@ -76,24 +70,6 @@ func (f *Folder) keepJunction(ids event.IDs, at int32) {
 	}
 }
 
-// hitAlignment returns the tokens of which a hit is a multiple.
-func (f *Folder) hitAlignment() int32 {
-	step := f.Header.Settings.BlockSize
-	if f.Header.Settings.Other["prefix_match_unit"] != nil {
-		return int32(step)
-	}
-	for _, g := range f.Header.Groups {
-		a, b := step, g.BlockSize
-		for b > 0 {
-			a, b = b, a%b
-		}
-		if multiple := step / a * g.BlockSize; multiple <= event.MaxTokens {
-			step = multiple
-		}
-	}
-	return int32(step)
-}
-
 // keptAt reports whether the window and Mamba groups have ever had what a hit needs that ends with these blocks.
 func (f *Folder) keptAt(flags []uint8) bool {
 	size := f.Header.Settings.BlockSize
@@ -132,14 +108,14 @@ func (reach *hybridReach) fate(end int32, blind history.Blindness) history.Fate 
 // filled out of sight may be any group's.
 func (f *Folder) cache(identity int64, block int32, id history.Ref) {
 	f.Identities.Cache(identity, id)
-	if f.hashedFor == nil {
-		return
+	if f.hashedFor != nil {
+		group := f.groupOf(block)
+		f.holdIn(block, group, identity)
+		if group == history.AnyGroup || history.KeepsBoundaries(f.Header.Groups[group]) {
+			f.Identities.Keep(identity)
+		}
 	}
-	group := f.groupOf(block)
-	f.holdIn(block, group, identity)
-	if group == history.AnyGroup || history.KeepsBoundaries(f.Header.Groups[group]) {
-		f.Identities.Keep(identity)
-	}
+	f.logCopies(block, identity, 1)
 }
 
 // finalPlace returns where in its table an allocation ends up that is appended at some place. The tap puts in the null

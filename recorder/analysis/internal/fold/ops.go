@@ -80,6 +80,7 @@ func (f *Folder) onOp(op *event.Op, live *state.Request, blocks []int32) {
 		f.block(id, op.Reason, live.Running)
 	case event.OpIdentify:
 		f.Identities.ClaimNew(op.IDs, id)
+		f.logNamed(op.IDs)
 	default:
 		f.onBlockOp(op, id, live, blocks)
 	}
@@ -144,6 +145,7 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 			if b := blocks[i]; b != pool.Null {
 				f.Identities.Uncache(pool.IDs[b])
 				f.unhold(b, pool.IDs[b], false)
+				f.logCopies(b, pool.IDs[b], -1)
 				f.cache(identity, b, id)
 			}
 		}
@@ -202,6 +204,7 @@ func (f *Folder) evict(entry int32, blocks []int32, identities []int64) {
 		if identity := identities[b]; identity != 0 {
 			f.Identities.Evict(identity, entry, int32(offset))
 			f.unhold(b, identity, true)
+			f.logCopies(b, identity, -1)
 			count++
 		}
 	}

@@ -46,18 +46,9 @@ func (f *Folder) unhold(block int32, identity int64, evicted bool) {
 
 // needed yields the identities that a group must hold for a hit to go on from token done to token end.
 func (f *Folder) needed(g event.Group, ids []int64, done, end int) iter.Seq[int64] {
-	from := done
-	switch {
-	case g.Kind == "mamba":
-		from = end - 1
-	case g.SlidingWindow > 0:
-		from = end - max(g.SlidingWindow-1, 1)
-	case g.AttentionChunkSize > 0:
-		from = end - end%g.AttentionChunkSize
-	}
 	size := f.Header.Settings.BlockSize
 	return func(yield func(int64) bool) {
-		for block := max(from, 0) / g.BlockSize; block*g.BlockSize < end; block++ {
+		for block := history.NeededFrom(g, done, end) / g.BlockSize; block*g.BlockSize < end; block++ {
 			last := min((block+1)*g.BlockSize, end)/size - 1 // a block goes by the identity of its last tokens
 			if last >= 0 && last < len(ids) && !yield(ids[last]) {
 				return

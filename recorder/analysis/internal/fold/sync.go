@@ -25,6 +25,10 @@ func (f *Folder) gap(p *event.Gap) {
 		f.Gaps = append(f.Gaps, history.Range{From: f.Now, To: f.Now})
 	}
 	f.Blind = max(f.Blind, history.AfterGap)
+	if !f.started {
+		f.logUnseenPast()
+	}
+	f.logSight(history.SightLost)
 	f.loseSight()
 	clear(f.transfers)
 	f.note(history.Note{Kind: history.NoteGap, Count: int32(f.Intern(p.Reason))})
@@ -32,6 +36,7 @@ func (f *Folder) gap(p *event.Gap) {
 
 // loseSight makes what live requests do from now on unknown.
 func (f *Folder) loseSight() {
+	f.logSight(history.SightDimmed)
 	for _, id := range f.liveRefs() {
 		r := f.Request(id)
 		r.Partial = true
@@ -56,9 +61,11 @@ func (f *Folder) synchronize(e *event.Event, k *event.Keyframe) error {
 	pool := &f.State.Pool
 	if !f.started && (pool.Empty < pool.Capacity() || len(k.Running)+len(k.Waiting) > 0 || (f.HasCauses() && e.Step > 1)) {
 		f.Blind, f.MidRun = history.BegunLater, true
+		f.logUnseenPast()
 	}
 	if f.HasCauses() {
 		f.resumePool(earlier)
+		f.logSight(history.SightGained)
 	}
 	for _, id := range f.liveRefs() {
 		if r := f.Request(id); f.State.Request(r.Handle) == nil {

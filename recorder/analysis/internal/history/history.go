@@ -15,6 +15,7 @@ type History struct {
 	State  *state.State // after the latest event
 
 	First, Now float64 // the earliest and latest times seen; First is +Inf before any event
+	Stopped    float64 // when the recorder stopped looking at a real engine; +Inf until then
 
 	Requests List[Request] // by Ref; entry 0 is a placeholder
 	Handles  HandleIndex
@@ -37,6 +38,7 @@ type History struct {
 	Journal    Journal
 	Identities Identities
 	Holdings   Holdings
+	Cache      *CacheLog // nil unless the recording shares its identities with others of its run
 	Blind      Blindness // why an identity that is new to the recording may not be new to the engine
 	MidRun     bool      // the recording began after the engine did
 	Gaps       []Range   // where events were lost
@@ -55,11 +57,14 @@ func New(header *event.Header) (*History, error) {
 		return nil, err
 	}
 	h := &History{
-		Header: header, State: s, First: math.Inf(1), Now: math.Inf(-1),
+		Header: header, State: s, First: math.Inf(1), Now: math.Inf(-1), Stopped: math.Inf(1),
 		Words: []string{""}, wordOf: map[string]Word{"": 0}, Metrics: map[string]*Metric{},
 		Edges: Edges{Attached: math.Inf(-1), Cut: Range{math.Inf(-1), math.Inf(1)}},
 	}
 	h.Requests.Add(Request{})
+	if header.Replica != nil && h.HasCauses() && len(header.Groups) > 0 {
+		h.Cache = new(CacheLog)
+	}
 	h.Journal.Use = emptyUse(header.Settings.NumBlocks)
 	return h, nil
 }

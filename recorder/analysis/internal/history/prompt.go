@@ -15,6 +15,7 @@ const (
 	FateHit        Fate = iota
 	FateHitSeveral      // filled by more requests than are worth listing
 	FateLoaded
+	FateElsewhere // another engine of the run would have hit them
 	FateEvicted
 	FateNew
 	FateKeptApart // an earlier prompt had them, under another cache salt or adapter
@@ -42,6 +43,8 @@ type Piece struct {
 	Fate          Fate
 	Blind         Blindness
 	Together      bool // FateEvicted: one allocation evicted them all
+	// ByRun says that the fate rests on what another engine of the run did. The piece then has only Tokens beside it.
+	ByRun bool
 }
 
 // Blindness says why an identity that the recording has not shown may still have been in the cache once.
@@ -63,6 +66,42 @@ type Like struct {
 
 // KeepsBoundaries reports whether a group can serve a hit only at the places for which it has kept a window or a state.
 func KeepsBoundaries(g event.Group) bool { return g.Kind == event.SlidingWindow || g.Kind == "mamba" }
+
+// IsHybrid reports whether a cache has several groups, or one of windows or Mamba states.
+func IsHybrid(groups []event.Group) bool {
+	return len(groups) > 1 || slices.ContainsFunc(groups, KeepsBoundaries)
+}
+
+// HitAlignment returns the tokens of which a hit is a multiple.
+func (h *History) HitAlignment() int32 {
+	step := h.Header.Settings.BlockSize
+	if h.Header.Settings.Other["prefix_match_unit"] != nil {
+		return int32(step)
+	}
+	for _, g := range h.Header.Groups {
+		a, b := step, g.BlockSize
+		for b > 0 {
+			a, b = b, a%b
+		}
+		if multiple := step / a * g.BlockSize; multiple <= event.MaxTokens {
+			step = multiple
+		}
+	}
+	return int32(step)
+}
+
+// NeededFrom returns the first token that a group must hold for a hit that ends at token end, and goes on from done.
+func NeededFrom(g event.Group, done, end int) int {
+	switch {
+	case g.Kind == "mamba":
+		return max(end-1, 0)
+	case g.SlidingWindow > 0:
+		return max(end-max(g.SlidingWindow-1, 1), 0)
+	case g.AttentionChunkSize > 0:
+		return end - end%g.AttentionChunkSize
+	}
+	return done
+}
 
 // LacksIdentities reports whether the recording's block size is no size of a block. With caching off, the first tap
 // took a hybrid model's from a multiple of all groups' sizes, which is longer than most prompts.

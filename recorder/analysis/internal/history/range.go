@@ -16,7 +16,8 @@ func (r Range) Whole() bool { return r == Range{} }
 // Has reports whether a time lies in the range. An unknown time lies only in the zero Range.
 func (r Range) Has(t float64) bool { return r.Whole() || (r.From <= t && t <= r.To) }
 
-func (r Range) clippedTo(from, to float64) Range {
+// ClippedTo returns the part of the range that lies between two times, or the nearer of those.
+func (r Range) ClippedTo(from, to float64) Range {
 	if r.Whole() {
 		return Range{from, to}
 	}
@@ -44,7 +45,7 @@ func (e *Edges) IsCutAtEnd() bool { return !math.IsInf(e.Cut.To, 0) }
 
 // Clip returns the part of the range in which the recording shows anything, such as the wait of a request that arrived
 // before the recording began.
-func (h *History) Clip(r Range) Range { return r.clippedTo(h.Extent()) }
+func (h *History) Clip(r Range) Range { return r.ClippedTo(h.Extent()) }
 
 // Watched returns the part of the range for which the recording shows everything. Rates are taken over this.
 func (h *History) Watched(r Range) Range {
@@ -55,7 +56,7 @@ func (h *History) Watched(r Range) Range {
 	if h.Edges.IsCutAtEnd() {
 		to = h.Edges.Cut.To
 	}
-	return r.clippedTo(from, max(from, to))
+	return r.ClippedTo(from, max(from, to))
 }
 
 // Asked returns the range that figures are given for. It is never the zero Range, and lies within a cut's edges, so that

@@ -63,6 +63,7 @@ type Request struct {
 	Reason     Word
 	Phase      Cause // queued, preempted, prefill, recompute or decode; segments may show something more exact
 	Counted    bool  // its first admission is in the recording
+	NoLookup   bool  // it may not use the prefix cache
 	Partial    bool  // part of its life is not in the recording
 	LostTokens bool  // it generated tokens at times that are not in the recording
 	LostEnd    bool  // it ended in a gap
@@ -195,9 +196,12 @@ func (h *History) Within(within Range) iter.Seq2[Ref, *Request] {
 func (r *Request) TTFT() float64 { return r.FirstToken - r.Arrival }
 
 // TokensOf returns how many of the prompt's tokens had a fate.
-func (r *Request) TokensOf(f Fate) int {
+func (r *Request) TokensOf(f Fate) int { return TokensOf(r.Pieces, f) }
+
+// TokensOf returns how many of some pieces' tokens had a fate.
+func TokensOf(pieces []Piece, f Fate) int {
 	n := 0
-	for _, p := range r.Pieces {
+	for _, p := range pieces {
 		if p.Fate == f {
 			n += int(p.Tokens)
 		}

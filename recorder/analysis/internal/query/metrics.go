@@ -46,10 +46,10 @@ func Peak(h *history.History, name string, within history.Range) float64 {
 	return highest
 }
 
-// EngineHitRate returns the hit rate by the engine's own counters.
-func EngineHitRate(h *history.History, within history.Range) float64 {
+// EngineCounters returns how much the engine's own counters of the prefix cache grew.
+func EngineCounters(h *history.History, within history.Range) (hits, queries float64) {
 	if h.Observed() {
-		return Ratio(Increase(h, history.MetricHits, within), Increase(h, history.MetricQueries, within))
+		return Increase(h, history.MetricHits, within), Increase(h, history.MetricQueries, within)
 	}
 	var early, late history.CounterSample
 	for _, c := range h.Counters {
@@ -60,5 +60,5 @@ func EngineHitRate(h *history.History, within history.Range) float64 {
 			late = c
 		}
 	}
-	return Ratio(late.Hits-early.Hits, late.Queries-early.Queries)
+	return float64(late.Hits - early.Hits), float64(late.Queries - early.Queries)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
@@ -66,16 +65,6 @@ type Timed struct {
 	TTFT float64
 }
 
-// TimedWithin returns the requests that arrived in a range and have a TTFT.
-func TimedWithin(h *history.History, within history.Range) (timed []Timed) {
-	for id, o := range Arrivals(h, within) {
-		if Known(o.TTFT()) {
-			timed = append(timed, Timed{id, o.TTFT()})
-		}
-	}
-	return timed
-}
-
 // TTFTByCause splits a request's TTFT. What lies after a cut's end has no known cause.
 func TTFTByCause(h *history.History, t Timed) (seconds [history.NumCauses]float64) {
 	switch r := h.Request(t.Ref); {
@@ -88,53 +77,4 @@ func TTFTByCause(h *history.History, t Timed) (seconds [history.NumCauses]float6
 		seconds = SpentBy(h, r, r.Start(), r.FirstToken).ByCause
 	}
 	return seconds
-}
-
-// MeanTTFT returns the mean time to first token of some requests, by cause.
-func MeanTTFT(h *history.History, timed []Timed) (mean [history.NumCauses]float64) {
-	for _, t := range timed {
-		for c, s := range TTFTByCause(h, t) {
-			mean[c] += s / float64(len(timed))
-		}
-	}
-	return mean
-}
-
-// Slowest returns the mean TTFT of the slowest 5% of requests, by cause and in all.
-func Slowest(h *history.History, within history.Range) (byCause [history.NumCauses]float64, total float64) {
-	timed := TimedWithin(h, h.Asked(within))
-	slices.SortStableFunc(timed, func(x, y Timed) int { return cmp.Compare(y.TTFT, x.TTFT) })
-	for c, s := range MeanTTFT(h, timed[:(len(timed)+19)/20]) {
-		byCause[c], total = s, total+s
-		if len(timed) == 0 || (s == 0 && !h.HasCauses()) {
-			byCause[c] = math.NaN()
-		}
-	}
-	if len(timed) == 0 {
-		total = math.NaN()
-	}
-	return byCause, total
-}
-
-// CompletedWithin counts the requests that completed in a range, whenever they arrived.
-func CompletedWithin(h *history.History, within history.Range) (n int) {
-	for _, r := range h.Within(history.Range{}) {
-		if o := Outcome(h, r); within.Has(o.End) && o.Ending == figure.Completed {
-			n++
-		}
-	}
-	return n
-}
-
-// BusyWithin returns the part of a range that lies between the first arrival and the last end.
-func BusyWithin(h *history.History, within history.Range) figure.Span {
-	busy, watched := h.Edges.Busy, h.Watched(within)
-	for _, r := range h.Within(history.Range{}) {
-		busy.Include(r.Start())
-		busy.Include(h.EndOf(r))
-	}
-	for _, o := range h.Edges.Beyond {
-		busy.Include(o.Start)
-	}
-	return busy.Within(watched.From, watched.To)
 }

@@ -37,6 +37,12 @@ func addedByVLLM(engine, id string) (clients, prompts bool) {
 
 // Find returns the handles of the requests that an id names. The first kind of match that any request has decides.
 func Find(h *history.History, id string) []int {
+	handles, _ := FindBest(h, id)
+	return handles
+}
+
+// FindBest is Find, and also gives the kind of match. The lower that is, the closer the match.
+func FindBest(h *history.History, id string) (handles []int, kind int) {
 	var byClient, byEngine, derived, byPrompt, containing []int
 	lower := strings.ToLower(id)
 	for _, r := range h.Within(history.Range{}) {
@@ -54,15 +60,16 @@ func Find(h *history.History, id string) []int {
 			containing = append(containing, r.Handle)
 		}
 	}
-	for _, found := range [][]int{slices.Concat(byClient, byEngine), derived, byPrompt} {
-		if len(found) > 0 {
-			return found
+	var byHandle []int
+	if handle, err := strconv.Atoi(strings.TrimPrefix(id, "r-")); err == nil && h.Handles.Get(handle) != 0 {
+		byHandle = []int{handle}
+	}
+	for kind, handles = range [][]int{slices.Concat(byClient, byEngine), derived, byPrompt, byHandle, containing} {
+		if len(handles) > 0 {
+			break
 		}
 	}
-	if handle, err := strconv.Atoi(strings.TrimPrefix(id, "r-")); err == nil && h.Handles.Get(handle) != 0 {
-		return []int{handle}
-	}
-	return containing
+	return handles, kind
 }
 
 // Matches reports whether one of r's ids, its name or its label contains a text in lower case.

@@ -8,12 +8,19 @@ import (
 )
 
 // Symptoms measures the requests that arrived in a range. A short prompt has at most `short` tokens to compute.
-func Symptoms(h *history.History, within history.Range, short int32) *figure.Symptoms {
-	_, leastUrgent := priorities(h)
-	s := &figure.Symptoms{ShortPrompt: int(short), LeastUrgent: int(leastUrgent)}
-	for _, r := range h.Within(within) {
-		o := Outcome(h, r)
-		s.Add(o.TTFT(), float64(r.WorstGap), o.PromptTokens-max(o.CachedTokens, 0)-o.Loaded, int(r.Priority))
+func (all Views) Symptoms(within history.Range, short int32) *figure.Symptoms {
+	s := &figure.Symptoms{ShortPrompt: int(short), LeastUrgent: math.MinInt32}
+	for _, v := range all {
+		_, leastUrgent := priorities(v.History)
+		s.LeastUrgent = max(s.LeastUrgent, int(leastUrgent))
+	}
+	for _, v := range all {
+		for id, o := range v.Arrivals(v.Asked(within)) {
+			if r := v.Request(id); id != 0 {
+				_, last := v.lastHalf(id)
+				s.Add(o.TTFT(), float64(last.WorstGap), o.PromptTokens-max(o.CachedTokens, 0)-o.Loaded, int(r.Priority))
+			}
+		}
 	}
 	return s
 }

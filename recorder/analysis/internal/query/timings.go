@@ -29,11 +29,19 @@ type Timings struct {
 
 // TimingsOf returns the engine's timings or, if it was not seen, the client's. The range is one that h.Asked gave.
 func TimingsOf(h *history.History, within history.Range) *Timings {
-	if h.Observed() {
-		return ClientTimings(h, within)
-	}
 	t := new(Timings)
-	for _, o := range Arrivals(h, within) {
+	t.Include(View{History: h}, within)
+	return t
+}
+
+// Include adds what TimingsOf gives for one more recording.
+func (t *Timings) Include(v View, within history.Range) {
+	h := v.History
+	if h.Observed() {
+		t.IncludeClients(h, within)
+		return
+	}
+	for _, o := range v.Arrivals(within) {
 		t.Add(o.Request)
 		t.Queue.Add(o.Admitted - o.Arrival)
 	}
@@ -50,12 +58,10 @@ func TimingsOf(h *history.History, within history.Range) *Timings {
 			t.ITL.AddMany(figure.ITL(event.Round(float64(g.Seconds))), int(g.Count))
 		}
 	}
-	return t
 }
 
-// ClientTimings returns the load driver's timings.
-func ClientTimings(h *history.History, within history.Range) *Timings {
-	t := new(Timings)
+// IncludeClients adds the load driver's timings.
+func (t *Timings) IncludeClients(h *history.History, within history.Range) {
 	for _, c := range h.Clients {
 		if within.Has(c.Arrival) {
 			t.Add(h.ClientFigures(c))
@@ -68,7 +74,6 @@ func ClientTimings(h *history.History, within history.Range) *Timings {
 			i++
 		}
 	}
-	return t
 }
 
 // Scheduled yields the steps that were seen to be scheduled in a range, with their indices. An imported file has a line

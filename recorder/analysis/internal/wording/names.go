@@ -33,6 +33,10 @@ func Names(h *history.History, ids []history.Ref, priorities bool) string {
 	if len(ids) > MaxParties {
 		names = append(names, digits.Plural(len(ids)-MaxParties, "other"))
 	}
+	return joinWithAnd(names)
+}
+
+func joinWithAnd(names []string) string {
 	if n := len(names); n > 1 {
 		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
 	}

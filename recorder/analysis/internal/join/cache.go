@@ -1,0 +1,81 @@
+package join
+
+import (
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/event"
+)
+
+// cache is the identities that each cache group holds. Entry 0 is for history.AnyGroup, so group g has entry g+1.
+type cache []idSet
+
+func newCache(groups int) cache {
+	c := make(cache, groups+1)
+	for i := range c {
+		c[i] = idSet{}
+	}
+	return c
+}
+
+// lookup asks caches for one prompt, by the rules of the engine that admitted it.
+type lookup struct {
+	groups    []event.Group
+	hybrid    bool
+	size      int // the tokens that an identity covers
+	alignment int
+	limit     int // the longest hit that there can be: the last token must be computed
+	ids       event.IDs
+	flat      []int64 // ids again, for a hybrid model
+}
+
+func (l *lookup) reset(f *file, id history.Ref) {
+	*l = lookup{
+		groups: f.Header.Groups, hybrid: f.hybrid, size: f.Header.Settings.BlockSize, alignment: f.alignment,
+		ids: f.Cache.Prompt(id), flat: l.flat[:0],
+	}
+	l.limit = max(0, min(int(f.Request(id).PromptLen)-1, l.ids.Len()*l.size)) / l.alignment * l.alignment
+	if l.hybrid {
+		for _, identity := range l.ids.All() {
+			l.flat = append(l.flat, identity)
+		}
+	}
+}
+
+// hit returns the tokens that a cache would hit. A hybrid model's blocks that were filled out of sight may be any group's,
+// and then the hit is only known to be from least to most.
+func (l *lookup) hit(c cache) (least, most int) {
+	if !l.hybrid {
+		least = min(c[1].prefix(l.ids)*l.size/l.alignment*l.alignment, l.limit)
+		return least, least
+	}
+	least = l.hybridHit(c, nil)
+	if len(c[0]) == 0 {
+		return least, least
+	}
+	return least, l.hybridHit(c, c[0])
+}
+
+// hybridHit returns the longest hit for which every group has what it needs, in its own set or in extra.
+func (l *lookup) hybridHit(c cache, extra idSet) int {
+	for end := l.limit; end > 0; {
+		shorter := end
+		for n, g := range l.groups {
+			shorter = min(shorter, l.shorten(g, c[n+1], extra, shorter)) / l.alignment * l.alignment
+		}
+		if shorter == end {
+			return end
+		}
+		end = shorter
+	}
+	return 0
+}
+
+// shorten returns end if a group has what a hit of that length needs, and else a length that no hit can exceed.
+func (l *lookup) shorten(g event.Group, held, extra idSet, end int) int {
+	for block := history.NeededFrom(g, 0, end) / g.BlockSize; block*g.BlockSize < end; block++ {
+		last := min((block+1)*g.BlockSize, end) // a block goes by the identity of its last tokens
+		if identity := l.flat[max(last/l.size-1, 0)]; !held.has(identity) && !extra.has(identity) {
+			return last - 1
+		}
+	}
+	return end
+}

@@ -1,0 +1,149 @@
+package wording
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/join"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+)
+
+// RunPiece says what became of a piece of a prompt whose fate rests on another engine.
+func RunPiece(r *join.Run, at join.Place, p history.Piece) string {
+	const seen = "seen on another replica, "
+	switch p.Fate {
+	case history.FateElsewhere:
+		return "cached on " + r.Name(int(r.Verdict(at).Holder)) + " at that moment"
+	case history.FateEvicted:
+		return "cached elsewhere in the run earlier, and evicted since"
+	case history.FateBlind:
+		return "unknown: new to this replica, and the run does not show all that the others had"
+	case history.FateCachingOff:
+		return seen + "but prefix caching is off"
+	case history.FateNoLookup:
+		return seen + "but this request may not use the cache"
+	case history.FateLastBlock:
+		text, _ := Piece(nil, nil, p)
+		return text
+	case history.FateUnused:
+		return "prefilled on another engine, and not loaded from there"
+	case history.FateNotKept:
+		return seen + "which had kept nothing from which to go on after them"
+	case history.FatePending:
+		return seen + "which had not computed them"
+	}
+	return "unknown: " + seen + "and the run does not show whether it was cached there"
+}
+
+// Elsewhere says whether another engine had more of a prompt cached than the request got.
+func Elsewhere(r *join.Run, at join.Place) string {
+	h, v := r.Files[at.File], r.Verdict(at)
+	request := h.Request(at.Ref)
+	tokens, sure := r.Elsewhere(at)
+	if tokens > 0 {
+		queue, verb := "no queue", "were"
+		if n := r.Files[v.Holder].Cache.QueueAt(request.Admitted).Waiting; n > 0 {
+			queue = digits.Plural(n, "request") + " waiting"
+		}
+		if tokens == 1 {
+			verb = "was"
+		}
+		return fmt.Sprintf("%s of its tokens %s cached on %s, which had %s.", digits.Count(tokens), verb, r.Name(int(v.Holder)), queue)
+	}
+	switch {
+	case sure && join.IsDecodeHalf(h, request):
+		return "Its prompt was computed for it on another engine."
+	case sure && request.NoLookup:
+		return "It may not use the prefix cache, here or on another replica."
+	case sure:
+		return "No other replica had more of its prompt cached."
+	case request.Pieces == nil && request.Live():
+		return "Its prompt has not been looked up yet."
+	}
+	return "Whether another replica had its prompt cached is unknown: " + doubt(r, at) + "."
+}
+
+func doubt(r *join.Run, at join.Place) string {
+	v := r.Verdict(at)
+	name := r.Name(int(v.Doubted))
+	switch {
+	case r.Files[at.File].Cache == nil:
+		return "the files number their blocks' contents separately"
+	case !v.Judged:
+		return "the recording does not show its lookup"
+	case v.Doubt == join.OutOfSight:
+		return name + " was out of sight"
+	case v.Doubt == join.Incomparable:
+		return "the hashes of " + name + " cannot be compared with these"
+	case v.Doubt == join.NoFile:
+		return "some of the run's files are missing"
+	case v.Doubt == join.UnknownGroup:
+		return name + " had blocks of it that were filled out of sight, for cache groups that are not known"
+	}
+	return name + " had more of it, but the engine passes over some cached blocks by a rule that the recording does not give"
+}
+
+// mostOwnCaveats bounds the caveats that only some engines have, as a run may have hundreds.
+const mostOwnCaveats = 8
+
+// RunCaveats says what some files of a run cannot show. A caveat that only some of them have names their engines.
+func RunCaveats(r *join.Run, files []int) []string {
+	var texts []string
+	names, counts := map[string][]string{}, map[string]int{}
+	for _, file := range files {
+		for _, text := range Caveats(r.Files[file]) {
+			if counts[text]++; counts[text] == 1 {
+				texts = append(texts, text)
+			}
+			if !slices.Contains(names[text], r.Name(file)) {
+				names[text] = append(names[text], r.Name(file))
+			}
+		}
+	}
+	all, own := []string{}, 0
+	for _, text := range texts {
+		if counts[text] == len(files) {
+			all = append(all, text)
+			continue
+		}
+		if own++; own <= mostOwnCaveats {
+			all = append(all, "On "+List(names[text])+": "+text)
+		}
+	}
+	if own > mostOwnCaveats {
+		all = append(all, fmt.Sprintf("Single engines have %s, which their own figures give.", digits.Plural(own-mostOwnCaveats, "more caveat")))
+	}
+	return all
+}
+
+// JoinCaveats says what cannot be learnt from setting a run's files against each other.
+func JoinCaveats(r *join.Run) (all []string) {
+	for _, apart := range r.Apart {
+		all = append(all, apart.Why+" So what was cached on another replica, or never seen, is unknown. "+apart.Mend)
+	}
+	if r.Missing > 0 {
+		all = append(all, fmt.Sprintf("These are %d of the run's %d engines, and what the others cached is unknown. Give all of its files, or its folder.",
+			len(r.Engines), len(r.Engines)+r.Missing))
+	}
+	for _, engine := range r.Engines {
+		if n := len(engine.Files) - 1; n > 0 && len(all) < mostOwnCaveats {
+			all = append(all, fmt.Sprintf("The run has %d files of %s, which restarted with other settings.", n+1, engine.Name))
+		}
+	}
+	return all
+}
+
+// Doubted says for how many requests another engine's cache could not be read.
+func Doubted(requests int, engines []string) string {
+	return fmt.Sprintf("For %s, the cache of %s was out of sight or could not be read. More may have been cached on another replica than is counted.",
+		digits.Plural(requests, "request"), List(engines))
+}
+
+// List joins the first few of some names, and counts the rest.
+func List(names []string) string {
+	if len(names) > MaxParties+1 {
+		names = append(slices.Clone(names[:MaxParties]), digits.Plural(len(names)-MaxParties, "other"))
+	}
+	return joinWithAnd(names)
+}
