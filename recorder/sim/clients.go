@@ -7,6 +7,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/clients"
+	"github.com/kvreel/kvreel/recorder/sim/internal/route"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 
@@ -23,7 +24,9 @@ type sender struct {
 	*clients.Queue
 	simulation *Simulation
 	index      *workload.Index
-	sessions   []string // by place; nil unless the router reads them
+	// These are nil unless the router reads them.
+	sessions []string        // by place
+	tokens   *workload.Index // of blocks of one token
 	// These are nil unless the run is recorded.
 	names    *namer
 	sketchOf func(i, shared int) *event.Sketch
@@ -33,6 +36,12 @@ func (s *Simulation) newSender(recorded bool) *sender {
 	c := &sender{Queue: clients.New(s.Workload.Requests, s.clients(), cmp.Or(s.TimeScale, 1)), simulation: s, index: s.Index}
 	if lookahead := s.Config.Speculation.HashLookahead; c.index == nil || lookahead > 0 {
 		c.index = s.Workload.IndexAhead(s.Config.BlockSize, lookahead)
+	}
+	switch s.Config.policyName() {
+	case route.ConsistentHash:
+		c.sessions, _ = s.Workload.Sessions()
+	case route.CacheAware:
+		c.tokens = s.Workload.Index(1)
 	}
 	if recorded {
 		c.names, c.sketchOf = newNamer(c.index), s.Workload.Sketches()
@@ -58,6 +67,9 @@ func (c *sender) take() Request {
 	if c.sessions != nil {
 		r.Session = c.sessions[send.Place]
 	}
+	if c.tokens != nil {
+		r.tokens = event.IDs(nil).AppendRange(listed(c.tokens.Requests[send.Place]), 0, r.PromptLen)
+	}
 	if s.Config.Stepped {
 		r.Arrival = float64(w.ArrivalStep)
 	} else if w.Abort != nil && send.At != w.Arrival { // its client's patience counts from when it is sent
@@ -69,11 +81,16 @@ func (c *sender) take() Request {
 		r.Sketch = c.sketchOf(send.Place, shared*s.Config.BlockSize)
 		return r
 	}
-	r.IDs = make(event.IDs, 0, len(runs))
-	for _, run := range runs {
-		r.IDs = r.IDs.AppendRun(event.Run{First: run.First, Len: int32(run.Count)})
-	}
+	r.IDs = listed(runs)
 	return r
+}
+
+func listed(runs workload.Identities) event.IDs {
+	ids := make(event.IDs, 0, len(runs))
+	for _, run := range runs {
+		ids = ids.AppendRun(event.Run{First: run.First, Len: int32(run.Count)})
+	}
+	return ids
 }
 
 // namer numbers identities in the order in which they are sent, as a recording must. An Index has them in the

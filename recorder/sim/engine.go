@@ -20,7 +20,7 @@ type Emit func(*event.Event) error
 // Request is a request on its way to the engine.
 type Request struct {
 	ID        string
-	Place     int          // the sender's own number for it, which its Outcome repeats
+	Place     int          // the sender's own number for it, which its Outcome repeats; a Fleet needs them to differ
 	Cause     *event.Cause // nil unless its client reacts
 	Arrival   float64      // seconds, or a step if Config.Stepped
 	Abort     *workload.Abort
@@ -34,6 +34,8 @@ type Request struct {
 	// Session and Route are for a Fleet's router: its conversation, if known, and the replica that a recording sent it to.
 	Session string
 	Route   int
+	// tokens, if set, has an identity for each token of the prompt, by which the router matches more finely than by IDs.
+	tokens event.IDs
 
 	// Prompt and Reply hold the text of each token, where there is text.
 	Prompt, Reply []string

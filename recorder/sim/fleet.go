@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/sim/internal/route"
 )
 
@@ -17,7 +18,8 @@ type Fleet struct {
 	replicas []*member // by rank
 	soonest  members
 	policy   route.Policy
-	inFlight []int // by rank: requests that were sent there and have not ended
+	listener route.Listener // the policy, if it is one
+	inFlight []int          // by rank: requests that were sent there and have not ended
 }
 
 // member is an engine of a Fleet.
@@ -36,11 +38,12 @@ func NewFleet(c *Config, emits []Emit) (*Fleet, error) {
 	} else if len(emits) != n {
 		return nil, fmt.Errorf("%d replicas make %d recordings, and not %d", n, n, len(emits))
 	}
-	policy, err := c.newPolicy()
+	policy, err := route.New(c.policyName(), n, c.router)
 	if err != nil {
 		return nil, err
 	}
 	f := &Fleet{policy: policy, inFlight: make([]int, n)}
+	f.listener, _ = policy.(route.Listener)
 	for rank, emit := range emits {
 		e, err := NewEngine(c.Replica(rank), emit)
 		if err != nil {
@@ -59,6 +62,9 @@ func NewFleet(c *Config, emits []Emit) (*Fleet, error) {
 
 func (f *Fleet) finished(o Outcome) {
 	f.inFlight[o.Replica]--
+	if f.listener != nil {
+		f.listener.Ended(o.Replica, o.Place)
+	}
 	if f.OnFinish != nil {
 		f.OnFinish(o)
 	}
@@ -73,7 +79,12 @@ func (f *Fleet) preempted(seconds float64) {
 // Submit routes a request, and returns the rank of its engine. The router sees the engines as they are now, so first
 // make the moves that come before its Arrival.
 func (f *Fleet) Submit(r Request) int {
-	rank := f.policy.Choose(route.Request{At: r.Arrival, Session: r.Session, Recorded: r.Route, IDs: r.IDs, PromptLen: r.PromptLen}, f.inFlight)
+	seen := route.Request{Number: r.Place, At: r.Arrival, Session: r.Session, Recorded: r.Route, Prompt: r.tokens, Unit: 1, Tokens: r.PromptLen}
+	if r.tokens == nil && len(f.replicas) > 1 {
+		seen.Unit = f.replicas[0].config.BlockSize
+		seen.Prompt = event.IDs(nil).AppendRange(r.IDs, 0, r.PromptLen/seen.Unit)
+	}
+	rank := f.policy.Choose(seen, f.inFlight)
 	f.inFlight[rank]++
 	f.replicas[rank].Submit(r)
 	f.reorder(f.replicas[rank])
@@ -97,6 +108,11 @@ func (f *Fleet) RunUntil(seconds float64) error {
 func (f *Fleet) move() (*member, error) {
 	m := f.soonest[0]
 	err := m.move(m.next)
+	if f.listener != nil {
+		var load route.Load
+		load.Waiting, load.Running, load.Usage = m.sched.Load()
+		f.listener.Report(m.rank, m.next, load)
+	}
 	f.reorder(m)
 	return m, err
 }

@@ -6,12 +6,8 @@ import (
 
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/sim/internal/route"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
-
-// Routings lists the policies that Config.Routing may name.
-func Routings() []string { return route.Names() }
 
 // replica is an engine of a recorded run.
 type replica struct {
@@ -41,10 +37,7 @@ func (c *Config) configureReplicas(w *workload.Workload, o Options) error {
 	case c.Replicas > 1 && c.Stepped:
 		return errors.New("a scenario's requests arrive at the steps of one engine, so it cannot have replicas: leave out --replicas, or use a trace")
 	}
-	if err := c.chooseRouting(w); err != nil {
-		return err
-	}
-	if err := w.Refusal(c.Routing != route.Recorded || c.Replicas != len(w.Replicas)); err != nil {
+	if err := c.chooseRouting(w, o); err != nil {
 		return err
 	}
 	for rank, r := range w.Replicas[:min(c.Replicas, len(w.Replicas))] {
@@ -64,32 +57,6 @@ func (c *Config) configureReplicas(w *workload.Workload, o Options) error {
 	return nil
 }
 
-// chooseRouting keeps a run's routes as long as it has all its replicas, and then the policy that made them, if known.
-func (c *Config) chooseRouting(w *workload.Workload) error {
-	switch h := w.Header; {
-	case c.Routing == route.Recorded && len(w.Replicas) == 0 && c.Replicas > 1:
-		return errors.New("routing is recorded, but the workload is not a run of several engines: name another policy")
-	case c.Routing == route.Recorded && len(w.Replicas) != c.Replicas && c.Replicas > 1:
-		return fmt.Errorf("the recorded routes lead to %d replicas, and not to %d: name another policy", len(w.Replicas), c.Replicas)
-	case c.Routing != "":
-	case c.Replicas > 1 && c.Replicas == len(w.Replicas):
-		c.Routing = route.Recorded
-	case h != nil && h.Replica != nil && h.Replica.Routing != "" && h.Replica.Routing != route.Recorded:
-		c.Routing = h.Replica.Routing
-	default:
-		c.Routing = route.RoundRobin
-	}
-	_, err := route.New(c.Routing, 1, c.router)
-	return err
-}
-
-func (c *Config) newPolicy() (route.Policy, error) {
-	if c.Replicas <= 1 { // there is nothing to choose, and nothing to keep track of
-		return route.New(route.RoundRobin, 1, c.router)
-	}
-	return route.New(c.Routing, c.Replicas, c.router)
-}
-
 // Headers returns a header for each replica: those of a run or, for one engine, just Header.
 func (c *Config) Headers(seed string) []*event.Header {
 	if c.Replicas <= 1 {
@@ -100,6 +67,7 @@ func (c *Config) Headers(seed string) []*event.Header {
 	for rank := range headers {
 		h := c.Replica(rank).Header(seed)
 		h.Rank, h.Ranks, h.Replica = rank, c.Replicas, c.standing(rank)
+		c.recordRouter(h.Settings.Other)
 		headers[rank], runSeed = h, runSeed+h.RunID
 	}
 	runID := c.Header(runSeed).RunID

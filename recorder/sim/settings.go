@@ -60,6 +60,12 @@ func (c *Config) settings() []Setting {
 		{Name: "kv_offload_bandwidth", Help: "`GB/s` between each GPU and CPU memory (default: 25 over PCIe 4, or else 50)", field: &c.hostGBs},
 		{Name: "replicas", Help: "`engines` behind a router (default: a recorded run's, or 1)", field: &c.Replicas},
 		{Name: "routing", Help: "`policy` of the router: " + strings.Join(Routings(), ", ") + " (default: recorded for a run's own replicas, or round_robin)", field: &c.Routing},
+		{Name: "cache_threshold", Help: "cache_aware follows a prefix that is over this `share` of the prompt (default 0.3)", field: &c.router.CacheThreshold},
+		{Name: "balance_abs_threshold", Help: "cache_aware goes by load alone while two replicas differ by over this many `requests` (default 64)", field: &c.router.BalanceAbsThreshold},
+		{Name: "balance_rel_threshold", Help: "the `factor` by which they must differ too (default 1.5)", field: &c.router.BalanceRelThreshold},
+		{Name: "max_tree_size", Help: "`characters` that cache_aware remembers for each replica, at 8 a token (default 33554432)", field: &c.router.MaxTreeSize},
+		{Name: "eviction_interval_secs", Help: "`seconds` between cache_aware's trims to --max-tree-size (default 120)", field: &c.router.EvictionIntervalSecs},
+		{Name: "api_server_count", Help: "API `servers` that balance by vllm_dp (default: one for each replica)", field: &c.router.APIServerCount},
 	}
 	for i := range list {
 		_, list[i].Bool = list[i].field.(*bool)

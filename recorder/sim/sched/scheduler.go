@@ -55,6 +55,11 @@ func New(c Config) (*Scheduler, error) {
 // Live returns the number of requests that are running or waiting.
 func (s *Scheduler) Live() int { return len(s.running) + s.waiting.len() }
 
+// Load returns how many requests wait and run, and the share of the pool that they hold.
+func (s *Scheduler) Load() (waiting, running int, usage float64) {
+	return s.waiting.len(), len(s.running), 1 - float64(s.cache.FreeBlocks())/float64(s.NumBlocks-1)
+}
+
 // Fits reports whether the prompt can ever run. One that cannot must be ended with Finish right after Add.
 func (s *Scheduler) Fits(r *Request) bool {
 	return r.PromptLen < s.MaxModelLen && (r.Patient || r.PromptLen <= s.PoolTokens())
