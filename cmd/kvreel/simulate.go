@@ -29,7 +29,7 @@ func newSimulate() *cobra.Command {
 			"  kvreel simulate gen:chat --max-concurrency 16 --follow-turns -o closed.jsonl.zst\n" +
 			"  kvreel simulate gen:chat --replicas 3 --routing round_robin -o fleet\n" +
 			"  kvreel simulate trace.jsonl --gpu a100 --model qwen3-32b --tensor-parallel-size 2 -o run.jsonl.zst",
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 	}
 	out, workloads, engine := addRecordingFlags(cmd, ""), addWorkloadFlags(cmd).withClients(), addEngineFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print a summary as JSON")
@@ -42,7 +42,7 @@ func newSimulate() *cobra.Command {
 			return err
 		}
 		workloads.IndexOnly = true
-		w, err := workloads.load(args[0])
+		w, err := workloads.load(args...)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func newSimulate() *cobra.Command {
 		if _, asked := engine.values["replicas"]; config.Replicas > 1 || asked && out.namesFolder() {
 			write = out.writeRun
 		}
-		err = write(simulation.Headers(), append(engine.inputs, workload.File(args[0])), func(emits []sim.Emit) error {
+		err = write(simulation.Headers(), append(engine.inputs, workload.Files(args...)...), func(emits []sim.Emit) error {
 			figures, summary, err := experiment.SimulateReplicas(cmd.Context(), simulation, emits, func(done, total int64) { progress.set("simulating", done, total) })
 			result.Figures, result.Steps, result.Seconds = figures, summary.Steps, event.Round(summary.Seconds)
 			return err

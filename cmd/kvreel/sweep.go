@@ -48,8 +48,8 @@ The pool's size is held fixed unless it, or the hardware, is swept.
   kvreel sweep gen:system-prompt --max-concurrency 1,8,32,128 --slo tpot=20ms
   kvreel sweep events.jsonl.zst --kv-offloading-size 0,200
   kvreel sweep events.jsonl.zst --max-num-batched-tokens 2048,8192 --load 1,1.5,2 -o sweep.csv`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0]) },
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return c.run(args) },
 	}
 	c.engine = addEngineFlags(c.cmd)
 	flags := c.cmd.Flags()
@@ -108,13 +108,13 @@ func (c *sweepCommand) validate() (*experiment.SLO, error) {
 	return &c.slo, nil
 }
 
-func (c *sweepCommand) run(name string) error {
+func (c *sweepCommand) run(names []string) error {
 	slo, err := c.validate()
 	if err != nil {
 		return err
 	}
 	c.axes = slices.DeleteFunc(c.axes, func(axis experiment.Axis) bool { return len(axis.Values) == 1 })
-	whatIf, err := c.prepare(name)
+	whatIf, err := c.prepare(names)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (c *sweepCommand) run(name string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	file, err := outfile.Create(c.output, outfile.Options{Inputs: append(c.engine.inputs, workload.File(name))})
+	file, err := outfile.Create(c.output, outfile.Options{Inputs: append(c.engine.inputs, workload.Files(names...)...)})
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (c *sweepCommand) run(name string) error {
 	return file.Commit()
 }
 
-func (c *sweepCommand) prepare(name string) (*experiment.WhatIf, error) {
+func (c *sweepCommand) prepare(names []string) (*experiment.WhatIf, error) {
 	engine, err := c.engine.options()
 	if err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func (c *sweepCommand) prepare(name string) (*experiment.WhatIf, error) {
 			return axis.Setting == workload.MaxConcurrency && slices.Contains(axis.Values, "0")
 		})
 		c.workload.Options = options
-		return c.workload.load(name) // which shows its own progress
+		return c.workload.load(names...) // which shows its own progress
 	}
 	var progress stagedProgress
 	defer progress.stop()
