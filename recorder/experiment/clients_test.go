@@ -22,7 +22,7 @@ import (
 // outcomesOf returns how each of the workload's requests fared.
 func outcomesOf(t *testing.T, trial *Trial, emit sim.Emit) []sim.Outcome {
 	outcomes := make([]sim.Outcome, len(trial.whatIf.Workload.Requests))
-	orFatal(trial.run(t.Context(), emit, nil, func(o sim.Outcome) { outcomes[o.Place] = o }))(t)
+	orFatal(trial.run(t.Context(), []sim.Emit{emit}, nil, func(o sim.Outcome) { outcomes[o.Place] = o }))(t)
 	return outcomes
 }
 

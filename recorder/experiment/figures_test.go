@@ -197,7 +197,7 @@ func TestFidelityWeighsHits(t *testing.T) {
 		f := &Fidelity{}
 		f.add("ttft_s.mean", "mean TTFT", analysis.UnitSeconds, 1, 1.01)
 		f.add("hit_rate", "hit rate", analysis.UnitShare, 0.6, simulated)
-		f.judge(&Figures{Requests: 10})
+		f.judge(&Figures{Requests: 10}, "the recording")
 		if f.Close != want || strings.Contains(f.Verdict, "a hit rate of 30.0% where the recording has 60.0%") == want {
 			t.Errorf("got %+v", f)
 		}

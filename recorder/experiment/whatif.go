@@ -29,8 +29,11 @@ var clientSettings = []string{workload.MaxConcurrency, workload.SelfTimed, workl
 var hardware = []string{"gpu", "model", "tensor_parallel_size", cacheType}
 
 const (
-	cacheType      = "kv_cache_dtype"
-	offloadSetting = "kv_offloading_size"
+	cacheType       = "kv_cache_dtype"
+	offloadSetting  = "kv_offloading_size"
+	replicasSetting = "replicas"
+	routingSetting  = "routing"
+	recordedRouting = "recorded"
 )
 
 // WhatIf is a workload, and the engine that it ran on, ready to be run again with other settings.
@@ -98,6 +101,9 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 		if r.Caveat != "" {
 			w.notef("%s.", r.Caveat)
 		}
+	}
+	if err := loaded.Refusal(true); err != nil && loaded.Refusal(false) == nil {
+		w.Notes = append(w.Notes, sentence(err.Error()))
 	}
 	switch h := loaded.Header; {
 	case h == nil && hasMeasured(loaded) && o.Engine.Timing == nil:

@@ -99,7 +99,11 @@ func (m *Measurements) compare(ctx context.Context, unchanged *Trial, progress f
 		}
 		f.add(figure.Preemptions.Key, label, analysis.UnitCount, analysis.Number(m.preemptions), analysis.Number(figures.Preemptions))
 	}
-	f.judge(figures)
+	subject := "the recording"
+	if m.workload.Replicas != nil {
+		subject = "this run"
+	}
+	f.judge(figures, subject)
 	if len(paused) > 0 {
 		f.Verdict += fmt.Sprintf(" The latencies compared leave out %s that met a pause or its backlog.", digits.Plural(len(paused), "request"))
 	}
@@ -116,8 +120,8 @@ func (f *Fidelity) add(key, label, unit string, recorded, simulated analysis.Num
 	}
 }
 
-// judge sets the verdict from the rows.
-func (f *Fidelity) judge(unchanged *Figures) {
+// judge sets the verdict from the rows. Subject is what it calls the recording.
+func (f *Fidelity) judge(unchanged *Figures, subject string) {
 	var worst FidelityRow // of the mean latencies
 	var far []string
 	for _, row := range f.Rows {
@@ -129,24 +133,24 @@ func (f *Fidelity) judge(unchanged *Figures) {
 				worst = row
 			}
 		case row.Key == figure.HitRate.Key && !(apart <= closeHitRate):
-			far = append(far, fmt.Sprintf("a hit rate of %s where the recording has %s", got, want))
+			far = append(far, fmt.Sprintf("a hit rate of %s where %s has %s", got, subject, want))
 		case row.Key == figure.ReuseRate.Key && !(apart <= closeHitRate):
-			far = append(far, fmt.Sprintf("%s of prompt tokens hit or loaded where the recording has %s", got, want))
+			far = append(far, fmt.Sprintf("%s of prompt tokens hit or loaded where %s has %s", got, subject, want))
 		case row.Key == figure.Preemptions.Key:
 			larger := float64(max(row.Simulated, row.Recorded))
 			if apart > max(closePreemptions, closePreemptionShare*larger, closePreemptionsPerRequest*float64(unchanged.Requests)) {
-				far = append(far, fmt.Sprintf("%s where the recording has %s", digits.Plural(int(row.Simulated), "preemption"), want))
+				far = append(far, fmt.Sprintf("%s where %s has %s", digits.Plural(int(row.Simulated), "preemption"), subject, want))
 			}
 		}
 	}
 	size := math.Abs(float64(worst.Error))
 	if !(size <= closeLatency) {
-		far = append([]string{fmt.Sprintf("a %s of %s where the recording has %s",
-			worst.Label, worst.Simulated.Format(worst.Unit), worst.Recorded.Format(worst.Unit))}, far...)
+		far = append([]string{fmt.Sprintf("a %s of %s where %s has %s",
+			worst.Label, worst.Simulated.Format(worst.Unit), subject, worst.Recorded.Format(worst.Unit))}, far...)
 	}
 	f.Close = len(far) == 0
 	if f.Close {
-		f.Verdict = fmt.Sprintf("Unchanged settings reproduce the recording's mean latencies within %s.", digits.Percent(max(size, 0.001)))
+		f.Verdict = fmt.Sprintf("Unchanged settings reproduce %s's mean latencies within %s.", subject, digits.Percent(max(size, 0.001)))
 	} else {
 		f.Verdict = "Unchanged settings give " + strings.Join(far, ", and ") +
 			": compare a change with the unchanged run, and trust its direction more than its size."

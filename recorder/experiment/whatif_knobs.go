@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/kvreel/kvreel/recorder/sim"
@@ -31,22 +32,52 @@ func (w *WhatIf) Knobs() ([]Knob, error) {
 
 // Knobs returns the usual settings with the values that they have in the trial. The hardware is among them unless
 // the step times are fitted to a recording or given by the caller.
+// One that differs among the replicas has no value.
 func (t *Trial) Knobs() []Knob {
-	c := t.Config
-	number := func(setting, label string, n int) Knob {
-		return Knob{Setting: setting, Label: label, Value: strconv.Itoa(n)}
+	knobs := t.engineKnobs(t.Config.Replica(0))
+	for rank := 1; rank < t.Config.Replicas; rank++ {
+		others := t.engineKnobs(t.Config.Replica(rank))
+		for i := range knobs {
+			if !slices.ContainsFunc(others, func(k Knob) bool { return k.Setting == knobs[i].Setting && k.Value == knobs[i].Value }) {
+				knobs[i].Value = ""
+			}
+		}
 	}
+	if t.whatIf.Workload.Replicas != nil { // of a run, they are what is asked about first
+		return append(t.fleetKnobs(), knobs...)
+	}
+	return append(knobs, t.fleetKnobs()...)
+}
+
+// fleetKnobs returns none where the replicas and the routing cannot change.
+func (t *Trial) fleetKnobs() []Knob {
+	w := t.whatIf.Workload
+	if w.Stepped || w.Refusal(true) != nil {
+		return nil
+	}
+	policies := slices.DeleteFunc(sim.Routings(), func(name string) bool { return name == recordedRouting && len(w.Replicas) < 2 })
+	return []Knob{
+		numberKnob(replicasSetting, "Replicas", t.Config.Replicas),
+		{Setting: routingSetting, Label: "Routing among them", Value: t.Config.Routing, Choices: policies},
+	}
+}
+
+func numberKnob(setting, label string, n int) Knob {
+	return Knob{Setting: setting, Label: label, Value: strconv.Itoa(n)}
+}
+
+func (t *Trial) engineKnobs(c *sim.Config) []Knob {
 	knobs := []Knob{
-		number("num_blocks", "Pool size, in blocks", c.NumBlocks),
-		number("max_num_seqs", "Requests running at once", c.MaxNumSeqs),
-		number("max_num_batched_tokens", "Tokens in a step", c.MaxNumBatchedTokens),
-		number("long_prefill_token_threshold", "Tokens of one prompt in a step (0: no limit)", c.LongPrefillTokenThreshold),
+		numberKnob("num_blocks", "Pool size, in blocks", c.NumBlocks),
+		numberKnob("max_num_seqs", "Requests running at once", c.MaxNumSeqs),
+		numberKnob("max_num_batched_tokens", "Tokens in a step", c.MaxNumBatchedTokens),
+		numberKnob("long_prefill_token_threshold", "Tokens of one prompt in a step (0: no limit)", c.LongPrefillTokenThreshold),
 		{Setting: "enable_prefix_caching", Label: "Prefix caching", Value: strconv.FormatBool(c.EnablePrefixCaching), Choices: []string{"true", "false"}},
 		{Setting: "scheduling_policy", Label: "Policy", Value: c.Policy, Choices: []string{sched.FCFS, sched.Priority}},
 		{Setting: Load, Label: "Arrival rate, as a multiple", Value: strconv.FormatFloat(t.load, 'f', -1, 64)},
 	}
 	if w := t.whatIf.Workload; !w.Stepped {
-		knobs = append(knobs, number(workload.MaxConcurrency, "Clients in a closed loop (0: open loop)", t.clients.MaxConcurrency))
+		knobs = append(knobs, numberKnob(workload.MaxConcurrency, "Clients in a closed loop (0: open loop)", t.clients.MaxConcurrency))
 		if w.HasTurns() {
 			knobs = append(knobs, Knob{
 				Setting: workload.FollowTurns, Label: "A turn waits for the last reply",

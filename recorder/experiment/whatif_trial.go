@@ -24,14 +24,15 @@ type Trial struct {
 	clients event.Clients
 }
 
-// Header returns the header of the trial's recording, which says what was changed and what it rests on.
-func (t *Trial) Header() *event.Header {
+// Header returns the header of the trial's recording, or of its first replica's.
+func (t *Trial) Header() *event.Header { return t.Headers()[0] }
+
+// Headers returns the header of each replica's recording, which says what was changed and what it rests on.
+func (t *Trial) Headers() []*event.Header {
 	w, changed := t.whatIf, []string(nil)
 	for _, name := range slices.Sorted(maps.Keys(t.changes)) {
 		changed = append(changed, name+"="+t.changes[name])
 	}
-	h := t.simulation().Header()
-	h.Title = fmt.Sprintf("What if: %s, %s", h.Title, cmp.Or(strings.Join(changed, ", "), "unchanged"))
 	notes := w.Notes
 	if note := w.arrivalsNote(t.clients); len(notes) > 0 && note != notes[0] {
 		notes = append([]string{note}, notes[1:]...)
@@ -39,11 +40,14 @@ func (t *Trial) Header() *event.Header {
 	if w.Fidelity != nil {
 		notes = append([]string{w.Fidelity.Verdict}, notes...)
 	}
-	h.Note = strings.Join(slices.Concat(notes, t.Assumptions()), " ")
-	if source := w.Workload.Header; source != nil {
-		h.Model = cmp.Or(source.Model, h.Model) // the preset only gave the fit its shape
+	headers, note := t.simulation().Headers(), strings.Join(slices.Concat(notes, t.Assumptions()), " ")
+	for _, h := range headers {
+		h.Title, h.Note = fmt.Sprintf("What if: %s, %s", h.Title, cmp.Or(strings.Join(changed, ", "), "unchanged")), note
+		if source := w.Workload.Header; source != nil {
+			h.Model = cmp.Or(source.Model, h.Model) // the preset only gave the fit its shape
+		}
 	}
-	return h
+	return headers
 }
 
 // Assumptions says in sentences what the changes made the simulator assume, such as how many drafts are accepted.
@@ -57,12 +61,15 @@ func (t *Trial) Assumptions() (sentences []string) {
 			sentences = append(sentences, sentence(note))
 		}
 	}
+	if c := t.Config; t.changes[replicasSetting] != "" && t.changes[routingSetting] == "" && c.Replicas > 1 && c.Routing != recordedRouting {
+		sentences = append(sentences, fmt.Sprintf("No routing was chosen, so the %d replicas are behind %s.", c.Replicas, c.Routing))
+	}
 	return sentences
 }
 
 // sentence gives a note its full stop, and its capital unless it begins with a name.
 func sentence(note string) string {
-	if strings.HasPrefix(note, "the ") || strings.HasPrefix(note, "with ") {
+	if strings.HasPrefix(note, "the ") || strings.HasPrefix(note, "with ") || strings.HasPrefix(note, "any ") {
 		note = strings.ToUpper(note[:1]) + note[1:]
 	}
 	return note + "."
@@ -71,11 +78,19 @@ func sentence(note string) string {
 // Run simulates the trial until it ends, ctx is done or emit fails. Emit gets the events that follow Header, and
 // progress the requests that have finished; both may be nil, and are called on the caller's goroutine.
 func (t *Trial) Run(ctx context.Context, emit sim.Emit, progress func(done, total int64)) (*Figures, error) {
-	return t.run(ctx, emit, progress, func(sim.Outcome) {})
+	if emit == nil {
+		return t.RunReplicas(ctx, nil, progress)
+	}
+	return t.RunReplicas(ctx, []sim.Emit{emit}, progress)
 }
 
-func (t *Trial) run(ctx context.Context, emit sim.Emit, progress func(done, total int64), onFinish func(sim.Outcome)) (*Figures, error) {
-	f, _, err := Simulate(ctx, t.ready(onFinish), emit, progress)
+// RunReplicas is Run with an Emit for each of Headers, or with none.
+func (t *Trial) RunReplicas(ctx context.Context, emits []sim.Emit, progress func(done, total int64)) (*Figures, error) {
+	return t.run(ctx, emits, progress, func(sim.Outcome) {})
+}
+
+func (t *Trial) run(ctx context.Context, emits []sim.Emit, progress func(done, total int64), onFinish func(sim.Outcome)) (*Figures, error) {
+	f, _, err := SimulateReplicas(ctx, t.ready(onFinish), emits, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +116,9 @@ func (t *Trial) warnings() (warnings []string) {
 	}
 	if t.changes["scheduling_policy"] == sched.Priority && !w.hasPriorities() {
 		warnings = append(warnings, "All requests have the same priority, so the policy changes little.")
+	}
+	if t.changes[routingSetting] != "" && t.Config.Replicas == 1 && w.Workload.Replicas == nil && t.changes[replicasSetting] == "" {
+		warnings = append(warnings, "There is one replica, so the routing changes nothing.")
 	}
 	hasIDs := func(r workload.Request) bool { return len(r.HashIDs) > 0 }
 	if _, changed := t.changes["enable_prefix_caching"]; changed && !slices.ContainsFunc(w.Workload.Requests, hasIDs) {

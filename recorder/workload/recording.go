@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
@@ -243,6 +244,9 @@ func (rec *recording) track(r *state.Request) {
 	if t := rec.live[r.Req]; t != nil {
 		t.Request = r
 		return
+	}
+	if fleet.Splits(rec.header.Settings.KVConnector, &r.Request) {
+		rec.w.refusal = fmt.Errorf("%s %w", fleet.Split, ErrUnsupported)
 	}
 	if rec.rows++; r.Unseen {
 		rec.unseen++

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -116,5 +117,5 @@ func (rd *reader) joinRun(files []runFile) {
 	if len(w.Replicas) < w.Header.Ranks {
 		w.notef("these files have %d of the run's %d engines, and only their requests", len(w.Replicas), w.Header.Ranks)
 	}
-	w.refusal, w.reroutingRefusal = refusalOf(headers), reroutingRefusalOf(headers)
+	w.refusal, w.reroutingRefusal = cmp.Or(w.refusal, refusalOf(headers)), reroutingRefusalOf(headers)
 }

@@ -15,7 +15,7 @@ import (
 // ErrUnsupported matches the error for an engine or a run that has a feature which is not simulated.
 var ErrUnsupported = errors.New("is not simulated")
 
-// Refusal returns why the run that w was read from cannot be simulated, or nil. Rerouted says that its requests are to
+// Refusal returns why the recording or run that w was read from cannot be simulated, or nil. Rerouted says that its requests are to
 // take other routes than the recorded ones.
 func (w *Workload) Refusal(rerouted bool) error {
 	if w.refusal == nil && rerouted {

@@ -54,7 +54,7 @@ type Workload struct {
 	interleaved  bool     // the file is not meant to be in arrival order
 	timesAssumed bool     // some turns have a delay and no time
 	wide         []string // the text of ids that do not fit a HashID
-	// Of a run: why it cannot be simulated at all, and why not with other routes. Either may be nil.
+	// Of a recording or a run: why it cannot be simulated at all, and why not with other routes. Either may be nil.
 	refusal, reroutingRefusal error
 }
 
