@@ -21,7 +21,7 @@ func WhyApart(a, b *event.Header) *Apart {
 	}
 	x, y := a.Replica.Hashing, b.Replica.Hashing
 	switch {
-	case !sameModel(a, b):
+	case !SameModel(a, b):
 		return &Apart{both + " serve models of different names.", "If it is one model, start both with the same --served-model-name."}
 	case a.Settings.BlockSize != b.Settings.BlockSize:
 		why := fmt.Sprintf("%s hash blocks of %d and %d tokens.", both, a.Settings.BlockSize, b.Settings.BlockSize)
@@ -48,9 +48,9 @@ func WhyApart(a, b *event.Header) *Apart {
 
 const hashLookahead = "num_hash_lookahead_tokens"
 
-// sameModel goes by the name that clients and routers use, where the taps gave it: one model may be at two paths.
-func sameModel(a, b *event.Header) bool {
-	if a.Replica.Serves != 0 && b.Replica.Serves != 0 {
+// SameModel goes by the name that clients and routers use, where the taps gave it: one model may be at two paths.
+func SameModel(a, b *event.Header) bool {
+	if a.Replica != nil && b.Replica != nil && a.Replica.Serves != 0 && b.Replica.Serves != 0 {
 		return a.Replica.Serves == b.Replica.Serves
 	}
 	return a.Model == b.Model

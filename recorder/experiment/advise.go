@@ -31,7 +31,7 @@ const (
 	AdviceConflict = advice.Conflict // a change helps alone, and not beside those for costlier findings
 )
 
-// Adviser tries changes for the findings of one range of a recording.
+// Adviser tries changes for the findings of one range of a recording or a run.
 type Adviser struct {
 	findings *advice.Case
 	source   event.Source
@@ -42,12 +42,17 @@ func NewAdviser(a *analysis.Analysis, within analysis.Range) *Adviser {
 	return &Adviser{advice.NewCase(a, within), a.Header().Source}
 }
 
+// NewRunAdviser is NewAdviser for a run. Every change is tried on all its engines, behind a simulated router.
+func NewRunAdviser(r *analysis.Run, within analysis.Range) *Adviser {
+	return &Adviser{advice.NewRunCase(r, within), r.Files()[0].Header().Source}
+}
+
 // Untried returns the findings with no trials, for a reason that can follow "because".
 func (a *Adviser) Untried(reason string) *Advice { return a.findings.Untried(reason) }
 
 // AdviceOptions say where the workload comes from, and who follows the trials.
 type AdviceOptions struct {
-	// Prepare returns the what-if of the same recording. It is called only if there is something to try.
+	// Prepare returns the what-if of the same recording or run. It is called only if there is something to try.
 	Prepare func(WhatIfOptions) (*WhatIf, error)
 	// Progress is called often, and Update whenever the advice has changed, with a value that is valid during the call.
 	// They may be nil. Calls never overlap, but may come from other goroutines.

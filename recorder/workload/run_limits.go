@@ -28,18 +28,17 @@ func (w *Workload) Refusal(rerouted bool) error {
 func refusalOf(headers []*event.Header) error {
 	first := headers[0]
 	for _, h := range headers[1:] {
-		for _, d := range []struct {
-			what string
-			a, b any
-		}{
-			{"models", first.Model, h.Model},
-			{"block sizes", first.Settings.BlockSize, h.Settings.BlockSize},
-			{"tensor-parallel sizes", max(first.Settings.TensorParallelSize, 1), max(h.Settings.TensorParallelSize, 1)},
-		} {
-			if d.a != d.b {
-				return fmt.Errorf("a run with different %s (%.60v on %s, %.60v on %s) %w: name only the files of engines that are alike",
-					d.what, fmt.Sprint(d.a), fleet.Name(first), fmt.Sprint(d.b), fleet.Name(h), ErrUnsupported)
-			}
+		differ := func(what string, a, b any) error {
+			return fmt.Errorf("a run with different %s (%.60s on %s, %.60s on %s) %w: name only the files of engines that are alike",
+				what, fmt.Sprint(a), fleet.Name(first), fmt.Sprint(b), fleet.Name(h), ErrUnsupported)
+		}
+		switch a, b := &first.Settings, &h.Settings; {
+		case !fleet.SameModel(first, h):
+			return differ("models", first.Model, h.Model)
+		case a.BlockSize != b.BlockSize:
+			return differ("block sizes", a.BlockSize, b.BlockSize)
+		case max(a.TensorParallelSize, 1) != max(b.TensorParallelSize, 1):
+			return differ("tensor-parallel sizes", a.TensorParallelSize, b.TensorParallelSize)
 		}
 	}
 	return nil

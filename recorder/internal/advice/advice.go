@@ -1,11 +1,14 @@
 // Package advice tries changes of an engine's settings in the simulator, on a recording's own workload, and offers for
 // each finding only a change that helped there.
 //
-// options.go, pool.go and features.go say what is worth trying, trial.go runs and judges it, choose.go picks among those
+// options.go, pool.go, features.go and routing.go say what is worth trying, trial.go runs and judges it, choose.go picks among those
 // that pass, combine.go sees that they work together, and words.go says what came of it.
 package advice
 
 import (
+	"slices"
+
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 )
@@ -54,8 +57,11 @@ const (
 
 // Prediction is what the simulator expects of some changed settings.
 type Prediction struct {
-	Flags    string            `json:"flags"`    // for `vllm serve`
-	Settings map[string]string `json:"settings"` // for the simulator, by the names that Change uses
+	Flags string `json:"flags"` // for `vllm serve`; in a run, for every engine's
+	// Only a run's advice has these: the flags for vllm-router, and how many replicas to have if that changes.
+	RouterFlags string            `json:"router_flags,omitempty"`
+	Replicas    int               `json:"replicas,omitempty"`
+	Settings    map[string]string `json:"settings"` // for the simulator, by the names that Change uses
 	// Figures go from the unchanged simulation (A) to the changed one (B), over the report's range.
 	Figures []analysis.Shift `json:"figures"`
 	// Episode is the finding's figure within its episode, if it has one.
@@ -69,7 +75,10 @@ type Case struct {
 	findings []analysis.Finding
 	// firstArrival is the time on the recording's clock at which a simulation's clock begins.
 	firstArrival float64
-	peakRunning  int
+	peakRunning  int // on one engine
+
+	// overloaded says that it is a run whose every engine kept requests waiting.
+	overloaded bool
 }
 
 // NewCase takes the findings of a range.
@@ -81,10 +90,34 @@ func NewCase(a *analysis.Analysis, within analysis.Range) *Case {
 	if rows := a.Requests(analysis.TableQuery{Limit: 1}).Rows; len(rows) > 0 {
 		c.firstArrival = rows[0].Start
 	}
-	for step := range a.Steps(within) {
+	c.notePeak(a)
+	return c
+}
+
+// NewRunCase takes the findings of a range of a run.
+func NewRunCase(r *analysis.Run, within analysis.Range) *Case {
+	c := &Case{header: r.Files()[0].Header(), within: within, findings: r.Findings(within)}
+	if len(c.findings) == 0 {
+		return c
+	}
+	if rows := r.Requests(analysis.TableQuery{Limit: 1}).Rows; len(rows) > 0 {
+		c.firstArrival = rows[0].Start
+	}
+	var headers []*event.Header
+	for _, a := range r.Files() {
+		headers = append(headers, a.Header())
+		c.notePeak(a)
+	}
+	c.overloaded = slices.ContainsFunc(c.findings, isOverload) && !slices.ContainsFunc(fleet.Engines(headers), func(e fleet.Engine) bool {
+		return !slices.ContainsFunc(e.Files, func(file int) bool { return slices.ContainsFunc(r.Files()[file].Findings(within), isOverload) })
+	})
+	return c
+}
+
+func (c *Case) notePeak(a *analysis.Analysis) {
+	for step := range a.Steps(c.within) {
 		c.peakRunning = max(c.peakRunning, step.Running)
 	}
-	return c
 }
 
 // Triable reports whether any finding is of a kind that a setting of the simulator could mend.

@@ -10,6 +10,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/release"
+	"github.com/kvreel/kvreel/recorder/internal/room"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
@@ -50,6 +51,8 @@ type search struct {
 	engine  *engine
 	advice  *Advice
 	workers int
+
+	reroutingRefusal error // nil if other routes than the recorded ones can be simulated
 
 	unchanged run
 	requests  []workload.Request
@@ -110,6 +113,8 @@ func (s *search) runUnchanged(ctx context.Context) error {
 	s.engine = &engine{Config: simulation.Config, header: s.header, version: version, peakRunning: s.peakRunning, rerun: s.rerun}
 	requests := simulation.Workload.Requests
 	s.total = int64(len(requests)) * (1 + fewestRuns)
+	s.reroutingRefusal = simulation.Workload.Refusal(true)
+	s.workers = int(max(1, min(float64(s.workers), room.Bytes()/simulation.Config.PoolBytes())))
 
 	var summary sim.Summary
 	s.requests = requests
@@ -167,6 +172,10 @@ func (s *search) settle(ctx context.Context, f *Finding) error {
 		f.addSentence(s.engine.describePool(f.NeededBlocks))
 		f.noteUntriedTier(s.whyNoCPUTier(f))
 	}()
+	if s.reroutingRefusal != nil && isAboutRouting(f.Finding) {
+		f.leaveUntried(s.reroutingRefusal.Error())
+		return nil
+	}
 	if !s.reproduces(f) {
 		f.leaveUntried("the unchanged simulation does not reproduce it")
 		return nil
@@ -206,7 +215,10 @@ func (s *search) candidates(f *Finding) (all []candidate) {
 	if f.Kind == analysis.SparseRetention { // more memory raises the hit rate too, but keeps nothing that was never cached
 		earlier = nil
 	}
-	for _, o := range slices.Concat(earlier, remedies[f.Kind].options(s.engine, &f.Finding)) {
+	if isAboutRouting(f.Finding) { // and it makes up for bad routing, which stays as bad
+		earlier = slices.DeleteFunc(slices.Clone(earlier), func(o option) bool { return !o.isForRouter() && o.setting != replicasSetting })
+	}
+	for _, o := range slices.Concat(earlier, s.optionsFor(f)) {
 		alone, ok := s.engine.startable(o)
 		if ok && !slices.ContainsFunc(all, func(c candidate) bool { return c.alone.key() == alone.key() }) {
 			all = append(all, candidate{o, alone})
@@ -272,6 +284,10 @@ func (s *search) best(f *Finding, passing []candidate) int {
 	case 2*most(freeMemory) >= most(all):
 		eligible = freeMemory
 	}
+	// A policy that sends nearly everything to one replica hits as one engine does, and leaves the others idle.
+	if balanced := func(c candidate) bool { return !s.lopsided(c.alone) }; most(both(eligible, balanced)) >= 0.9*most(eligible) {
+		eligible = both(eligible, balanced)
+	}
 	good := func(c candidate) bool { return eligible(c) && gain(c) >= 0.95*most(eligible) }
 	least := mostSlowdown
 	for _, c := range passing {
@@ -288,6 +304,10 @@ func (s *search) best(f *Finding, passing []candidate) int {
 	return best
 }
 
+func both(a, b func(candidate) bool) func(candidate) bool {
+	return func(c candidate) bool { return a(c) && b(c) }
+}
+
 // whyNoCPUTier says why no CPU tier was simulated for a finding that one might mend, or returns "".
 func (s *search) whyNoCPUTier(f *Finding) string {
 	if reason := s.engine.whyNoCPUTier(&f.Finding); reason != "" || f.Kind != analysis.CacheThrash || f.Status == Untried {
@@ -302,7 +322,7 @@ func (s *search) whyNoCPUTier(f *Finding) string {
 
 // giveUp tells only of the finding's own options, and not of what was offered for others.
 func (s *search) giveUp(f *Finding, tried []candidate, leftOut int) {
-	own := change(remedies[f.Kind].options(s.engine, &f.Finding))
+	own := s.optionsFor(f)
 	tried = slices.DeleteFunc(tried, func(c candidate) bool {
 		return !slices.ContainsFunc(own, func(o option) bool { return o.setting == c.setting && o.value == c.value })
 	})

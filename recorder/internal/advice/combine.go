@@ -29,7 +29,7 @@ const (
 func (s *search) offer(ctx context.Context, f *Finding, c candidate) (*obstacle, error) {
 	same := func(o option) bool {
 		alone, _ := s.engine.startable(o)
-		return alone.flags() == c.alone.flags()
+		return alone.instructions().Changes() == c.alone.instructions().Changes()
 	}
 	if slices.ContainsFunc(s.offered, same) {
 		if !s.passes(f, s.current) {
@@ -87,11 +87,12 @@ func (s *search) harmed(f *Finding, r run) *Finding {
 func (s *search) accept(f *Finding, c candidate) {
 	f.Change, f.Prediction = &analysis.Change{Setting: c.setting, Value: c.value}, s.predictFor(f, c.alone)
 	f.findHelp(c.option)
+	f.addSentence(s.describeLopsided(c.alone))
 }
 
 // addAlternative names a scheduler's flag that helps by itself, for those who cannot spare the memory that was advised.
 func (s *search) addAlternative(f *Finding) {
-	if !slices.Contains([]string{poolSetting, cacheType, offloadSetting}, f.Change.Setting) {
+	if !slices.Contains([]string{poolSetting, cacheType, offloadSetting, replicasSetting}, f.Change.Setting) {
 		return
 	}
 	passing := slices.DeleteFunc(s.candidates(f), func(c candidate) bool {

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -15,7 +16,7 @@ import (
 type Effect struct {
 	// Request has its TTFT and end-to-end time, and then its TPOT and longest gap between tokens if they change.
 	Request []analysis.Shift `json:"request"`
-	// All has the p99 TTFT of all requests, and then each of their figures that gets worse.
+	// All has the p99 TTFT of all requests, or the Headline of other routing, and then each of their figures that gets worse.
 	All []analysis.Shift `json:"all"`
 	// Doubt says how the unchanged simulation differs from the recording for this request. It is empty if they are near.
 	Doubt string `json:"doubt,omitempty"`
@@ -74,7 +75,10 @@ func (a *Advice) EffectOn(row *analysis.Row) *Effect {
 	if place < 0 {
 		return nil
 	}
-	e := &Effect{All: []analysis.Shift{a.Combined.shift(figure.P99TTFT.Key)}}
+	e := &Effect{All: a.Combined.Headline()}
+	if e.All == nil {
+		e.All = []analysis.Shift{a.Combined.shift(figure.P99TTFT.Key)}
+	}
 	before, after := a.perRequest.unchanged[place], a.perRequest.changed[place]
 	for i, f := range requestFigures {
 		simulated := analysis.Figure{Key: f.key, Label: f.label, Unit: analysis.UnitSeconds, Better: -1, Value: analysis.Number(before[i])}
@@ -87,7 +91,7 @@ func (a *Advice) EffectOn(row *analysis.Row) *Effect {
 		}
 	}
 	for _, s := range a.Combined.Figures {
-		if s.Verdict == "worse" && s.Key != figure.P99TTFT.Key {
+		if s.Verdict == "worse" && !slices.ContainsFunc(e.All, func(shown analysis.Shift) bool { return shown.Key == s.Key }) {
 			e.All = append(e.All, s)
 		}
 	}

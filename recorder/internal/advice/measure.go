@@ -39,6 +39,7 @@ type tally struct {
 	requests    figure.Tally
 	symptoms    figure.Symptoms
 	preemptions int
+	routed      []int // requests, by replica
 }
 
 func (t *tally) has(at float64) bool {
@@ -54,7 +55,7 @@ func newMeasurer(c *Case, simulation *sim.Simulation) *measurer {
 	m := &measurer{simulation: simulation, offset: c.firstArrival, outcomes: make([]outcome, len(simulation.Workload.Requests))}
 	add := func(r analysis.Range) {
 		if !slices.ContainsFunc(m.ranges, func(t *tally) bool { return t.Range == r }) {
-			m.ranges = append(m.ranges, &tally{Range: r, symptoms: symptoms})
+			m.ranges = append(m.ranges, &tally{Range: r, symptoms: symptoms, routed: make([]int, simulation.Config.Replicas)})
 		}
 	}
 	add(analysis.Range{})
@@ -84,6 +85,7 @@ func (m *measurer) finished(o sim.Outcome) {
 	for _, t := range m.ranges {
 		if t.has(arrival) {
 			t.requests.Add(r)
+			t.routed[o.Replica]++
 			t.symptoms.Add(r.TTFT(), o.WorstGap, asked.InputLength-o.Cached-o.Loaded, asked.Priority)
 		}
 	}
@@ -112,6 +114,9 @@ func (m *measurer) figures() run {
 			named(figure.Preemptions, float64(t.preemptions)),
 			named(completions, float64(t.requests.Endings[figure.Completed])),
 			named(figure.ReuseRate, t.requests.ReuseRate()),
+		}
+		if len(t.routed) > 1 {
+			r[t.Range] = append(r[t.Range], named(figure.BusiestShare, figure.Ratio(float64(slices.Max(t.routed)), float64(t.requests.Requests))))
 		}
 	}
 	return r

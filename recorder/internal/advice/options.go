@@ -15,9 +15,9 @@ import (
 // option is one change that is worth trying.
 type option struct {
 	setting, value string   // as the simulator takes it
-	flag           string   // as `vllm serve` takes it
+	flag           string   // as `vllm serve` takes it, or for routing vllm-router
 	caveat         string   // a cost that the simulator does not see
-	memory         bool     // it needs more memory, or less precision, so a scheduler's flag is preferred
+	memory         bool     // it needs more memory or GPUs, or less precision, so a scheduler's flag is preferred
 	hostGiB        int      // of that, in the host's RAM
 	with           []option // what else must change for it to have any effect
 }
@@ -66,8 +66,11 @@ var remedies = map[string]remedy{
 		pools, tiers := e.largerPool(f), e.cpuTiers(f)
 		return slices.Concat(pools[:min(len(pools), 1)], tiers[:min(len(tiers), 1)], pools[min(len(pools), 1):], tiers[min(len(tiers), 1):])
 	}, moreMemory + " Or route each prefix to one replica."},
-	analysis.SparseRetention: {(*engine).shorterRetention, "Where you can, send the shared text once as a prompt of its own."},
-	analysis.WastedDrafts:    {(*engine).fewerDrafts, "A drafter that suits this traffic better would gain more."},
+	analysis.SparseRetention:  {(*engine).shorterRetention, "Where you can, send the shared text once as a prompt of its own."},
+	analysis.WastedDrafts:     {(*engine).fewerDrafts, "A drafter that suits this traffic better would gain more."},
+	analysis.ScatteredRouting: {(*engine).stickyPolicies, "Route on a key of your own, so that the requests that share a prefix meet on one replica."},
+	analysis.DuplicatePrefix:  {(*engine).stickyPolicies, "A prefix that most requests have is best kept on every replica."},
+	analysis.HotReplica:       {(*engine).evenPolicies, "See whether that replica is slower, or has a few clients who send much more than the rest."},
 	analysis.CachingOff: {func(e *engine, _ *analysis.Finding) []option {
 		return e.switchOn("enable_prefix_caching", e.EnablePrefixCaching)
 	}, "The pool is too small to keep the prefixes until they are wanted. " + moreMemory},

@@ -39,12 +39,20 @@ func (c change) settings() map[string]string {
 	return settings
 }
 
-func (c change) flags() string {
-	var flags []string
+// instructions returns a Prediction with only what is to be changed.
+func (c change) instructions() *Prediction {
+	p := &Prediction{Settings: c.settings()}
 	for _, o := range c {
-		flags = append(flags, o.flag)
+		switch {
+		case o.setting == replicasSetting:
+			p.Replicas = number(o.value)
+		case o.isForRouter():
+			p.RouterFlags = strings.TrimSpace(p.RouterFlags + " " + o.flag)
+		default:
+			p.Flags = strings.TrimSpace(p.Flags + " " + o.flag)
+		}
 	}
-	return strings.Join(flags, " ")
+	return p
 }
 
 // key is equal for changes that the simulator cannot tell apart.
@@ -83,10 +91,18 @@ func (e *engine) startable(options ...option) (c change, ok bool) {
 		seats, _ := strconv.Atoi(asked.value)
 		return c, seats <= budget
 	}
-	if e.MaxNumSeqs > budget {
+	if e.mostSeats() > budget {
 		c = slices.Concat(c, e.set("max_num_seqs", lowered.value))
 	}
 	return c, true
+}
+
+// mostSeats returns the largest max_num_seqs of any replica.
+func (e *engine) mostSeats() (seats int) {
+	for rank := range e.Replicas {
+		seats = max(seats, e.Replica(rank).MaxNumSeqs)
+	}
+	return seats
 }
 
 // run is one simulation of the whole workload, in figures for each range that some finding is judged by.
@@ -213,7 +229,7 @@ func (s *search) reproduces(f *Finding) bool {
 
 func (s *search) predict(c change) *Prediction {
 	before, after := s.unchanged[s.within], s.runs[c.key()][s.within]
-	p := &Prediction{Flags: c.flags(), Settings: c.settings()}
+	p := c.instructions()
 	for _, f := range before {
 		if f.Value.Known() && (f.Key != figure.ReuseRate.Key || before.loads() || after.loads()) {
 			p.Figures = append(p.Figures, f.Shift(after.get(f.Key).Value))

@@ -79,8 +79,11 @@ func (f *Finding) findObstacle(o obstacle) {
 }
 
 func (f *Finding) noteAlternative() {
-	p := f.Alternative
-	f.addSentence(fmt.Sprintf("With no more memory, %s also helps: %s; %s.", p.Flags,
+	p, spared := f.Alternative, "memory"
+	if f.Change.Setting == replicasSetting {
+		spared = "replicas"
+	}
+	f.addSentence(fmt.Sprintf("With no more %s, %s also helps: %s; %s.", spared, p.Changes(),
 		p.describe(f), describeShift(p.shift(figure.MeanE2E.Key))))
 }
 
@@ -92,17 +95,55 @@ func (f *Finding) findHelp(o option) {
 			worse = append(worse, describeShift(s))
 		}
 	}
-	f.Status, f.Advice = Helps, fmt.Sprintf("Use %s. Simulated: %s; %s.", p.Flags, p.describe(f), describeShift(p.shift(figure.MeanE2E.Key)))
+	effects := []string{p.describe(f)}
+	for _, s := range p.Headline() {
+		if s.Key != p.FigureOf(f).Key && s.Verdict != "worse" {
+			effects = append(effects, describeShift(s))
+		}
+	}
+	effects = append(effects, describeShift(p.shift(figure.MeanE2E.Key)))
+	f.Status, f.Advice = Helps, fmt.Sprintf("Use %s. Simulated: %s.", p.Changes(), strings.Join(effects, "; "))
 	if worse == nil {
 		f.addSentence("No other figure gets worse.")
 	} else {
 		f.addSentence("Worse: " + strings.Join(worse, "; ") + ".")
 	}
 	f.addSentence(o.caveat)
+	for _, needed := range o.with {
+		f.addSentence(needed.caveat)
+	}
 }
 
 func describeShift(s analysis.Shift) string {
 	return fmt.Sprintf("%s from %s to %s", figure.Phrase(s.Key), s.A.Format(s.Unit), s.B.Format(s.Unit))
+}
+
+// Instructions returns what to change, with a line for each program. Flags for vLLM alone are given bare.
+func (p *Prediction) Instructions() (lines []string) {
+	if p.RouterFlags == "" && p.Replicas == 0 {
+		return []string{p.Flags}
+	}
+	if p.Replicas > 0 {
+		lines = append(lines, digits.Plural(p.Replicas, "replica"))
+	}
+	if p.RouterFlags != "" {
+		lines = append(lines, "vllm-router "+p.RouterFlags)
+	}
+	if p.Flags != "" {
+		lines = append(lines, "vllm serve "+p.Flags)
+	}
+	return lines
+}
+
+// Changes returns the Instructions as a part of a sentence.
+func (p *Prediction) Changes() string { return strings.Join(p.Instructions(), " and ") }
+
+// Headline returns the figures that sum up a change of the routing or the replicas, and nil for any other.
+func (p *Prediction) Headline() []analysis.Shift {
+	if p.RouterFlags == "" && p.Replicas == 0 {
+		return nil
+	}
+	return []analysis.Shift{p.shift(figure.HitRate.Key), p.shift(figure.P99TTFT.Key), p.shift(figure.BusiestShare.Key)}
 }
 
 // describe tells what becomes of a finding's figure.
@@ -139,7 +180,12 @@ func (f *Finding) noteSideEffect(combined *Prediction) {
 
 // describe names what an option changes, without its value.
 func (o option) describe() string {
-	if o.memory && o.hostGiB == 0 {
+	switch {
+	case o.setting == routingSetting:
+		return "the router's --policy"
+	case o.setting == replicasSetting:
+		return "the number of replicas"
+	case o.memory && o.hostGiB == 0:
 		return "the pool's size"
 	}
 	return flagName(o.setting)

@@ -1,0 +1,159 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/kvreel/kvreel/internal/fleet"
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/internal/figure"
+)
+
+// This file has the options that only a run has: vllm-router's policy, and the number of replicas.
+
+const (
+	routingSetting  = "routing"
+	replicasSetting = "replicas"
+)
+
+// Policies, by vllm-router's names.
+const (
+	cacheAware     = "cache_aware"
+	consistentHash = "consistent_hash"
+	powerOfTwo     = "power_of_two"
+	roundRobin     = "round_robin"
+)
+
+// Thresholds of cache_aware, by vllm-router's names.
+const (
+	balanceSetting = "balance_abs_threshold"
+	matchSetting   = "cache_threshold"
+)
+
+func (o option) isForRouter() bool {
+	return slices.Contains([]string{routingSetting, balanceSetting, matchSetting}, o.setting)
+}
+
+func isAboutRouting(f analysis.Finding) bool {
+	return slices.Contains([]string{analysis.ScatteredRouting, analysis.HotReplica, analysis.DuplicatePrefix}, f.Kind)
+}
+
+// isOverload reports whether a finding is of an engine that had more to do than it could.
+func isOverload(f analysis.Finding) bool {
+	return slices.Contains([]string{analysis.SeatBound, analysis.BudgetBound, analysis.PoolBound, analysis.PreemptionStorm}, f.Kind)
+}
+
+func policy(name string) option {
+	o := option{setting: routingSetting, value: name, flag: "--policy " + name}
+	if name == consistentHash {
+		o.caveat = "Clients must send a session key, such as the X-Session-ID header, with every turn. " +
+			"The recording has none, so sessions were inferred from prompts that extend earlier ones."
+	}
+	return o
+}
+
+// cacheAwareWith changes a threshold. By default, prompts that begin alike all go to one replica until it is 64 requests ahead.
+func cacheAwareWith(setting, value string) option {
+	o := policy(cacheAware)
+	o.with = []option{{setting: setting, value: value, flag: flagFor(setting, value)}}
+	return o
+}
+
+// knownPolicy returns the policy that made the run's routes. Only a simulated run says.
+func (e *engine) knownPolicy() string {
+	if r := e.header.Replica; r != nil && r.Routing != e.Routing {
+		return r.Routing
+	}
+	return ""
+}
+
+// policies leaves out the one that the run is known to have already.
+func (e *engine) policies(options ...option) []option {
+	return slices.DeleteFunc(options, func(o option) bool { return e.Replicas < 2 || (o.value == e.knownPolicy() && o.with == nil) })
+}
+
+// stickyPolicies send a prefix to the replica that had it before.
+func (e *engine) stickyPolicies(*analysis.Finding) []option {
+	return e.policies(policy(cacheAware), cacheAwareWith(balanceSetting, "8"), policy(consistentHash),
+		cacheAwareWith(matchSetting, "0.5"), cacheAwareWith(balanceSetting, "2"))
+}
+
+// evenPolicies spread the load, and some of them keep the hits too.
+func (e *engine) evenPolicies(*analysis.Finding) []option {
+	return e.policies(cacheAwareWith(balanceSetting, "8"), policy(powerOfTwo), cacheAwareWith(balanceSetting, "2"),
+		policy(roundRobin), policy(consistentHash), cacheAwareWith(matchSetting, "0.8"))
+}
+
+// optionsFor returns a finding's own options. In a run, other routing may relieve an engine at no price, so that comes
+// first, and more replicas come last.
+func (s *search) optionsFor(f *Finding) []option {
+	own := remedies[f.Kind].options(s.engine, &f.Finding)
+	if s.engine.Replicas < 2 || s.reroutingRefusal != nil {
+		return own
+	}
+	var rerouted, more []option
+	if f.Kind == analysis.CacheThrash {
+		rerouted = s.engine.stickyPolicies(nil)
+	}
+	for _, other := range s.findings {
+		if isOverload(f.Finding) && isAboutRouting(other) {
+			rerouted = append(rerouted, remedies[other.Kind].options(s.engine, &other)...)
+		}
+	}
+	if s.overloaded && (isOverload(f.Finding) || f.Kind == analysis.HotReplica) {
+		more = s.moreReplicas()
+	}
+	// The first of each kind come first, since a long recording has trials for only a few.
+	first := min(len(rerouted), 1)
+	return slices.Concat(rerouted[:first], own, more, rerouted[first:])
+}
+
+// moreReplicas needs a policy, since recorded routes lead to no new replica. It keeps one that is advised or known.
+func (s *search) moreReplicas() (options []option) {
+	withs := [][]option{append([]option{policy(cacheAware)}, cacheAwareWith(balanceSetting, "8").with...), {policy(powerOfTwo)}}
+	if all, _ := s.engine.startable(s.offered...); slices.ContainsFunc(all, option.isForRouter) {
+		withs = [][]option{slices.DeleteFunc(all, func(o option) bool { return !o.isForRouter() })}
+	} else if s.engine.knownPolicy() != "" {
+		withs = [][]option{nil}
+	}
+	now := s.engine.Replicas
+	for _, n := range slices.Compact([]int{min((3*now+1)/2, fleet.MaxEngines), min(2*now, fleet.MaxEngines)}) {
+		for _, with := range withs {
+			if n > now {
+				options = append(options, option{
+					setting: replicasSetting, value: strconv.Itoa(n), memory: true, with: with,
+					caveat: "`kvreel sweep --replicas` finds the fewest that meet an SLO.",
+				})
+			}
+		}
+	}
+	return options
+}
+
+// lopsided reports whether a change that has been run gives one replica most of the requests, and over half as many
+// again as its even share.
+func (s *search) lopsided(c change) bool {
+	if _, reroutes := c.find(routingSetting); !reroutes {
+		return false
+	}
+	replicas := max(c.instructions().Replicas, s.engine.Replicas)
+	return s.busiestShare(c) > max(0.5, 1.5/float64(replicas))
+}
+
+func (s *search) busiestShare(c change) float64 {
+	return float64(s.runs[c.key()][s.within].get(figure.BusiestShare.Key).Value)
+}
+
+// describeLopsided warns of what the latencies at this load do not show, or returns "".
+func (s *search) describeLopsided(c change) string {
+	if !s.lopsided(c) {
+		return ""
+	}
+	text := fmt.Sprintf("It sends %s of the requests to one replica, which at this load can take them.", digits.Percent(s.busiestShare(c)))
+	if c.settings()[routingSetting] == cacheAware {
+		text += " The router spreads prompts that begin alike only once that replica is --balance-abs-threshold requests ahead of another."
+	}
+	return text
+}
