@@ -117,9 +117,6 @@ func (t *Trial) warnings() (warnings []string) {
 	if t.changes["scheduling_policy"] == sched.Priority && !w.hasPriorities() {
 		warnings = append(warnings, "All requests have the same priority, so the policy changes little.")
 	}
-	if t.changes[routingSetting] != "" && t.Config.Replicas == 1 && w.Workload.Replicas == nil && t.changes[replicasSetting] == "" {
-		warnings = append(warnings, "There is one replica, so the routing changes nothing.")
-	}
 	hasIDs := func(r workload.Request) bool { return len(r.HashIDs) > 0 }
 	if _, changed := t.changes["enable_prefix_caching"]; changed && !slices.ContainsFunc(w.Workload.Requests, hasIDs) {
 		warnings = append(warnings, "The workload does not say which prompts are alike, so caching has nothing to reuse.")
