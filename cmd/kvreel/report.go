@@ -20,6 +20,7 @@ type reportFlags struct {
 	json, noTrials     bool
 	from, to, at       moment
 	request, csv, sort string
+	engine             string
 	block              int32
 	top                int
 }
@@ -27,16 +28,18 @@ type reportFlags struct {
 func newReport() *cobra.Command {
 	flags := reportFlags{from: moment(math.Inf(-1)), to: moment(math.Inf(1)), at: moment(math.Inf(1))}
 	cmd := &cobra.Command{
-		Use:     "report FILE [FILE...]",
+		Use:     "report FILE|FOLDER...",
 		GroupID: groupRead,
-		Short:   "Explain a recording, or compare two",
+		Short:   "Explain a recording or a run, or compare two",
 		Long: "Say why requests waited, why prompts missed the cache, what preemption cost, and what would help.\n" +
 			"A change is advised only if it helped when simulated on the recording's own workload.\n" +
-			"Two recordings are compared. The ranks of one run are set side by side, with their imbalance.",
+			"The files of one run, or their folder, are explained together, with what was cached on another replica.\n" +
+			"Two recordings or runs are compared.",
 		Example: "  kvreel report events.jsonl\n" +
 			"  kvreel report events.jsonl --request r-5108\n" +
 			"  kvreel report events.jsonl --from 3:00 --to 4:00 --csv requests.csv\n" +
-			"  kvreel report before.jsonl after.jsonl",
+			"  kvreel report before.jsonl after.jsonl\n" +
+			"  kvreel report fleet/ --request r-532@2",
 		Args: cobra.MinimumNArgs(1),
 		RunE: flags.run,
 	}
@@ -45,8 +48,9 @@ func newReport() *cobra.Command {
 	f.BoolVar(&flags.noTrials, "no-trials", false, "do not simulate changes for the findings, which then name no value")
 	f.Var(&flags.from, "from", "report from this time on the recording's clock: 90, 1:30 or 1m30s")
 	f.Var(&flags.to, "to", "report up to this time")
-	f.StringVar(&flags.request, "request", "", "explain one request, by the client's `id`, the engine's, or a name such as r-12")
+	f.StringVar(&flags.request, "request", "", "explain one request, by the client's `id`, the engine's, or a name such as r-12; in a run, r-12@RANK")
 	f.Int32Var(&flags.block, "block", 0, "tell the life of the block with this `number`")
+	f.StringVar(&flags.engine, "engine", "", "with --block, in a run: the engine's rank or `name`")
 	f.Var(&flags.at, "at", "with --block: the contents that it had at this time (default: the end)")
 	f.StringVar(&flags.csv, "csv", "", "also write every request to this `file`; with -, print them and no report")
 	f.StringVar(&flags.sort, "sort", "ttft_s", "list the requests with the largest value in this `column` of the CSV")
@@ -69,10 +73,10 @@ func (c *reportFlags) validate(cmd *cobra.Command, paths []string) error {
 		return usagef("--request needs an id")
 	case given("at") && !given("block"):
 		return usagef("--at goes with --block")
+	case given("engine") && !given("block"):
+		return usagef("--engine goes with --block")
 	case single && (given("from") || given("to")):
 		return usagef("--from and --to do not go with --request or --block")
-	case len(paths) > 1 && (given("block") || given("csv")):
-		return usagef("--block and --csv take one recording")
 	case c.csv == "-" && c.json:
 		return usagef("--csv - and --json both want standard output")
 	case slices.Contains(paths[slices.Index(paths, "-")+1:], "-"):
@@ -85,10 +89,14 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := c.validate(cmd, paths); err != nil {
 		return err
 	}
+	in, err := report.Find(paths)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
 	var csv *outfile.File
 	if c.csv != "" {
-		var err error
-		if csv, err = outfile.Create(c.csv, outfile.Options{Inputs: paths}); err != nil {
+		if csv, err = outfile.Create(c.csv, outfile.Options{Inputs: in.Paths()}); err != nil {
 			return err
 		}
 		defer csv.Abort()
@@ -98,34 +106,29 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	var progress stagedProgress
 	defer progress.stop()
 	withFindings := c.request == "" && !cmd.Flags().Changed("block") && c.csv != "-"
-	o := report.Options{Within: c.within(), Top: c.top, Sort: c.sort, Trials: withFindings && !c.noTrials, Progress: progress.set}
-	var files []*report.File
-	for _, path := range paths {
-		f, err := report.Read(path, o)
-		progress.stop()
-		if err != nil {
-			return err
-		}
-		defer f.Close() //nolint:gocritic // each is needed until the report is made
-		printWarnings(f.Warnings)
-		if from, to := f.Extent(); float64(c.from) > to || float64(c.to) < from {
-			return fmt.Errorf("%s runs from %.3f to %.3f s: --from and --to leave nothing of it", path, from, to)
-		}
-		files = append(files, f)
+	o := report.Options{Within: c.within(), Top: c.top, Sort: c.sort, Trials: withFindings && !c.noTrials, JSON: c.json, Progress: progress.set}
+	runs, err := in.Read(o)
+	progress.stop()
+	if err != nil {
+		return err
+	}
+	printWarnings(in.Warnings())
+	if err := c.validateRuns(cmd, runs); err != nil {
+		return err
 	}
 	if csv != nil {
 		query := analysis.TableQuery{Range: c.within()}
 		if cmd.Flags().Changed("sort") {
 			query.Sort, query.Descending = c.sort, true
 		}
-		if err := files[0].WriteCSV(csv, query); err != nil {
+		if err := runs[0].WriteCSV(csv, query); err != nil {
 			return err
 		}
 		if err := csv.Commit(); err != nil || c.csv == "-" {
 			return err
 		}
 	}
-	answer, err := c.answer(cmd, files, o)
+	answer, err := c.answer(cmd, runs, o)
 	progress.stop()
 	if err != nil {
 		return err
@@ -136,6 +139,19 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	return report.Print(cmd.OutOrStdout(), answer, printable)
 }
 
+// validateRuns checks what can be known only once the files have been read.
+func (c *reportFlags) validateRuns(cmd *cobra.Command, runs []*report.Run) error {
+	if len(runs) > 1 && (cmd.Flags().Changed("block") || c.csv != "") {
+		return usagef("--block and --csv take one recording, or one run")
+	}
+	for _, run := range runs {
+		if from, to := run.Extent(); float64(c.from) > to || float64(c.to) < from {
+			return fmt.Errorf("%s runs from %.3f to %.3f s: --from and --to leave nothing of it", run.Name, from, to)
+		}
+	}
+	return nil
+}
+
 func (c *reportFlags) within() analysis.Range {
 	if c.from == 0 && c.to == 0 { // the zero Range is the whole recording
 		return analysis.Range{To: math.SmallestNonzeroFloat64}
@@ -143,12 +159,12 @@ func (c *reportFlags) within() analysis.Range {
 	return analysis.Range{From: float64(c.from), To: float64(c.to)}
 }
 
-func (c *reportFlags) answer(cmd *cobra.Command, files []*report.File, o report.Options) (report.Answer, error) {
+func (c *reportFlags) answer(cmd *cobra.Command, runs []*report.Run, o report.Options) (report.Answer, error) {
 	switch {
 	case c.request != "":
-		return report.Request(files, c.request)
+		return report.Request(runs, c.request)
 	case cmd.Flags().Changed("block"):
-		return report.Block(files[0], c.block, float64(c.at))
+		return report.Block(runs[0], c.engine, c.block, float64(c.at))
 	}
-	return report.Describe(cmd.Context(), files, o)
+	return report.Describe(cmd.Context(), runs, o)
 }

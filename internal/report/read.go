@@ -18,31 +18,36 @@ type File struct {
 	*analysis.Analysis
 	Warnings []string
 
-	path  string
-	pipe  *rereader     // nil unless it came through a pipe and is needed again
-	ahead *readingAhead // nil unless the second reading has begun early
+	path   string
+	folder folder
+	pipe   *rereader     // nil unless it came through a pipe and is needed again
+	ahead  *readingAhead // nil unless the second reading has begun early
 }
 
-// Read analyses a recording, or standard input for "-". Close the File after use.
-func Read(path string, o Options) (f *File, err error) {
-	f = &File{path: path}
-	if info, statErr := os.Stat(path); o.Trials && (path == "-" || statErr == nil && info.Mode()&os.ModeNamedPipe != 0) {
-		if f.pipe, err = newRereader(path); err != nil {
-			return nil, err
+// read analyses a recording, or standard input for "-". alone says that no other file was named.
+func (f *File) read(o Options, alone bool, progress func(done, total int64)) (err error) {
+	if info, statErr := os.Stat(f.path); o.Trials && (f.path == "-" || statErr == nil && info.Mode()&os.ModeNamedPipe != 0) {
+		if f.pipe, err = newRereader(f.path); err != nil {
+			return err
 		}
 	}
-	if o.Trials {
+	file, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	r, err := store.NewReader(file)
+	if err != nil {
+		return err
+	}
+	if o.Trials && (alone || r.Header.Replica == nil) { // a run's replicas are tried together
 		f.ahead = f.readAhead()
 	}
-	if err := f.analyse(o.Progress); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	return f.analyse(r, progress)
 }
 
-// Close drops the copy of a pipe, and stops reading ahead.
-func (f *File) Close() {
+// close drops the copy of a pipe, and stops reading ahead.
+func (f *File) close() {
 	if f.ahead != nil {
 		f.ahead.cancel()
 	}
@@ -58,30 +63,25 @@ func (f *File) open() (*input.File, error) {
 	return input.Open(f.path)
 }
 
-func (f *File) analyse(progress func(label string, done, total int64)) error {
-	file, err := f.open()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	r, err := store.NewReader(file)
-	if err != nil {
-		return err
-	}
+func (f *File) analyse(r *store.Reader, progress func(done, total int64)) (err error) {
 	if f.Analysis, err = analysis.New(r.Header); err != nil {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}
-	label, events := "reading "+f.path, 0
+	events := 0
 	err = r.Each(func(e *event.Event) error {
 		if events%256 == 0 {
-			done, total := r.Progress()
-			progress(label, done, total)
+			progress(r.Progress())
 		}
 		events++
 		return f.Apply(e)
 	})
 	f.Warnings = append([]string{}, r.Warnings...)
-	return err
+	if err != nil {
+		return err
+	}
+	// A file that was cut short lacks its end, and would pass for that of an idle engine.
+	_, last := f.Extent()
+	return f.Apply(&event.Event{Time: last, Payload: &event.End{}})
 }
 
 func (f *File) advise(ctx context.Context, o Options) (*experiment.Advice, error) {

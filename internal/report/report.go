@@ -1,13 +1,14 @@
-// Package report is `kvreel report`: what it says of one recording, of two, or of the ranks of a run, as the schema of
+// Package report is `kvreel report`: what it says of one recording or run, or of two, as the schema of
 // its JSON and as text for a terminal.
 package report
 
 import (
 	"bufio"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
@@ -21,6 +22,8 @@ type Options struct {
 	Sort string
 	// Trials has changes simulated for the findings, which takes a second reading of the file.
 	Trials bool
+	// JSON adds what only the JSON shows, and is costly: each file of a run as it stands by itself.
+	JSON bool
 	// Progress is called often while a file is read or tried. Calls never overlap.
 	Progress func(label string, done, total int64)
 }
@@ -55,54 +58,78 @@ type recordingReport struct {
 	sortedBy, blockContents string
 }
 
+// part is the report on a recording or on a run.
+type part interface {
+	Answer
+	printHeader(p *page, label string)
+	printFindings(p *page, title string)
+}
+
 type comparisonReport struct {
-	A *recordingReport `json:"a"`
-	B *recordingReport `json:"b"`
+	A part `json:"a"`
+	B part `json:"b"`
 	analysis.Comparison
 }
 
-type ranksReport struct {
-	Ranks     []*recordingReport `json:"ranks"`
-	Imbalance analysis.Imbalance `json:"imbalance"`
-}
-
-// Describe reports on one recording, compares two, or sets the ranks of a run side by side.
-func Describe(ctx context.Context, files []*File, o Options) (Answer, error) {
-	all := make([]*analysis.Analysis, len(files))
-	for i, f := range files {
-		all[i] = f.Analysis
+// Describe reports on one recording or run, or compares two.
+func Describe(ctx context.Context, runs []*Run, o Options) (Answer, error) {
+	if len(runs) > 2 {
+		return nil, fmt.Errorf("%s, %s and %s are not of one run, and only two recordings can be compared, or two runs", runs[0].Name, runs[1].Name, runs[2].Name)
 	}
-	ranks := len(files) > 1 && analysis.SameRun(all)
-	if len(files) > 2 && !ranks {
-		return nil, errors.New("these are not the ranks of one run, and only two recordings can be compared")
-	}
-	each := make([]*recordingReport, len(files))
-	for i, f := range files {
-		advice, err := f.advise(ctx, o)
-		if err != nil {
+	parts := make([]part, len(runs))
+	for i, r := range runs {
+		var err error
+		if parts[i], err = r.describe(ctx, o); err != nil {
 			return nil, err
 		}
-		each[i] = f.describe(advice, o)
 	}
 	switch {
-	case ranks:
-		return &ranksReport{each, analysis.Balance(all, o.Within)}, nil
-	case len(files) == 2:
-		return &comparisonReport{each[0], each[1], analysis.Compare(all[0], all[1], o.Within)}, nil
+	case len(runs) == 1:
+		return parts[0], nil
+	case runs[0].isLone() && runs[1].isLone():
+		return &comparisonReport{parts[0], parts[1], analysis.Compare(runs[0].files[0].Analysis, runs[1].files[0].Analysis, o.Within)}, nil
 	}
-	return each[0], nil
+	return &comparisonReport{parts[0], parts[1], analysis.CompareRuns(runs[0].Run, o.Within, runs[1].Run, o.Within)}, nil
+}
+
+func (r *Run) describe(ctx context.Context, o Options) (part, error) {
+	if !r.isLone() {
+		return r.describeRun(ctx, o)
+	}
+	advice, err := r.files[0].advise(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	report := r.files[0].describe(advice, o)
+	if h := r.files[0].Header(); h.Replica != nil && h.Ranks > 1 {
+		report.Caveats = append(report.Caveats, fmt.Sprintf("This is %s, one of %d engines. "+
+			"Give all the run's files, or its folder, to see what the others had cached.", fleet.Name(h), h.Ranks))
+	}
+	return report, nil
+}
+
+// listed is how many preemptions, and how many prefixes, a report lists.
+const listed = 3
+
+// blankReport has what the file's header says, and the advice.
+func (f *File) blankReport(advice *experiment.Advice, o Options) recordingReport {
+	h := f.Header()
+	return recordingReport{
+		File: f.path, Engine: h.Engine, EngineVersion: h.EngineVersion, Rules: h.Rules, Model: h.Model, Rank: h.Rank,
+		Settings: h.Settings, Findings: advice.Findings, Trials: advice.Trials, TopRequests: []analysis.Row{}, Warnings: f.Warnings,
+		sortedBy: o.Sort, blockContents: analysis.BlockContents(h),
+	}
 }
 
 func (f *File) describe(advice *experiment.Advice, o Options) *recordingReport {
-	h := f.Header()
-	r := &recordingReport{
-		File: f.path, Engine: h.Engine, EngineVersion: h.EngineVersion, Rules: h.Rules, Model: h.Model, Rank: h.Rank,
-		Settings: h.Settings, Summary: f.Summary(o.Within), Findings: advice.Findings, Trials: advice.Trials, TopRequests: []analysis.Row{},
-		WorstPreemptions: f.Preemptions(o.Within, 3), Prefixes: f.Prefixes(nil, 3), Warnings: f.Warnings,
-		sortedBy: o.Sort, blockContents: analysis.BlockContents(h),
-	}
+	r := f.blankReport(advice, o)
+	r.Summary, r.WorstPreemptions, r.Prefixes = f.Summary(o.Within), f.Preemptions(o.Within, listed), f.Prefixes(nil, listed)
 	if o.Top > 0 {
-		r.TopRequests = f.Requests(analysis.TableQuery{Range: o.Within, Sort: o.Sort, Descending: true, Limit: o.Top}).Rows
+		r.TopRequests = f.Requests(o.topQuery()).Rows
 	}
-	return r
+	return &r
+}
+
+func (o Options) topQuery() analysis.TableQuery {
+	return analysis.TableQuery{Range: o.Within, Sort: o.Sort, Descending: true, Limit: o.Top}
 }

@@ -25,23 +25,49 @@ type requestReport struct {
 	provenance
 	StartUTC string `json:"start_utc,omitempty"`
 	*analysis.Detail
+	*analysis.RunDetail // nil unless the request is of a run
 }
 
-// Request explains one request. It looks in every file, so that the ranks of a run can be searched at once.
-func Request(files []*File, id string) (Answer, error) {
+// inRun returns the engine's part of the request's full name, such as "@2", or "" for a lone recording.
+func (r *requestReport) inRun() string {
+	if r.RunDetail == nil {
+		return ""
+	}
+	return strings.TrimPrefix(r.FullName, r.Name)
+}
+
+// match is a request that an id names.
+type match struct {
+	run *Run
+	analysis.RunRequest
+}
+
+func (m match) explain() *requestReport {
+	f := m.run.files[m.File]
+	if m.run.isLone() {
+		d := f.Request(m.Req)
+		return &requestReport{provenance: f.provenance(), StartUTC: f.UTC(d.Start), Detail: d}
+	}
+	d := m.run.Request(m.File, m.Req)
+	return &requestReport{provenance{f.path, f.Header().Source, m.run.Caveats()}, f.UTC(d.Start), &d.Detail, d}
+}
+
+// Request explains one request. It looks in every file.
+func Request(runs []*Run, id string) (Answer, error) {
 	const shown, mostChildren = 5, 256
+	var all []match
+	for _, run := range runs {
+		for _, request := range run.Find(id) {
+			all = append(all, match{run, request})
+		}
+	}
 	var found []*requestReport
-	matches, oneCall := 0, true
-	for _, f := range files {
-		handles := f.Find(id)
-		matches += len(handles)
-		for _, handle := range handles[:min(len(handles), mostChildren-len(found))] {
-			d := f.Request(handle)
-			oneCall = oneCall && !slices.ContainsFunc(found, func(r *requestReport) bool { return !areSiblings(r.ID, d.ID) })
-			found = append(found, &requestReport{f.provenance(), f.UTC(d.Start), d})
-			if !oneCall && len(found) >= shown {
-				break
-			}
+	matches, oneCall := len(all), true
+	for _, m := range all[:min(matches, mostChildren)] {
+		next := m.explain()
+		oneCall = oneCall && !slices.ContainsFunc(found, func(r *requestReport) bool { return !areSiblings(r.ID, next.ID) })
+		if found = append(found, next); !oneCall && len(found) >= shown {
+			break
 		}
 	}
 	switch {
@@ -56,9 +82,9 @@ func Request(files []*File, id string) (Answer, error) {
 	for _, r := range found[:min(len(found), shown)] {
 		namesake := func(other *requestReport) bool { return other != r && other.File == r.File && other.Name == r.Name }
 		if slices.ContainsFunc(found, namesake) { // their client used one id twice
-			names = append(names, fmt.Sprintf("%d (the handle of one %s in %s)", r.Req, r.Name, r.File))
+			names = append(names, fmt.Sprintf("%d%s (the handle of one %s in %s)", r.Req, r.inRun(), r.Name, r.File))
 		} else {
-			names = append(names, fmt.Sprintf("%s (%.60q in %s)", r.Name, r.ID, r.File))
+			names = append(names, fmt.Sprintf("%s (%.60q in %s)", r.Name+r.inRun(), r.ID, r.File))
 		}
 	}
 	return nil, fmt.Errorf("%d requests match %.80q, such as %s: name one", matches, id, strings.Join(names, ", "))
@@ -97,8 +123,12 @@ type blockReport struct {
 	analysis.BlockLife
 }
 
-// Block tells the life of the contents that a block had at a time.
-func Block(f *File, block int32, at float64) (Answer, error) {
+// Block tells the life of the contents that a block of an engine had at a time.
+func Block(r *Run, engine string, block int32, at float64) (Answer, error) {
+	f, err := r.fileAt(engine, at)
+	if err != nil {
+		return nil, err
+	}
 	switch blocks := f.Header().Settings.NumBlocks; {
 	case blocks == 0:
 		return nil, fmt.Errorf("%s is %s and does not show the pool", f.path, f.Header().Source)
@@ -116,7 +146,11 @@ func (r *provenance) printSource(p *page, subject string) {
 }
 
 func (r *requestReport) print(p *page) {
-	r.printSource(p, r.Name)
+	if r.RunDetail != nil {
+		r.printSource(p, r.FullName+", sent to "+r.Engine+",")
+	} else {
+		r.printSource(p, r.Name)
+	}
 	if r.ID != r.Name && r.ID != "" {
 		p.line("  id %s", r.ID)
 	}
@@ -133,6 +167,9 @@ func (r *requestReport) print(p *page) {
 	}
 	p.line("")
 	p.wrap(0, r.Answer.Text)
+	if r.RunDetail != nil {
+		p.wrap(0, r.Elsewhere.Text)
+	}
 	split := func(what string, s *analysis.Split) {
 		p.heading("Where its %s %s went", Seconds(s.Seconds), what)
 		var rows [][]string
@@ -156,7 +193,7 @@ func (r *requestReport) printDetails(p *page) {
 	p.heading("Its prompt")
 	var rows [][]string
 	for _, t := range r.Prompt {
-		if t.Class == analysis.ClassEvicted {
+		if t.Class == analysis.ClassEvicted && t.Link != nil {
 			t.Text += fmt.Sprintf(" (block %d, %s)", *t.Link.Block, showLink(*t.Link))
 		}
 		rows = append(rows, []string{Count(t.Tokens), t.Text})

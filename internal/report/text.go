@@ -32,6 +32,11 @@ func showLink(l analysis.Link) string {
 func (r *recordingReport) print(p *page) {
 	r.printHeader(p, "")
 	r.printFindings(p, "Findings")
+	r.printFigures(p)
+	r.printRequests(p)
+}
+
+func (r *recordingReport) printFigures(p *page) {
 	r.printLatencies(p)
 	r.printCache(p)
 	if r.CPUTier != nil {
@@ -40,9 +45,6 @@ func (r *recordingReport) print(p *page) {
 	}
 	printDrafts(p, "Speculative decoding", r.Drafts)
 	r.printLoad(p)
-	if len(r.TopRequests) > 0 {
-		r.printRequests(p)
-	}
 }
 
 func printDrafts(p *page, title string, d *analysis.Drafts) {
@@ -53,6 +55,9 @@ func printDrafts(p *page, title string, d *analysis.Drafts) {
 }
 
 func (r *recordingReport) printRequests(p *page) {
+	if len(r.TopRequests) == 0 {
+		return
+	}
 	p.heading("Requests with the largest %s (--request NAME explains one)", r.sortedBy)
 	keys := []string{"prompt_tokens", "cached_prompt_tokens", "generated_tokens", "ttft_s", "tpot_s", "e2e_s"}
 	labels := []string{"prompt", "hit", "output", "TTFT", "TPOT", "end to end"}
@@ -78,12 +83,22 @@ func (r *recordingReport) printRequests(p *page) {
 }
 
 func (r *recordingReport) printHeader(p *page, label string) {
-	set := &r.Settings
+	r.printOrigin(p, label)
+	if limits := limitsOf(&r.Settings, r.blockContents); limits != "" {
+		p.line("  %s", limits)
+	}
+	r.printExtent(p)
+}
+
+func (r *recordingReport) printOrigin(p *page, label string) {
 	about := []string{string(r.Source), strings.TrimSpace(r.Engine + " " + cmp.Or(r.EngineVersion, r.Rules)), r.Model}
 	p.line("%s%s: %s", label, r.File, strings.Join(slices.DeleteFunc(about, func(s string) bool { return s == "" }), ", "))
+}
+
+func limitsOf(set *event.Settings, blockContents string) string {
 	var limits []string
 	if set.NumBlocks > 0 {
-		limits = append(limits, Count(set.NumBlocks)+" blocks of "+r.blockContents)
+		limits = append(limits, Count(set.NumBlocks)+" blocks of "+blockContents)
 	}
 	if set.MaxNumSeqs > 0 {
 		limits = append(limits, Count(set.MaxNumSeqs)+" seats")
@@ -94,9 +109,10 @@ func (r *recordingReport) printHeader(p *page, label string) {
 	if set.NumBlocks > 0 && !set.EnablePrefixCaching {
 		limits = append(limits, "prefix caching off")
 	}
-	if len(limits) > 0 {
-		p.line("  %s", strings.Join(limits, ", "))
-	}
+	return strings.Join(limits, ", ")
+}
+
+func (r *recordingReport) printExtent(p *page) {
 	when := fmt.Sprintf("%s, from %.3f s", Seconds(r.Duration), r.Range.From)
 	if r.StartUTC != "" {
 		when += " (" + r.StartUTC + ")"
@@ -122,7 +138,11 @@ func (r *recordingReport) printFindings(p *page, title string) {
 		p.line("  None.")
 	}
 	for i, f := range r.Findings {
-		p.line("  %d. %s (%s, %s)", i+1, f.Title, f.Example.Name, showLink(f.Link))
+		example := f.Example.Name
+		if f.In != nil {
+			example = f.In.FullName
+		}
+		p.line("  %d. %s (%s, %s)", i+1, f.Title, example, showLink(f.Link))
 		p.wrap(5, f.Evidence)
 		p.wrap(5, f.Advice)
 	}
@@ -262,29 +282,4 @@ func (r *comparisonReport) print(p *page) {
 	p.shifts("A", "B", append([]analysis.Shift{r.Slowest}, r.SlowestCauses...))
 	r.A.printFindings(p, "Findings in A")
 	r.B.printFindings(p, "Findings in B")
-}
-
-func (r *ranksReport) print(p *page) {
-	rows := [][]string{{""}}
-	for _, rank := range r.Ranks {
-		rank.printHeader(p, fmt.Sprintf("Rank %d  ", rank.Rank))
-		rows[0] = append(rows[0], fmt.Sprintf("rank %d", rank.Rank))
-	}
-	rows[0] = append(rows[0], "max / mean")
-	for _, f := range r.Imbalance.Figures {
-		row := []string{f.Label}
-		for _, v := range f.Values {
-			row = append(row, v.Format(f.Unit))
-		}
-		if f.Ratio.Known() {
-			row = append(row, fmt.Sprintf("%.2f", f.Ratio))
-		}
-		rows = append(rows, row)
-	}
-	p.heading("Imbalance")
-	p.table("lr", rows)
-	p.wrap(2, r.Imbalance.Text)
-	for _, rank := range r.Ranks {
-		rank.printFindings(p, fmt.Sprintf("Findings in rank %d", rank.Rank))
-	}
 }
