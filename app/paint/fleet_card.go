@@ -1,0 +1,158 @@
+package paint
+
+import (
+	"math"
+	"unicode/utf8"
+
+	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+// replicaCards is one picture of a run being drawn.
+type replicaCards struct {
+	*FleetFrame
+	s       Surface
+	size    float64 // of type, in a card that has room
+	slowest float64 // the top of every TTFT line, in seconds
+}
+
+// draw paints a card. From the top: name and hit rate, pool, requests, queue, TTFT. A small one leaves out the last two.
+func (d *replicaCards) draw(card Rect, r *Replica, pool *smallPool) {
+	p, size := d.Palette, clamp(min(card.W/12, card.H/7.5), d.size*0.8, d.size)
+	inner := card.inset(math.Round(clamp(min(card.W, card.H)/22, 3, size*0.8)))
+	pool.prefix.find(r, d.Prefix)
+	d.drawBox(card, r)
+	d.drawHeading(inner.cutTop(math.Round(size*1.55)), r, size)
+	line := math.Round(size * 1.45)
+	var queue, ttft, load Rect
+	switch {
+	case inner.H > 9*size:
+		ttft, queue = inner.cutBottom(clamp(inner.H/6, line, 4*size)), inner.cutBottom(size)
+	case inner.H > 5*size:
+		ttft, queue = inner.cutBottom(line), inner.cutBottom(size/2)
+	}
+	if inner.H > 2*size {
+		load = inner.cutBottom(line)
+	}
+	if ttft.H > 0 {
+		d.drawTTFT(ttft, r, size)
+	}
+	muted := Font{Size: size, Colour: p.Muted}
+	if r.Absence != "" {
+		d.s.Box(inner, 0, 0, p.Line, 1)
+		muted.Align = Centre
+		d.s.Text(inner.centre().X, inner.centre().Y, fit(d.s, r.Absence, muted, inner.W-4), muted)
+		return
+	}
+	pool.draw(d.s, inner, r.Frame, size)
+	if d.Prefix != nil {
+		pool.prefix.label(d.s, inner, r, d.Prefix, size)
+	}
+	if load.H > 0 {
+		d.drawLoad(load, r, size)
+	}
+	d.drawQueue(queue, len(r.Frame.State.Waiting))
+}
+
+func (d *replicaCards) drawBox(card Rect, r *Replica) {
+	p := d.Palette
+	fill, outline, width := p.Panel.towards(p.Ink, 0.035), Colour(0), 0.0
+	switch {
+	case r.Focused:
+		outline, width = p.Used, 2.5
+	case r.Sent:
+		outline, width = p.Ink, 1.5
+	}
+	d.s.Box(card, min(card.W/16, 7), fill, outline, width)
+}
+
+// drawHeading gives the name the room first, since a card is no use without it.
+func (d *replicaCards) drawHeading(area Rect, r *Replica, size float64) {
+	name, hit := Font{Size: size, Colour: d.Palette.Ink, Bold: true}, Font{Size: size, Colour: d.Palette.Muted, Align: Right}
+	y, room := area.Y+size*0.6, area.W
+	if r.HitRate.Known() {
+		rate := r.HitRate.Format(analysis.UnitShare)
+		for _, text := range []string{"hit " + rate, rate} {
+			if left := area.W - d.s.Measure(text, hit) - size/2; left >= min(d.s.Measure(r.Name, name), 8*size) {
+				d.s.Text(area.right(), y, text, hit)
+				room = left
+				break
+			}
+		}
+	}
+	d.s.Text(area.X, y, fitName(d.s, r.Name, name, room), name)
+}
+
+// fitName drops the middle of a name, since the names of replicas tend to differ only at their ends.
+func fitName(s Surface, name string, font Font, width float64) string {
+	full := s.Measure(name, font)
+	if full <= width {
+		return name
+	}
+	runes := []rune(name)
+	for n := int(float64(utf8.RuneCountInString(name)) * width / full); n > 1; n-- {
+		if short := string(runes[:n/3]) + "…" + string(runes[len(runes)-(n-n/3):]); s.Measure(short, font) <= width {
+			return short
+		}
+	}
+	return ""
+}
+
+func (d *replicaCards) drawLoad(area Rect, r *Replica, size float64) {
+	st := r.Frame.State
+	font := Font{Size: size, Colour: d.Palette.Muted}
+	if len(st.Waiting) > len(st.Running) {
+		font.Colour, font.Bold = d.Palette.Ink, true
+	}
+	running, waiting := words.Count(len(st.Running)), words.Count(len(st.Waiting))
+	text := running + " running, " + waiting + " waiting"
+	if d.s.Measure("000 running, 00 waiting", font) > area.W { // by the widest that is usual, so that the form holds while playing
+		text = running + " run, " + waiting + " wait"
+	}
+	d.s.Text(area.X, area.Y+size*0.85, fit(d.s, text, font, area.W), font)
+}
+
+// drawQueue draws a mark for each waiting request, for as many as fit.
+func (d *replicaCards) drawQueue(area Rect, waiting int) {
+	step := snap(d.s, max(area.H*0.6, 4))
+	for i := 0; i < waiting && float64(i+1)*step <= area.W+2 && area.H > 0; i++ {
+		d.s.Fill(Rect{area.X + float64(i)*step, snap(d.s, area.Y), step - 2, snap(d.s, area.H*0.75)}, d.Palette.Waiting)
+	}
+}
+
+// drawTTFT draws a line on the scale that all cards share, with a tick at the playhead.
+func (d *replicaCards) drawTTFT(area Rect, r *Replica, size float64) {
+	p := d.Palette
+	font, label := Font{Size: size * 0.85, Colour: p.Muted}, "TTFT"
+	if r.Hot {
+		font.Colour, font.Bold, label = p.warning, true, "TTFT, hot"
+	}
+	d.s.Text(area.X, area.bottom()-font.Size/2, label, font)
+	area = area.between(d.s.Measure(label, font)+size/2, 0).inset(1)
+	axis := Axis{area, d.TTFTs.From, d.TTFTs.To}
+	if len(r.TTFT) == 0 || area.W < size || axis.To <= axis.From {
+		return
+	}
+	if axis.From <= d.Time && d.Time <= axis.To {
+		d.s.Fill(Rect{snap(d.s, axis.X(d.Time)), area.Y, 1, area.H}, p.Line)
+	}
+	var points []Point
+	draw := func() {
+		if len(points) == 1 {
+			points = append(points, Point{points[0].X + 0.5, points[0].Y})
+		}
+		if len(points) > 0 {
+			d.s.Path(points, font.Colour, size/10)
+		}
+		points = points[:0]
+	}
+	for i, seconds := range r.TTFT {
+		if !seconds.Known() { // no request arrived then, or the engine was gone
+			draw()
+			continue
+		}
+		x := area.X + area.W*(float64(i)+0.5)/float64(len(r.TTFT))
+		points = append(points, Point{x, area.bottom() - area.H*float64(seconds)/max(d.slowest, 1e-9)})
+	}
+	draw()
+}
