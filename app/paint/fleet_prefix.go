@@ -6,6 +6,7 @@ import (
 
 	"github.com/kvreel/kvreel/app/internal/owners"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -18,9 +19,9 @@ type Prefix struct {
 }
 
 // NewPrefix takes the identities of a prompt's blocks, in order.
-func NewPrefix(name string, ids []int64) *Prefix {
-	p := &Prefix{Name: name, places: make(map[int64]int, len(ids)), lowest: math.MaxInt64, length: len(ids)}
-	for i, id := range ids {
+func NewPrefix(name string, ids event.IDs) *Prefix {
+	p := &Prefix{Name: name, places: make(map[int64]int, ids.Len()), lowest: math.MaxInt64, length: ids.Len()}
+	for i, id := range ids.All() {
 		if id > 0 {
 			p.places[id], p.lowest, p.highest = i, min(p.lowest, id), max(p.highest, id)
 		}

@@ -16,24 +16,36 @@ func Overview(s Surface, area Rect, f *Frame, from, to float64, cues []analysis.
 // Timeline draws the pool's states stacked, the waiting queue as a line, preemptions, gaps and cues. For a recording
 // whose pool was not seen it draws the requests running and waiting in activity, which may be nil.
 func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activity *analysis.Series, cues []analysis.Cue) Plot {
+	return t.PoolsTimeline(s, area, f.Palette, Pools{o, f.State.Pool.Capacity(), f.Reel.Index.Start, f.Reel.Index.End}, activity, cues)
+}
+
+// Pools is the samples of one pool, or of a run's pools added up.
+type Pools struct {
+	Overview   *store.Overview
+	Capacity   int     // blocks; 0 if the pool was not seen
+	Start, End float64 // of the recording
+}
+
+// PoolsTimeline is Timeline for any pools.
+func (t Times) PoolsTimeline(s Surface, area Rect, p *Palette, pools Pools, activity *analysis.Series, cues []analysis.Cue) Plot {
 	const marksHeight, trackHeight = 6, 5
-	p := f.Palette
+	o, capacity := pools.Overview, pools.Capacity
 	area = area.between(leftGutter, rightGutter)
 	marks, track := area.cutTop(marksHeight), area.cutBottom(trackHeight)
 	area.H = max(area.H-axisHeight, 1)
 	axis := t.axis(area)
 	s.Fill(area, p.Empty)
-	if capacity := f.State.Pool.Capacity(); capacity > 0 {
-		s.Clip(Rect{area.X - 4, marks.Y, max(axis.place(f.Reel.Index.End)-area.X, 0) + 4, marks.H + area.H + 2}, func() { // the last sample may outlast the recording
+	if capacity > 0 {
+		s.Clip(Rect{area.X - 4, marks.Y, max(axis.place(pools.End)-area.X, 0) + 4, marks.H + area.H + 2}, func() { // the last sample may outlast the recording
 			drawPoolStates(s, axis, p, o, capacity)
 			drawLosses(s, axis, p, o, marks)
 		})
-		t.drawQueue(s, axis, p, o, f.Reel.Index.End)
+		t.drawQueue(s, axis, p, o, pools.End)
 	} else if activity != nil {
 		Activity(s, axis, p, activity)
 	}
 	plot := Plot{Axis: axis}
-	if f.State.Pool.Capacity() == 0 && activity != nil {
+	if capacity == 0 && activity != nil {
 		plot.Targets = bucketTargets(axis, activity, requestLines(activity))
 	}
 	t.drawRuler(s, axis, p)
@@ -43,7 +55,7 @@ func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activ
 			s.Box(Rect{axis.X(cue.Time) - 3.5, area.bottom() - 3.5, 7, 7}, 3.5, p.Ink, p.Panel, 1)
 		}
 	}
-	if f.State.Pool.Capacity() > 0 {
+	if capacity > 0 {
 		newScale(area, 1, analysis.UnitShare).drawEnds(s, area.X-5, tickFont(p, Right))
 	}
 	if shown, total := axis.To-axis.From, t.Whole.To-t.Whole.From; shown < total {

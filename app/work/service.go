@@ -61,6 +61,7 @@ func define[A, R any](name string, run func(*job, A) (R, error)) Method[A, R] {
 type Service struct {
 	mu         sync.Mutex // guards the map and every analysis in it
 	recordings map[int]*recording
+	runs       []*joined
 }
 
 // Handle answers a call, which may take long. Calls may overlap.
@@ -124,6 +125,7 @@ var Close = define("close", func(j *job, _ struct{}) (struct{}, error) {
 			}
 			delete(j.recordings, id)
 		}
+		j.forgetRuns(j.Recordings)
 		return nil
 	})
 })

@@ -39,6 +39,7 @@ var Shortcuts = []Shortcut{
 	{"A D", "pan to earlier or later", map[string]Action{"a": PanTime{-0.25}, "d": PanTime{0.25}}},
 	{"Z X", "zoom the pool in or out; with it focused, arrows pick a block", nil},
 	{"Esc", "leave a full-window panel, then clear the selection, then the range", map[string]Action{"Escape": Escape{}}},
+	{"G", "in a run, all its replicas", map[string]Action{"g": ShowFleet{}}},
 	{"S", "the stage or the workbench", map[string]Action{"s": ToggleStage{}}},
 	{"F", "full screen", map[string]Action{"f": ToggleFullscreen{}}},
 	{"T", "light or dark", map[string]Action{"t": ToggleTheme{}}},

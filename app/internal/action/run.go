@@ -1,9 +1,12 @@
 package action
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
 	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/internal/fleet"
 )
 
 // This file has the actions on a run of several engines. They name a file by its ref.
@@ -61,3 +64,44 @@ func (a SelectInRun) Do(m *model.Model) {
 		m.Layout.SetCollapsed(inspector, false)
 	})
 }
+
+// OpenEngine is OpenReplica for the file that records an engine of the current run at the playhead.
+type OpenEngine struct{ Rank int }
+
+// Do implements Action.
+func (a OpenEngine) Do(m *model.Model) {
+	if run := m.Run(); run != nil {
+		if i := slices.IndexFunc(run.Engines, func(e fleet.Engine) bool { return e.Rank == a.Rank }); i >= 0 {
+			OpenReplica{run.FileAt(i, m.View.Time).Ref}.Do(m)
+		}
+	}
+}
+
+// ShowMoment pauses at a time with the selection kept: in the workbench of one file of the run, or with no Ref in the fleet.
+type ShowMoment struct {
+	Ref  string `json:",omitempty"`
+	Time float64
+}
+
+// Do implements Action.
+func (a ShowMoment) Do(m *model.Model) {
+	mode := view.Workbench
+	if a.Ref == "" {
+		a.Ref, mode = m.Current().Ref, view.Fleet
+	}
+	withFile(m, a.Ref, "", func(r *library.Recording) {
+		m.ShowInRun(mode, r)
+		m.Pause()
+		m.SeekTo(a.Time)
+		m.View.Block, m.Layout.Filling = view.None, ""
+		if mode == view.Fleet {
+			m.View.Tab = view.Default().Tab
+		}
+	})
+}
+
+// Redraw changes nothing in the model. A pane does it when its own state has changed.
+type Redraw struct{}
+
+// Do implements Action.
+func (Redraw) Do(*model.Model) {}

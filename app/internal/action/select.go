@@ -1,6 +1,7 @@
 package action
 
 import (
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -50,12 +51,19 @@ func (a PickBlock) Do(m *model.Model) { m.View.Block = a.Block }
 type Go struct {
 	Link analysis.Link
 	Via  string `json:",omitempty"` // the title of the finding that it belongs to, for the trail
+	In   string `json:",omitempty"` // the ref of the run's file that it leads into, if that may not be the current one
 }
 
 // Do implements Action.
 func (a Go) Do(m *model.Model) {
 	m.Jump(a.Via, func() {
 		m.Pause()
+		if file := library.Index(m.Recordings, a.In); file >= 0 && m.Recordings[file] != m.Current() {
+			m.ShowInRun(m.View.Mode, m.Recordings[file])
+		}
+		if a.Link.Block != nil && m.View.Mode == view.Fleet { // only a workbench shows single blocks
+			m.ShowInRun(view.Workbench, m.Current())
+		}
 		if step := a.Link.Step; step != nil {
 			m.SeekToStepAt(a.Link.Time, *step)
 		} else {

@@ -49,12 +49,16 @@ func (SaveCSV) Do(m *model.Model) {
 	}
 	r, q := m.Current(), m.TableQuery()
 	q.Offset, q.Limit = 0, 0
-	library.Call(m.Library, work.CSV, q, []*library.Recording{r}, func(reply library.Reply[string]) {
+	method, files, name := work.CSV, []*library.Recording{r}, r.Stem()
+	if m.ShowsFleet() {
+		method, files, name = work.RunCSV, r.Run.Files, "run"
+	}
+	library.Call(m.Library, method, q, files, func(reply library.Reply[string]) {
 		if reply.Err != nil {
 			m.Problem = reply.Err.Error()
 			return
 		}
-		m.Host.SaveText(r.Stem()+"-requests.csv", "text/csv", *reply.Result)
+		m.Host.SaveText(name+"-requests.csv", "text/csv", *reply.Result)
 	})
 }
 

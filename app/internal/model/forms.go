@@ -20,7 +20,7 @@ type TablePage struct {
 func (m *Model) TableQuery() analysis.TableQuery {
 	sort, descending := strings.CutPrefix(m.View.Sort, "-")
 	q := analysis.TableQuery{Range: m.Within(), Search: m.View.Search, Sort: sort, Descending: descending, Limit: TableRows}
-	if q == m.Table.query && m.Table.ref == m.Current().Ref {
+	if q == m.Table.query && m.Table.ref == m.tableRef() {
 		q.Offset = m.Table.page * TableRows
 	}
 	return q
@@ -36,5 +36,13 @@ func (m *Model) forgetTablePage() {
 // TurnTableTo shows a page of the request table, counted from 0.
 func (m *Model) TurnTableTo(page int) {
 	m.Table = TablePage{}
-	m.Table = TablePage{page: max(page, 0), query: m.TableQuery(), ref: m.Current().Ref}
+	m.Table = TablePage{page: max(page, 0), query: m.TableQuery(), ref: m.tableRef()}
+}
+
+// tableRef names what the table lists: one file, or all those of a run, whichever of them is current.
+func (m *Model) tableRef() string {
+	if m.ShowsFleet() {
+		return "run of " + m.Run().Files[0].Ref
+	}
+	return m.Current().Ref
 }

@@ -71,7 +71,7 @@ func (t *Strip) Hover(c *Context, at paint.Point) Tip {
 	if !hasPool(c) {
 		return Tip{Text: words.Clock(t.timeAt(c, at), 1) + "\nRequests running and waiting"}
 	}
-	return Tip{Text: strings.Join(describeSample(c, &c.Recording.Index().Overview, t.timeAt(c, at)), "\n")}
+	return Tip{Text: strings.Join(describeSample(indexedPools(c.Recording), t.timeAt(c, at)), "\n")}
 }
 
 // Drag implements Pane.

@@ -28,24 +28,48 @@ func (t *Timeline) Update(c *Context) {
 	case !hasPool(c):
 		t.activity.Ask(c.Asker, work.Series, c.InSight(), c.Recording)
 	case c.Zoomed():
-		// A range on a grid serves several small pans and zooms, and the picture does not shimmer between them.
-		visible := c.Times().Visible
-		grid := math.Exp2(math.Floor(math.Log2(visible.To-visible.From))) / 2
-		t.closeUp.Ask(c.Asker, work.Overview, analysis.Range{From: grid * math.Floor(visible.From/grid), To: grid * math.Ceil(visible.To/grid)}, c.Recording)
+		t.closeUp.Ask(c.Asker, work.Overview, onGrid(c.Times().Visible), c.Recording)
 	}
 }
 
-// samples returns the finest that cover what is in sight. The index's always do, without asking.
-func (t *Timeline) samples(c *Context) *store.Overview {
-	index, fine := c.Recording.Index(), t.closeUp.Value
-	if fine == nil || !c.Zoomed() || fine.Width >= index.Overview.Width {
-		return &index.Overview
+// onGrid widens a range so that it serves several small pans and zooms, and the picture does not shimmer between them.
+func onGrid(visible analysis.Range) analysis.Range {
+	grid := math.Exp2(math.Floor(math.Log2(visible.To-visible.From))) / 2
+	return analysis.Range{From: grid * math.Floor(visible.From/grid), To: grid * math.Ceil(visible.To/grid)}
+}
+
+// pools returns the finest samples that cover what is in sight. The index's always do, without asking.
+func (t *Timeline) pools(c *Context) paint.Pools {
+	pools := indexedPools(c.Recording)
+	pools.Overview = finest(c, pools, t.closeUp.Value)
+	return pools
+}
+
+func indexedPools(r *library.Recording) paint.Pools {
+	index := r.Index()
+	return paint.Pools{Overview: &index.Overview, Capacity: r.State().Pool.Capacity(), Start: index.Start, End: index.End}
+}
+
+func (t *Timeline) samples(c *Context) *store.Overview { return t.pools(c).Overview }
+
+// finest returns fine, which may be nil, if it is finer than the whole's samples and covers what is in sight.
+func finest(c *Context, whole paint.Pools, fine *store.Overview) *store.Overview {
+	if fine == nil || !c.Zoomed() || fine.Width >= whole.Overview.Width {
+		return whole.Overview
 	}
 	visible, end := c.Times().Visible, fine.Start+float64(len(fine.Samples))*fine.Width
-	if fine.Start-fine.Width > max(visible.From, index.Start) || end+fine.Width < min(visible.To, index.End) {
-		return &index.Overview
+	if fine.Start-fine.Width > max(visible.From, whole.Start) || end+fine.Width < min(visible.To, whole.End) {
+		return whole.Overview
 	}
 	return fine
+}
+
+// firstOf stands for a list of cues in a comparison, since cues are never changed in place.
+func firstOf(cues []analysis.Cue) *analysis.Cue {
+	if len(cues) == 0 {
+		return nil
+	}
+	return &cues[0]
 }
 
 // timelineTimes gives timelines that are side by side one scale for their queues, so that a lower line is a shorter queue.
@@ -63,11 +87,7 @@ func timelineTimes(c *Context) paint.Times {
 // Paint implements Pane.
 func (t *Timeline) Paint(c *Context, s Canvas) {
 	r, times, samples := c.Recording, timelineTimes(c), t.samples(c)
-	var firstCue *analysis.Cue // cues are never changed in place
-	if len(r.Cues) > 0 {
-		firstCue = &r.Cues[0]
-	}
-	if t.Changed(s, [...]any{r.Index(), times, samples, firstCue, t.activity.Value, c.Palette}) {
+	if t.Changed(s, [...]any{r.Index(), times, samples, firstOf(r.Cues), t.activity.Value, c.Palette}) {
 		t.draw(times.Timeline(s, t.Area, c.Frame(), samples, t.activity.Value, r.Cues))
 	}
 }
@@ -109,7 +129,7 @@ func (t *Timeline) Hover(c *Context, at paint.Point) Tip {
 		return t.timed.Hover(c, at)
 	}
 	own := t.timeAt(c, at) + c.Ahead()
-	lines := describeSample(c, t.samples(c), own)
+	lines := describeSample(t.pools(c), own)
 	for _, cue := range c.Recording.Cues {
 		if math.Abs(t.plot.Axis.X(cue.Time)-at.X) <= cueReach {
 			lines = append(lines, "Cue: "+cue.Title)
@@ -119,9 +139,9 @@ func (t *Timeline) Hover(c *Context, at paint.Point) Tip {
 }
 
 // describeSample words the sample at a time of the recording's own clock.
-func describeSample(c *Context, o *store.Overview, time float64) []string {
-	index := c.Recording.Index()
-	if len(o.Samples) == 0 || time < index.Start || time > index.End {
+func describeSample(pools paint.Pools, time float64) []string {
+	o := pools.Overview
+	if len(o.Samples) == 0 || time < pools.Start || time > pools.End {
 		return []string{words.Clock(time, 1), "outside this recording"}
 	}
 	i := min(max(int((time-o.Start)/o.Width), 0), len(o.Samples)-1)
@@ -131,7 +151,7 @@ func describeSample(c *Context, o *store.Overview, time float64) []string {
 		return []string{heading, "events were lost"}
 	}
 	share := func(measure int) string {
-		return words.Percent(float64(sample[measure]), float64(c.Recording.State().Pool.Capacity()))
+		return words.Percent(float64(sample[measure]), float64(pools.Capacity))
 	}
 	lines := []string{
 		heading + ", at the peak",

@@ -17,7 +17,7 @@ func init() {
 // answer says why the selected request was slow, and what became of its prompt. None of it depends on the playhead.
 type answer struct{ selectedRequest }
 
-func (*answer) Depends(c *Context) any { return c.View.Req }
+func (*answer) Depends(c *Context) any { return [...]any{c.Recording, c.Run(), c.View.Req} }
 
 func (p *answer) Render(c *Context) ui.Part {
 	d, _ := p.detail(c)
@@ -25,7 +25,14 @@ func (p *answer) Render(c *Context) ui.Part {
 		return ui.P("muted", "Its analysis is on the way.")
 	}
 	causes := d.Answer.Causes
+	var before, after ui.Part // what another replica had comes first, since that is what a router could have changed
+	if inRun, _ := p.runDetail(c); inRun != nil && inRun.Elsewhere.Holder != nil {
+		before = renderElsewhere(c, inRun)
+	} else if inRun != nil {
+		after = renderElsewhere(c, inRun)
+	}
 	return ui.Group{
+		ui.If(before != nil, before),
 		ui.Div("", ui.P("answer", d.Answer.Text, ui.ID("answer")), ui.If(len(causes) > 0, causeBar(d.Answer.Seconds, causes)),
 			ui.Div("", ui.ID("causes"), ui.Each(causes, func(_ int, part *analysis.Part) ui.Part {
 				if part.Cause == analysis.CauseSmaller { // they have no one moment to go to
@@ -33,7 +40,8 @@ func (p *answer) Render(c *Context) ui.Part {
 				}
 				return renderCause(part)
 			}))),
-		ui.If(len(d.Prompt) > 0, renderPrompt(d)),
+		ui.If(len(d.Prompt) > 0, renderPrompt(d, "")),
+		ui.If(after != nil, after),
 	}
 }
 
@@ -50,7 +58,8 @@ func renderCause(part *analysis.Part, more ...ui.Part) ui.Node {
 	return renderReason(string(part.Cause), words.Duration(part.Seconds), link, ui.Group(more))
 }
 
-func renderPrompt(d *analysis.Detail) ui.Node {
+// renderPrompt splits a prompt by class. in is the ref of the request's file, or "" if that is the current one.
+func renderPrompt(d *analysis.Detail, in string) ui.Node {
 	shares := make([]ui.Share, len(d.Prompt))
 	for i, t := range d.Prompt {
 		shares[i] = ui.Share{Class: string(t.Class), Size: float64(t.Tokens)}
@@ -60,9 +69,9 @@ func renderPrompt(d *analysis.Detail) ui.Node {
 			text := ui.Span("muted", t.Text)
 			switch {
 			case t.Link != nil && t.Class == analysis.ClassEvicted:
-				text = ui.Link(t.Text, action.Go{Link: *t.Link}, ui.Title("Go to the eviction"))
+				text = ui.Link(t.Text, action.Go{Link: *t.Link, In: in}, ui.Title("Go to the eviction"))
 			case t.Link != nil && t.Party != nil:
-				text = ui.Link(t.Text, action.Go{Link: *t.Link}, ui.Title("Go to "+t.Party.Name))
+				text = ui.Link(t.Text, action.Go{Link: *t.Link, In: in}, ui.Title("Go to "+t.Party.Name))
 			}
 			return renderReason(string(t.Class), words.Count(t.Tokens), text)
 		}))

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/kvreel/kvreel/app/internal/action"
@@ -24,10 +25,13 @@ type findings struct {
 }
 
 func (p *findings) Update(c *Context) {
-	const mostShown = 5 // a low window has room for fewer, and the style sheet hides the others
-	p.slowest.Ask(c.Asker, work.Requests,
-		analysis.TableQuery{Range: c.Within(), Sort: slowestFirst[1:], Descending: true, Limit: mostShown, Glances: true}, c.Recording)
+	p.slowest.Ask(c.Asker, work.Requests, slowestQuery(c), c.Recording)
 	p.rangeDigest.Update(c)
+}
+
+func slowestQuery(c *Context) analysis.TableQuery {
+	const mostShown = 5 // a low window has room for fewer, and the style sheet hides the others
+	return analysis.TableQuery{Range: c.Within(), Sort: slowestFirst[1:], Descending: true, Limit: mostShown, Glances: true}
 }
 
 func (*findings) Depends(c *Context) any { return [...]any{c.trialsVersion(), fmt.Sprint(c.Unfolded)} }
@@ -41,7 +45,7 @@ func (p *findings) Render(c *Context) ui.Part {
 	return ui.Group{
 		ui.Div("subject", ui.H2("", words.Plural(digest.Summary.Requests, "request")), ui.Span("muted clip grow", p.scope(c)),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
-		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(p.slowest.Value), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary)),
+		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(rowsOf(p.slowest.Value)), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary, nil, true)),
 	}
 }
 
@@ -53,13 +57,13 @@ func describeLatency(d *analysis.Distribution) string {
 	return d.P50.Format(analysis.UnitSeconds) + " / " + d.P99.Format(analysis.UnitSeconds)
 }
 
-func renderSlowRequests(t *analysis.Table) ui.Part {
+func renderSlowRequests(t *tableRows) ui.Part {
 	var rows ui.Group
-	for i := range t.Rows {
-		if r, g := &t.Rows[i], &t.Glances[i]; r.TTFT.Known() {
-			rows = append(rows, ui.Button("slow", "", action.Go{Link: g.Link},
-				ui.Span("clip name-link", r.Name), ui.B("number", r.TTFT.Format(analysis.UnitSeconds)),
-				ui.Span("muted clip", g.Mostly), glanceBar(g, float64(t.Rows[0].TTFT))))
+	for i := range t.rows {
+		if r, g := &t.rows[i], t.rows[i].glance; r.TTFT.Known() {
+			rows = append(rows, ui.Button("slow", "", r.goTo(),
+				ui.Span("clip name-link", cmp.Or(r.FullName, r.Name)), ui.B("number", r.TTFT.Format(analysis.UnitSeconds)),
+				ui.Span("muted clip", g.Mostly), glanceBar(g, float64(t.rows[0].TTFT))))
 		}
 	}
 	return ui.If(len(rows) > 0, ui.Div("",
@@ -67,18 +71,29 @@ func renderSlowRequests(t *analysis.Table) ui.Part {
 		ui.Div("", ui.ID("slow-requests"), rows)))
 }
 
-func renderSummary(sum *analysis.Summary) ui.Group {
-	notEnded, noHitCount := sum.LeftOut()
+func classShares(sum *analysis.Summary) []ui.Share {
 	shares := make([]ui.Share, len(sum.PromptClasses))
 	for i, class := range sum.PromptClasses {
 		shares[i] = ui.Share{Class: string(class.Class), Size: float64(class.Tokens)}
+	}
+	return shares
+}
+
+// renderSummary shows the figures, with one more if that is not nil, and perhaps the classes of the prompts' tokens.
+func renderSummary(sum *analysis.Summary, more ui.Part, withClasses bool) ui.Group {
+	notEnded, noHitCount := sum.LeftOut()
+	classes := ui.Group{
+		ui.Bar("slim", float64(sum.PromptTokens), classShares(sum)...),
+		ui.Div("legend", ui.Each(sum.PromptClasses, func(_ int, class *analysis.ClassShare) ui.Part {
+			return ui.Key(string(class.Class), class.Label+" "+class.Share.Format(analysis.UnitShare))
+		})),
 	}
 	return ui.Group{
 		ui.Div("", ui.H3("", "Latency, p50 / p99, timed by the "+sum.TTFT.TimedBy),
 			ui.Tag("dl", "figures", ui.ID("summary"),
 				ui.Figure("TTFT", describeLatency(&sum.TTFT)), ui.Figure("TPOT", describeLatency(&sum.TPOT)), ui.Figure("End to end", describeLatency(&sum.E2E)),
 				ui.Figure("Requests", words.Count(sum.Requests)), ui.Figure("Output", sum.TokenThroughput.Format(analysis.UnitCount)+" tokens/s"),
-				ui.Figure("Preemptions", sum.Preemptions.Format(analysis.UnitCount)),
+				ui.Figure("Preemptions", sum.Preemptions.Format(analysis.UnitCount)), more,
 			),
 			ui.P("muted", notEnded)),
 		ui.Div("", ui.H3("", "Prompt tokens reused"),
@@ -88,10 +103,7 @@ func renderSummary(sum *analysis.Summary) ui.Group {
 				ui.Figure("With an unlimited cache", sum.IdealHitRate.Format(analysis.UnitShare)),
 			),
 			ui.P("muted", noHitCount),
-			ui.Bar("slim", float64(sum.PromptTokens), shares...),
-			ui.Div("legend", ui.Each(sum.PromptClasses, func(_ int, class *analysis.ClassShare) ui.Part {
-				return ui.Key(string(class.Class), class.Label+" "+class.Share.Format(analysis.UnitShare))
-			})),
+			when(withClasses, classes),
 			ui.P("", sum.DescribeResets())),
 		renderFeatures(sum),
 		ui.Paragraphs("muted", sum.Caveats),

@@ -30,9 +30,13 @@ func buildHeader(c *Context) ui.Node {
 			ui.Div("embed-play", renderPlayButton(c)))
 	}
 	engine := when(!comparing, describeEngine(h))
+	if c.ShowsFleet() {
+		engine = describeRun(r.Run)
+	}
 	return ui.Tag("header", "top",
 		ui.Tag("h1", "logo", ui.Text("kvreel")),
 		renderFiles(c),
+		renderReplicaChoice(c),
 		ui.If(!comparing, badge(h)),
 		ui.Span("muted clip grow engine", engine, ui.Title(engine)),
 		ui.Div("toolbar",
@@ -63,8 +67,8 @@ func describeEngine(h *event.Header) string {
 	set := &h.Settings
 	parts := []string{
 		h.Model,
-		strings.TrimSpace(strings.Replace(h.Engine, "vllm", "vLLM", 1) + " " + h.EngineVersion + when(h.Rules != "", " rules")),
-		when(h.Ranks > 1, "rank "+itoa(h.Rank)+" of "+itoa(h.Ranks)),
+		describeVersion(h),
+		when(h.Ranks > 1 && h.Replica == nil, "rank "+itoa(h.Rank)+" of "+itoa(h.Ranks)),
 		when(set.NumBlocks > 0, words.Plural(set.NumBlocks, "block")+" × "+strings.TrimSuffix(analysis.BlockContents(h), " tokens")),
 		when(set.MaxNumSeqs > 0, words.Plural(set.MaxNumSeqs, "seat")),
 		when(set.MaxNumBatchedTokens > 0, words.Plural(set.MaxNumBatchedTokens, "token")+" a step"),
@@ -73,10 +77,17 @@ func describeEngine(h *event.Header) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }
 
+func describeVersion(h *event.Header) string {
+	return strings.TrimSpace(strings.Replace(h.Engine, "vllm", "vLLM", 1) + " " + h.EngineVersion + when(h.Rules != "", " rules"))
+}
+
 // renderNotes shows what was wrong with a recording's file, and what it says of itself.
 func renderNotes(r *library.Recording, withNote bool) ui.Node {
+	return renderNoteLines(when(!r.Live, r.Progress.Warnings), when(withNote, r.Header().Note))
+}
+
+func renderNoteLines(warnings []string, note string) ui.Node {
 	const longNote = 150 // characters, which may scroll
-	note := when(withNote, r.Header().Note)
-	return ui.Div("notes", ui.If(len(note) > longNote, ui.Focusable),
-		ui.Paragraphs("warning", when(!r.Live, r.Progress.Warnings)), ui.If(note != "", ui.P("muted", note)))
+	return ui.Div("notes", ui.If(len(note) > longNote || len(warnings) > 2, ui.Focusable),
+		ui.Paragraphs("warning", warnings), ui.If(note != "", ui.P("muted", note)))
 }

@@ -24,6 +24,8 @@ func renderPage(c *Context) ui.Part {
 		mode = "welcome"
 	case c.View.OnStage():
 		mode = "stage"
+	case c.ShowsFleet():
+		mode = "fleet"
 	case c.Comparing():
 		mode = "compare"
 	}

@@ -20,20 +20,38 @@ func init() {
 // selectedRequest is the analysis of the selected request. A panel that embeds it keeps it up to date.
 type selectedRequest struct {
 	query library.Query[int, *analysis.Detail]
+	inRun pane.Selection // in its place, where the other replicas have a say
 }
 
+func seesWholeRun(c *Context) bool { return c.Recording.Run.OfReplicas() || c.ShowsFleet() }
+
 func (s *selectedRequest) Update(c *Context) {
-	if c.View.Req != 0 {
+	if seesWholeRun(c) {
+		s.inRun.Update(&c.Context)
+	} else if c.View.Req != 0 {
 		s.query.Ask(c.Asker, work.Request, c.View.Req, c.Recording)
 	}
 }
 
 // detail returns nil until the worker has answered, and for a request that the recording does not have.
 func (s *selectedRequest) detail(c *Context) (d *analysis.Detail, answered bool) {
+	if inRun, answered := s.runDetail(c); inRun != nil {
+		return &inRun.Detail, true
+	} else if seesWholeRun(c) {
+		return nil, answered
+	}
 	if s.query.Value == nil || s.query.Args != c.View.Req {
 		return nil, false
 	}
 	return *s.query.Value, true
+}
+
+// runDetail is detail with what the other replicas add. It is nil for a recording that stands alone.
+func (s *selectedRequest) runDetail(c *Context) (d *analysis.RunDetail, answered bool) {
+	if !seesWholeRun(c) || c.View.Req == 0 {
+		return nil, false
+	}
+	return s.inRun.Detail(&c.Context)
 }
 
 // request is what the inspector shows of the selected request. What follows the playhead comes last, so that the answer
@@ -57,8 +75,12 @@ func (p *request) Render(c *Context) ui.Part {
 	case answered && c.Recording.Done:
 		return ui.Group{ui.Div("subject", ui.H2("", name)), ui.P("muted", "The recording has no such request.")}
 	}
+	beside := ui.Span("muted clip grow", id, ui.Title(id))
+	if inRun, _ := p.runDetail(c); inRun != nil && c.ShowsFleet() {
+		beside, size = renderSentTo(inRun), ""
+	}
 	return ui.Group{
-		ui.Div("subject", ui.H2("clip", name), ui.Span("muted clip grow", id, ui.Title(id)), ui.Span("muted number", size)),
+		ui.Div("subject", ui.H2("clip", name), beside, ui.Span("muted number", size)),
 		ui.Div("scroll sections", ui.Focusable, ui.Subject(itoa(c.View.Req)),
 			c.Show("answer"), c.Show("effect"), ui.Div("", renderStatus(c, r, d), p.renderBlockTable(c, r), renderDetails(c, d))),
 	}

@@ -26,12 +26,6 @@ type column struct {
 	cell       func(r *tableRow) ui.Part
 }
 
-type tableRow struct {
-	*analysis.Row
-	glance  *analysis.Glance
-	longest float64 // the page's longest wait, in seconds, which fills a bar
-}
-
 func figureColumn(key, title, unit, class string) column {
 	return column{key, title, class, func(r *tableRow) ui.Part {
 		figure := r.Figure(key)
@@ -40,11 +34,13 @@ func figureColumn(key, title, unit, class string) column {
 }
 
 var columns = []column{
-	{"", "Request", "", func(r *tableRow) ui.Part { return ui.Link(r.Name, action.Go{Link: r.glance.Link}) }},
+	{"", "Request", "", func(r *tableRow) ui.Part { return ui.Link(r.Name, r.goTo()) }},
+	{"", "Replica", "words replica", func(r *tableRow) ui.Part { return ui.Group{ui.Text(r.Engine), ui.Title(r.Engine)} }},
 	{"", "Id", "words id wide-only", func(r *tableRow) ui.Part { return ui.Group{ui.Text(otherID(r.Row)), ui.Title(otherID(r.Row))} }},
 	{"start", "Arrived", "", func(r *tableRow) ui.Part { return ui.Text(words.Clock(r.Start, 1)) }},
 	figureColumn("prompt_tokens", "Prompt", analysis.UnitCount, "wide-only"),
 	figureColumn("cached_prompt_tokens", "Hit", analysis.UnitCount, "wide-only"),
+	{"", "Elsewhere", "", func(r *tableRow) ui.Part { return ui.Text(r.elsewhere.Format(analysis.UnitCount)) }},
 	figureColumn("ttft_s", "TTFT", analysis.UnitSeconds, ""),
 	{"main_cause", "Mostly", "words mostly", renderMostly},
 	figureColumn("generated_tokens", "Output", analysis.UnitCount, ""),
@@ -56,67 +52,80 @@ var columns = []column{
 }
 
 type table struct {
-	rows library.Query[analysis.TableQuery, analysis.Table]
+	rows    library.Query[analysis.TableQuery, analysis.Table]
+	runRows library.Query[analysis.TableQuery, analysis.RunTable] // in their place, in the fleet
+}
+
+// answer returns the latest rows, which are nil until there are any, and the query that they answer.
+func (t *table) answer(c *Context) (analysis.TableQuery, *tableRows) {
+	switch {
+	case !c.ShowsFleet():
+		return t.rows.Args, rowsOf(t.rows.Value)
+	case t.runRows.IsAbout(c.Run().Files...):
+		return t.runRows.Args, rowsOfRun(c.Run(), t.runRows.Value)
+	}
+	return t.runRows.Args, nil
 }
 
 func (t *table) Update(c *Context) {
 	q := c.TableQuery()
 	q.Glances = true
-	t.rows.Ask(c.Asker, work.Requests, q, c.Recording)
+	if c.ShowsFleet() {
+		t.runRows.Ask(c.Asker, work.RunRequests, q, c.Run().Files...)
+	} else {
+		t.rows.Ask(c.Asker, work.Requests, q, c.Recording)
+	}
 }
 
-func (t *table) Depends(c *Context) any { return [...]any{c.TableQuery(), c.View.Req} }
+func (t *table) Depends(c *Context) any {
+	return [...]any{c.TableQuery(), c.View.Req, c.Recording, c.Run()}
+}
 
 func (t *table) Render(c *Context) ui.Part {
-	q, table := t.rows.Args, cmp.Or(t.rows.Value, new(analysis.Table))
+	q, answer := t.answer(c)
+	table := cmp.Or(answer, new(tableRows))
 	page, count := q.Offset/model.TableRows, ""
-	if len(table.Rows) > 0 {
-		count = words.Count(q.Offset+1) + "–" + words.Count(q.Offset+len(table.Rows)) + " of " + words.Count(table.Total)
+	if len(table.rows) > 0 {
+		count = words.Count(q.Offset+1) + "–" + words.Count(q.Offset+len(table.rows)) + " of " + words.Count(table.total)
 	}
 	return ui.Group{
 		ui.Div("tools toolbar",
 			ui.Field("search", c.View.Search, action.Search{}, ui.Attr("type", "search"), ui.Attr("placeholder", "Search by name or id"), ui.Label("Search by name or id")),
 			ui.Span("muted number", count, ui.ID("table-count")),
 			ui.IconButton(ui.Back, "Previous page", action.TurnTable{Page: page - 1}, ui.Disabled(page == 0)),
-			ui.IconButton(ui.Forward, "Next page", action.TurnTable{Page: page + 1}, ui.Disabled(q.Offset+model.TableRows >= table.Total)),
+			ui.IconButton(ui.Forward, "Next page", action.TurnTable{Page: page + 1}, ui.Disabled(q.Offset+model.TableRows >= table.total)),
 			ui.Button("", "CSV", action.SaveCSV{}),
 		),
-		ui.Div("scroll", ui.Subject(fmt.Sprint(q)), t.renderNote(), ui.If(len(table.Rows) > 0, renderTable(c, table))),
+		ui.Div("scroll", ui.Subject(fmt.Sprint(q)), renderTableNote(q, answer), ui.If(len(table.rows) > 0, renderTable(c, table))),
 	}
 }
 
-// renderNote says why the table is empty, or that the range hides some of what was searched for.
-func (t *table) renderNote() ui.Part {
-	q, table := t.rows.Args, t.rows.Value
+// renderTableNote says why the table is empty, or that the range hides some of what was searched for.
+func renderTableNote(q analysis.TableQuery, table *tableRows) ui.Part {
 	inRange, note := q.Range != analysis.Range{}, ""
 	switch {
 	case table == nil:
 		note, inRange = onTheWay, false
-	case table.Outside > 0:
-		note = words.Plural(table.Outside, when(table.Total > 0, "more ")+"matching request") + " arrived outside the selected range."
-	case table.Total == 0 && strings.TrimSpace(q.Search) != "":
+	case table.outside > 0:
+		note = words.Plural(table.outside, when(table.total > 0, "more ")+"matching request") + " arrived outside the selected range."
+	case table.total == 0 && strings.TrimSpace(q.Search) != "":
 		note, inRange = "No request has “"+q.Search+"” in its name, ids or label.", false
-	case table.Total == 0:
+	case table.total == 0:
 		note = either(inRange, "No request arrived in the selected range.", "The recording has no requests.")
 	}
 	return ui.If(note != "", ui.P("muted wrap", note+" ", ui.ID("table-note"), ui.If(inRange, ui.Link("Clear the range", action.SelectRange{}))))
 }
 
-func renderTable(c *Context, table *analysis.Table) ui.Node {
-	shown := columns
-	if !slices.ContainsFunc(table.Rows, func(r analysis.Row) bool { return otherID(&r) != "" }) {
-		shown = slices.DeleteFunc(slices.Clone(columns), func(col column) bool { return col.title == "Id" })
-	}
-	longest := 0.0
-	for i := range table.Glances {
-		longest = max(longest, waitOf(&table.Glances[i]))
-	}
+func renderTable(c *Context, table *tableRows) ui.Node {
+	hasIDs := slices.ContainsFunc(table.rows, func(r tableRow) bool { return otherID(r.Row) != "" })
+	shown := slices.DeleteFunc(slices.Clone(columns), func(col column) bool {
+		return (col.title == "Id" && !hasIDs) || ((col.title == "Replica" || col.title == "Elsewhere") && !c.ShowsFleet())
+	})
 	q := c.TableQuery()
 	heads := ui.Each(shown, func(_ int, col *column) ui.Part { return renderColumnHead(col, &q) })
-	rows := ui.Each(table.Rows, func(i int, r *analysis.Row) ui.Part {
-		row := tableRow{r, &table.Glances[i], longest}
-		return ui.Tag("tr", when(r.Req == c.View.Req, "current"), ui.Does(action.Go{Link: row.glance.Link}),
-			ui.Each(shown, func(_ int, col *column) ui.Part { return ui.Tag("td", col.class, col.cell(&row)) }))
+	rows := ui.Each(table.rows, func(_ int, r *tableRow) ui.Part {
+		return ui.Tag("tr", when(r.Req == c.View.Req && (r.ref == "" || r.ref == c.Recording.Ref), "current"), ui.Does(r.goTo()),
+			ui.Each(shown, func(_ int, col *column) ui.Part { return ui.Tag("td", col.class, col.cell(r)) }))
 	})
 	return ui.Tag("table", "", ui.ID("table"), ui.Tag("thead", "", ui.Tag("tr", "", heads)), ui.Tag("tbody", "", rows))
 }

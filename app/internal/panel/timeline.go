@@ -16,10 +16,13 @@ func init() {
 	register(Spec{Name: "timeline", Title: "Timeline", Place: Cell, New: func() Panel { return new(timeline) }})
 }
 
-type timeline struct{ picture pane.Timeline }
+type timeline struct {
+	picture pane.Timeline
+	run     pane.FleetTimeline
+}
 
 func (t *timeline) Render(c *Context) ui.Part {
-	return ui.Group{ui.Div("heading", renderTransport(c), c.Controls()), renderTimelineWithLegend(c, &t.picture)}
+	return ui.Group{ui.Div("heading", renderTransport(c), c.Controls()), renderTimelineWithLegend(c, either[pane.Pane](c.ShowsFleet(), &t.run, &t.picture))}
 }
 
 // RenderCollapsed implements Collapser: the other panels still play.
@@ -27,7 +30,7 @@ func (*timeline) RenderCollapsed(c *Context) ui.Part {
 	return ui.Div("transport", ui.Div("playing", renderStepping(c)), renderMoment(c))
 }
 
-func renderTimelineWithLegend(c *Context, picture *pane.Timeline) ui.Node {
+func renderTimelineWithLegend(c *Context, picture pane.Pane) ui.Node {
 	return ui.Div("keyed", renderTimeline(c, picture), c.Steady("legend", func() ui.Node { return renderTimelineLegend(c) }))
 }
 

@@ -52,7 +52,7 @@ func renderPlaying(c *Context) ui.Node {
 		ui.IconButton(ui.Restart, "Restart", action.Restart{}),
 		renderStepping(c),
 		renderSpeed(c),
-		ui.If(!c.Comparing(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
+		ui.If(!c.Comparing() && !c.ShowsFleet(), ui.Button("toggle", "Skip idle", action.ToggleSkipIdle{}, ui.Pressed(v.SkipIdle))),
 		ui.If(c.Recording.Live, ui.Div("live-place", renderLiveButton(c))),
 	)
 }

@@ -1,0 +1,57 @@
+package panel
+
+import (
+	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/recorder/analysis"
+)
+
+// tableRows is a page of requests, of one recording or of a run.
+type tableRows struct {
+	rows           []tableRow
+	total, outside int // as in analysis.Table
+}
+
+type tableRow struct {
+	*analysis.Row
+	glance  *analysis.Glance
+	longest float64 // the page's longest wait, in seconds, which fills a bar
+
+	// The rest is set only in a run.
+	analysis.Place
+	ref       string // of its file
+	elsewhere analysis.Number
+}
+
+func (r *tableRow) goTo() action.Go { return action.Go{Link: r.glance.Link, In: r.ref} }
+
+// rowsOf takes a table that has glances, or nil.
+func rowsOf(t *analysis.Table) *tableRows {
+	if t == nil {
+		return nil
+	}
+	page, longest := &tableRows{total: t.Total, outside: t.Outside}, 0.0
+	for i := range t.Glances {
+		longest = max(longest, waitOf(&t.Glances[i]))
+	}
+	for i := range t.Rows {
+		page.rows = append(page.rows, tableRow{Row: &t.Rows[i], glance: &t.Glances[i], longest: longest})
+	}
+	return page
+}
+
+func rowsOfRun(run *library.Run, t *analysis.RunTable) *tableRows {
+	if t == nil {
+		return nil
+	}
+	plain := analysis.Table{Total: t.Total, Outside: t.Outside, Glances: t.Glances}
+	for i := range t.Rows {
+		plain.Rows = append(plain.Rows, t.Rows[i].Row)
+	}
+	page := rowsOf(&plain)
+	for i := range page.rows {
+		r, inRun := &page.rows[i], &t.Rows[i]
+		r.Place, r.ref, r.elsewhere = inRun.Place, run.Files[inRun.File].Ref, inRun.ElsewhereTokens
+	}
+	return page
+}
