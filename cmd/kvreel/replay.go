@@ -24,7 +24,8 @@ or the server did not produce the workload's lengths.
 
 There are three ways to reach an engine:
   --model M, or -- vllm serve …   start vLLM with the tap, replay, and stop it
-  --base-url URL --attach ADDR    a running vLLM that has the tap
+  --base-url URL --attach ADDR    a running vLLM that has the tap, or a router, with an --attach
+                                  for each engine behind it
   --base-url URL                  any OpenAI-compatible server; the recording has only what a
                                   client observes, and --tokenizer or --vocab-size is needed
 The API key is read from OPENAI_API_KEY.

@@ -23,7 +23,7 @@ func addTargetFlags(cmd *cobra.Command) *targetFlags {
 	f := &targetFlags{view: addViewFlags(cmd)}
 	flags := cmd.Flags()
 	flags.StringVar(&f.BaseURL, "base-url", "", "`URL` of a running OpenAI-compatible server, such as http://localhost:8000/v1")
-	flags.StringArrayVar(&f.Attach, "attach", nil, "record the running engine through its tap at `ADDR`; repeat for each data-parallel rank")
+	flags.StringArrayVar(&f.Attach, "attach", nil, "record the running engine through its tap at `[NAME=]ADDR`; repeat it for each replica or data-parallel rank")
 	flags.Var(&f.timeout, "timeout", "fail a request that takes longer than this, such as 90 or 5m (default: no limit)")
 	return f
 }
@@ -55,10 +55,15 @@ func (f *targetFlags) complete(cmd *cobra.Command, args []string) ([]string, err
 
 // serveView shows the run as it is recorded, if --view was given. Call it before opening the target.
 func (f *targetFlags) serveView() (stop func(), err error) {
-	var paths atomic.Value
-	f.Started = func(recordings []string) { paths.Store(recordings) }
-	return f.view.serve(func() []string {
-		recordings, _ := paths.Load().([]string)
+	var observed atomic.Value
+	var tapped atomic.Pointer[vllm.Recorder] // whose files grow in number when an engine restarts
+	f.Started, f.Tapped = func(recordings []string) { observed.Store(recordings) }, tapped.Store
+	paths := func() []string {
+		if recorder := tapped.Load(); recorder != nil {
+			return recorder.Paths()
+		}
+		recordings, _ := observed.Load().([]string)
 		return recordings
-	}, nil) // a run that loses its engine ends, and its recording says why
+	}
+	return f.view.serve(paths, func(path string) bool { return tapped.Load() != nil && tapped.Load().Lost(path) })
 }

@@ -19,11 +19,16 @@ const noTapAdvice = "vLLM must be 0.10.2 or newer, and inherit this environment:
 // tapPatience is how long a model may take to load before the user is told that the tap has not appeared.
 const tapPatience = 3 * time.Minute
 
+const (
+	joinPatience = time.Minute // after the first attached engine, within which the others count as on time
+	pollInterval = 20 * time.Millisecond
+)
+
 // Record is one run of `kvreel record`. Its Log and Status must be set.
 type Record struct {
 	vllm.Options
 	Command  []string      // starts vLLM
-	Attach   []string      // in place of a command, the taps of a running one
+	Attach   []string      // in place of a command, the taps of running engines
 	Duration time.Duration // 0 records until a signal comes, or the command ends
 	Status   *statusline.Line
 
@@ -31,13 +36,11 @@ type Record struct {
 }
 
 // Paths returns the files so far. Any goroutine may call it.
-func (r *Record) Paths() (paths []string) {
+func (r *Record) Paths() []string {
 	if recorder := r.recorder.Load(); recorder != nil {
-		for _, recording := range recorder.Recordings() {
-			paths = append(paths, recording.Path)
-		}
+		return recorder.Paths()
 	}
-	return paths
+	return nil
 }
 
 // Lost reports whether the engine behind one of the Paths has gone. Any goroutine may call it.
@@ -71,6 +74,9 @@ func (r *Record) Run(ctx context.Context) (counts string, err error) {
 	err = recorder.Close()
 	if err == nil {
 		counts = describeCounts(recorder.Status())
+		for _, absent := range recorder.Absent() {
+			r.Log("warning: the run lacks the engine at " + absent)
+		}
 	}
 	if process != nil {
 		err = explainEnd(err, process.Err())
@@ -111,12 +117,21 @@ func (r *Record) startClock() <-chan time.Time {
 	return time.After(r.Duration)
 }
 
+// waitAttached counts the duration from when the first engine is being recorded, and afresh if all the others soon
+// follow. One that is absent or comes much later neither cuts the others short nor holds them up.
 func (r *Record) waitAttached(recorder *vllm.Recorder, ready <-chan struct{}, signals <-chan os.Signal) {
-	timeUp := r.startClock() // a tap that is not there gets that long to appear
-	for {
+	timeUp := r.startClock() // if no tap is there, one gets that long to appear
+	var began time.Time
+	for poll := time.Tick(pollInterval); ; {
 		select {
+		case <-poll:
+			if len(recorder.Paths()) > 0 {
+				timeUp, began, poll = r.startClock(), time.Now(), nil
+			}
 		case <-ready:
-			timeUp = r.startClock()
+			if began.IsZero() || time.Since(began) < joinPatience {
+				timeUp, poll = r.startClock(), nil
+			}
 		case <-timeUp:
 			return
 		case <-recorder.Failed():
@@ -179,10 +194,13 @@ func describeCounts(s vllm.Status) string {
 }
 
 func describeStatus(s vllm.Status) string {
+	load := fmt.Sprintf("%d running, %d waiting, pool %d%% used", s.Running, s.Waiting, 100*s.UsedBlocks/max(s.Blocks, 1))
 	switch {
+	case s.Attached > 0 && s.Engines > 1:
+		return fmt.Sprintf("%s | %d of %d engines, %s", describeCounts(s), s.Attached, s.Engines, load)
 	case s.Attached > 0:
-		return fmt.Sprintf("%s | %d running, %d waiting, pool %d%% used", describeCounts(s), s.Running, s.Waiting, 100*s.UsedBlocks/max(s.Blocks, 1))
-	case s.Blocks > 0:
+		return describeCounts(s) + " | " + load
+	case s.Blocks > 0 || s.Gaps > 0:
 		return describeCounts(s) + " | not attached"
 	}
 	return "waiting for the tap"

@@ -83,6 +83,7 @@ func (o *observed) readMetrics(ctx context.Context) {
 func (o *observed) paths() []string           { return []string{o.path} }
 func (o *observed) clock(t time.Time) float64 { return event.Round(t.Sub(o.epoch).Seconds()) }
 func (o *observed) expect(string)             {}
+func (o *observed) answered(_, _ string)      {}
 func (o *observed) find(string) match         { return match{} }
 
 func (o *observed) add(e *event.Event, _ bool) {

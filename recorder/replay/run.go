@@ -16,11 +16,13 @@ import (
 	"github.com/kvreel/kvreel/recorder/vllm/client"
 )
 
-// recording takes the client's side of a run. Any goroutine may call expect, clock and add.
+// recording takes the client's side of a run. Any goroutine may call expect, answered, clock and add.
 type recording interface {
 	paths() []string
 	clock(time.Time) float64
 	expect(id string)
+	// answered says which id the server gave to its reply, before add.
+	answered(id, replyID string)
 	// add takes an event.Client. If the server refused the request, the engine has not seen it.
 	add(e *event.Event, refused bool)
 	close(reason string) error
@@ -42,7 +44,7 @@ func (f *firstError) keep(err error) {
 
 // Run is what came of sending a workload.
 type Run struct {
-	// Recordings lists the files written, one for each data-parallel rank.
+	// Recordings lists the files written, one or more for each engine.
 	Recordings []string
 
 	start      time.Time
@@ -73,6 +75,7 @@ func (s *Session) run(ctx context.Context, l load, blockSize int) (*Run, error) 
 		}
 		if rec != nil {
 			_, refused := errors.AsType[*client.StatusError](r.err)
+			rec.answered(j.ID, r.serverID)
 			rec.add(clientEvent(j, r, tokens, func(t time.Duration) float64 { return rec.clock(d.start.Add(t)) }), refused)
 		}
 	}

@@ -41,6 +41,7 @@ type Target struct {
 	Note     func(news string)
 	Progress func(label string, poll func() (done, total int64)) (stop func())
 	Started  func(recordings []string) // called just before the first request, if there are any
+	Tapped   func(*vllm.Recorder)      // called once every tap is being recorded, for a caller that follows their files
 }
 
 // Session is a server that is ready for one run.
@@ -51,6 +52,7 @@ type Session struct {
 	model     client.Model
 	settings  map[string]any // those that the engine reported, by vLLM's names
 	noMetrics error
+	workers   int           // behind the address if it is vllm-router's, and otherwise 0
 	process   *vllm.Process // nil unless the session started it
 	tap       *tapped       // nil unless a tap is recording
 }
@@ -87,6 +89,7 @@ func (s *Session) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.tokenizer = s.client.Tokenizer(s.model.ID)
+	s.workers = s.client.RouterWorkers(ctx)
 	if s.Recording == "" {
 		return nil
 	}
@@ -115,6 +118,10 @@ func (s *Session) checkRecording() error {
 func (s *Session) readSettings(ctx context.Context) {
 	if s.model.MaxModelLen > 0 {
 		s.settings["max_model_len"] = s.model.MaxModelLen
+	}
+	if s.workers > 1 { // nor is it asked, since each question would also take a turn of round_robin from the workload
+		s.noMetrics = fmt.Errorf("the router would answer /metrics from any one of its %d workers; --attach records them all", s.workers)
+		return
 	}
 	var m client.Metrics
 	if m, s.noMetrics = s.client.Metrics(ctx); s.noMetrics == nil && len(m.Values) == 0 {

@@ -31,16 +31,13 @@ type tapped struct {
 func newTapped() *tapped {
 	t := &tapped{}
 	t.joiner = newJoiner(func(rank int, e *event.Event) {
-		if e.Payload.(*event.Client).Req == 0 {
-			rank = t.header.Rank
-		}
 		t.failure.keep(t.recorder.Annotate(rank, e.Time, e.Payload))
 	})
 	return t
 }
 
 func (t *tapped) options(s *Session) vllm.Options {
-	return vllm.Options{Output: s.Recording, Force: s.Force, Clients: s.Clients, Log: s.Note, OnEvent: t.see}
+	return vllm.Options{Output: s.Recording, Force: s.Force, Clients: s.Clients, Log: s.Note, OnEvent: t.see, OnNewFile: t.restart}
 }
 
 // awaitTap attaches if it was asked to, and waits until the taps are recording.
@@ -67,7 +64,7 @@ func (s *Session) awaitTap(ctx context.Context) error {
 		switch {
 		case !s.tap.alone:
 			return fmt.Errorf("no tap answered at %s within %v; check the address, and that the engine was started with the tap "+
-				"(see `kvreel tap --help`)", strings.Join(s.Attach, ", "), patience)
+				"(see `kvreel tap --help`)", cmp.Or(strings.Join(s.tap.recorder.Absent(), ", "), strings.Join(s.Attach, ", ")), patience)
 		case len(s.tap.paths()) == 0:
 			s.notef("warning: the tap did not appear in the engine, as happens in a container, so the recording is only observed")
 			s.tap.discard()
@@ -80,25 +77,15 @@ func (s *Session) awaitTap(ctx context.Context) error {
 		return err
 	}
 	s.tap.header = recordings[0].Header
-	h := &s.tap.header.Settings
-	s.settings["enable_prefix_caching"], s.settings["enable_chunked_prefill"] = h.EnablePrefixCaching, h.EnableChunkedPrefill
-	for name, n := range map[string]int{
-		"block_size": h.BlockSize, "max_model_len": h.MaxModelLen, "max_num_seqs": h.MaxNumSeqs,
-		"max_num_batched_tokens": h.MaxNumBatchedTokens, "tensor_parallel_size": h.TensorParallelSize,
-	} {
-		if n > 0 {
-			s.settings[name] = n
-		}
+	s.tap.home = recordings[0].Rank
+	s.takeSettings(recordings)
+	if s.Tapped != nil {
+		s.Tapped(s.tap.recorder)
 	}
 	return nil
 }
 
-func (t *tapped) paths() (paths []string) {
-	for _, r := range t.recorder.Recordings() {
-		paths = append(paths, r.Path)
-	}
-	return paths
-}
+func (t *tapped) paths() []string { return t.recorder.Paths() }
 
 func (t *tapped) clock(at time.Time) float64 { return t.recorder.Clock(at) }
 

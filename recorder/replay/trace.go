@@ -114,12 +114,13 @@ func (s *Session) Replay(ctx context.Context, t *Trace) (*TraceRun, error) {
 	if s.tap == nil {
 		identities = w.Index(blockSize)
 	}
+	sessions := s.sessionIDs(w)
 	maker, tokens := prompt.NewMaker(vocabulary, t.Seed), []int32(nil)
 	run.Run, err = s.run(ctx, load{count: len(run.order), queue: run.queue(), job: func(i int) (*job, error) {
 		index := run.order[i]
 		r := &w.Requests[index]
 		j := t.job(index, s.model.ID)
-		j.Priority = priority(r.Priority)
+		j.Priority, j.Session = priority(r.Priority), sessions[index]
 		tokens = maker.Append(tokens[:0], w, r)
 		j.prompt, j.CacheSalt = client.TokenPrompt(tokens), prompt.Salt(r)
 		if identities != nil {

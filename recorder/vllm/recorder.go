@@ -230,6 +230,14 @@ func (r *Recorder) Recordings() (recordings []Recording) {
 	return recordings
 }
 
+// Paths returns those of the Recordings.
+func (r *Recorder) Paths() (paths []string) {
+	for _, recording := range r.Recordings() {
+		paths = append(paths, recording.Path)
+	}
+	return paths
+}
+
 // Lost reports whether the engine that was being recorded to path has gone, and has not come back. A tap that the
 // Recorder itself has let go is not lost.
 func (r *Recorder) Lost(path string) bool {
@@ -263,6 +271,7 @@ func (r *Recorder) Annotate(rank int, timestamp float64, p event.Payload) error 
 
 // Status sums up all ranks.
 type Status struct {
+	Engines                            int // that are expected
 	Attached                           int // ranks whose tap is connected just now
 	Steps, Requests, Preemptions, Gaps int
 	Running, Waiting                   int
@@ -272,6 +281,7 @@ type Status struct {
 // Status returns how far the recording has come.
 func (r *Recorder) Status() (s Status) {
 	current, earlier := r.allTracks()
+	s.Engines = max(len(current), len(r.sources))
 	for _, t := range current {
 		t.addLoad(&s)
 	}

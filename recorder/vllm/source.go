@@ -134,7 +134,7 @@ func (r *Recorder) record(s *source, t *track, conn *tap.Conn) (_ *track, err er
 	return t, err
 }
 
-// Absent says of each address given to Attach that has not been recorded, why not.
+// Absent returns each address given to Attach that has not been recorded, with the reason in brackets.
 func (r *Recorder) Absent() (reasons []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -142,9 +142,9 @@ func (r *Recorder) Absent() (reasons []string) {
 		switch {
 		case s.recorded:
 		case s.absence == nil:
-			reasons = append(reasons, fmt.Sprintf("%s: no answer", s))
+			reasons = append(reasons, fmt.Sprintf("%s (no answer)", s))
 		default:
-			reasons = append(reasons, fmt.Sprintf("%s: %v", s, rootCause(s.absence)))
+			reasons = append(reasons, fmt.Sprintf("%s (%v)", s, rootCause(s.absence)))
 		}
 	}
 	return reasons

@@ -89,6 +89,8 @@ func (t *track) addTotals(sum *Status) {
 func (t *track) addLoad(sum *Status) {
 	if t.attached.Load() {
 		sum.Attached++
+	} else if t.lost.Load() && sum.Engines > 1 {
+		return // its last load is no part of the others'
 	}
 	t.file.Inspect(func(s *state.State) {
 		sum.Running += len(s.Running)

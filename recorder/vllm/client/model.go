@@ -95,6 +95,13 @@ func (c *Client) SGLangPriorities(ctx context.Context) (enabled, lowFirst bool, 
 	return info.Enabled, info.LowFirst, err
 }
 
+// RouterWorkers returns how many servers are behind the address if it is vllm-router's, and otherwise 0.
+func (c *Client) RouterWorkers(ctx context.Context) int {
+	var reply struct{ URLs []string }
+	_ = c.callJSON(ctx, askTimeout, c.root+"/list_workers", nil, &reply) // other servers have no such page
+	return len(reply.URLs)
+}
+
 // Version returns the version that a vLLM server reports, or "".
 func (c *Client) Version(ctx context.Context) string {
 	var reply struct{ Version string }

@@ -10,6 +10,7 @@ import (
 // Request is one streamed completion, at temperature 0.
 type Request struct {
 	ID        string // sent as X-Request-Id; vLLM builds its own id from it
+	Session   string // if set, sent as X-Session-Id, by which a router may keep a conversation on one engine
 	Model     string
 	MaxTokens int
 	// Forced makes the server generate exactly MaxTokens.

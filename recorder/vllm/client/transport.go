@@ -45,6 +45,9 @@ func (t transport) Do(req *http.Request) (*http.Response, error) {
 	req.ContentLength = int64(len(head) + len(x.prompt.json) + 1)
 	x.prompt = Prompt{}
 	req.Header.Set("X-Request-Id", x.request.ID)
+	if x.request.Session != "" {
+		req.Header.Set("X-Session-Id", x.request.Session)
+	}
 
 	reply, err := t.client.send(req)
 	if err != nil {
