@@ -26,6 +26,8 @@ type Server struct {
 	live     bool
 	lost     func(path string) bool
 	stopping chan struct{}
+	readers  readers
+	joined   joinOrder
 	http     *http.Server
 }
 
@@ -57,6 +59,7 @@ func Serve(viewer shell.Assets, options ServeOptions) (*Server, error) {
 // Close gives browsers a moment to read the end of a live recording, and stops.
 func (s *Server) Close() {
 	close(s.stopping)
+	s.readers.finish()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {
@@ -89,6 +92,9 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "kvreel answers only to localhost; open "+s.URL, http.StatusForbidden)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		http.Error(w, "kvreel only serves files", http.StatusMethodNotAllowed)
+	case isRecording && s.live && r.URL.Query().Has(livestatus.FileParameter):
+		header.Set("Content-Type", "application/octet-stream")
+		s.sendPiece(w, r.URL.Query())
 	case isRecording && err == nil && n >= 0 && n < len(s.recordings()):
 		header.Set("Content-Type", "application/octet-stream")
 		s.serveRecording(w, r, n)
@@ -116,12 +122,12 @@ var mediaTypes = map[string]string{
 }
 
 func (s *Server) recordings() []shell.Recording {
+	if s.live {
+		return s.liveRecordings()
+	}
 	var list []shell.Recording
 	for n, file := range s.paths() {
-		list = append(list, shell.Recording{Name: recordingName(file), URL: "recording/" + strconv.Itoa(n), Live: s.live})
-	}
-	if s.live && list == nil {
-		return []shell.Recording{{Name: "the engine", URL: "recording/0", Live: true}}
+		list = append(list, shell.Recording{Name: recordingName(file), URL: "recording/" + strconv.Itoa(n)})
 	}
 	return list
 }

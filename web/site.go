@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/sim/scene"
@@ -92,7 +93,7 @@ func (x *Export) WriteSite(dir string) (keptDefault bool, err error) {
 		return fill(f)
 	}
 	for n, path := range x.Paths {
-		if err := write(dataFile(n), func(w io.Writer) error { _, err := x.pack(w, path); return err }); err != nil {
+		if err := write(dataFile(n), func(w io.Writer) error { _, _, err := x.pack(w, path); return err }); err != nil {
 			return false, err
 		}
 		config.Recordings = append(config.Recordings, shell.Recording{Name: recordingName(path), URL: dataFile(n)})
@@ -151,25 +152,27 @@ func (x *Export) removeStale(dir string) error {
 }
 
 // WriteSingleFile writes one page that holds everything. With no recordings, it holds the default scene.
-// One recording that has cues opens paused on the first, unless the view names a moment or plays.
+// One recording or run that has cues opens paused on the first, unless the view names a moment or plays.
 func (x *Export) WriteSingleFile(w io.Writer) error {
 	config := shell.Config{View: x.View}
 	var recordings []io.Reader
+	var headers []*event.Header
 	for _, path := range x.Paths {
 		packed := new(store.Buffer)
-		contents, err := x.pack(packed, path)
+		h, contents, err := x.pack(packed, path)
 		if err != nil {
 			return err
 		}
-		if len(x.Paths) == 1 {
-			config.Cues = contents.Cues
-		}
+		headers, config.Cues = append(headers, h), config.Cues+contents.Cues
 		// A browser reads each part as one string, and strings end at 512 MiB.
 		if packed.Size() > 350<<20 {
 			return fmt.Errorf("%s is too large for a single file; export a site, or cut it with `kvreel convert --from --to`", path)
 		}
 		recordings = append(recordings, io.NewSectionReader(packed, 0, packed.Size()))
 		config.Recordings = append(config.Recordings, shell.Recording{Name: recordingName(path)})
+	}
+	if len(headers) > 1 && (headers[0].Replica == nil || !fleet.OneRun(headers)) { // they open side by side
+		config.Cues = 0
 	}
 	if len(x.Paths) == 0 {
 		s, err := scene.Find(scene.Default)
@@ -186,16 +189,16 @@ func (x *Export) WriteSingleFile(w io.Writer) error {
 	return shell.WriteSingleFile(w, config, x.Viewer, recordings)
 }
 
-// pack writes a seekable copy of a recording, and returns what that reveals.
-func (x *Export) pack(dst io.Writer, path string) (contents store.Contents, err error) {
+// pack writes a seekable copy of a recording, and returns its header and what it reveals.
+func (x *Export) pack(dst io.Writer, path string) (h *event.Header, contents store.Contents, err error) {
 	r, err := store.Open(path)
 	if err != nil {
-		return contents, err
+		return nil, contents, err
 	}
 	defer r.Close()
 	w, err := store.NewWriter(dst, r.Header, store.Options{Compression: store.Zstd, Start: r.Start})
 	if err != nil {
-		return contents, err
+		return nil, contents, err
 	}
 	contents.Note(&event.Event{Payload: r.Header})
 	done := x.Watch(path, r)
@@ -208,5 +211,5 @@ func (x *Export) pack(dst io.Writer, path string) (contents store.Contents, err 
 		err = w.Close()
 	}
 	done(contents, err)
-	return contents, err
+	return r.Header, contents, err
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"syscall/js"
 
+	"github.com/kvreel/kvreel/internal/livestatus"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
@@ -64,6 +65,9 @@ func (s Source) Open() (io.ReadCloser, error) {
 	if !response.Get("body").Truthy() {
 		return nil, errors.New("the server sent nothing")
 	}
+	if response.Get("headers").Call("has", livestatus.NextHeader).Bool() {
+		return newPieceReader(s.String(), response)
+	}
 	size := js.Null()
 	if headers := response.Get("headers"); !headers.Call("has", "Content-Encoding").Bool() {
 		size = headers.Call("get", "Content-Length")
@@ -88,6 +92,10 @@ func fetch(address string, headers map[string]any) (js.Value, error) {
 		return response, fmt.Errorf("the server answered with HTTP %d", status)
 	}
 	return response, nil
+}
+
+func brokeOff(err error) error {
+	return fmt.Errorf("reading broke off, because the connection was lost or the file has changed; open it again (%w)", err)
 }
 
 var ignore = js.FuncOf(func(js.Value, []js.Value) any { return nil })
@@ -126,7 +134,7 @@ func (r *streamReader) Read(p []byte) (int, error) {
 		}
 		result, err := Await(r.reader.Call("read", into...))
 		if err != nil {
-			return 0, fmt.Errorf("reading broke off, because the connection was lost or the file has changed; open it again (%w)", err)
+			return 0, brokeOff(err)
 		}
 		if result.Get("done").Bool() {
 			r.buffer, r.left = js.Undefined(), -1

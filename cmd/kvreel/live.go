@@ -19,7 +19,7 @@ type viewFlags struct {
 
 func addViewFlags(cmd *cobra.Command) *viewFlags {
 	v := new(viewFlags)
-	cmd.Flags().BoolVar(&v.on, "view", false, "show the engine in the browser as it runs")
+	cmd.Flags().BoolVar(&v.on, "view", false, "show the engines in the browser as they run")
 	cmd.Flags().IntVar(&v.port, "view-port", 0, "the `port` for --view (default: any that is free)")
 	cmd.Flags().BoolVar(&v.noOpen, "no-open", false, "with --view, print the address and do not open a browser")
 	return v
@@ -42,7 +42,7 @@ func (v *viewFlags) serve(paths func() []string, lost func(path string) bool) (s
 	fmt.Fprintln(os.Stderr, "Live view:", server.URL)
 	stopped := make(chan struct{})
 	go func() {
-		// The page lists its files as it loads, so wait until the ranks have stopped appearing.
+		// The page opens on the files that there are as it loads, so wait until engines have stopped appearing.
 		for before := 0; !v.noOpen; {
 			select {
 			case <-stopped:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kvreel/kvreel"
 	"github.com/kvreel/kvreel/internal/outfile"
+	"github.com/kvreel/kvreel/internal/viewfiles"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/web"
 )
@@ -17,21 +18,26 @@ import (
 func init() { commands = append(commands, newSite) }
 
 func newSite() *cobra.Command {
-	export := web.Export{Watch: watchExport}
+	var disclosed disclosure
+	export := web.Export{Watch: disclosed.watch}
 	var out string
 	var single, force bool
 	cmd := &cobra.Command{
-		Use:     "site [FILE...] -o DIR",
+		Use:     "site [FILE|FOLDER...] -o DIR",
 		GroupID: groupRead,
 		Short:   "Export the viewer as a static site, or as one HTML file",
 		Long: "Write the viewer and the recordings as static files, which work from any path of any web server, such as\n" +
-			"GitHub Pages. With no file, write the public site: the tour, the playground and the gallery.",
+			"GitHub Pages. A run's files, or its folder, open as a fleet.\n" +
+			"With no file, write the public site: the tour, the playground and the gallery.",
 		Example: "  kvreel site events.jsonl -o public\n  kvreel site talk.jsonl --single-file --view mode=stage -o talk.html",
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			if out == "-" && !single {
 				return usagef("a site is a folder: name one with -o, or give --single-file")
 			}
-			export.Paths = args
+			if export.Paths, err = viewfiles.Gather(args); err != nil {
+				return err
+			}
+			defer disclosed.advise()
 			if single {
 				return writeSingleFile(&export, out, force)
 			} else if force {
@@ -58,8 +64,11 @@ func newSite() *cobra.Command {
 	return cmd
 }
 
-// watchExport shows progress, and says what is about to be shared.
-func watchExport(path string, r *store.Reader) func(store.Contents, error) {
+// disclosure says what an export shares.
+type disclosure struct{ hasText bool }
+
+// watch shows progress, and says what a file contains.
+func (d *disclosure) watch(path string, r *store.Reader) func(store.Contents, error) {
 	stop := showProgress("packing "+path, r.Progress)
 	return func(contents store.Contents, err error) {
 		stop()
@@ -67,9 +76,13 @@ func watchExport(path string, r *store.Reader) func(store.Contents, error) {
 			return
 		}
 		fmt.Fprintf(os.Stderr, "%s contains %s.\n", printable(path), contents)
-		if contents.Prompts+contents.Outputs+contents.IDs > 0 {
-			fmt.Fprintln(os.Stderr, "To leave out text and ids, run `kvreel convert --redact` first; --keep-cues keeps a talk.")
-		}
+		d.hasText = d.hasText || contents.Prompts+contents.Outputs+contents.IDs > 0
+	}
+}
+
+func (d *disclosure) advise() {
+	if d.hasText {
+		fmt.Fprintln(os.Stderr, "To leave out text and ids, run `kvreel convert --redact` first; --keep-cues keeps a talk.")
 	}
 }
 

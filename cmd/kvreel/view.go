@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel"
-	"github.com/kvreel/kvreel/recorder/store"
+	"github.com/kvreel/kvreel/internal/viewfiles"
 	"github.com/kvreel/kvreel/web"
 )
 
@@ -21,44 +21,54 @@ func init() { commands = append(commands, newView) }
 
 func newView() *cobra.Command {
 	var port int
-	var noOpen bool
+	var noOpen, follow bool
 	cmd := &cobra.Command{
-		Use:     "view [FILE...]",
+		Use:     "view [FILE|FOLDER...]",
 		GroupID: groupRead,
 		Short:   "Play recordings in the browser",
 		Long: "Serve the viewer on loopback until Ctrl-C, and open it. With no file it opens the tour.\n" +
-			"Several files open side by side: the ranks of one run, or two runs to compare.",
-		Example: "  kvreel view events.jsonl\n  kvreel view before.jsonl.zst after.jsonl.zst --port 8080 --no-open",
+			"A run's files, or its folder, open as a fleet. Two recordings or two runs open side by side.\n" +
+			"Files that are growing are shown live.",
+		Example: "  kvreel view events.jsonl\n  kvreel view run/\n  kvreel view before.jsonl.zst after.jsonl.zst --port 8080 --no-open",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if port < 0 || port > 65535 {
 				return usagef("--port must be from 0 to 65535")
 			}
-			return runView(cmd.OutOrStdout(), args, port, !noOpen)
+			return runView(cmd.OutOrStdout(), args, port, !noOpen, follow)
 		},
 	}
 	cmd.Flags().IntVar(&port, "port", 0, "the port to listen on (default: any that is free)")
 	cmd.Flags().BoolVar(&noOpen, "no-open", false, "print the address and do not open a browser")
+	cmd.Flags().BoolVar(&follow, "follow", false, "show a recording live even if it is not growing now, as when its engines are idle")
 	return cmd
 }
 
-func runView(out io.Writer, paths []string, port int, open bool) error {
-	for i, path := range paths {
-		if info, err := os.Stat(path); path == "-" || (err == nil && !info.Mode().IsRegular() && !info.IsDir()) {
+func runView(out io.Writer, args []string, port int, open, follow bool) error {
+	piped := false
+	for i, path := range args {
+		if viewfiles.IsPipe(path) {
 			dir, err := os.MkdirTemp("", "kvreel-view")
 			if err != nil {
 				return err
 			}
 			defer os.RemoveAll(dir) //nolint:gocritic // each is served until the command ends
-			paths[i] = filepath.Join(dir, "piped.jsonl")
-			if err := spool(path, paths[i]); err != nil {
+			args[i], piped = filepath.Join(dir, "piped.jsonl"), true
+			if err := spool(path, args[i]); err != nil {
 				return err
 			}
 		}
-		r, err := store.Open(paths[i])
-		if err != nil {
-			return err
-		}
-		r.Close()
+	}
+	paths, err := viewfiles.Gather(args)
+	if err != nil {
+		return err
+	}
+	options := web.ServeOptions{Port: port, Paths: func() []string { return paths }}
+	switch run, err := viewfiles.Follow(args, paths); {
+	case err != nil && follow:
+		return usagef("--follow: %v", err)
+	case err == nil && !piped && (follow || viewfiles.Growing(paths)):
+		options.Live, options.Paths = true, run.Paths
+		fmt.Fprintln(os.Stderr, "Following the recording as it grows.")
 	}
 	viewer, err := web.LoadViewer(kvreel.ViewerSource, os.Stderr)
 	if err != nil {
@@ -66,7 +76,7 @@ func runView(out io.Writer, paths []string, port int, open bool) error {
 	}
 	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
-	server, err := web.Serve(viewer, web.ServeOptions{Port: port, Paths: func() []string { return paths }})
+	server, err := web.Serve(viewer, options)
 	if err != nil {
 		return err
 	}

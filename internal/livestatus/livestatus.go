@@ -6,8 +6,14 @@
 //   - without one: --keep has replaced the file, and the page asks for it again;
 //   - by breaking off: the recorder has died, or cannot be reached.
 //
-// It cannot tell an idle engine from one that the recorder is waiting for, nor name a file that takes over after an End.
+// It cannot tell an idle engine from one that the recorder is waiting for, nor name a file that joins the run or takes
+// over after an End.
 package livestatus
+
+import (
+	"net/url"
+	"strconv"
+)
 
 // Path is the address, beside the page, of a stream of JSON lines: a Status at once, and another at each change. There
 // is one for all recordings, since a browser opens few connections to a host.
@@ -20,4 +26,19 @@ type Status []Recording
 type Recording struct {
 	File string `json:"file"`           // its name, which changes if the engine restarts with other settings
 	Lost bool   `json:"lost,omitempty"` // the engine has gone; it may come back
+}
+
+// FileParameter, in the address of a live recording, names its file, whose place changes as engines join and restart.
+// It also asks for the stream in pieces, since a browser's six connections to a host cannot be held by one file each.
+const FileParameter = "file"
+
+// NextHeader has the query string that gets the piece after this one. The last piece has none.
+const NextHeader = "Kvreel-Next"
+
+// PieceBytes is the most that a piece has. After a smaller one, the page should wait a little.
+const PieceBytes = 4 << 20
+
+// Address returns where the page reads a live recording, which is or was the nth. The name "" is of no file.
+func Address(n int, file string) string {
+	return "recording/" + strconv.Itoa(n) + "?" + FileParameter + "=" + url.QueryEscape(file)
 }
