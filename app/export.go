@@ -3,14 +3,17 @@
 package app
 
 import (
+	"archive/zip"
 	"fmt"
 	"io"
 	"slices"
 	"syscall/js"
+	"time"
 
 	"github.com/kvreel/kvreel/app/browser"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/store"
 )
@@ -27,20 +30,31 @@ func (*host) SaveNotices() {
 
 func (h *host) SaveRecording(asPage bool) {
 	m := h.page.model
-	r, config, savesCues, talk := m.Current(), m.SavedPage(), m.SavesCues(), m.Current().Talk
+	r, stem, config, savesCues, talk := m.Current(), m.SavedStem(), m.SavedPage(), m.SavesCues(), m.Current().Talk
 	m.Dialog, m.Notice = "", "Making a copy of "+r.Name+"…"
-	var file browser.BlobWriter
-	library.Call(m.Library, work.Export, m.ExportArgs(), []*library.Recording{r}, func(reply library.Reply[store.Contents]) {
+	if n := len(r.Whole()); n > 1 {
+		m.Notice = "Making copies of the run's " + words.Plural(n, "file") + "…"
+	}
+	var copies []js.Value
+	file := new(browser.BlobWriter)
+	library.Call(m.Library, work.Export, m.ExportArgs(), r.Whole(), func(reply library.Reply[store.Contents]) {
 		_, _ = file.Write(reply.Data) // a BlobWriter cannot fail
+		if reply.Result != nil {
+			copies, file = append(copies, file.Blob("application/zstd")), new(browser.BlobWriter)
+		}
 		if !reply.Done {
 			return
 		}
 		go func() { // since a page's parts may have to be fetched
-			name, err := r.Stem()+"-copy.jsonl.zst", reply.Err
-			if err == nil && asPage {
-				name, err = h.saveSingleFile(r.Stem(), file.Blob("application/zstd"), config)
-			} else if err == nil {
-				browser.Save(name, file.Blob("application/zstd"))
+			name, err := stem+"-copy.jsonl.zst", reply.Err
+			switch {
+			case err != nil:
+			case asPage:
+				name, err = h.saveSingleFile(stem, copies, config)
+			case len(copies) > 1:
+				name, err = saveArchive(stem+"-copy", copies, config.Recordings)
+			default:
+				browser.Save(name, copies[0])
 			}
 			h.Post(func() {
 				if err != nil {
@@ -99,7 +113,7 @@ func (h *host) asset(name string) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
-func (h *host) saveSingleFile(stem string, recording js.Value, config shell.Config) (string, error) {
+func (h *host) saveSingleFile(stem string, copies []js.Value, config shell.Config) (string, error) {
 	var parts [3][]byte
 	for i, name := range pageAssets {
 		var err error
@@ -109,14 +123,49 @@ func (h *host) saveSingleFile(stem string, recording js.Value, config shell.Conf
 		}
 	}
 	assets := shell.Assets{Wasm: parts[0], Style: string(parts[1]), Notices: string(parts[2]), Script: window.Get("kvreel").Get("script").String()}
-	r, err := browser.Source{Value: recording}.Open()
+	recordings, err := openAll(copies)
 	if err != nil {
 		return "", err
 	}
 	var file browser.BlobWriter
-	if err := shell.WriteSingleFile(&file, config, assets, []io.Reader{r}); err != nil {
+	if err := shell.WriteSingleFile(&file, config, assets, recordings); err != nil {
 		return "", err
 	}
 	browser.Save(stem+".html", file.Blob("text/html"))
 	return stem + ".html", nil
+}
+
+// saveArchive saves a run's files as one folder in a zip file, since a browser lets a page save only one file unasked.
+func saveArchive(folder string, copies []js.Value, names []shell.Recording) (string, error) {
+	recordings, err := openAll(copies)
+	if err != nil {
+		return "", err
+	}
+	var file browser.BlobWriter
+	archive := zip.NewWriter(&file)
+	for i, r := range recordings {
+		w, err := archive.CreateHeader(&zip.FileHeader{Name: folder + "/" + names[i].Name, Modified: time.Now()})
+		if err == nil {
+			_, err = io.Copy(w, r)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if err := archive.Close(); err != nil {
+		return "", err
+	}
+	browser.Save(folder+".zip", file.Blob("application/zip"))
+	return folder + ".zip", nil
+}
+
+func openAll(blobs []js.Value) (readers []io.Reader, err error) {
+	for _, blob := range blobs {
+		r, err := browser.Source{Value: blob}.Open()
+		if err != nil {
+			return nil, err
+		}
+		readers = append(readers, r)
+	}
+	return readers, nil
 }

@@ -10,7 +10,7 @@ import (
 type Cast struct {
 	Bars   []analysis.Bar
 	Detail func(req int) *analysis.Detail
-	// Usual is the picture to draw if the view names none. If it is empty, the pool's size decides.
+	// Usual is the picture to draw. If it is empty, the view decides, or else the pool's size.
 	Usual string
 	// Origins says whose tokens are in the cached blocks of a small pool.
 	Origins lesson.Origins

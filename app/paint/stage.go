@@ -50,7 +50,7 @@ func (st *Stage) Draw(s Surface, area Rect, f *Frame, cast Cast) Targets {
 	if c.narrow {
 		picture = area.pad(3, 2)
 	}
-	name := slide.Choose(cmp.Or(f.View.Picture, cast.Usual), len(f.State.Pool.Refs))
+	name := slide.Choose(cmp.Or(cast.Usual, f.View.Picture), len(f.State.Pool.Refs))
 	draw := stagePictures[name]
 	if cast.Notice != "" {
 		draw = drawNoticePicture

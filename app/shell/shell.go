@@ -51,6 +51,8 @@ type Exhibit struct {
 	URL    string `json:"url"`
 	Tour   bool   `json:"tour,omitempty"`
 	Stage  bool   `json:"stage,omitempty"` // it opens on the stage, at its first cue
+	// Replicas, if positive, counts the files of a scene that is a run. It has no URL: the viewer simulates it.
+	Replicas int `json:"replicas,omitempty"`
 	// Control is nil unless the viewer can simulate it again under other settings.
 	Control *Control `json:"control,omitempty"`
 }

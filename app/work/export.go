@@ -9,27 +9,42 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// ExportArgs says what to change in a copy of a recording.
+// ExportArgs says what to change in copies of a recording, or of the files of a run.
 type ExportArgs struct {
-	Cues   []analysis.Cue // in place of its own
-	Title  string         // in place of its own, unless ""
-	Redact bool
+	Cues []analysis.Cue // in place of the first file's own
+	// LaterCues has those of each further file.
+	LaterCues [][]analysis.Cue
+	Title     string // in place of their own, unless ""
+	Redact    bool
 	// DropCues leaves the cues and the title out of a redacted copy.
 	DropCues bool
 }
 
-// Export sends a seekable copy of a recording as Data, and returns what that reveals.
+// Export sends a seekable copy of each recording as Data, and after each a reply with what those so far reveal.
 var Export = define("export", func(j *job, args ExportArgs) (contents store.Contents, err error) {
-	r, err := j.get(0)
-	if err != nil {
-		return contents, err
+	redactor := &store.Redactor{KeepCues: !args.DropCues} // one for all, so that a label has one stand-in
+	for n, cues := range append([][]analysis.Cue{args.Cues}, args.LaterCues...) {
+		r, err := j.get(n)
+		if err != nil {
+			return contents, err
+		}
+		if n > 0 {
+			j.sendMore(contents)
+		}
+		args.Cues = cues
+		if err := j.export(r, args, redactor, &contents); err != nil {
+			return contents, err
+		}
 	}
+	return contents, nil
+})
+
+func (j *job) export(r *recording, args ExportArgs, redactor *store.Redactor, contents *store.Contents) error {
 	reader, closeFile, err := r.read()
 	if err != nil {
-		return contents, err
+		return err
 	}
 	defer closeFile()
-	redactor := store.Redactor{KeepCues: !args.DropCues}
 	keep := func(e *event.Event) bool { return !args.Redact || redactor.Redact(e) }
 	reader.Header.Title = cmp.Or(args.Title, reader.Header.Title)
 	keep(&event.Event{Payload: reader.Header})
@@ -37,7 +52,7 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 	var copied store.Buffer
 	w, err := store.NewWriter(&copied, reader.Header, store.Options{Compression: store.Zstd, Start: reader.Start})
 	if err != nil {
-		return contents, err
+		return err
 	}
 	write := func(e *event.Event) error {
 		if !keep(e) {
@@ -48,7 +63,7 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 	}
 	for _, cue := range args.Cues {
 		if err := write(&event.Event{Step: cue.Step, Time: cue.Time, Payload: &cue.Cue}); err != nil {
-			return contents, err
+			return err
 		}
 	}
 	pacer := pacer{ctx: r.ctx}
@@ -66,8 +81,8 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 	if err == nil {
 		_, err = io.CopyBuffer(dataWriter(j.send), io.NewSectionReader(&copied, 0, copied.Size()), make([]byte, 1<<20))
 	}
-	return contents, err
-})
+	return err
+}
 
 // dataWriter sends what is written as the Data of replies.
 type dataWriter func(Reply)

@@ -13,6 +13,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 	"github.com/kvreel/kvreel/recorder/input"
+	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
@@ -39,6 +40,8 @@ type Progress struct {
 	// FirstArrival is when the first request came, once one has been read. Recordings that are compared meet there.
 	FirstArrival *float64
 	End          *event.End // once it has been read; a live stream may stay open after it
+	// EndsInGap means that what has been read stops in a gap, as the file of an engine that has gone does.
+	EndsInGap bool
 	// With an error, these tell a file that is not there, and one that may be a trace, from a bad recording.
 	Missing, Foreign bool
 }
@@ -179,6 +182,7 @@ func (j *job) report(r *recording) Progress {
 	if r.writer == nil {
 		return progress
 	}
+	r.writer.Inspect(func(s *state.State) { progress.EndsInGap = s.InGap })
 	if index, err := r.writer.Flush(); err == nil && index.Size > r.sent { // a Buffer cannot fail
 		data := make([]byte, index.Size-r.sent)
 		_, _ = r.copied.ReadAt(data, r.sent)

@@ -6,7 +6,10 @@ import (
 )
 
 // SceneArgs names a built-in scene, and a choice of its control.
-type SceneArgs struct{ Name, Choice string }
+type SceneArgs struct {
+	Name, Choice string
+	Replica      int // whose recording to make, if the scene has several
+}
 
 // RunScene makes a recording by simulating a scene. Its bytes come as the Data of the replies.
 var RunScene = define("scene", func(j *job, args SceneArgs) (Progress, error) {
@@ -16,6 +19,7 @@ var RunScene = define("scene", func(j *job, args SceneArgs) (Progress, error) {
 			s, err = s.With(args.Choice)
 		}
 		if err == nil {
+			s = s.Replicas()[args.Replica]
 			err = j.begin(r, s.Header(), 0, true, nil)
 		}
 		if err != nil {

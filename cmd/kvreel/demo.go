@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/sim/scene"
 )
 
@@ -22,8 +24,9 @@ func newDemo() *cobra.Command {
 		GroupID: groupMake,
 		Short:   "Simulate a small story, with text and captions",
 		Long: "Run a scene through the simulator and write its recording. SCENE is a name from --list, or a scene file\n" +
-			"of your own. The tokenizer and the replies are stand-ins; the scheduling rules are vLLM's.",
-		Example: "  kvreel demo > events.jsonl\n  kvreel demo preemption -o preemption.jsonl\n  kvreel demo --list",
+			"of your own. The tokenizer and the replies are stand-ins; the scheduling rules are vLLM's.\n" +
+			"A scene with replicas needs a folder for -o.",
+		Example: "  kvreel demo > events.jsonl\n  kvreel demo preemption -o preemption.jsonl\n  kvreel demo routing -o fleet\n  kvreel demo --list",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	out := addRecordingFlags(cmd, "-")
@@ -40,9 +43,28 @@ func newDemo() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return out.write(s.Header(), inputs, s.Run)
+		return writeScene(out, s, inputs)
 	}
 	return cmd
+}
+
+func writeScene(out *recordingFlags, s *scene.Scene, inputs []string) error {
+	replicas := s.Replicas()
+	if len(replicas) == 1 {
+		return out.write(s.Header(), inputs, s.Run)
+	}
+	var headers []*event.Header
+	for _, replica := range replicas {
+		headers = append(headers, replica.Header())
+	}
+	return out.writeRun(headers, inputs, func(emits []sim.Emit) error {
+		for rank, replica := range replicas {
+			if err := replica.Run(emits[rank]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func loadScene(name string) (s *scene.Scene, inputs []string, err error) {

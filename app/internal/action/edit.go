@@ -31,7 +31,10 @@ type EditOnStage struct{}
 
 // Do implements Action.
 func (EditOnStage) Do(m *model.Model) {
-	m.Jump("", func() { m.Rearrange(func() { m.View.Mode, m.View.Loop = view.Stage, false }) })
+	m.Jump("", func() {
+		m.KeepSubjectOnStage()
+		m.Rearrange(func() { m.View.Mode, m.View.Loop = view.Stage, false })
+	})
 	m.ShowEditor()
 }
 
@@ -79,7 +82,7 @@ type RestageCue struct{}
 func (RestageCue) Do(m *model.Model) {
 	editChosen(m, "using this view", func(i int) {
 		r := m.Current()
-		m.SaveCue(i, r.Cues[i].Title, r.Cues[i].Caption, r.Player.Time)
+		m.SaveCue(i, r.Cues[i].Title, r.Cues[i].Caption, m.Now())
 	})
 }
 

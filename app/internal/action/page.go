@@ -52,8 +52,11 @@ func (ToggleStage) Do(m *model.Model) {
 		v := &m.View
 		v.Loop = v.Loop && v.Embed
 		scene := m.Exhibit(v.Scene)
+		m.KeepSubjectOnStage()
 		m.Rearrange(func() {
 			switch {
+			case v.OnStage() && m.ShowsFleet():
+				v.Mode = view.Fleet
 			case v.OnStage():
 				v.Mode = view.Workbench
 			case m.InPlayground() && len(m.Recordings) == 1:

@@ -8,14 +8,14 @@ import (
 
 // readToEnd reports whether the current recording can be saved whole, and tells the user if not.
 func readToEnd(m *model.Model) bool {
-	r := m.Current()
-	if !r.Done && !r.Live {
+	r := m.Current().StillReading()
+	if r != nil {
 		m.Dialog, m.Problem = "", "Nothing was saved, because "+r.Name+" is still being read. Try again when that has finished."
 	}
-	return r.Done || r.Live
+	return r == nil
 }
 
-// SaveRecording saves a copy of the current recording, with its cues.
+// SaveRecording saves a copy of the current recording or of its run of replicas, with its cues.
 type SaveRecording struct {
 	AsPage bool // as one HTML file that holds the viewer too
 }

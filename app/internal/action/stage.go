@@ -9,7 +9,10 @@ import (
 type ShowPicture struct{ Name string }
 
 // Do implements Action.
-func (a ShowPicture) Do(m *model.Model) { m.View.Picture, m.View.Spot, m.View.Hide = a.Name, "", "" }
+func (a ShowPicture) Do(m *model.Model) {
+	m.View.Picture, m.View.Spot, m.View.Hide = a.Name, "", ""
+	m.Reseek() // the fleet has more recordings than one replica's picture
+}
 
 // ShowChart picks the series of the stage's chart.
 type ShowChart struct{ Name string }

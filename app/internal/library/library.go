@@ -35,13 +35,13 @@ type Library struct {
 // File returns a recording that has yet to be started.
 func (l *Library) File(ref, name string, source work.File) *Recording {
 	l.lastID++
-	return &Recording{Ref: ref, Name: name, id: l.lastID, lineage: l.lastID, fileName: name, source: source}
+	return &Recording{Ref: ref, Name: name, id: l.lastID, lineage: l.lastID, fileName: name, source: source, script: new(script)}
 }
 
-// Scene returns a recording that simulates a built-in scene under a choice of its control, and has yet to be started.
-func (l *Library) Scene(ref, name, choice string) *Recording {
+// Scene returns a recording that simulates a built-in scene, or one replica of it, and has yet to be started.
+func (l *Library) Scene(ref, name string, scene work.SceneArgs) *Recording {
 	r := l.File(ref, name, nil)
-	r.scene = work.SceneArgs{Name: name, Choice: choice}
+	r.scene = scene
 	return r
 }
 
@@ -62,13 +62,6 @@ func (l *Library) Again(r *Recording) *Recording {
 	again.Live, again.Base, again.Changes, again.scene = r.Live, r.Base, r.Changes, r.scene
 	again.Continue(r)
 	return again
-}
-
-// Successor returns a live recording that reads another file, of that name, from where r was read.
-func (l *Library) Successor(r *Recording, name string) *Recording {
-	next := l.File(r.Ref, name, r.source)
-	next.Live = true
-	return next
 }
 
 // KeepOnly closes all recordings but these and those that they simulate.

@@ -99,7 +99,7 @@ func (l *Library) advance(r *Recording, progress *work.Progress, sound bool) err
 		r.version++
 	}
 	r.Progress = *progress
-	r.takeCues(progress.Cues)
+	defer r.gatherCues() // which needs the header
 	switch {
 	case progress.Index == nil:
 	case r.Player != nil:

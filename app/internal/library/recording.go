@@ -31,8 +31,7 @@ type Recording struct {
 	Setup  Setup  // of what-ifs on its workload
 	Trials Trials // of the changes that its findings suggest
 
-	Talk
-	edits
+	*script
 
 	id       int
 	lineage  int    // the id of the first of the recordings that it continues
@@ -78,7 +77,7 @@ func (r *Recording) Stem() string {
 // Continue marks r as a later version of old. It takes over edited cues, and old's answers stay until its own arrive.
 func (r *Recording) Continue(old *Recording) {
 	r.lineage = old.lineage
-	r.Talk, r.edits = old.Talk, old.edits
+	r.script = new(*old.script)
 }
 
 // Index returns the place of the recording with that ref, or -1.

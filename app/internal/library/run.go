@@ -37,8 +37,12 @@ func Group(recordings []*Recording) {
 		} else if run == nil || !slices.Equal(run.Files, files) {
 			run = &Run{Files: files, Engines: fleet.Engines(headers)}
 		}
+		changed := slices.ContainsFunc(files, func(r *Recording) bool { return r.Run != run })
 		for _, r := range files {
 			r.Run = run
+		}
+		if changed {
+			shareTalk(files[0].Whole())
 		}
 	}
 }
@@ -100,8 +104,13 @@ func (run *Run) Done() bool {
 	return !slices.ContainsFunc(run.Files, func(r *Recording) bool { return !r.Done })
 }
 
-// Title returns the first file's title, or else the words with which all the files' names begin.
+// Title returns the first file's title, or else Stem.
 func (run *Run) Title() string {
+	return cmp.Or(run.Files[0].OwnTitle, run.Files[0].Header().Title, run.Stem(), "Run")
+}
+
+// Stem returns the words with which all the files' names begin, if they say anything.
+func (run *Run) Stem() string {
 	first := run.Files[0]
 	common := first.Stem()
 	for _, r := range run.Files[1:] {
@@ -113,7 +122,7 @@ func (run *Run) Title() string {
 	if common == "replica" { // the name of every simulated run's files
 		common = ""
 	}
-	return cmp.Or(first.OwnTitle, first.Header().Title, common, "Run")
+	return common
 }
 
 // Offset returns what to add to a time of one recording to get the same moment of another. The files of a run share a

@@ -29,6 +29,12 @@ type edits struct {
 	fileCues           []analysis.Cue // all that have been read from the file
 }
 
+// script is a talk and its history. The files of a run of replicas have the same one.
+type script struct {
+	Talk
+	edits
+}
+
 // HasUnsavedCues reports whether closing it would lose work.
 func (t *Talk) HasUnsavedCues() bool { return t.CuesEdited && !t.CuesSaved }
 

@@ -214,7 +214,7 @@ func (m *Model) namedRefs(v *view.View, named url.Values) []string {
 	case named.Has(openParameter):
 		return slices.DeleteFunc(named[openParameter], func(ref string) bool { return ref == "" })
 	case v.Scene != "" && (m.Exhibit(v.Scene) != nil || len(m.Config.Gallery) > 0):
-		return []string{m.makeSceneRef(v.Scene, v.Choice)}
+		return m.sceneRefs(v.Scene, v.Choice)
 	}
 	return m.homeRefs()
 }

@@ -45,7 +45,7 @@ func (m *Model) ClipPlan() (*clip.Plan, error) {
 // StartClip goes to the first frame of a clip, for which the Host has started a film.
 func (m *Model) StartClip(plan *clip.Plan) {
 	m.ShowDialog("")
-	m.Filming = &Filming{Plan: plan, name: m.Current().Stem() + ".webm", restore: m.Mark()}
+	m.Filming = &Filming{Plan: plan, name: m.PictureStem() + ".webm", restore: m.Mark()}
 	m.BeginClip(plan)
 }
 

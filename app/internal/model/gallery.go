@@ -14,7 +14,7 @@ type Preview struct {
 	playback.Playback       // it has no recording until that has been read
 	Err               error // why it never will
 
-	recording *library.Recording
+	files []*library.Recording // several, if it is a run
 }
 
 // InGallery reports whether the gallery's page is shown. No recording is open then.
@@ -54,21 +54,28 @@ func (m *Model) keepPreviews() {
 		if p == nil {
 			p = new(Preview)
 			m.previews[e.Name] = p
-			if p.recording, p.Err = m.newFile(sceneRef + e.Name); p.Err == nil {
-				m.Library.Start(p.recording)
+			p.files, p.Err = m.resolve(m.sceneRefs(e.Name, ""))
+			for _, r := range p.files {
+				m.Library.Start(r)
 			}
 		}
 		p.advance()
-		mayStart = mayStart && (p.Err != nil || p.recording.Done)
+		mayStart = mayStart && (p.Err != nil || p.read())
 	}
 }
 
+func (p *Preview) read() bool {
+	return !slices.ContainsFunc(p.files, func(r *library.Recording) bool { return !r.Done })
+}
+
 func (p *Preview) advance() {
-	if p.Err != nil || !p.recording.Done {
+	if p.Err != nil || !p.read() {
 		return
 	}
-	if p.Err = p.recording.Err; p.Err != nil {
-		return
+	for _, r := range p.files {
+		if p.Err = r.Err; p.Err != nil {
+			return
+		}
 	}
 	if len(p.Recordings) == 0 {
 		p.pose()
@@ -78,8 +85,9 @@ func (p *Preview) advance() {
 
 // pose stops at a late cue, when the recording has come to its point, or with no cues in the middle.
 func (p *Preview) pose() {
-	r := p.recording
-	p.View, p.Recordings, p.ReducedMotion = view.Default(), []*library.Recording{r}, true
+	library.Group(p.files)
+	r := p.files[0]
+	p.View, p.Recordings, p.ReducedMotion = view.Default(), p.files, true
 	p.View.Mode = view.Stage
 	p.SeekTo((r.Index().Start + r.Index().End) / 2)
 	for i := range slices.Backward(r.Cues[:(2*len(r.Cues)+2)/3]) {
@@ -95,9 +103,7 @@ func (p *Preview) pose() {
 
 func (m *Model) previewed() (recordings []*library.Recording) {
 	for _, p := range m.previews {
-		if p.recording != nil {
-			recordings = append(recordings, p.recording)
-		}
+		recordings = append(recordings, p.files...)
 	}
 	return recordings
 }

@@ -79,7 +79,7 @@ func (m *Model) received(r *library.Recording, err error) {
 	}
 	m.advanceOpening()
 	m.checkWhatIf(r)
-	if m.AwaitsCue && r == m.Current() {
+	if m.AwaitsCue && slices.Contains(m.Current().Whole(), r) {
 		m.AwaitsCue = false
 		m.NextCue()
 	}
@@ -156,7 +156,8 @@ func (m *Model) setOpen(recordings []*library.Recording) {
 		m.Host.SetTitle("kvreel")
 		return
 	}
-	if scene, choice, isScene := parseSceneRef(recordings[0].Ref); isScene && len(recordings) == 1 {
+	if scene, choice, isScene := parseSceneRef(recordings[0].Ref); isScene && len(recordings) == len(m.sceneRefs(scene, choice)) &&
+		(len(recordings) == 1 || slices.Equal(refsOf(recordings), m.sceneRefs(scene, choice))) {
 		m.View.Scene, m.View.Choice = scene, choice
 	}
 	m.showTitle()

@@ -44,7 +44,7 @@ func (m *Model) Prompter() Prompter {
 	}
 	at, count := m.CueIndex(), strconv.Itoa(len(r.Cues))
 	present, next := analysis.Cue{}, analysis.Cue{}
-	p.Talk, p.Place, next.Title = r.Title(), "Before cue 1 of "+count, "The end of the talk"
+	p.Talk, p.Place, next.Title = m.WholeTitle(), "Before cue 1 of "+count, "The end of the talk"
 	if at >= 0 {
 		present, p.Place = r.Cues[at], "Cue "+strconv.Itoa(at+1)+" of "+count
 	}

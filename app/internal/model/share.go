@@ -5,12 +5,16 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/playback"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
+	"github.com/kvreel/kvreel/internal/fleet"
 )
 
 // Sharing is what has been chosen in the Share dialog.
@@ -38,17 +42,54 @@ var EmbedSizes = [][2]int{{960, 540}, {640, 400}, {360, 400}}
 // SavesCues reports whether a saved copy has the cues and the title.
 func (m *Model) SavesCues() bool { return !m.Redact || !m.DropCues }
 
-// ExportArgs says how a saved copy differs from the current recording's file.
+// ExportArgs says how a saved copy differs from the current recording's file, or from those of its run of replicas.
 func (m *Model) ExportArgs() work.ExportArgs {
 	r := m.Current()
-	return work.ExportArgs{Cues: r.Cues, Title: r.OwnTitle, Redact: m.Redact, DropCues: m.DropCues}
+	cues := r.CuesByFile()
+	return work.ExportArgs{Cues: cues[0], LaterCues: cues[1:], Title: r.OwnTitle, Redact: m.Redact, DropCues: m.DropCues}
 }
 
-// SavedPage returns the configuration of a single file that holds the current recording. It opens paused, with the
-// view that is on screen: on the first cue, or with no cues at this moment.
+// SavedStem returns the name, without an extension, of what is saved of the current recording or its run of replicas.
+func (m *Model) SavedStem() string {
+	if run := m.Run(); run.OfReplicas() {
+		return cmp.Or(run.Stem(), "run")
+	}
+	return m.Current().Stem()
+}
+
+// PictureStem is SavedStem for a picture or a clip, which may be of one replica.
+func (m *Model) PictureStem() string {
+	if m.ShowsFleet() {
+		return m.SavedStem()
+	}
+	return m.Current().Stem()
+}
+
+// savedFiles names the copies. A file may be named after a model or a customer, so redacted ones get new names.
+func (m *Model) savedFiles() (saved []shell.Recording) {
+	files := m.Current().Whole()
+	for _, r := range files {
+		name := r.Stem()
+		clashes := slices.ContainsFunc(files, func(other *library.Recording) bool { return other != r && other.Stem() == name })
+		if m.Redact {
+			name = "recording"
+		}
+		if h := r.Header(); clashes || (m.Redact && len(files) > 1) {
+			name += ".rank" + strconv.Itoa(h.Rank)
+			if n := fleet.Restart(h); n > 0 {
+				name += ".restart" + strconv.Itoa(n)
+			}
+		}
+		saved = append(saved, shell.Recording{Name: name + ".jsonl.zst"})
+	}
+	return saved
+}
+
+// SavedPage returns the configuration of a single file that holds the current recording, or its run of replicas. It
+// opens paused, with the view that is on screen: on the first cue, or with no cues at this moment.
 func (m *Model) SavedPage() shell.Config {
 	r, v := m.Current(), m.View
-	config := shell.Config{Recordings: []shell.Recording{{Name: r.Stem() + ".jsonl.zst"}}}
+	config := shell.Config{Recordings: m.savedFiles()}
 	if len(r.Cues) > 0 && m.SavesCues() {
 		config.Cues, v = len(r.Cues), m.ViewUnderFirstCue()
 		v.Time, v.Step = math.Inf(-1), view.None
@@ -56,12 +97,23 @@ func (m *Model) SavedPage() shell.Config {
 	if v.OnStage() {
 		v.Mode = view.Stage
 	}
-	if m.Redact { // a search may be a part of an id, and a file may be named after a model or a customer
-		v.Search, config.Recordings[0].Name = "", "recording.jsonl.zst"
+	if m.Redact { // a search may be a part of an id
+		v.Search = ""
 	}
-	v.Scene, v.Choice, v.Recap, v.File, v.A, v.B = "", "", false, 0, 0, 1
+	v.Scene, v.Choice, v.Recap, v.File, v.A, v.B = "", "", false, slices.Index(r.Whole(), r), 0, 1
+	if of, _ := m.Selected(); v.OtherReq != 0 && slices.Contains(r.Whole(), of) {
+		v.Other = slices.Index(r.Whole(), of)
+	} else {
+		v.Other, v.OtherReq = 0, 0
+	}
+	usual := view.Default()
+	if len(config.Recordings) > 1 {
+		usual.Mode = view.Fleet
+	} else if v.Mode == view.Fleet {
+		v.Mode = view.Workbench
+	}
 	v.Playing, v.Loop, v.Theme = false, false, cmp.Or(v.Theme, m.ChosenTheme)
-	config.View = v.Encode(view.Default())
+	config.View = v.Encode(usual)
 	return config
 }
 
@@ -97,11 +149,11 @@ func (m *Model) awaitFirstCue(o *opening, named url.Values) {
 	o.view.Playing = false
 	o.advanced = func() {
 		r := m.Current()
-		if len(r.Cues) < m.Config.Cues && !r.Done { // any of those to come may be the talk's first
+		if len(r.Cues) < m.Config.Cues && !r.AllRead() { // any of those to come may be the talk's first
 			return
 		}
 		o.advanced = nil
-		movedOn := m.View.Playing || (m.View.Time > r.Index().Start && m.Chosen() != 0)
+		movedOn := m.View.Playing || (m.View.Time > m.Whole().From && m.Chosen() != 0)
 		if len(r.Cues) > 0 && !movedOn {
 			m.GoToCue(0)
 			playback.CopyCueFields(&m.View, o.view, named.Has)

@@ -19,7 +19,7 @@ import (
 const (
 	pageRef       = "page:"      // and a place among the recordings that the page was made for, or that ?session= names
 	defaultRef    = "default"    // the file beside the page
-	sceneRef      = "scene:"     // and a name in the gallery, and perhaps a colon and a choice of its control
+	sceneRef      = "scene:"     // and a name in the gallery, perhaps a colon and a choice of its control, and perhaps a slash and a replica
 	diskRef       = "file:"      // and a serial number, a colon and the name of a file that the user chose
 	whatIfRef     = "what-if:"   // and the changes as a query string, an @ and the ref of what is simulated
 	playgroundRef = "playground" // and, unless it is as a visitor finds it, a colon and its Script as a query string
@@ -129,24 +129,41 @@ func (m *Model) makeSceneRef(name, choice string) string {
 	return sceneRef + name + ":" + choice
 }
 
+// sceneRefs is makeSceneRef for all the files of a scene, which has several if it is a run.
+func (m *Model) sceneRefs(name, choice string) []string {
+	refs := []string{m.makeSceneRef(name, choice)}
+	if e := m.Exhibit(name); e != nil {
+		for replica := 1; replica < e.Replicas; replica++ {
+			refs = append(refs, refs[0]+"/"+strconv.Itoa(replica))
+		}
+	}
+	return refs
+}
+
 func parseSceneRef(ref string) (name, choice string, ok bool) {
 	rest, ok := strings.CutPrefix(ref, sceneRef)
+	rest, _, _ = strings.Cut(rest, "/")
 	name, choice, _ = strings.Cut(rest, ":")
 	return name, choice, ok
 }
 
-// sceneFile returns the gallery's own file, or under another choice a simulation.
+// sceneFile returns the gallery's own file, or else a simulation: under another choice, or of a replica.
 func (m *Model) sceneFile(ref string) (*library.Recording, error) {
 	name, choice, _ := parseSceneRef(ref)
-	switch e := m.Exhibit(name); {
-	case e == nil:
-		return nil, fmt.Errorf("the address names the scene %.60q, which this site does not have", name)
-	case choice == "":
+	e, replica := m.Exhibit(name), slices.Index(m.sceneRefs(name, choice), ref)
+	switch {
+	case e == nil || (replica < 0 && strings.Contains(ref, "/")):
+		return nil, fmt.Errorf("the address names the scene %.60q, which this site does not have", strings.TrimPrefix(ref, sceneRef))
+	case choice == "" && e.Replicas == 0:
 		return m.Library.File(ref, path.Base(e.URL), m.Host.URL(e.URL)), nil
-	case e.Control == nil || !slices.Contains(e.Control.Choices, choice):
+	case choice != "" && (e.Control == nil || !slices.Contains(e.Control.Choices, choice)):
 		return nil, fmt.Errorf("the address names the choice %.60q, which the scene %q does not have", choice, name)
 	}
-	return m.Library.Scene(ref, name, choice), nil
+	scene := work.SceneArgs{Name: name, Choice: choice, Replica: max(replica, 0)}
+	if e.Replicas > 0 {
+		name += ".rank" + strconv.Itoa(scene.Replica)
+	}
+	return m.Library.Scene(ref, name, scene), nil
 }
 
 func (m *Model) pageFile(ref string, n int, listed shell.Recording) *library.Recording {

@@ -95,7 +95,15 @@ func (m *Model) record(name string, change func()) bool {
 	return true
 }
 
-func (m *Model) showTitle() { m.Host.SetTitle(m.Current().Title() + " · kvreel") }
+// WholeTitle returns the title of the current recording, or of its run of replicas.
+func (m *Model) WholeTitle() string {
+	if run := m.Run(); run.OfReplicas() {
+		return run.Title()
+	}
+	return m.Current().Title()
+}
+
+func (m *Model) showTitle() { m.Host.SetTitle(m.WholeTitle() + " · kvreel") }
 
 // Undo takes back the latest edit of the talk, and shows the cue that it was about.
 func (m *Model) Undo() {
@@ -124,7 +132,7 @@ func (m *Model) afterUndoing(chosen int) {
 // AddCue adds a cue with the present moment and view, and opens it in the editor. It has a title from the start, so that
 // no cue is ever empty.
 func (m *Model) AddCue() {
-	t := m.Current().Player.Time
+	t := m.Now()
 	m.EditTalk("adding a cue", func() { m.SaveCue(-1, "At "+words.Clock(t, 1), "", t) })
 	m.ShowEditor()
 	m.Editor.Added++
@@ -134,15 +142,19 @@ func (m *Model) AddCue() {
 func (m *Model) ChangeCueView(change func(v *view.View)) {
 	m.ChangeCue(m.Chosen(), func(cue *analysis.Cue) {
 		v := playback.ViewOf(cue)
+		before := v
 		change(&v)
 		playback.KeepView(cue, v)
+		if v.Req != before.Req || v.Picture != before.Picture { // they are those of the replica on screen
+			m.Current().Claim(cue)
+		}
 	})
 	change(&m.View)
 }
 
 func (m *Model) typingIn(field TalkField) bool {
 	t := &m.Editor.typing
-	return t.recording == m.Current() && t.field == field && (field == TalkTitle || t.cue == m.Chosen())
+	return slices.Contains(m.Current().Whole(), t.recording) && t.field == field && (field == TalkTitle || t.cue == m.Chosen())
 }
 
 // FieldText returns what a field of the editor holds, and why the talk has not taken that, if it has not. A cue's fields
@@ -209,13 +221,13 @@ func (m *Model) takeText(field TalkField, text string) (problem string) {
 
 func (m *Model) takeTime(text string) (problem string) {
 	const shown = 0.0005 // the field rounds to milliseconds, so the ends that it names must be accepted
-	i, index := m.Chosen(), m.Current().Index()
+	i, whole := m.Chosen(), m.Whole()
 	t, ok := parseClock(text)
 	switch {
 	case !ok:
 		problem = "Write a time such as 1:30 or 90."
-	case t < index.Start-shown || t > index.End+shown:
-		problem = "The recording runs from " + words.Clock(index.Start, 3) + " to " + words.Clock(index.End, 3) + "."
+	case t < whole.From-shown || t > whole.To+shown:
+		problem = "The recording runs from " + words.Clock(whole.From, 3) + " to " + words.Clock(whole.To, 3) + "."
 	default:
 		m.RetimeCue(i, t)
 		return ""

@@ -45,12 +45,12 @@ func (m *Model) ShowExhibit(name string) {
 			}
 		}
 	}
-	m.openRefs([]string{sceneRef + name}, o)
+	m.openRefs(m.sceneRefs(name, ""), o)
 }
 
-// openScene opens a scene of the tour on a cue, counted from the end if negative.
+// openScene opens a scene on a cue, counted from the end if negative.
 func (m *Model) openScene(name, choice string, cue int, playOn bool) {
-	refs := []string{m.makeSceneRef(name, choice)}
+	refs := m.sceneRefs(name, choice)
 	if m.awaitsPicture() && m.opening.whole && slices.Equal(refs, refsOf(m.opening.recordings)) {
 		return // an impatient second press should not start it over
 	}
@@ -60,6 +60,9 @@ func (m *Model) openScene(name, choice string, cue int, playOn bool) {
 		}
 	}}
 	o.view.Mode, o.view.Speed, o.view.Playing = view.Tour, m.View.Speed, playOn
+	if e := m.Exhibit(name); e != nil && e.Stage && m.View.Mode != view.Tour {
+		o.view.Mode = view.Stage
+	}
 	m.openRefs(refs, o)
 }
 

@@ -5,7 +5,6 @@ import (
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/paint"
-	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
@@ -34,14 +33,7 @@ type Stage struct {
 func isSmall(r *library.Recording) bool { return r.Header().Settings.NumBlocks <= paint.StageBlocks }
 
 // StagePicture returns the name of the picture that the stage shows.
-func (c *Context) StagePicture() string {
-	// Only the picture "pool" has a zoom, colours and an order, so even a small pool needs it to show what a cue has kept.
-	v, usual := &c.View, view.Default()
-	if v.Picture == "" && v.Mode == view.Stage && hasPool(c) && (v.Zoom != usual.Zoom || v.Colour != usual.Colour || v.Order == "owner" || v.Order == "eviction") {
-		return slide.Pool
-	}
-	return slide.Usual(v.Picture, c.Recording.Header())
-}
+func (c *Context) StagePicture() string { return c.PictureOf(&c.View) }
 
 // Update implements Pane. A small recording is shown with its text.
 func (st *Stage) Update(c *Context) {

@@ -6,6 +6,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
+	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/words"
 )
 
@@ -41,20 +42,24 @@ func (p *caption) Render(c *Context) ui.Part {
 	if class != "narration" && length > long {
 		class += either(length > veryLong, " very-long", " long")
 	}
-	return ui.Div("stage-foot",
+	var control *shell.Control
+	if e := c.Exhibit(c.View.Scene); e != nil && e.Stage && !c.View.Embed { // the tour has the others'
+		control = e.Control
+	}
+	return ui.Div("stage-foot"+when(control != nil, " with-control"),
 		ui.Div("caption "+class+when(len(cues) == 0, " short"), ui.ID("caption"), ui.If(len(cues) > 0, ui.Attr("aria-live", "polite")),
 			ui.If(length > veryLong, ui.Focusable), ui.If(title != "", ui.H2("", title)), ui.P("", text)),
+		ui.If(control != nil, renderControl(control, c.View.Choice)),
 		p.renderControls(c),
 	)
 }
 
 // renderControls is one line, with or without cues: playing, the whole recording's timeline, the clock, and moving on.
 func (p *caption) renderControls(c *Context) ui.Node {
-	index := c.Recording.Index()
 	return ui.Div("stage-controls",
 		ui.Div("toolbar fades", renderPlayButton(c)),
 		renderTimeline(c, &p.timeline),
-		ui.Span("muted number widest", words.Clock(c.Recording.Player.Time, 1), ui.ID("time"), ui.Attr("data-widest", words.Clock(index.End, 1))),
+		ui.Span("muted number widest", words.Clock(c.Now(), 1), ui.ID("time"), ui.Attr("data-widest", words.Clock(c.Whole().To, 1))),
 		ui.Div("toolbar fades",
 			renderLiveButton(c),
 			c.Steady("speed", func() ui.Node { return renderSpeed(c) }),

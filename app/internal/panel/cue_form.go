@@ -53,7 +53,7 @@ func (p *cueFields) Render(c *Context) ui.Part {
 	}
 	cue := &r.Cues[i]
 	v, picture := playback.ViewOf(cue), pictureOf(cue, r.Header().Settings.NumBlocks)
-	moved := !c.HasViewOf(i) || (c.Settled() && r.Player.Time != r.Player.Clamp(cue.Time))
+	moved := !c.HasViewOf(i) || (c.Settled() && c.Now() != c.Clamp(cue.Time))
 	return ui.Group{
 		ui.Div("toolbar",
 			ui.H2("grow", "Cue "+itoa(i+1)+" of "+itoa(len(r.Cues))),

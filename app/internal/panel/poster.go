@@ -28,7 +28,7 @@ type sitting struct {
 // pose gathers what is on screen. One recording must be.
 func (b *Board) pose() sitting {
 	m, poster := b.Model, &b.poster
-	poster.Title, poster.Cue, poster.Others, poster.Cast, poster.Panels = m.Current().Title(), m.Caption(), nil, paint.Cast{}, []paint.PosterPanel{}
+	poster.Title, poster.Cue, poster.Others, poster.Cast, poster.Panels = stageTitle(m), m.Caption(), nil, paint.Cast{}, []paint.PosterPanel{}
 	if m.Filming != nil || m.Wanted == model.ClipShot {
 		poster.Others = m.Current().Cues
 	}
@@ -92,7 +92,7 @@ func (b *Board) pixelRatio() float64 { return cmp.Or(b.PixelRatio, 1) }
 // hasAllData reports whether the panels that were last rendered are those of the view, and have their answers.
 func (b *Board) hasAllData() bool {
 	m := b.Model
-	ready := m.Settled() && (m.Current().Done || m.Current().Live) && b.present() == b.subject
+	ready := m.Settled() && m.Current().StillReading() == nil && b.present() == b.subject
 	b.each(func(s *slot) { ready = ready && (!s.asker.Awaits || s.failure() != nil) })
 	return ready
 }
@@ -131,7 +131,7 @@ func (b *Board) Shoot() {
 		}
 		if b.drawWhole(blank, height) {
 			m.Wanted = model.NoShot
-			m.Host.SavePicture(m.Current().Stem() + ".png")
+			m.Host.SavePicture(m.PictureStem() + ".png")
 			b.Changed()
 		}
 	case m.Wanted == model.ClipShot:

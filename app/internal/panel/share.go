@@ -27,7 +27,7 @@ func (p *share) Render(c *Context) ui.Part {
 	}
 	sat := c.slot.board.pose()
 	return ui.Div("share",
-		ui.Div("share-preview", p.renderPreview(c, &sat), ui.If(!c.View.OnStage(), renderPanelChoice(c))),
+		ui.Div("share-preview", p.renderPreview(c, &sat), ui.If(!c.View.OnStage() && !c.ShowsFleet(), renderPanelChoice(c))),
 		ui.Div("share-ways", ui.If(!sat.blank, renderPictureChoices(c)), renderCopyChoices(c), renderLinks(c)),
 	)
 }
@@ -71,8 +71,14 @@ func renderCopyChoices(c *Context) ui.Node {
 	isTalk := len(r.Cues) > 0 || r.OwnTitle != ""
 	notes := slices.ContainsFunc(r.Cues, func(cue analysis.Cue) bool { return cue.Notes != "" })
 	contents := "every prompt, output and request id that " + r.Name + " has" + when(r.Header().Model != "", ", and the model's name")
+	files := r.Whole()
+	named := slices.ContainsFunc(files, func(file *library.Recording) bool { h := file.Header(); return h.Replica != nil && h.Replica.Name != "" })
+	if len(files) > 1 {
+		contents = "every prompt, output and request id in the run's " + words.Plural(len(files), "file") + when(r.Header().Model != "", ", and the model's name")
+	}
+	contents += when(named, ", with what you called "+either(len(files) > 1, "the engines", "the engine"))
 	if c.Redact {
-		contents = "the settings, but no prompts, outputs, request ids or model name"
+		contents = "the settings, but no prompts, outputs, request ids" + when(named, ", engine names") + " or model name"
 	}
 	talk := when(isTalk, " The cues and the title are left out.")
 	if c.SavesCues() {
@@ -84,7 +90,8 @@ func renderCopyChoices(c *Context) ui.Node {
 		ui.Div("toolbar", ui.Button("primary", "Save as one HTML file", action.SaveRecording{AsPage: true}), ui.Button("", "Save a copy", action.SaveRecording{}),
 			ui.Button("toggle", "Strip text and ids", action.ToggleRedact{}, ui.Pressed(c.Redact)),
 			ui.If(c.Redact, ui.Button("toggle", "Keep the cues", action.ToggleKeepCues{}, ui.Pressed(!c.DropCues)))),
-		ui.P("muted", "The HTML file needs no network, and opens paused "+opens+either(c.View.OnStage(), ", on the stage. ", ", in the workbench. ")+
+		ui.P("muted", "The HTML file needs no network, and opens paused "+opens+either(c.View.OnStage(), ", on the stage. ", either(c.ShowsFleet(), ", on the fleet. ", ", in the workbench. "))+
+			when(len(files) > 1, "The copy is a zip file of the run's folder. ")+
 			"Either file has "+contents+"."+talk, ui.ID("copy-contents")),
 	)
 }
@@ -93,7 +100,7 @@ func renderLinks(c *Context) ui.Node {
 	if !c.CanLink() {
 		return ui.Div("share-way", ui.H3("", "Link or embed"), ui.P("muted", either(c.Comparing(),
 			"A file of this comparison is only in your browser, so a link cannot open it. `kvreel site A B -o DIR` publishes both.",
-			"This recording is only in your browser, so a link cannot open it. Save it as one HTML file.")))
+			"This "+either(c.ShowsFleet(), "run", "recording")+" is only in your browser, so a link cannot open it. Save it as one HTML file.")))
 	}
 	address, size := c.Host.PageAddress()+"#", model.EmbedSizes[c.EmbedSize]
 	frame := `<iframe src="` + html.EscapeString(address+c.EmbedFragment()) + `" title="kvreel" width="` + itoa(size[0]) + `" height="` + itoa(size[1]) +

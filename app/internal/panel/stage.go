@@ -3,8 +3,10 @@ package panel
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/model"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/internal/fleet"
 )
 
 // stageMenu is the dialog that stands for the stage's toolbar on a phone.
@@ -35,8 +37,16 @@ func renderStage(c *Context) ui.Part {
 // choosesPicture reports whether the user decides what the stage shows. The tour, the playground and an embed have decided.
 func choosesPicture(c *Context) bool { return c.View.Mode == view.Stage && !c.View.Embed }
 
+// stageTitle names the recording or its run, and the replica if the picture is of only one.
+func stageTitle(m *model.Model) string {
+	if !m.Run().OfReplicas() || m.ShowsFleet() || (m.View.OnStage() && m.PictureOf(&m.View) == slide.Change) {
+		return m.WholeTitle()
+	}
+	return fleet.Name(m.Current().Header()) + " · " + m.WholeTitle()
+}
+
 func renderStageHeader(c *Context) ui.Node {
-	h, title := c.Recording.Header(), c.Recording.Title()
+	h, title := c.Recording.Header(), stageTitle(c.Model)
 	if c.InIntro() {
 		title = "kvreel"
 	} else if c.InRecap() {
@@ -70,7 +80,7 @@ func stageExits(c *Context) []stageExit {
 		{"Playground", action.OpenPlayground{}, inTour},
 		{"Gallery", action.OpenGallery{}, hasGallery},
 		{"Open", action.ShowDialog{Name: model.OpenDialog}, !hasGallery},
-		{"Workbench", action.ToggleStage{}, true},
+		{either(c.ShowsFleet(), "Fleet", "Workbench"), action.ToggleStage{}, true},
 		{"Share", action.ShowDialog{Name: model.ShareDialog}, !c.InIntro()},
 	}
 }
@@ -83,6 +93,6 @@ func renderStageMenu(c *Context) ui.Part {
 			return ui.If(e.offered, ui.Button("", e.label, action.FromMenu{Action: action.Encode(e.action)}))
 		})),
 		c.ShowIf(choosesPicture(c), "stage-chooser"),
-		ui.P("muted", "", ui.B("", c.Recording.Title()+". "), ui.Text(sourceMeanings[h.Source]+" "+h.Note)),
+		ui.P("muted", "", ui.B("", stageTitle(c.Model)+". "), ui.Text(sourceMeanings[h.Source]+" "+h.Note)),
 	)
 }

@@ -2,6 +2,7 @@ package playback
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
@@ -47,10 +48,19 @@ func (p *Playback) CueIndex() int {
 		}
 	}
 	// Nothing plays up to a cue at the very start, so it is still to come unless its view is already there.
-	if latest >= 0 && now <= p.Current().Index().Start && (p.View.Playing || !p.HasViewOf(latest)) {
+	if latest >= 0 && now <= p.start() && (p.View.Playing || !p.HasViewOf(latest)) {
 		return -1
 	}
 	return latest
+}
+
+// start returns the earliest time that a cue can have.
+func (p *Playback) start() float64 {
+	start := math.Inf(1)
+	for _, r := range p.Current().Whole() {
+		start = min(start, r.Index().Start)
+	}
+	return start
 }
 
 // fitsBetter chooses between two cues of one moment, of which i is later in the talk: by the view, so that a link or a
@@ -67,6 +77,9 @@ func (p *Playback) fitsBetter(i, earlier int) bool {
 func (p *Playback) HasViewOf(i int) bool {
 	wanted := p.viewWith(&p.Current().Cues[i])
 	wanted.Left = p.View.Left // which follows the playhead
+	if wanted.Req == 0 && p.ShowsFleet() {
+		wanted.File = p.View.File
+	}
 	return wanted == p.View
 }
 
@@ -80,7 +93,7 @@ func (p *Playback) HeadingForCue() bool { return p.toCue }
 // next, even if it is earlier. After a seek it is the next by the clock.
 func (p *Playback) upcoming(from float64) int {
 	cues, at := p.Current().Cues, p.CueIndex()
-	if p.pinned || from <= p.Current().Index().Start {
+	if p.pinned || from <= p.start() {
 		if at+1 == len(cues) {
 			return -1
 		}
@@ -135,6 +148,9 @@ func (p *Playback) awaitsFirstCue() bool {
 // openOnFirstCue puts a talk that has just been opened, paused, on its first cue. An embed keeps to its own moment.
 func (p *Playback) openOnFirstCue() {
 	v, cues := &p.View, p.Current().Cues
+	if p.Run().OfReplicas() && p.Current().StillReading() != nil { // the first may be in any file
+		return
+	}
 	if p.unplaced && v.Mode == view.Stage && !v.Playing && len(cues) > 0 && (!v.Embed || cues[0].Time <= v.Time) {
 		p.GoToCue(0)
 	}
@@ -151,7 +167,12 @@ func (p *Playback) viewWith(cue *analysis.Cue) view.View {
 		wanted.Tab = CuesTab
 	}
 	v.Apply(wanted.Encode(v, cueFields...))
-	v.Req, v.Left = cue.Req, wanted.Left
+	v.Req, v.Left, v.Other, v.OtherReq = cue.Req, wanted.Left, 0, 0
+	if about := p.Current().FileOf(cue); about == nil {
+		v.Req = 0
+	} else if about != p.Current() && !p.Comparing() {
+		v.File = slices.Index(p.Recordings, about)
+	}
 	if v.Embed { // it keeps its panels, and all else that its address names
 		CopyCueFields(&v, p.View, func(name string) bool { return name == "panels" || p.Addressed.Has(name) })
 	}
@@ -181,7 +202,11 @@ func (p *Playback) reach(i int) {
 
 // GoToCue pauses on cue i.
 func (p *Playback) GoToCue(i int) {
-	p.SeekTo(p.Current().Cues[i].Time)
+	cue := &p.Current().Cues[i]
+	if p.Run() != nil { // the cue's replica or its picture may cover other times than those on screen
+		p.View = p.viewWith(cue)
+	}
+	p.SeekTo(cue.Time)
 	p.View.Playing = false
 	p.reach(i)
 }
@@ -193,7 +218,7 @@ func (p *Playback) PlayToNextCue() bool {
 	r := p.Current()
 	switch next := p.CueIndex() + 1; {
 	case next == len(r.Cues):
-		p.AwaitsCue = !r.Done && !r.Live
+		p.AwaitsCue = r.StillReading() != nil
 		return p.AwaitsCue
 	case p.ReducedMotion || (p.View.Playing && p.toCue) || !p.worthPlayingTo(&r.Cues[next]):
 		p.GoToCue(next)
@@ -213,13 +238,20 @@ func (p *Playback) worthPlayingTo(cue *analysis.Cue) bool {
 	}
 	blocks := p.Current().Header().Settings.NumBlocks
 	now, then := slide.Choose(p.View.Picture, blocks), slide.Choose(ViewOf(cue).Picture, blocks)
+	if p.Run().OfReplicas() {
+		wanted := p.viewWith(cue)
+		now, then = p.PictureOf(&p.View), p.PictureOf(&wanted)
+		if wanted.File != p.View.File && !p.ShowsFleet() {
+			return false
+		}
+	}
 	return !p.View.OnStage() || (now == then && now != slide.Time && now != slide.Change)
 }
 
 // PlayOn plays a recording that has no cues. A talk stays on its last one, however often the next is asked for.
 func (p *Playback) PlayOn() {
-	if r := p.Current(); len(r.Cues) == 0 {
-		p.View.Playing = p.View.Time < r.Index().End
+	if _, end := p.Extent(); len(p.Current().Cues) == 0 {
+		p.View.Playing = p.View.Time < end
 	}
 }
 

@@ -3,6 +3,7 @@ package playback
 import (
 	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
@@ -25,14 +26,20 @@ func (p *Playback) SaveCue(i int, title, caption string, t float64) {
 		v.Tab = ViewOf(&cues[i]).Tab
 	}
 	cues[i].Title, cues[i].Caption = title, caption
+	about := r
+	if of, req := p.Selected(); of != nil && p.ShowsFleet() {
+		about, v.Req = of, req
+	}
 	KeepView(&cues[i], v)
+	about.Claim(&cues[i])
 	r.SetCues(cues)
 	p.RetimeCue(i, t)
 }
 
 // KeepView gives a cue the parts of a view that cues keep.
 func KeepView(cue *analysis.Cue, v view.View) {
-	cue.Req, cue.View = v.Req, v.Encode(view.Default(), cueFields...)
+	cue.Req = v.Req
+	library.SetView(cue, v.Encode(view.Default(), cueFields...))
 }
 
 // ChangeCue changes cue i, which stays in its place.
@@ -45,7 +52,7 @@ func (p *Playback) ChangeCue(i int, change func(*analysis.Cue)) {
 // RetimeCue gives cue i another moment, and goes to it.
 func (p *Playback) RetimeCue(i int, t float64) {
 	r := p.Current()
-	t = r.Player.Clamp(t)
+	t = p.Clamp(t)
 	p.SeekTo(t)
 	known := p.seek() == nil && p.settled // otherwise the step stays as it was; only the time decides what a cue shows
 	p.ChangeCue(i, func(cue *analysis.Cue) {

@@ -3,7 +3,9 @@ package playback
 import (
 	"errors"
 	"math"
+	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/stretch"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -26,7 +28,7 @@ func (p *Playback) TogglePlaying() {
 		p.Pause()
 		return
 	}
-	if _, end := p.Span(); v.Time >= end && !p.Current().Growing() {
+	if _, end := p.Span(); v.Time >= end && !p.growing() {
 		p.Rewind()
 	}
 	v.Playing, p.failed, p.StoppedAt = true, false, v.Time
@@ -42,7 +44,7 @@ func (p *Playback) Pause() {
 
 // Follow plays the newest events of a live recording.
 func (p *Playback) Follow() {
-	if _, end := p.Extent(); p.Current().Live {
+	if _, end := p.Extent(); slices.ContainsFunc(p.Shown(), func(r *library.Recording) bool { return r.Live }) {
 		p.SeekTo(event.Round(end - liveLag))
 		p.View.Playing, p.View.Speed, p.Following = true, 1, true
 	}

@@ -21,7 +21,7 @@ func (p *Playback) Run() *library.Run {
 // ShowsFleet reports whether all the engines of Run are on screen, in the fleet's own mode or on the stage.
 func (p *Playback) ShowsFleet() bool {
 	v := &p.View
-	return (v.Mode == view.Fleet || (v.OnStage() && v.Picture == slide.Fleet)) && p.Run() != nil
+	return p.Run() != nil && (v.Mode == view.Fleet || (v.OnStage() && p.PictureOf(v) == slide.Fleet))
 }
 
 // Selected returns the selected request and its recording, which may be another of Run's than Current; or nil and 0.
@@ -36,11 +36,11 @@ func (p *Playback) Selected() (r *library.Recording, req int) {
 	return nil, 0
 }
 
-// SelectIn selects a request of one of Run's files, or with 0 none. The fleet's mode goes over to that file, so that
+// SelectIn selects a request of one of Run's files, or with 0 none. The fleet goes over to that file, so that
 // stepping follows the request's engine.
 func (p *Playback) SelectIn(r *library.Recording, req int) {
 	v := &p.View
-	if req != 0 && v.Mode == view.Fleet {
+	if req != 0 && p.ShowsFleet() {
 		p.Rearrange(func() { v.File = slices.Index(p.Recordings, r) })
 	}
 	v.Req, v.Block, v.Other, v.OtherReq = 0, view.None, 0, 0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"testing/synctest"
 
 	"github.com/kvreel/kvreel/app/work"
@@ -87,8 +88,11 @@ func (w *Window) StopWorker() {
 
 // URL implements model.Host.
 func (w *Window) URL(reference string) work.File {
-	if file := w.Site.Files[reference]; file != nil {
-		return file
+	withoutQuery, _, _ := strings.Cut(reference, "?")
+	for _, address := range []string{reference, withoutQuery} {
+		if file := w.Site.Files[address]; file != nil {
+			return file
+		}
 	}
 	return missing{}
 }

@@ -2,6 +2,7 @@ package scene
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
+	"github.com/kvreel/kvreel/recorder/state"
 )
 
 // view returns the viewer's parameters for what a cue shows.
@@ -44,6 +46,9 @@ func (n *narrator) byHandle(list string) (string, error) {
 		r := n.requests[id]
 		if r == nil {
 			return "", fmt.Errorf("the part %.40q names no request that has arrived by then", part)
+		}
+		if r.replica != n.state.Header.Rank {
+			return "", fmt.Errorf("the part %.40q names a request of another replica than the cue's", part)
 		}
 		parts[i] = kind + ":" + strconv.Itoa(r.Req)
 	}
@@ -101,15 +106,16 @@ func (n *narrator) figure(c *cue, name string) (float64, bool) {
 	if name == "seconds" {
 		return s.Time, true
 	}
-	settings, pool, totals := &s.Header.Settings, &s.Pool, &s.Totals
+	settings, pool := &s.Header.Settings, &s.Pool
 	figures := map[string]int{
 		"blocks": c.blocks, "block_size": settings.BlockSize, "capacity": pool.Capacity(), "pool": settings.NumBlocks,
 		"budget": settings.MaxNumBatchedTokens, "seats": settings.MaxNumSeqs,
 		"free": pool.NumFree(), "empty": pool.Empty, "cached": pool.Cached, "shared": pool.Shared, "used": pool.Used + pool.Shared,
-		"running": len(s.Running), "waiting": len(s.Waiting), "requests": totals.Requests, "steps": totals.Steps,
-		"evictions": totals.Evictions, "preemptions": totals.Preemptions, "generated": totals.GeneratedTokens,
-		"prompt_tokens": totals.PromptTokens, "hit_tokens": totals.CachedPromptTokens,
-		"drafts": settings.NumSpeculativeTokens, "tier_used": n.tierUsed,
+		"running": len(s.Running), "waiting": len(s.Waiting), "drafts": settings.NumSpeculativeTokens, "tier_used": n.tierUsed,
+	}
+	maps.Copy(figures, totalFigures(s))
+	if n.chorus != nil {
+		n.chorus.addRunFigures(figures)
 	}
 	for _, g := range s.Header.Groups {
 		figures["window"] = max(figures["window"], g.SlidingWindow)
@@ -121,12 +127,29 @@ func (n *narrator) figure(c *cue, name string) (float64, bool) {
 	return float64(value), ok
 }
 
+func totalFigures(s *state.State) map[string]int {
+	totals := &s.Totals
+	return map[string]int{
+		"requests": totals.Requests, "steps": totals.Steps, "evictions": totals.Evictions, "preemptions": totals.Preemptions,
+		"generated": totals.GeneratedTokens, "prompt_tokens": totals.PromptTokens, "hit_tokens": totals.CachedPromptTokens,
+	}
+}
+
 func (n *narrator) requestFigure(r *story, name string) (float64, bool) {
 	switch name {
 	case "waited":
 		return r.admitted - r.Queued, r.Admissions > 0
 	case "ttft":
 		return r.firstToken - r.Queued, r.firstToken > 0
+	case "replica":
+		return float64(r.replica), n.chorus != nil
+	case "elsewhere":
+		return float64(r.elsewhere()), n.chorus != nil && r.Admissions > 0
+	case "holder":
+		return float64(r.holder), r.elsewhere() > 0
+	}
+	if n.chorus != nil {
+		n = n.chorus.narrators[r.replica]
 	}
 	grant := 0
 	if step := n.state.Last; step != nil {

@@ -49,6 +49,7 @@ type narrator struct {
 	step     int
 	requests map[string]*story // by id
 	tierUsed int               // blocks in the CPU tier
+	chorus   *chorus           // nil unless the scene has replicas
 }
 
 // story is a request, with what its state does not keep.
@@ -57,6 +58,10 @@ type story struct {
 	admitted, firstToken float64
 	drafted, accepted    int // so far
 	lost                 int // the tokens that had been computed at its latest preemption
+
+	replica int // that it was sent to
+	// At its first admission, the other replica that had most of its prompt, and how many tokens that was.
+	holder, heldElsewhere int
 }
 
 func newNarrator(h *event.Header, cues []cue, emit func(*event.Event) error) (*narrator, error) {
@@ -102,6 +107,9 @@ func (n *narrator) onOp(op *event.Op, r *state.Request, blocks []int32) {
 		if r.Admissions == 0 {
 			n.requests[r.ID].admitted = n.state.Time
 		}
+		if r.Admissions == 0 && n.chorus != nil {
+			n.chorus.noteAdmission(n.requests[r.ID], n)
+		}
 	case event.OpPreempt:
 		n.requests[r.ID].lost = r.Computed
 	case event.OpAlloc:
@@ -122,7 +130,7 @@ func (n *narrator) notice(e *event.Event) {
 	s := n.state
 	switch p := e.Payload.(type) {
 	case *event.Request:
-		n.requests[p.ID] = &story{Request: s.Request(p.Req)}
+		n.requests[p.ID] = &story{Request: s.Request(p.Req), replica: s.Header.Rank}
 		n.happen("arrive", s.Request(p.Req), 0)
 	case *event.Schedule:
 		if p.Stop.Req != 0 {

@@ -50,6 +50,7 @@ type Scene struct {
 	requests []request // under that choice
 	cues     []cue     // likewise
 	config   *sim.Config
+	rank     int // of the replica whose recording it makes
 }
 
 // file is a scene as it is written; docs/reference/simulator.md describes it.
@@ -66,12 +67,14 @@ type file struct {
 }
 
 type request struct {
-	ID          string `json:"id"`
-	ArrivalStep int    `json:"arrival_step"`
-	AbortStep   *int   `json:"abort_step"`
-	Priority    int    `json:"priority"`
-	Prompt      string `json:"prompt"`
-	Reply       string `json:"reply"`
+	ID          string  `json:"id"`
+	ArrivalStep int     `json:"arrival_step"`
+	AbortStep   *int    `json:"abort_step"`
+	ArrivalTime float64 `json:"arrival_s,omitempty"` // in place of those, in a scene with replicas
+	Follows     string  `json:"follows,omitempty"`   // the turn before, whose prompt and reply come before this Prompt
+	Priority    int     `json:"priority"`
+	Prompt      string  `json:"prompt"`
+	Reply       string  `json:"reply"`
 }
 
 // List returns the built-in scenes: the default, the tour, and then the others.
@@ -125,22 +128,47 @@ func (s *Scene) prepare(choice string) error {
 	if s.Title, s.About = cmp.Or(f.Title, s.Name), f.About; (f.Generate == "") == (len(s.requests) == 0) {
 		return errors.New(`it needs either "requests" or "generate"`)
 	}
-	seen := map[string]bool{"": true}
-	for i, r := range s.requests {
-		if seen[r.ID] || r.Prompt == "" {
-			return fmt.Errorf(`requests[%d] needs a "prompt" and an "id" of its own`, i)
-		}
-		if seen[r.ID] = true; r.ArrivalStep < 0 || r.ArrivalStep > workload.MaxSeconds || i > 0 && r.ArrivalStep < s.requests[i-1].ArrivalStep {
-			return fmt.Errorf("requests[%d]: arrival_step must be from 0 to %.0f, and in order", i, workload.MaxSeconds)
-		}
+	if err := s.checkRequests(); err != nil {
+		return err
 	}
-	carrier := &workload.Workload{Name: "config", Config: config, Stepped: f.Generate == ""}
-	if s.config, err = sim.Configure(carrier, sim.Options{}); err != nil || !carrier.Stepped {
+	var asked struct{ Replicas float64 }
+	_ = json.Unmarshal(config, &asked) // Configure says what is wrong with it
+	if asked.Replicas > 1 {
+		err = s.checkReplicas()
+	} else if slices.ContainsFunc(s.requests, func(r request) bool { return r.ArrivalTime != 0 }) {
+		err = errors.New(`"arrival_s" is for a scene with replicas: give "arrival_step"`)
+	}
+	if err != nil {
+		return err
+	}
+	carrier := &workload.Workload{Name: "config", Config: config, Stepped: f.Generate == "" && asked.Replicas <= 1}
+	if s.config, err = sim.Configure(carrier, sim.Options{}); err != nil || f.Generate != "" {
 		return err
 	}
 	slowDown(s.config)
 	return canName(s.config)
 }
+
+func (s *Scene) checkRequests() error {
+	seen, before := map[string]bool{"": true}, 0.0
+	for i, r := range s.requests {
+		switch at := r.arrival(); {
+		case seen[r.ID] || r.Prompt == "":
+			return fmt.Errorf(`requests[%d] needs a "prompt" and an "id" of its own`, i)
+		case !seen[r.Follows]:
+			return fmt.Errorf("requests[%d] follows %.40q, which is no earlier request", i, r.Follows)
+		case (at < before || at > workload.MaxSeconds) && r.ArrivalTime != 0:
+			return fmt.Errorf("requests[%d]: arrival_s must be from 0 to %.0f, and in order", i, workload.MaxSeconds)
+		case at < before || at > workload.MaxSeconds:
+			return fmt.Errorf("requests[%d]: arrival_step must be from 0 to %.0f, and in order", i, workload.MaxSeconds)
+		}
+		seen[r.ID], before = true, r.arrival()
+	}
+	return nil
+}
+
+// arrival returns a step, or in a scene with replicas seconds.
+func (r *request) arrival() float64 { return cmp.Or(r.ArrivalTime, float64(r.ArrivalStep)) }
 
 // slowDown gives steps a pace that the eye can follow. The pause between them gives each arrival, decision and
 // completion a moment of its own, at which a cue can stop.
@@ -154,8 +182,8 @@ const standInNote = "The tokenizer and the replies are stand-ins; the scheduling
 // Header returns the header of the scene's recording.
 func (s *Scene) Header() *event.Header {
 	seed, _ := json.Marshal(s.file) // it was decoded from JSON
-	h := s.config.Header(string(seed) + s.chosen)
-	if h.Title = s.Title; s.config.Stepped {
+	h := s.config.Headers(string(seed) + s.chosen)[s.rank]
+	if h.Title = s.Title; s.file.Generate == "" {
 		h.Note = standInNote
 	}
 	return h
@@ -163,14 +191,22 @@ func (s *Scene) Header() *event.Header {
 
 // Run simulates the scene, and emits its events and cues in time order.
 func (s *Scene) Run(emit sim.Emit) error {
-	n, err := newNarrator(s.Header(), s.cues, emit)
-	if err == nil {
-		err = s.simulate(n.hear)
+	run := s.runAlone
+	if s.config.Replicas > 1 {
+		run = s.runReplicas
 	}
-	if err != nil {
+	if err := run(emit); err != nil {
 		return fmt.Errorf("scene %s: %w", s.Name, err)
 	}
 	return nil
+}
+
+func (s *Scene) runAlone(emit sim.Emit) error {
+	n, err := newNarrator(s.Header(), s.cues, emit)
+	if err != nil {
+		return err
+	}
+	return s.simulate(n.hear)
 }
 
 func (s *Scene) simulate(emit sim.Emit) error {
@@ -185,16 +221,26 @@ func (s *Scene) simulate(emit sim.Emit) error {
 	if err != nil {
 		return err
 	}
-	names := newNamer(s.config.BlockSize)
-	for _, written := range s.requests {
-		r := names.request(written.ID, float64(written.ArrivalStep), written.Prompt, written.Reply)
-		if r.Priority = written.Priority; written.AbortStep != nil {
-			r.Abort = &workload.Abort{Step: *written.AbortStep}
-		}
+	for _, r := range s.script() {
 		engine.Submit(r)
 	}
 	if err := engine.RunUntil(math.Inf(1)); err != nil {
 		return err
 	}
 	return engine.End()
+}
+
+// script returns the requests as the simulator takes them.
+func (s *Scene) script() (requests []sim.Request) {
+	names, earlier := newNamer(s.config.BlockSize), map[string]sim.Request{}
+	for _, written := range s.requests {
+		before := earlier[written.Follows]
+		r := names.request(written.ID, written.arrival(), strings.Join(slices.Concat(before.Prompt, before.Reply), "")+written.Prompt, written.Reply)
+		r.Place, r.Priority, r.Session = len(requests), written.Priority, cmp.Or(before.Session, r.ID)
+		if written.AbortStep != nil {
+			r.Abort = &workload.Abort{Step: *written.AbortStep}
+		}
+		requests, earlier[r.ID] = append(requests, r), r
+	}
+	return requests
 }
