@@ -146,10 +146,9 @@ func (r *provenance) printSource(p *page, subject string) {
 }
 
 func (r *requestReport) print(p *page) {
+	r.printSource(p, r.Name)
 	if r.RunDetail != nil {
-		r.printSource(p, r.FullName+", sent to "+r.Engine+",")
-	} else {
-		r.printSource(p, r.Name)
+		p.line("  sent to %s; in the run it is %s", r.Engine, r.FullName)
 	}
 	if r.ID != r.Name && r.ID != "" {
 		p.line("  id %s", r.ID)
