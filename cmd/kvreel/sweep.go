@@ -42,10 +42,12 @@ func newSweep() *cobra.Command {
 --enable-prefix-caching=true,false.
 Step times are fitted to the workload if it is a recording, unless hardware or --timing is named.
 The pool's size is held fixed unless it, or the hardware, is swept.
+With --slo, --replicas auto finds the fewest replicas that meet it, for each combination of the rest.
 
 ` + engineHelp() + "\n" + workloadHelp(),
 		Example: `  kvreel sweep gen:chat,sessions=300,rate=4 --max-num-seqs 16,64,256 --num-blocks 2000,8000 --slo ttft=500ms,tpot=20ms
   kvreel sweep gen:system-prompt --max-concurrency 1,8,32,128 --slo tpot=20ms
+  kvreel sweep gen:chat,sessions=300,rate=20 --replicas auto --routing round_robin,cache_aware --slo tpot=10ms
   kvreel sweep events.jsonl.zst --kv-offloading-size 0,200
   kvreel sweep events.jsonl.zst --max-num-batched-tokens 2048,8192 --load 1,1.5,2 -o sweep.csv`,
 		Args: cobra.MinimumNArgs(1),
@@ -60,9 +62,10 @@ The pool's size is held fixed unless it, or the hardware, is swept.
 			f.Value = axisFlag{setting, &c.axes}
 		}
 	})
+	flags.Lookup("replicas").Usage = "`engines` behind a router, or auto for the fewest that meet --slo (default: a recorded run's, or 1)"
 	c.workload = addWorkloadFlags(c.cmd)
 	flags.StringSliceVar(&c.limits, "slo", nil, "`limits` on each request, such as ttft=500ms,tpot=50ms,e2e=30s")
-	flags.Float64Var(&c.slo.Attainment, "slo-attainment", 0.9, "`share` of requests that must meet the limits at the highest arrival rate")
+	flags.Float64Var(&c.slo.Attainment, "slo-attainment", 0.9, "`share` of requests that must meet the limits at the highest arrival rate, or on the fewest replicas")
 	flags.BoolVar(&c.slo.FindRate, "max-rate", true, "with --slo, search for each setting's highest arrival rate; --max-rate=false is faster")
 	flags.StringVarP(&c.output, "output", "o", "-", "write the result to this `file`")
 	flags.StringVar(&c.format, "format", "", "`form` of the result: table, csv or json (default: by the file's extension, or table)")
@@ -113,7 +116,10 @@ func (c *sweepCommand) run(names []string) error {
 	if err != nil {
 		return err
 	}
-	c.axes = slices.DeleteFunc(c.axes, func(axis experiment.Axis) bool { return len(axis.Values) == 1 })
+	c.axes = slices.DeleteFunc(c.axes, func(axis experiment.Axis) bool { return len(axis.Values) == 1 && !axis.FindsReplicas() })
+	if slices.ContainsFunc(c.axes, experiment.Axis.FindsReplicas) {
+		delete(c.engine.values, "replicas") // which no engine could take
+	}
 	whatIf, err := c.prepare(names)
 	if err != nil {
 		return err

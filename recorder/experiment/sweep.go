@@ -43,6 +43,9 @@ type Sweep struct {
 	Best *SweepRow `json:"best"`
 	// Strongest meets the limits at the highest arrival rate. It is nil if that was not searched for, or none does.
 	Strongest *SweepRow `json:"strongest"`
+	// Fewest is, if the replicas vary, the row with the fewest GPUs in which enough requests meet the limits. Where the
+	// sweep searches for their number, it is Best too.
+	Fewest *SweepRow `json:"fewest,omitempty"`
 
 	done, total atomic.Int64
 }
@@ -52,6 +55,8 @@ type SweepRow struct {
 	Settings map[string]string `json:"settings"`
 	// Error says why these settings do not go together. The other fields are then absent.
 	Error string `json:"error,omitempty"`
+	// TooFew says that a search found no number of replicas to be enough. The row then has the most that were tried.
+	TooFew bool `json:"too_few_replicas,omitempty"`
 	*SweepResult
 
 	trial *Trial
@@ -61,7 +66,9 @@ type SweepRow struct {
 type SweepResult struct {
 	NumBlocks   int             `json:"num_blocks"`
 	BlockSize   int             `json:"block_size"`
-	ArrivalRate analysis.Number `json:"arrival_rate"` // requests a second; unknown if they come at once or at steps, or react
+	GPUs        int             `json:"gpus"`              // of all replicas
+	Routing     string          `json:"routing,omitempty"` // absent for one replica
+	ArrivalRate analysis.Number `json:"arrival_rate"`      // requests a second; unknown if they come at once or at steps, or react
 	Figures
 	// Attainment is the share of requests that meet every limit, and Goodput how many of those finish in a second.
 	Attainment analysis.Number `json:"slo_attainment"`
@@ -84,13 +91,16 @@ func (w *WhatIf) Sweep(axes []Axis, slo *SLO) (*Sweep, error) {
 		}
 	}
 	s := &Sweep{Axes: append([]Axis{}, axes...), SLO: slo, Notes: slices.Clone(w.Notes), Fidelity: w.Fidelity}
+	if err := s.checkAuto(); err != nil {
+		return nil, err
+	}
 	errs := make([]error, size)
 	for i := range size {
 		row, rest := &SweepRow{Settings: map[string]string{}}, i
 		for _, axis := range slices.Backward(axes) {
 			row.Settings[axis.Setting], rest = axis.Values[rest%len(axis.Values)], rest/len(axis.Values)
 		}
-		if row.trial, errs[i] = w.Trial(row.Settings); errs[i] != nil {
+		if row.trial, errs[i] = w.firstTrial(row.Settings); errs[i] != nil {
 			row.Error = errs[i].Error()
 		}
 		s.Rows = append(s.Rows, row)
@@ -130,13 +140,8 @@ func (s *Sweep) Config() *sim.Config { return s.valid()[0].trial.Config }
 func (s *Sweep) describe(w *WhatIf) {
 	first := s.Config()
 	s.Timing = first.Cost.Name
-	for _, row := range s.valid() { // such as a setting that the release lacks, or a newer release than is known
-		for _, note := range row.trial.Config.Notes {
-			if !slices.Contains(first.Notes, note) && !slices.Contains(s.Notes, sentence(note)) {
-				s.Notes = append(s.Notes, sentence(note))
-			}
-		}
-	}
+	s.noteRows(first)
+	s.noteRoutings()
 	if !slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.trial.Config.NumBlocks != first.NumBlocks }) {
 		s.Notes = append(s.Notes, fmt.Sprintf("The pool's size is held fixed at %s blocks unless it is swept; "+
 			"on a real engine, more seats or a larger step leave a little less memory for it.", digits.Count(first.NumBlocks)))
@@ -156,6 +161,17 @@ func (s *Sweep) describe(w *WhatIf) {
 			"sweep --max-concurrency or --load, and read the goodput.")
 	case w.arrivalRate() == 0:
 		s.Notes = append(s.Notes, "The requests arrive all at once or at steps, so there is no arrival rate to raise; --request-rate gives a trace one.")
+	}
+}
+
+// noteRows adds the notes of the rows' engines, but for those of the one that is described.
+func (s *Sweep) noteRows(described *sim.Config) {
+	for _, row := range s.valid() { // such as a setting that the release lacks, or a newer release than is known
+		for _, note := range row.trial.Config.Notes {
+			if !slices.Contains(described.Notes, note) && !slices.Contains(s.Notes, sentence(note)) {
+				s.Notes = append(s.Notes, sentence(note))
+			}
+		}
 	}
 }
 
@@ -183,23 +199,32 @@ func (s *Sweep) Run(ctx context.Context) error {
 	rows := s.valid()
 	w := rows[0].trial.whatIf
 	requests := int64(len(w.Workload.Requests))
+	if s.findsReplicas() {
+		s.total.Store(requests * int64(len(rows)) * (2*usualProbes + 1))
+		if err := s.findReplicas(ctx, rows); err != nil {
+			return err
+		}
+	}
 	var searches [][]*SweepRow
 	if s.SLO != nil && s.SLO.FindRate && w.arrivalRate() > 0 {
-		searches = sameEngine(slices.DeleteFunc(slices.Clone(rows), reacts))
+		searches = sameEngine(slices.DeleteFunc(slices.Clone(rows), func(row *SweepRow) bool { return reacts(row) || row.TooFew }))
 	}
-	s.total.Store(requests * int64(len(rows)+usualProbes*len(searches)))
+	s.total.Store(s.done.Load() + requests*int64(len(rows)+usualProbes*len(searches)))
 	for _, row := range rows {
 		unknown := analysis.Unknown()
 		c := row.trial.Config
 		row.SweepResult = &SweepResult{
-			NumBlocks: c.NumBlocks, BlockSize: c.TokensPerBlock(), offloads: c.OffloadChunks > 0,
+			NumBlocks: c.NumBlocks, BlockSize: c.TokensPerBlock(), GPUs: c.Replicas * max(c.Profile.TensorParallelSize, 1), offloads: c.OffloadChunks > 0,
 			ArrivalRate: unknown, Attainment: unknown, Goodput: unknown, MaxRate: unknown,
+		}
+		if c.Replicas > 1 {
+			row.Routing = c.Routing
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workersFor(rows, room.Bytes()))
 	for _, alike := range searches { // first, since they take longest
-		group.Go(func() error { return s.search(ctx, alike, requests) })
+		group.Go(func() error { return s.search(ctx, alike) })
 	}
 	for _, row := range rows {
 		group.Go(func() error { return s.measure(ctx, row) })
@@ -211,15 +236,17 @@ func (s *Sweep) Run(ctx context.Context) error {
 	return nil
 }
 
-// workersFor returns how many rows may run at once: one for each core, or as many as keep their CPU tiers within half of memory.
+// workersFor returns how many rows may run at once: one for each core, or as many as keep their pools and CPU tiers within half of memory.
 func workersFor(rows []*SweepRow, memory float64) int {
 	const bytesPerChunk = 100 // with the garbage collector's share
 	largest := 1.0
 	for _, row := range rows {
-		if c := row.trial.Config; c.OffloadChunks > 0 { // a tier takes memory only for what it holds
+		c, tiers := row.trial.Config, 0.0
+		if c.OffloadChunks > 0 { // a tier takes memory only for what it holds
 			distinct := row.trial.whatIf.index(c.BlockSize).Count * int64(len(c.Header("").Groups))
-			largest = max(largest, bytesPerChunk*float64(min(int64(c.OffloadChunks), distinct)))
+			tiers = bytesPerChunk * float64(min(int64(c.OffloadChunks), distinct)) * float64(c.Replicas)
 		}
+		largest = max(largest, tiers+c.PoolBytes())
 	}
 	return int(max(1, min(float64(runtime.GOMAXPROCS(0)), memory/2/largest)))
 }
@@ -262,15 +289,34 @@ func (s *Sweep) measure(ctx context.Context, row *SweepRow) error {
 	return nil
 }
 
-func (s *Sweep) search(ctx context.Context, alike []*SweepRow, requests int64) error {
-	probes, trial := 0, alike[0].trial
+// probes counts a search as usualProbes simulations in the sweep's progress, however many it takes.
+type probes struct {
+	done     *atomic.Int64
+	requests int64
+	left     int64
+}
+
+func (s *Sweep) countProbes(t *Trial) *probes {
+	return &probes{&s.done, int64(len(t.whatIf.Workload.Requests)), usualProbes}
+}
+
+func (p *probes) add() {
+	if p.left > 0 {
+		p.left--
+		p.done.Add(p.requests)
+	}
+}
+
+func (p *probes) end() { p.done.Add(p.requests * p.left) }
+
+func (s *Sweep) search(ctx context.Context, alike []*SweepRow) error {
+	trial := alike[0].trial
+	probes := s.countProbes(trial)
+	defer probes.end()
 	load, err := highestLoad(func(load float64) (bool, error) {
-		if probes++; probes <= usualProbes {
-			defer s.done.Add(requests)
-		}
+		defer probes.add()
 		return s.SLO.holds(ctx, trial, load)
 	})
-	s.done.Add(requests * int64(max(0, usualProbes-probes)))
 	for _, row := range alike {
 		row.MaxRate, row.Unbounded = analysis.Number(load*trial.whatIf.arrivalRate()), load == mostLoad
 	}
@@ -304,6 +350,7 @@ func (s *Sweep) choose(rows []*SweepRow) {
 	if best := slices.MinFunc(served, better); s.SLO == nil || best.Goodput > 0 {
 		s.Best = best
 	}
+	s.chooseFewest(served, better)
 	strongest := slices.MinFunc(served, func(a, b *SweepRow) int {
 		return cmp.Or(lessClipped(a, b), cmp.Compare(or(b.MaxRate, 0), or(a.MaxRate, 0)), better(a, b))
 	})

@@ -30,6 +30,8 @@ func (s *Sweep) columns() []sweepColumn {
 		return ""
 	}
 	first := s.valid()[0]
+	several := func(r row) bool { return r.Replicas != nil }
+	perGPU := only("tokens a GPU", func(r row) bool { return (several(r) || several(first.SweepResult)) && r.GPUs != first.GPUs })
 	all := []sweepColumn{
 		{"num_blocks", only("blocks", func(r row) bool { return r.NumBlocks != first.NumBlocks }), count, func(r row) number { return number(r.NumBlocks) }},
 		{"block_size", only("of tokens", func(r row) bool { return r.BlockSize != first.BlockSize }), count, func(r row) number { return number(r.BlockSize) }},
@@ -41,6 +43,7 @@ func (s *Sweep) columns() []sweepColumn {
 		{"duration_s", "", seconds, func(r row) number { return r.Duration }},
 		{"requests_per_s", "", rate, func(r row) number { return r.RequestRate }},
 		{"generated_tokens_per_s", "tokens", rate, func(r row) number { return r.TokenThroughput }},
+		{"generated_tokens_per_gpu_s", perGPU, rate, func(r row) number { return r.TokenThroughput / number(r.GPUs) }},
 		{"ttft_mean_s", "TTFT mean", seconds, func(r row) number { return r.TTFT.Mean }},
 		{"ttft_p50_s", "", seconds, func(r row) number { return r.TTFT.P50 }},
 		{"ttft_p99_s", "TTFT p99", seconds, func(r row) number { return r.TTFT.P99 }},
@@ -52,6 +55,7 @@ func (s *Sweep) columns() []sweepColumn {
 		{"e2e_p99_s", "", seconds, func(r row) number { return r.E2E.P99 }},
 		{"hit_rate", "hit rate", share, func(r row) number { return r.HitRate }},
 		{"loaded_rate", only("loaded", func(r row) bool { return r.offloads }), share, func(r row) number { return r.LoadedRate }},
+		{"busiest_share", only("busiest", several), share, func(r row) number { return cmp.Or(r.BusiestShare, 1) }},
 		{"preemptions", "preempted", count, func(r row) number { return number(r.Preemptions) }},
 		{"slo_attainment", only("in SLO", func(r row) bool { return r.Attainment.Known() }), share, func(r row) number { return r.Attainment }},
 		{"goodput_per_s", only("goodput", func(r row) bool { return r.Goodput.Known() }), rate, func(r row) number { return r.Goodput }},
@@ -70,7 +74,7 @@ const maxRateKey = "max_arrival_rate"
 func (s *Sweep) WriteCSV(w io.Writer) error {
 	// Scripts may read columns by position, so these are there only when they say something, and then last.
 	place := func(c sweepColumn) int {
-		return slices.Index([]string{"clipped", "aborted", "loaded_rate", "block_size"}, c.key)
+		return slices.Index([]string{"clipped", "aborted", "loaded_rate", "block_size", "busiest_share", "generated_tokens_per_gpu_s"}, c.key)
 	}
 	rare := func(c sweepColumn) bool { return place(c) >= 0 }
 	columns, header := slices.DeleteFunc(s.columns(), func(c sweepColumn) bool { return rare(c) && c.heading == "" }), s.cells(nil)
@@ -130,6 +134,8 @@ func (s *Sweep) Table() string {
 			remark = "  *"
 		} else if row.Error != "" {
 			remark = "  refused"
+		} else if row.TooFew {
+			remark = "  not enough"
 		}
 		fmt.Fprint(out, strings.Join(line, "\t"), "\t", remark, "\n")
 	}
@@ -171,7 +177,9 @@ func (s *Sweep) variesClients() bool {
 // Conclusions says in sentences which rows are best, what went wrong in any, and what all of them rest on.
 func (s *Sweep) Conclusions() (lines []string) {
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	lines = s.replicaConclusions()
 	switch best := s.Best; {
+	case s.findsReplicas():
 	case best == nil && slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.Goodput > 0 }):
 		say("No request meets %s, but with settings that clip more of the output.", s.SLO)
 	case best == nil && s.SLO != nil:
@@ -188,7 +196,7 @@ func (s *Sweep) Conclusions() (lines []string) {
 	default:
 		say("Best mean end-to-end time: %s, with %s. Give --slo to rank by goodput.", best.E2E.Mean.Format(analysis.UnitSeconds), s.label(best, true))
 	}
-	if slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.MaxRate.Known() }) {
+	if !s.findsReplicas() && slices.ContainsFunc(s.valid(), func(row *SweepRow) bool { return row.MaxRate.Known() }) {
 		share, row := analysis.Number(s.SLO.Attainment).Format(analysis.UnitShare), s.Strongest
 		switch {
 		case row == nil:
