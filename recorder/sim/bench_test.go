@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"io"
 	"testing"
 
@@ -40,4 +41,15 @@ func measure(b *testing.B, s *Simulation, record *store.Options) {
 	}
 	b.ReportMetric(float64(summary.SeqSteps*b.N)/b.Elapsed().Seconds(), "seq-steps/s")
 	b.ReportMetric(float64(summary.Steps), "steps")
+}
+
+// BenchmarkReplicas gives each replica the same load, so the steps a second should hardly fall with their number.
+func BenchmarkReplicas(b *testing.B) {
+	for _, replicas := range []int{1, 16, 256} {
+		for _, routing := range []string{"round_robin", "cache_aware", "vllm_dp"} {
+			spec := fmt.Sprintf("gen:chat,sessions=%d,rate=%d,system=16,think=2", 50*replicas, 3*replicas)
+			s := simulation(b, spec, workload.Options{}, map[string]string{"num_blocks": "4000", "replicas": fmt.Sprint(replicas), "routing": routing})
+			b.Run(fmt.Sprint(replicas, "/", routing), func(b *testing.B) { measure(b, s, nil) })
+		}
+	}
 }
