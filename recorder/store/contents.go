@@ -14,13 +14,20 @@ type Contents struct {
 	Notes                                int // the cues that have a speaker's notes
 	// Of the header, once that has been noted: it has a title, and it names no model.
 	Title, NoModel bool
+	Names          int // the headers in which a run's engine has a name of its own
+
+	namesModel bool // one of a run's headers has
 }
 
-// Note counts one event, which may be the header.
+// Note counts one event, which may be the header. One Contents may count all the files of a run.
 func (c *Contents) Note(e *event.Event) {
 	switch p := e.Payload.(type) {
 	case *event.Header:
-		c.Title, c.NoModel = p.Title != "", p.Model == "" && (p.Timing == "" || p.Timing == redactedTiming)
+		c.namesModel = c.namesModel || p.Model != "" || (p.Timing != "" && p.Timing != redactedTiming)
+		c.Title, c.NoModel = c.Title || p.Title != "", !c.namesModel
+		if p.Replica != nil && p.Replica.Name != "" {
+			c.Names++
+		}
 	case *event.Request:
 		c.noteRequest(p)
 	case *event.Keyframe:
@@ -76,6 +83,9 @@ func (c Contents) String() string {
 	}
 	if c.Unknown > 0 {
 		parts = append(parts, count(c.Unknown, "line that kvreel cannot read", "lines that kvreel cannot read"))
+	}
+	if c.Names > 0 {
+		parts = append(parts, "the names of its engines")
 	}
 	if c.Title {
 		parts = append(parts, "a title")
