@@ -59,8 +59,8 @@ func TestRedactKeepsOnlyListedStrings(t *testing.T) {
 		}
 	}
 	want := []string{
-		"Change.Pause", "Counters.Per", "Counters.Unit", "Group.Kind", "Header.Engine", "Header.EngineVersion", "Header.Requires",
-		"Header.Rules", "Header.RunID", "Header.Source", "Keyframe.Paused", "Op.Kind", "Op.To", "Settings.KVConnector", "Settings.Policy",
+		"Change.Pause", "Counters.Per", "Counters.Unit", "Group.Kind", "Hashing.Algorithm", "Header.Engine", "Header.EngineVersion", "Header.Requires",
+		"Header.Rules", "Header.RunID", "Header.Source", "Keyframe.Paused", "Op.Kind", "Op.To", "Replica.Routing", "Settings.KVConnector", "Settings.Policy",
 	}
 	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(kept))); diff != "" {
 		t.Error(diff)
