@@ -27,7 +27,12 @@ type InRun struct {
 func FindInRun(r *join.Run, within history.Range) []InRun {
 	all := findInEngines(r, within)
 	if len(r.Engines) > 1 {
-		all = slices.Concat(findScattering(r, within), all)
+		misses := gatherMisses(r, within)
+		scattering := misses.scattering()
+		if scattering != nil && !misses.weighty(&misses.evicted) { // what one engine evicted, another still had
+			all = slices.DeleteFunc(all, func(f InRun) bool { return f.Kind == CacheThrash })
+		}
+		all = slices.Concat(scattering, findHotReplicas(r, within), misses.duplication(), all)
 	}
 	slices.SortStableFunc(all, func(x, y InRun) int { return cmp.Compare(y.Cost, x.Cost) })
 	return all
