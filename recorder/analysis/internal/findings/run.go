@@ -78,7 +78,7 @@ func merge(r *join.Run, alike []InRun) InRun {
 	case len(others) > 1 && len(others) == len(r.Engines)-1:
 		worst.Evidence += fmt.Sprintf(" All %d engines have it.", len(r.Engines))
 	case len(others) > 0:
-		worst.Evidence += " It is also on " + wording.List(others) + "."
+		worst.Evidence += " The same goes for " + wording.List(others) + "."
 	}
 	return worst
 }
