@@ -130,11 +130,12 @@ func (s *Sweep) Table() string {
 		for _, c := range columns {
 			line = append(line, row.format(c))
 		}
-		if row == s.Best {
+		switch {
+		case row == s.Best:
 			remark = "  *"
-		} else if row.Error != "" {
+		case row.Error != "":
 			remark = "  refused"
-		} else if row.TooFew {
+		case row.TooFew:
 			remark = "  not enough"
 		}
 		fmt.Fprint(out, strings.Join(line, "\t"), "\t", remark, "\n")

@@ -115,8 +115,8 @@ func configureEngine(w *workload.Workload, o Options) (*Config, error) {
 
 // checkRoom refuses pools that would not fit in memory, once in the scheduler and once in the recording's writer.
 func (c *Config) checkRoom() error {
-	const always = 64 << 20
-	switch need, have := c.PoolBytes(), max(room.Bytes(), 0); {
+	const always, bytesPerCompressor = 64 << 20, 4 << 20
+	switch need, have := c.PoolBytes()+float64(c.Replicas-1)*bytesPerCompressor, max(room.Bytes(), 0); {
 	case need <= always || need <= have:
 		return nil
 	case c.Replicas > 1:
