@@ -14,8 +14,8 @@ type Advising struct {
 	Advice      *experiment.Advice // nil in a reply that brings only progress
 }
 
-// Advise tries changes for the findings of a recording that has been read to its end. It replies as each finding is
-// settled, and a later call on the same recording ends it.
+// Advise tries changes for the findings of a recording or a whole run that has been read to its end. It replies as each
+// finding is settled, and a later call on the same recording ends it.
 var Advise = define("advise", func(j *job, within analysis.Range) (state Advising, err error) {
 	r, err := j.get(0)
 	if err != nil {
@@ -25,13 +25,12 @@ var Advise = define("advise", func(j *job, within analysis.Range) (state Advisin
 	defer stop()
 	var adviser *experiment.Adviser
 	err = j.locked(func() error {
-		if r.analysis == nil {
-			return errClosed
-		} else if r.stopTrying != nil {
+		if r.stopTrying != nil {
 			r.stopTrying()
 		}
-		r.stopTrying, adviser = stop, experiment.NewAdviser(r.analysis, within)
-		return nil
+		r.stopTrying = stop
+		adviser, err = j.adviserOf(r, within)
+		return err
 	})
 	if err != nil {
 		return state, err
@@ -57,6 +56,20 @@ var Advise = define("advise", func(j *job, within analysis.Range) (state Advisin
 	return Advising{Advice: advice}, err
 })
 
+// adviserOf takes the findings of a recording or a whole run. The caller holds the lock.
+func (s *Service) adviserOf(r *recording, within analysis.Range) (*experiment.Adviser, error) {
+	if r.analysis != nil {
+		return experiment.NewAdviser(r.analysis, within), nil
+	} else if r.parts == nil {
+		return nil, errClosed
+	}
+	run, err := s.runOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return experiment.NewRunAdviser(run, within), nil
+}
+
 // advised is what came of the trials of one range.
 type advised struct {
 	within analysis.Range
@@ -70,14 +83,19 @@ type EffectArgs struct {
 }
 
 // Effect returns what the advised flags do to a request, from what the last call of Advise kept of its simulations. It is
-// nil if that call was for another range or advised nothing, and for a request that was not simulated.
+// nil if that call was for another range or advised nothing, and for a request that was not simulated. The call names what
+// was advised on, and then the request's file.
 var Effect = define("effect", func(j *job, args EffectArgs) (effect *experiment.Effect, err error) {
+	subject, err := j.get(0)
+	if err != nil {
+		return nil, err
+	}
 	err = j.locked(func() error {
-		r, err := j.find(0)
+		r, err := j.find(len(j.Recordings) - 1)
 		if err != nil {
 			return err
 		}
-		last, d := r.advised.Load(), r.analysis.Request(args.Req)
+		last, d := subject.advised.Load(), r.analysis.Request(args.Req)
 		if last != nil && last.within == args.Within && d != nil {
 			effect = last.advice.EffectOn(&d.Row)
 		}

@@ -43,27 +43,17 @@ var Compare = define("compare", func(j *job, within analysis.Range) (c Contrast,
 		for i, a := range all {
 			c.Offsets[i] = firstArrival(a) - firstArrival(all[0])
 		}
-		c.Comparison, c.Baseline = comparePair([2]*recording(recordings), within)
+		var sides [2]side
+		for i := range sides {
+			if sides[i], err = j.sideOf(recordings[i]); err != nil {
+				return err
+			}
+		}
+		c.Comparison, c.Baseline = compareSides(sides, within)
 		return nil
 	})
 	return c, err
 })
-
-func comparePair(pair [2]*recording, within analysis.Range) (*analysis.Comparison, *Baseline) {
-	start := firstArrival(pair[0].analysis)
-	compare := func(a, b *analysis.Analysis) *analysis.Comparison {
-		return new(analysis.CompareRanges(a, moved(within, firstArrival(a)-start), b, moved(within, firstArrival(b)-start)))
-	}
-	sides := [2]*analysis.Analysis{pair[0].analysis, pair[1].analysis}
-	var baseline *Baseline
-	for side, r := range pair {
-		if u := pair[1-side].unchanged; u != nil && u.of == r {
-			sides[side] = u.analysis
-			baseline = &Baseline{Side: side, Figures: compare(r.analysis, u.analysis).Figures, Fidelity: u.fidelity, Close: u.close}
-		}
-	}
-	return compare(sides[0], sides[1]), baseline
-}
 
 // moved returns a range on a clock that is ahead by offset seconds. The whole recording stays the whole recording.
 func moved(within analysis.Range, offset float64) analysis.Range {

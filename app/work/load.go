@@ -55,6 +55,8 @@ type recording struct {
 	analysis *analysis.Analysis
 	progress Progress
 	measure  func() (done, total int64)
+	parts    []*recording // nil unless it stands for their run
+	partIDs  []int
 	whatIfState
 	pacer
 
@@ -141,7 +143,14 @@ func (j *job) begin(r *recording, h *event.Header, start float64, makeCopy bool,
 }
 
 func (j *job) add(r *recording, e *event.Event) error {
-	err := j.locked(func() error {
+	if err := j.apply(r, e); err != nil {
+		return err
+	}
+	return r.pace()
+}
+
+func (j *job) apply(r *recording, e *event.Event) error {
+	return j.locked(func() error {
 		if end, isEnd := e.Payload.(*event.End); isEnd {
 			r.progress.End = new(*end)
 		}
@@ -155,10 +164,6 @@ func (j *job) add(r *recording, e *event.Event) error {
 		}
 		return r.analysis.Apply(e)
 	})
-	if err != nil {
-		return err
-	}
-	return r.pace()
 }
 
 // report sends the bytes that the copy has gained, and returns the progress that describes them.

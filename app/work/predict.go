@@ -1,12 +1,10 @@
 package work
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
-	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 )
 
@@ -21,7 +19,8 @@ type Prediction struct {
 	Baseline *Baseline
 }
 
-// Predict simulates changed settings, given by Knob.Setting, and keeps only the figures. The recording has been read to its end.
+// Predict simulates changed settings, given by Knob.Setting, and keeps only the figures. The recording or whole run has been
+// read to its end.
 var Predict = define("predict", func(j *job, changes map[string]string) (Prediction, error) {
 	source, err := j.get(0)
 	if err != nil {
@@ -44,25 +43,23 @@ var Predict = define("predict", func(j *job, changes map[string]string) (Predict
 	if err != nil {
 		return Prediction{}, err
 	}
-	result := &recording{ctx: source.ctx, pacer: pacer{ctx: source.ctx}}
-	if result.analysis, err = analysis.New(trial.Header()); err != nil {
-		return Prediction{}, err
-	}
-	apply := func(e *event.Event) error { return errors.Join(result.analysis.Apply(e), result.pace()) }
-	figures, err := trial.Run(source.ctx, apply, func(done, total int64) { report("running the new settings", done, total) })
+	pacer := &pacer{ctx: source.ctx}
+	changed, figures, err := analyse(trial, pacer, func(done, total int64) { report("running the new settings", done, total) })
 	if err != nil {
 		return Prediction{}, err
 	}
-	result.unchanged, err = j.runUnchanged(source, w, result, true, func(done, total int64) { report("running the old settings", done, total) })
+	result := &recording{}
+	result.unchanged, err = j.runUnchanged(source, w, nil, pacer, func(done, total int64) { report("running the old settings", done, total) })
 	if err != nil {
 		return Prediction{}, err
 	}
 	var p Prediction
 	err = j.locked(func() error {
-		if _, err := j.find(0); err != nil {
+		before, err := j.sideOf(source)
+		if err != nil {
 			return err
 		}
-		c, baseline := comparePair([2]*recording{source, result}, analysis.Range{})
+		c, baseline := compareSides([2]side{before, {result.files(), changed}}, analysis.Range{})
 		p = Prediction{Settings: changedSettings(w, changes, c), Figures: c.Figures, Caveats: slices.Concat(figures.Warnings, c.Caveats), Baseline: baseline}
 		return nil
 	})

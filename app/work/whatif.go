@@ -2,13 +2,11 @@ package work
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
-	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
 )
 
@@ -36,14 +34,14 @@ type whatIfState struct {
 
 // unchangedRun is the simulation of a recording's own settings.
 type unchangedRun struct {
-	of       *recording
+	of       []*recording // the recording, or the files of the run
 	whatIf   *experiment.WhatIf
-	analysis *analysis.Analysis
+	run      *analysis.Run
 	fidelity string
 	close    bool
 }
 
-// Prepare readies a what-if on a file that Open has read, or has found to be no recording.
+// Prepare readies a what-if on a file that Open has read or has found to be no recording, or on what Gather has made.
 var Prepare = define("prepare", func(j *job, _ struct{}) (setup Setup, err error) {
 	r, err := j.get(0)
 	if err != nil {
@@ -117,6 +115,13 @@ func (r *recording) workloadWarnings() (warnings []string) {
 		warnings = append(warnings, "Left out "+words.Plural(skipped.Count, "row")+": "+skipped.Cause+".")
 	}
 	warnings = append(warnings, loaded.Notes...)
+	for _, file := range r.files() {
+		warnings = file.correctWarnings(warnings)
+	}
+	return slices.Compact(warnings)
+}
+
+func (r *recording) correctWarnings(warnings []string) []string {
 	if r.writer == nil {
 		return warnings
 	}
@@ -132,15 +137,6 @@ func (r *recording) workloadWarnings() (warnings []string) {
 	return append(warnings, r.fileWarnings...)
 }
 
-func (r *recording) readWhatIf(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
-	f, closeFile, err := r.open()
-	if err != nil {
-		return nil, err
-	}
-	defer closeFile()
-	return experiment.ReadWhatIf(r.ctx, f, o)
-}
-
 // newTrial checks some changes, and words what is wrong with them for the dialog.
 func newTrial(w *experiment.WhatIf, changes map[string]string) (*experiment.Trial, error) {
 	trial, err := w.Trial(changes)
@@ -149,89 +145,4 @@ func newTrial(w *experiment.WhatIf, changes map[string]string) (*experiment.Tria
 		return nil, dialogError(err, offered)
 	}
 	return trial, nil
-}
-
-// SimulateArgs describes a what-if.
-type SimulateArgs struct {
-	Name    string
-	Changes map[string]string // by Knob.Setting
-}
-
-// Simulate makes the call's first recording by running the workload of its second, which Prepare has readied.
-// It replies as Open does with Copy. By its last reply, Compare can set the two side by side like for like.
-var Simulate = define("simulate", func(j *job, args SimulateArgs) (Progress, error) {
-	source, whatIf, err := j.prepared(1)
-	if err != nil {
-		return Progress{}, err
-	}
-	trial, err := newTrial(whatIf, args.Changes)
-	if err != nil {
-		return Progress{}, err
-	}
-	return j.load(args.Name, func(r *recording) error {
-		var done, total int64
-		if err := j.begin(r, trial.Header(), 0, true, func() (int64, int64) { return done, total }); err != nil {
-			return err
-		}
-		progress := func(finished, all int64) {
-			j.mu.Lock()
-			defer j.mu.Unlock()
-			done, total = finished, all
-		}
-		figures, err := trial.Run(r.ctx, func(e *event.Event) error { return j.add(r, e) }, progress)
-		if err != nil {
-			return err
-		}
-		unchanged, err := j.runUnchanged(source, whatIf, r, len(args.Changes) > 0, progress)
-		if err != nil {
-			return err
-		}
-		return j.locked(func() error {
-			r.progress.Warnings, r.unchanged = figures.Warnings, unchanged
-			for _, assumed := range trial.Assumptions() {
-				r.progress.Warnings = append(r.progress.Warnings, forDialog(assumed, trial.Knobs()))
-			}
-			return nil
-		})
-	})
-})
-
-// runUnchanged returns the run that stands in for source beside result, its what-if. It is made once for all what-ifs.
-// It is nil for a trace, which has no figures, and for a simulation that comes out the same again.
-func (j *job) runUnchanged(source *recording, w *experiment.WhatIf, result *recording, changed bool, progress func(done, total int64)) (*unchangedRun, error) {
-	j.mu.Lock()
-	run := source.baseline
-	j.mu.Unlock()
-	if run != nil && run.whatIf == w {
-		return run, nil
-	}
-	trial, err := w.Trial(nil)
-	if err != nil || w.Workload.Header == nil || reproduces(trial, w) {
-		return nil, err
-	}
-	run = &unchangedRun{of: source, whatIf: w, analysis: result.analysis, fidelity: "The step times are not fitted to it."}
-	if f := w.Fidelity; f != nil {
-		run.fidelity, run.close = f.Verdict, f.Close
-	}
-	if changed {
-		if run.analysis, err = analysis.New(trial.Header()); err != nil {
-			return nil, err
-		}
-		apply := func(e *event.Event) error { return errors.Join(run.analysis.Apply(e), result.pace()) }
-		if _, err := trial.Run(result.ctx, apply, progress); err != nil {
-			return nil, err
-		}
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	source.baseline = run
-	return run, nil
-}
-
-// reproduces reports whether the unchanged trial is the very simulation that the workload was read from.
-func reproduces(unchanged *experiment.Trial, w *experiment.WhatIf) bool {
-	const rounding = 1e-3 // a recording keeps arrivals to a microsecond
-	differs := func(row experiment.FidelityRow) bool { return !(math.Abs(float64(row.Error)) < rounding) }
-	h := w.Workload.Header
-	return h.Source == event.Simulated && h.Timing == unchanged.Config.Cost.Name && w.Fidelity != nil && !slices.ContainsFunc(w.Fidelity.Rows, differs)
 }

@@ -85,19 +85,20 @@ func (f *File) analyse(r *store.Reader, progress func(done, total int64)) (err e
 }
 
 func (f *File) advise(ctx context.Context, o Options) (*experiment.Advice, error) {
-	adviser := experiment.NewAdviser(f.Analysis, o.Within)
+	return try(ctx, experiment.NewAdviser(f.Analysis, o.Within), o, func(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
+		if f.ahead != nil {
+			return f.ahead.wait(ctx, o.Progress)
+		}
+		return f.readWhatIf(ctx, o)
+	})
+}
+
+func try(ctx context.Context, adviser *experiment.Adviser, o Options, prepare func(experiment.WhatIfOptions) (*experiment.WhatIf, error)) (*experiment.Advice, error) {
 	if !o.Trials {
 		return adviser.Untried("--no-trials was given"), nil
 	}
-	return adviser.Try(ctx, experiment.AdviceOptions{
-		Progress: func(stage string, done, total int64) { o.Progress("trials, "+stage, done, total) },
-		Prepare: func(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {
-			if f.ahead != nil {
-				return f.ahead.wait(ctx, o.Progress)
-			}
-			return f.readWhatIf(ctx, o)
-		},
-	})
+	progress := func(stage string, done, total int64) { o.Progress("trials, "+stage, done, total) }
+	return adviser.Try(ctx, experiment.AdviceOptions{Progress: progress, Prepare: prepare})
 }
 
 func (f *File) readWhatIf(ctx context.Context, o experiment.WhatIfOptions) (*experiment.WhatIf, error) {

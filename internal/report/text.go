@@ -148,7 +148,9 @@ func (r *recordingReport) printFindings(p *page, title string) {
 	}
 	if all := r.Trials.Combined; all != nil {
 		p.heading("Advised flags, simulated together")
-		p.line("  %s", all.Flags)
+		for _, line := range all.Instructions() {
+			p.line("  %s", line)
+		}
 		p.line("")
 		p.shifts("now", "advised", all.Figures)
 	}

@@ -5,6 +5,7 @@ package library
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -59,15 +60,24 @@ func (l *Library) InMemory(ref, name string, source work.File, contents []byte) 
 // Again returns a recording that reads or simulates r anew, and continues it.
 func (l *Library) Again(r *Recording) *Recording {
 	again := l.File(r.Ref, r.fileName, r.source)
-	again.Live, again.Base, again.Changes, again.scene = r.Live, r.Base, r.Changes, r.scene
+	again.Live, again.Base, again.Changes, again.Rank, again.scene = r.Live, r.Base, r.Changes, r.Rank, r.scene
 	again.Continue(r)
 	return again
 }
 
-// KeepOnly closes all recordings but these and those that they simulate.
+// KeepOnly closes all recordings but these, those that they simulate or stand for, and the whole runs that those make up.
 func (l *Library) KeepOnly(kept []*Recording) {
+	needed := map[*Recording]bool{}
+	for _, k := range kept {
+		for _, r := range []*Recording{k, cmp.Or(k.Base, k)} {
+			needed[r] = true
+			for _, part := range r.Parts {
+				needed[part] = true
+			}
+		}
+	}
 	l.open = slices.DeleteFunc(l.open, func(r *Recording) bool {
-		if slices.ContainsFunc(kept, func(k *Recording) bool { return k == r || k.Base == r }) {
+		if !slices.ContainsFunc(r.Files(), func(file *Recording) bool { return !needed[file] }) {
 			return false
 		}
 		Call(l, work.Close, struct{}{}, []*Recording{r}, func(Reply[struct{}]) {})

@@ -3,6 +3,7 @@ package library
 import (
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/kvreel/kvreel/app/player"
 	"github.com/kvreel/kvreel/app/shell"
@@ -10,13 +11,23 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// Start begins to read a file or to simulate a what-if, unless that has begun.
-func (l *Library) Start(r *Recording) {
-	if r.started {
-		return
+// Start begins to read files or to simulate what-ifs, unless that has begun. Replicas of one what-if that are started
+// together take one simulation.
+func (l *Library) Start(recordings ...*Recording) {
+	fresh := slices.DeleteFunc(slices.Clone(recordings), func(r *Recording) bool { return r.started })
+	for _, r := range fresh {
+		r.started, l.open = true, append(l.open, r)
 	}
-	r.started, l.open = true, append(l.open, r)
+	for _, r := range fresh {
+		l.start(r)
+	}
+}
+
+func (l *Library) start(r *Recording) {
 	switch {
+	case r.Parts != nil:
+		l.Start(r.Parts...)
+		l.advanceWhole(r)
 	case r.Base != nil:
 		l.Start(r.Base)
 		l.Prepare(r.Base)

@@ -20,6 +20,9 @@ type Recording struct {
 
 	Base    *Recording        // whose workload it simulates, if it is a what-if
 	Changes map[string]string // to Base's settings
+	Rank    int               // which of the what-if's replicas it records
+
+	Parts []*Recording // the files of the run that it stands for; nil for any other recording
 
 	Run *Run // that it is a file of, among those open; nil if it is alone
 
@@ -43,6 +46,9 @@ type Recording struct {
 	started  bool
 	closed   bool
 	lost     bool
+
+	whole               *Recording // the latest that WholeOf has made with this as its first part
+	gathering, gathered bool       // of a whole run: the worker has been asked for it, and has it
 
 	predictions map[string]Prediction // by the settings that they try
 }

@@ -67,7 +67,7 @@ func (m *Model) Fragment(v view.View) string {
 	}
 	if refs := refsOf(m.Recordings); v.Scene == "" && !slices.Equal(refs, m.homeRefs()) {
 		readable := strings.NewReplacer("%3A", ":", "%40", "@")
-		for _, ref := range refs {
+		for _, ref := range shortenRefs(refs) {
 			pairs = append(pairs, openParameter+"="+readable.Replace(url.QueryEscape(ref)))
 		}
 		if len(refs) == 0 {
@@ -212,7 +212,7 @@ func (m *Model) namedRefs(v *view.View, named url.Values) []string {
 	case v.Mode == view.Playground:
 		return []string{scriptRefIn(m.fragment)}
 	case named.Has(openParameter):
-		return slices.DeleteFunc(named[openParameter], func(ref string) bool { return ref == "" })
+		return completeRefs(slices.DeleteFunc(named[openParameter], func(ref string) bool { return ref == "" }))
 	case v.Scene != "" && (m.Exhibit(v.Scene) != nil || len(m.Config.Gallery) > 0):
 		return m.sceneRefs(v.Scene, v.Choice)
 	}

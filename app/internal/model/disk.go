@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
 )
@@ -44,28 +45,33 @@ func (m *Model) resume(files []DiskFile) bool {
 	if m.awaited == nil {
 		return false
 	}
-	found := map[string]work.File{}
+	found, refs := map[string]work.File{}, fileRefs(m.awaited.refs)
 	for _, f := range files {
-		i := slices.IndexFunc(m.awaited.refs, func(ref string) bool {
-			ref = fileRef(ref)
+		i := slices.IndexFunc(refs, func(ref string) bool {
 			return diskName(ref) == f.Name && m.disk[ref] == nil && found[ref] == nil
 		})
 		if i < 0 {
 			return false
 		}
-		found[fileRef(m.awaited.refs[i])] = f.File
+		found[refs[i]] = f.File
 	}
 	maps.Copy(m.disk, found)
 	m.Navigate(m.awaited.fragment, m.awaited.state)
 	return true
 }
 
-// fileRef returns the ref of the file that a recording comes from: its own, or that of what it simulates.
-func fileRef(ref string) string {
-	if _, base, isWhatIf := parseWhatIfRef(ref); isWhatIf {
-		return base
+// fileRefs returns the refs of the files that some recordings come from: their own, or those of what they simulate.
+func fileRefs(refs []string) (files []string) {
+	for _, ref := range refs {
+		if _, base, _, isWhatIf := parseWhatIfRef(ref); !isWhatIf {
+			files = append(files, ref)
+		} else if parts := library.PartRefs(base); parts != nil {
+			files = append(files, parts...)
+		} else {
+			files = append(files, base)
+		}
 	}
-	return ref
+	return files
 }
 
 // addDiskFile returns a new ref for a file.

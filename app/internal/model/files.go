@@ -65,7 +65,7 @@ func (m *Model) Close(i int) {
 
 // isLocal reports whether a recording exists only in this browser.
 func (m *Model) isLocal(r *library.Recording) bool {
-	return strings.HasPrefix(cmp.Or(r.Base, r).Ref, diskRef)
+	return slices.ContainsFunc(cmp.Or(r.Base, r).Files(), func(file *library.Recording) bool { return strings.HasPrefix(file.Ref, diskRef) })
 }
 
 // CanLink reports whether a link can open what is on screen in someone else's browser.

@@ -63,9 +63,7 @@ func (m *Model) open(o *opening) {
 		m.StopClip(true)
 	}
 	m.opening, m.Problem = o, ""
-	for _, r := range o.recordings {
-		m.Library.Start(r)
-	}
+	m.Library.Start(o.recordings...)
 	m.advanceOpening()
 }
 
@@ -243,7 +241,7 @@ func (m *Model) closeUnused() {
 
 // Recover prepares for failed questions to be asked again. If the worker had stopped, it reads the recordings anew.
 func (m *Model) Recover() {
-	for _, r := range m.Recordings {
+	for _, r := range m.withWholes() {
 		r.ForgetFailedPredictions()
 		if r.Trials.Err != nil {
 			r.Trials = library.Trials{}
@@ -253,16 +251,26 @@ func (m *Model) Recover() {
 		return
 	}
 	anew := map[*library.Recording]*library.Recording{nil: nil}
-	again := func(r *library.Recording) *library.Recording {
-		if _, made := anew[r]; !made {
+	var again func(*library.Recording) *library.Recording
+	again = func(r *library.Recording) *library.Recording {
+		if _, made := anew[r]; made {
+			return anew[r]
+		}
+		var parts []*library.Recording
+		for _, part := range r.Parts {
+			parts = append(parts, again(part))
+		}
+		if parts != nil {
+			anew[r] = m.Library.WholeOf(parts)
+		} else {
 			anew[r] = m.Library.Again(r)
+			anew[r].Base = again(r.Base)
 		}
 		return anew[r]
 	}
 	m.WhatIf.Base, m.WhatIf.advised = again(m.WhatIf.Base), again(m.WhatIf.advised)
 	o := &opening{continues: true}
 	for _, r := range m.Recordings {
-		again(r).Base = again(r.Base)
 		o.recordings = append(o.recordings, again(r))
 	}
 	m.open(o)

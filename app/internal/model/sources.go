@@ -22,6 +22,7 @@ const (
 	sceneRef      = "scene:"     // and a name in the gallery, perhaps a colon and a choice of its control, and perhaps a slash and a replica
 	diskRef       = "file:"      // and a serial number, a colon and the name of a file that the user chose
 	whatIfRef     = "what-if:"   // and the changes as a query string, an @ and the ref of what is simulated
+	replicaRef    = "replica:"   // and a rank above 0, a colon and the ref of a what-if, which alone names its first replica
 	playgroundRef = "playground" // and, unless it is as a visitor finds it, a colon and its Script as a query string
 )
 
@@ -66,7 +67,7 @@ func (m *Model) resolve(refs []string) ([]*library.Recording, error) {
 	known := slices.Clone(m.Recordings)
 	for _, r := range m.Recordings {
 		if r.Base != nil {
-			known = append(known, r.Base)
+			known = append(append(known, r.Base), r.Base.Parts...)
 		}
 	}
 	var recordings []*library.Recording
@@ -86,10 +87,10 @@ func (m *Model) resolveAmong(known *[]*library.Recording, ref string) (r *librar
 	if i := library.Index(*known, ref); i >= 0 {
 		return (*known)[i], nil
 	}
-	if changes, baseRef, isWhatIf := parseWhatIfRef(ref); isWhatIf {
+	if changes, baseRef, rank, isWhatIf := parseWhatIfRef(ref); isWhatIf {
 		var base *library.Recording
-		base, err = m.resolveAmong(known, baseRef)
-		r = m.Library.WhatIf(ref, base, changes)
+		base, err = m.resolveBase(known, baseRef)
+		r = m.Library.WhatIf(ref, base, changes, rank)
 	} else {
 		r, err = m.newFile(ref)
 	}
@@ -177,23 +178,4 @@ func (m *Model) pageFile(ref string, n int, listed shell.Recording) *library.Rec
 	r := m.Library.File(ref, cmp.Or(name, listed.URL), m.Host.URL(listed.URL))
 	r.Live = listed.Live
 	return r
-}
-
-func makeWhatIfRef(base string, changes map[string]string) string {
-	values := url.Values{}
-	for setting, value := range changes {
-		values.Set(setting, value)
-	}
-	return whatIfRef + values.Encode() + "@" + base
-}
-
-func parseWhatIfRef(ref string) (changes map[string]string, base string, ok bool) {
-	rest, ok := strings.CutPrefix(ref, whatIfRef)
-	query, base, _ := strings.Cut(rest, "@")
-	values, _ := url.ParseQuery(query) // it returns the pairs that are well formed
-	changes = map[string]string{}
-	for setting := range values {
-		changes[setting] = values.Get(setting)
-	}
-	return changes, base, ok && !strings.HasPrefix(base, whatIfRef)
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ import (
 
 // WhatIf is the state of the what-if dialog. Closing the dialog forgets it.
 type WhatIf struct {
-	Base    *library.Recording // a recording, or a trace, which has no player
+	Base    *library.Recording // a recording, or a trace or a whole run, which have no player
 	Values  map[string]string  // typed or advised, by setting
 	Problem string             // why the last attempt failed
 
@@ -24,7 +23,7 @@ type WhatIf struct {
 // StartWhatIf opens the dialog on r's workload. Advised settings are filled in on top of r's own. With none, it starts
 // from those of the what-if that is on screen.
 func (m *Model) StartWhatIf(r *library.Recording, advice map[string]string) {
-	w := WhatIf{Base: cmp.Or(r.Base, r), Values: map[string]string{}}
+	w := WhatIf{Base: m.baseOf(r), Values: map[string]string{}}
 	from := r
 	if len(advice) > 0 {
 		w.advised = r
@@ -49,7 +48,7 @@ func (m *Model) RetryWhatIf() {
 	if w.Base == nil {
 		return
 	}
-	if w.Base.Lost() { // a trace that nothing on screen simulates yet
+	if w.Base.Lost() && w.Base.Parts == nil { // a trace that nothing on screen simulates yet
 		w.Base = m.Library.Again(w.Base)
 	}
 	w.Problem, w.other = "", nil
@@ -137,13 +136,13 @@ func (m *Model) RunWhatIf(changes map[string]string) {
 	all := map[string]string{}
 	maps.Copy(all, r.Changes)
 	maps.Copy(all, changes)
-	m.runWhatIf(cmp.Or(r.Base, r), r, all, nil)
+	m.runWhatIf(m.baseOf(r), r, all, nil)
 }
 
 // baseline returns the place of the open recording to compare a what-if on base with, or -1. Advice is set against the
 // recording that it is about. Otherwise it is base, or the first simulation of base if that is a trace or has been closed.
 func (m *Model) baseline(base, advised *library.Recording) int {
-	for _, r := range []*library.Recording{advised, base} {
+	for _, r := range []*library.Recording{advised, base.Files()[0]} {
 		if i := slices.Index(m.Recordings, r); i >= 0 {
 			return i
 		}
@@ -163,14 +162,17 @@ func (m *Model) runWhatIf(base, advised *library.Recording, changes map[string]s
 	if baseline >= 0 { // a trace that has just been dropped takes the place of what is open, as any file does
 		o.recordings = slices.Clone(m.Recordings)
 	}
-	ref := makeWhatIfRef(base.Ref, changes)
-	place := slices.Index(refsOf(o.recordings), ref)
-	if place < 0 {
-		place = len(o.recordings)
-		o.recordings = append(o.recordings, m.Library.WhatIf(ref, base, changes))
+	for rank := range replicasOf(base, changes) {
+		if ref := makeWhatIfRef(base.Ref, changes, rank); library.Index(o.recordings, ref) < 0 {
+			o.recordings = append(o.recordings, m.Library.WhatIf(ref, base, changes, rank))
+		}
 	}
+	place := library.Index(o.recordings, makeWhatIfRef(base.Ref, changes, 0))
 	o.view.Playing, o.view.File = !m.ReducedMotion, place
-	if baseline >= 0 && baseline != place {
+	if replicasOf(base, changes) > 1 {
+		o.view.Mode = view.Fleet
+	}
+	if baseline >= 0 && !slices.Contains(o.recordings[baseline].Whole(), o.recordings[place]) {
 		o.view.Mode, o.view.File, o.view.A, o.view.B, o.view.Speed = view.Compare, 0, baseline, place, m.View.Speed
 		if v := &m.View; m.Recordings[baseline] == m.Current() && (v.HasRange() || v.Req != 0) { // the question was about those
 			o.view.Time, o.view.From, o.view.To, o.view.Req, o.view.Playing = v.Time, v.From, v.To, v.Req, false

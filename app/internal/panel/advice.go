@@ -1,6 +1,8 @@
 package panel
 
 import (
+	"strings"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
@@ -35,13 +37,17 @@ func renderFinding(c *Context, f *experiment.AdvisedFinding) ui.Node {
 	if f.Example != nil {
 		worst += ": " + f.Example.Name
 	}
+	link := action.Go{Link: f.Link, Via: f.Title}
+	if run := c.Run(); f.In != nil && run != nil && f.In.File < len(run.Files) {
+		link.In = run.Files[f.In.File].Ref
+	}
 	var episode ui.Part
 	if e := f.Episode; e != nil {
 		episode = ui.Link("Select the episode", action.GoToRange{From: e.From, To: e.To, Via: f.Title})
 	}
 	open := c.Unfolded[name]
 	return ui.Div("finding", ui.Attr("data-kind", f.Kind), ui.Attr("data-status", string(f.Status)),
-		ui.Div("heading", c.foldButton(name, f.Title), ui.Link(worst, action.Go{Link: f.Link, Via: f.Title})),
+		ui.Div("heading", c.foldButton(name, f.Title), ui.Link(worst, link)),
 		ui.P(either(open, "", "muted two-lines"), f.Evidence),
 		ui.P("", when(open, f.Advice)),
 		ui.Div("verdict", renderTriedChange(f), episode),
@@ -58,7 +64,7 @@ func renderTriedChange(f *experiment.AdvisedFinding) ui.Part {
 	default:
 		return ui.Span("muted", "Untried"+either(f.Status == experiment.AdvicePending, " so far.", "."))
 	}
-	verdict := ui.Group{ui.Link("Try "+f.Prediction.Flags, action.OpenWhatIf{Settings: f.Prediction.Settings})}
+	verdict := ui.Group{ui.Link("Try "+f.Prediction.Changes(), action.OpenWhatIf{Settings: f.Prediction.Settings})}
 	worse := 0
 	for _, s := range f.Prediction.Figures {
 		worse += when(s.Verdict == "worse", 1)
@@ -67,6 +73,10 @@ func renderTriedChange(f *experiment.AdvisedFinding) ui.Part {
 		}
 	}
 	return append(verdict, ui.If(worse > 0, ui.Span("warning", words.Plural(worse, "figure")+" worse")))
+}
+
+func renderShiftList(all []analysis.Shift) ui.Node {
+	return ui.Tag("dl", "figures", ui.Each(all, func(_ int, s *analysis.Shift) ui.Part { return renderShift(s.Label, s) }))
 }
 
 func renderTrials(c *Context, t *experiment.Trials) ui.Part {
@@ -78,11 +88,17 @@ func renderTrials(c *Context, t *experiment.Trials) ui.Part {
 	if all == nil {
 		return ui.Div("card", ui.ID("advice"), renderBasis(t), assumptions)
 	}
+	figures, more := all.Figures, ui.Part(nil)
+	if headline := all.Headline(); headline != nil {
+		figures = all.WithWorse(headline)
+		more = c.fold("advised-figures", "All figures", func() ui.Part { return renderShiftList(all.Figures) })
+	}
 	return ui.Div("card", ui.ID("advice"),
 		ui.Div("heading", ui.H3("", "Advised flags, simulated together"), ui.Link("Copy", action.Copy{ID: "copy-flags"})),
-		ui.Tag("textarea", "flags", ui.ID("copy-flags"), ui.Attr("readonly", "true"), ui.Attr("rows", "2"), ui.Label("Advised flags"), ui.Holds(all.Flags)),
-		ui.Tag("dl", "figures", ui.Each(all.Figures, func(_ int, s *analysis.Shift) ui.Part { return renderShift(s.Label, s) })),
+		ui.Tag("textarea", "flags", ui.ID("copy-flags"), ui.Attr("readonly", "true"), ui.Attr("rows", itoa(max(2, len(all.Instructions())))), ui.Label("Advised flags"), ui.Holds(strings.Join(all.Instructions(), "\n"))),
+		renderShiftList(figures),
 		ui.Div("card-foot", renderBasis(t), compareButton(all.Settings)),
+		more,
 		assumptions,
 	)
 }

@@ -24,32 +24,46 @@ func effectArgs(c *Context) work.EffectArgs {
 }
 
 func (p *effect) Update(c *Context) {
-	if !c.Recording.Done { // nothing can be tried yet, and a summary would only slow the reading
-		return
+	switch {
+	case c.Subject().Parts != nil: // the trials find the run's findings themselves
+		c.tryAdvice()
+	case c.Recording.Done: // until then nothing can be tried, and a summary would only slow the reading
+		p.rangeDigest.Update(c)
 	}
-	p.rangeDigest.Update(c)
 	if t := c.trials(); t.Ended && t.Advice.Combined != nil {
-		p.effect.Ask(c.Asker, work.Effect, effectArgs(c), c.Recording)
+		p.effect.Ask(c.Asker, work.Effect, effectArgs(c), c.Subject(), c.Recording)
 	}
 }
 
-func (*effect) Depends(c *Context) any { return [...]any{c.View.Req, c.trialsVersion()} }
+func (*effect) Depends(c *Context) any { return [...]any{c.Recording, c.View.Req, c.trialsVersion()} }
+
+func (p *effect) countFindings(c *Context) (n int, known bool) {
+	if c.Subject().Parts != nil {
+		if advice := c.trials().Advice; advice != nil {
+			return len(advice.Findings), true
+		}
+	} else if digest := p.digest.Value; digest != nil && p.digest.Args == c.Within() {
+		return len(digest.Findings), true
+	}
+	return 0, false
+}
 
 func (p *effect) Render(c *Context) ui.Part {
-	t, digest := c.trials(), p.digest.Value
+	t := c.trials()
+	findings, known := p.countFindings(c)
 	switch {
-	case !c.Recording.Done:
+	case !c.Subject().Done || (!known && c.Subject().Parts != nil):
 		return renderTrialsState(c)
-	case digest == nil || p.digest.Args != c.Within():
+	case !known:
 		return nil
-	case len(digest.Findings) == 0:
-		return ui.P("muted", "No change was tried: "+either(c.View.HasRange(), "the selected range", "the recording")+" has no findings.", ui.ID("effect"))
+	case findings == 0:
+		return ui.P("muted", "No change was tried: "+either(c.View.HasRange(), "the selected range", subjectName(c))+" has no findings.", ui.ID("effect"))
 	case !t.Ended:
 		return renderTrialsState(c)
 	case t.Advice.Combined == nil:
 		return ui.P("muted", either(t.Advice.Runs > 0, "No change that was tried helps enough. ", "No change was tried. "), ui.ID("effect"),
 			ui.Link("The findings say why", action.SelectRequest(0)))
-	case p.effect.Value == nil || p.effect.Args != effectArgs(c):
+	case p.effect.Value == nil || p.effect.Args != effectArgs(c) || !p.effect.IsAbout(c.Subject(), c.Recording):
 		return nil
 	}
 	return renderEffect(&t.Advice.Trials, *p.effect.Value)
@@ -66,7 +80,7 @@ func renderEffect(t *experiment.Trials, e *experiment.Effect) ui.Node {
 			ui.P("warning small", e.Doubt),
 		}
 	}
-	return ui.Div("card", ui.ID("effect"), ui.H3("wrap", "With "+t.Combined.Flags), body,
+	return ui.Div("card", ui.ID("effect"), ui.H3("wrap", "With "+t.Combined.Changes()), body,
 		ui.Div("card-foot", renderBasis(t), compareButton(t.Combined.Settings)))
 }
 

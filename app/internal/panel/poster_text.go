@@ -134,7 +134,7 @@ func (p *effect) pose(c *Context, into *paint.PosterPanel) {
 		return
 	}
 	e := *p.effect.Value
-	write(into, wholeHeading("With "+t.Advice.Combined.Flags))
+	write(into, wholeHeading("With "+t.Advice.Combined.Changes()))
 	for i := range e.Request {
 		write(into, shiftLine("This request's "+e.Request[i].Label, &e.Request[i]))
 	}
@@ -208,7 +208,7 @@ func (p *findings) pose(c *Context, into *paint.PosterPanel) {
 		write(into, wholeHeading(f.Title), listing.Paragraph(listing.Muted, f.Evidence))
 	}
 	if t := c.trials(); len(digest.Findings) > 0 && t.Ended && t.Advice.Combined != nil {
-		write(into, wholeHeading("With "+t.Advice.Combined.Flags), listing.Paragraph(listing.Muted, describeBasis(&t.Advice.Trials)))
+		write(into, wholeHeading("With "+t.Advice.Combined.Changes()), listing.Paragraph(listing.Muted, describeBasis(&t.Advice.Trials)))
 		for _, shift := range t.Advice.Combined.Figures {
 			write(into, shiftLine(shift.Label, &shift))
 		}

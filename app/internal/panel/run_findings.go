@@ -44,6 +44,9 @@ type runFindings struct {
 
 func (p *runFindings) Update(c *Context) {
 	p.runDigest.Update(c)
+	if digest := p.known(c); digest != nil && p.digest.Args == c.Within() && len(digest.Findings) > 0 {
+		c.tryAdvice()
+	}
 	if run := c.Run(); run != nil {
 		p.slowest.Ask(c.Asker, work.RunRequests, slowestQuery(c), run.Files...)
 	}

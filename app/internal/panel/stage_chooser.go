@@ -132,11 +132,11 @@ func (p *stageChooser) renderSettings(c *Context) ui.Part {
 	}
 	if advice := trials.Advice; advice != nil {
 		if all := advice.Combined; all != nil {
-			offer(slide.Try(all.Settings), all.Flags)
+			offer(slide.Try(all.Settings), all.Changes())
 		}
 		for _, f := range advice.Findings {
 			if f.Status == experiment.AdviceHelps {
-				offer(slide.Try(f.Prediction.Settings), f.Prediction.Flags)
+				offer(slide.Try(f.Prediction.Settings), f.Prediction.Changes())
 			}
 		}
 	}

@@ -16,20 +16,28 @@ type rangeDigest struct {
 
 func (r *rangeDigest) Update(c *Context) {
 	r.digest.Ask(c.Asker, work.Summary, c.Within(), c.Recording)
-	if digest := r.digest.Exact(); digest != nil && len(digest.Findings) > 0 && c.Drafting == nil { // a draft has its own range tried
-		c.Library.Try(c.Recording, c.Within())
+	if digest := r.digest.Exact(); digest != nil && len(digest.Findings) > 0 {
+		c.tryAdvice()
+	}
+}
+
+// tryAdvice has changes tried for the selected range's findings: those of the whole run, if that is on screen.
+func (c *Context) tryAdvice() {
+	if c.Drafting == nil { // a draft has its own range tried
+		c.Library.Try(c.Subject(), c.Within())
 	}
 }
 
 // trials returns those of the selected range, which are empty until they have begun.
 func (c *Context) trials() library.Trials {
-	return when(c.Recording.Trials.Within == c.Within(), c.Recording.Trials)
+	t := c.Subject().Trials
+	return when(t.Within == c.Within(), t)
 }
 
 // trialsVersion changes whenever what trials or renderTrialsState return does.
 func (c *Context) trialsVersion() any {
 	t := c.trials()
-	return [...]any{c.Within(), c.Recording.Done, t.Advising, t.Ended, t.Err != nil}
+	return [...]any{c.Subject(), c.Within(), c.Subject().Done, t.Advising, t.Ended, t.Err != nil}
 }
 
 // renderTrialsState says why the trials have no final advice yet.
@@ -37,12 +45,16 @@ func renderTrialsState(c *Context) ui.Node {
 	switch t := c.trials(); {
 	case t.Err != nil:
 		return ui.Div("trials", ui.ID("trials"), ui.P("warning wrap", "The trials failed: "+t.Err.Error()+"."), ui.Button("", "Try again", action.Retry{}))
-	case !c.Recording.Done:
-		return ui.Div("trials", ui.ID("trials"), ui.P("muted", "Changes are tried once the recording has "+either(c.Recording.Live, "ended.", "been read.")))
+	case !c.Subject().Done:
+		return ui.Div("trials", ui.ID("trials"), ui.P("muted", "Changes are tried once "+subjectName(c)+" has "+either(c.Subject().Live, "ended.", "been read.")))
 	default:
 		return ui.Div("trials", ui.ID("trials"), ui.P("muted clip", "Trying changes in the simulator"+either(t.Stage != "", ": "+t.Stage, "…")),
 			ui.Progress(t.Done, t.Total))
 	}
+}
+
+func subjectName(c *Context) string {
+	return either(c.Subject().Parts != nil, "the run", "the recording")
 }
 
 // renderShift is a figure without and with a change, for a "dl".

@@ -39,7 +39,8 @@ type Finding struct {
 	analysis.Finding
 	Status     Status      `json:"status"`
 	Prediction *Prediction `json:"prediction,omitempty"` // of Change alone
-	// Alternative is a scheduler's flag that passed too, where Change needs more memory. It is not among the combined flags.
+	// Alternative is a scheduler's flag that passed too, where Change needs more memory or replicas; or a policy that
+	// spreads the load, where Change does not. It is not among the combined flags.
 	Alternative *Prediction `json:"alternative,omitempty"`
 }
 

@@ -92,6 +92,7 @@ func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, 
 		f := &s.advice.Findings[i]
 		if f.Status == Helps {
 			s.addAlternative(f)
+			s.addBalancedPolicy(f)
 		}
 		if f.Status != Untried && len(s.offered) > 0 && (f.Status != Helps || !s.passes(f, s.current)) {
 			all, _ := s.engine.startable(s.offered...)
@@ -284,9 +285,11 @@ func (s *search) best(f *Finding, passing []candidate) int {
 	case 2*most(freeMemory) >= most(all):
 		eligible = freeMemory
 	}
-	// A policy that sends nearly everything to one replica hits as one engine does, and leaves the others idle.
-	if balanced := func(c candidate) bool { return !s.lopsided(c.alone) }; most(both(eligible, balanced)) >= 0.9*most(eligible) {
-		eligible = both(eligible, balanced)
+	// A policy that sends nearly everything to one replica hits as one engine does, and leaves the others idle. That is
+	// still less to ask than a change to every client.
+	balanced := both(eligible, func(c candidate) bool { return !s.lopsided(c.alone) })
+	if most(both(balanced, func(c candidate) bool { return !c.alone.needsSessionKeys() })) >= 0.9*most(eligible) {
+		eligible = balanced
 	}
 	good := func(c candidate) bool { return eligible(c) && gain(c) >= 0.95*most(eligible) }
 	least := mostSlowdown

@@ -87,7 +87,7 @@ func (s *search) harmed(f *Finding, r run) *Finding {
 func (s *search) accept(f *Finding, c candidate) {
 	f.Change, f.Prediction = &analysis.Change{Setting: c.setting, Value: c.value}, s.predictFor(f, c.alone)
 	f.findHelp(c.option)
-	f.addSentence(s.describeLopsided(c.alone))
+	f.addSentence(s.describeLopsided(f.Prediction))
 }
 
 // addAlternative names a scheduler's flag that helps by itself, for those who cannot spare the memory that was advised.

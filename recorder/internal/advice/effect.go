@@ -2,7 +2,6 @@ package advice
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -90,11 +89,7 @@ func (a *Advice) EffectOn(row *analysis.Row) *Effect {
 			e.Doubt = doubtAbout(f.label, shift.A, row.Figure(f.key))
 		}
 	}
-	for _, s := range a.Combined.Figures {
-		if s.Verdict == "worse" && !slices.ContainsFunc(e.All, func(shown analysis.Shift) bool { return shown.Key == s.Key }) {
-			e.All = append(e.All, s)
-		}
-	}
+	e.All = a.Combined.WithWorse(e.All)
 	return e
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
-	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 )
 
@@ -54,6 +53,8 @@ func policy(name string) option {
 	return o
 }
 
+func (c change) needsSessionKeys() bool { return c.settings()[routingSetting] == consistentHash }
+
 // cacheAwareWith changes a threshold. By default, prompts that begin alike all go to one replica until it is 64 requests ahead.
 func cacheAwareWith(setting, value string) option {
 	o := policy(cacheAware)
@@ -76,14 +77,14 @@ func (e *engine) policies(options ...option) []option {
 
 // stickyPolicies send a prefix to the replica that had it before.
 func (e *engine) stickyPolicies(*analysis.Finding) []option {
-	return e.policies(policy(cacheAware), cacheAwareWith(balanceSetting, "8"), policy(consistentHash),
-		cacheAwareWith(matchSetting, "0.5"), cacheAwareWith(balanceSetting, "2"))
+	return e.policies(policy(cacheAware), cacheAwareWith(balanceSetting, "8"), cacheAwareWith(balanceSetting, "2"),
+		cacheAwareWith(matchSetting, "0.5"), policy(consistentHash))
 }
 
 // evenPolicies spread the load, and some of them keep the hits too.
 func (e *engine) evenPolicies(*analysis.Finding) []option {
 	return e.policies(cacheAwareWith(balanceSetting, "8"), policy(powerOfTwo), cacheAwareWith(balanceSetting, "2"),
-		policy(roundRobin), policy(consistentHash), cacheAwareWith(matchSetting, "0.8"))
+		policy(roundRobin), cacheAwareWith(matchSetting, "0.8"), policy(consistentHash))
 }
 
 // optionsFor returns a finding's own options. In a run, other routing may relieve an engine at no price, so that comes
@@ -132,28 +133,42 @@ func (s *search) moreReplicas() (options []option) {
 	return options
 }
 
-// lopsided reports whether a change that has been run gives one replica most of the requests, and over half as many
-// again as its even share.
-func (s *search) lopsided(c change) bool {
-	if _, reroutes := c.find(routingSetting); !reroutes {
-		return false
-	}
-	replicas := max(c.instructions().Replicas, s.engine.Replicas)
-	return s.busiestShare(c) > max(0.5, 1.5/float64(replicas))
+// lopsided is isLopsided for a change that has been run.
+func (s *search) lopsided(c change) bool { return s.isLopsided(s.predict(c)) }
+
+// isLopsided reports whether other routing gives one replica most of the requests, and over half as many again as its
+// even share.
+func (s *search) isLopsided(p *Prediction) bool {
+	replicas := max(p.Replicas, s.engine.Replicas)
+	return p.RouterFlags != "" && float64(p.shift(figure.BusiestShare.Key).B) > max(0.5, 1.5/float64(replicas))
 }
 
-func (s *search) busiestShare(c change) float64 {
-	return float64(s.runs[c.key()][s.within].get(figure.BusiestShare.Key).Value)
+// addBalancedPolicy names a policy that helps too and spreads the load, where the one that was advised does not.
+func (s *search) addBalancedPolicy(f *Finding) {
+	if f.Change.Setting != routingSetting || !s.isLopsided(f.Prediction) {
+		return
+	}
+	passing := slices.DeleteFunc(s.candidates(f), func(c candidate) bool {
+		return c.setting != routingSetting || !s.passes(f, s.runs[c.alone.key()]) || s.lopsided(c.alone)
+	})
+	if len(passing) > 0 {
+		best := passing[s.best(f, passing)]
+		f.Alternative = s.predictFor(f, best.alone)
+		f.addSentence(fmt.Sprintf("With the load spread, %s also helps: %s; %s.", f.Alternative.Changes(),
+			f.Alternative.describe(f), describeShift(f.Alternative.shift(figure.BusiestShare.Key))))
+		f.addSentence(best.caveat)
+	}
 }
 
 // describeLopsided warns of what the latencies at this load do not show, or returns "".
-func (s *search) describeLopsided(c change) string {
-	if !s.lopsided(c) {
+func (s *search) describeLopsided(p *Prediction) string {
+	if !s.isLopsided(p) {
 		return ""
 	}
-	text := fmt.Sprintf("It sends %s of the requests to one replica, which at this load can take them.", digits.Percent(s.busiestShare(c)))
-	if c.settings()[routingSetting] == cacheAware {
-		text += " The router spreads prompts that begin alike only once that replica is --balance-abs-threshold requests ahead of another."
+	text := fmt.Sprintf("It sends %s of the requests to one replica, which at this load can take them.", p.shift(figure.BusiestShare.Key).B.Format(analysis.UnitShare))
+	if p.Settings[routingSetting] == cacheAware {
+		text += " The router prefers its first replica while the others are no less busy, and leaves a prefix's replica only once " +
+			"that is --balance-abs-threshold requests ahead of another."
 	}
 	return text
 }

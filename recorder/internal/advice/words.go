@@ -146,6 +146,13 @@ func (p *Prediction) Headline() []analysis.Shift {
 	return []analysis.Shift{p.shift(figure.HitRate.Key), p.shift(figure.P99TTFT.Key), p.shift(figure.BusiestShare.Key)}
 }
 
+// WithWorse returns some of the figures, and after them every other that gets worse.
+func (p *Prediction) WithWorse(chosen []analysis.Shift) []analysis.Shift {
+	return slices.Concat(chosen, slices.DeleteFunc(slices.Clone(p.Figures), func(s analysis.Shift) bool {
+		return s.Verdict != "worse" || slices.ContainsFunc(chosen, func(c analysis.Shift) bool { return c.Key == s.Key })
+	}))
+}
+
 // describe tells what becomes of a finding's figure.
 func (p *Prediction) describe(f *Finding) string {
 	text := describeShift(p.FigureOf(f))

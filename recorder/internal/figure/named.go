@@ -31,7 +31,7 @@ var phrases = map[string]string{
 	MeanTPOT.Key: "mean TPOT", "tpot_p99_s": "p99 TPOT", "itl_p99_s": "p99 ITL", WorstGap.Key: "a request's longest gap between tokens",
 	MeanE2E.Key: "mean end-to-end time", P99E2E.Key: "p99 end-to-end time", "generated_tokens_per_s": "throughput",
 	HitRate.Key: "hit rate", Preemptions.Key: "preemptions", "recomputed_tokens": "recomputed tokens", Completions.Key: "completed requests",
-	ReuseRate.Key: "the share of prompt tokens hit or loaded",
+	ReuseRate.Key: "the share of prompt tokens hit or loaded", BusiestShare.Key: "the busiest replica's share",
 }
 
 // Phrase returns what a sentence calls the figure with that key. Every figure that can be better or worse has one.

@@ -1,0 +1,57 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/internal/fleet"
+)
+
+// Subject returns what advice and what-ifs are about: the whole run if that is on screen, and otherwise Current.
+func (m *Model) Subject() *library.Recording {
+	if run := m.Run(); m.ShowsFleet() || (m.ComparingRuns() && run.OfReplicas()) {
+		return m.Library.WholeOf(run.Files)
+	}
+	return m.Current()
+}
+
+// baseOf returns whose workload a what-if that starts from r simulates.
+func (m *Model) baseOf(r *library.Recording) *library.Recording {
+	switch {
+	case r.Base != nil:
+		return r.Base
+	case r == m.Current():
+		return m.Subject()
+	}
+	return r
+}
+
+// withWholes returns the open recordings, and one for each run that they make up.
+func (m *Model) withWholes() []*library.Recording {
+	all := slices.Clone(m.Recordings)
+	for _, r := range m.Recordings {
+		if r.Run != nil && r.Run.Files[0] == r {
+			all = append(all, m.Library.WholeOf(r.Run.Files))
+		}
+	}
+	return all
+}
+
+// replicasOf returns how many recordings a what-if makes. If the number asked for is unusable, it is one, which the
+// worker refuses.
+func replicasOf(base *library.Recording, changes map[string]string) int {
+	if asked, changed := changes["replicas"]; changed {
+		if n, _ := strconv.Atoi(asked); n >= 1 && n <= fleet.MaxEngines {
+			return n
+		}
+		return 1
+	}
+	ranks := map[int]bool{}
+	for _, part := range base.Parts {
+		if part.Player != nil {
+			ranks[part.Header().Rank] = true
+		}
+	}
+	return max(len(ranks), 1)
+}
