@@ -97,6 +97,9 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 	if dropped := seen.interruptionsSeen(); dropped != "" {
 		w.notef("The recording has %s, which no simulation repeats: it may show more hits and shorter waits for that reason alone.", dropped)
 	}
+	if len(loaded.Replicas) > 1 {
+		w.notef("Each request goes to the replica that it went to, unless the routing or the number of replicas is changed: a router that watches the load would react.")
+	}
 	for _, r := range loaded.Replicas {
 		if r.Caveat != "" {
 			w.notef("%s.", r.Caveat)

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -143,6 +144,11 @@ func (rd *reader) conclude(sum *tally) error {
 	}
 	sum.restoreClients(rd.w)
 	rd.w.sort()
+	if rd.w.Replicas != nil { // requests that went to several engines at one moment did so in the order of their numbers
+		slices.SortStableFunc(rd.w.Requests, func(a, b Request) int {
+			return cmp.Or(cmp.Compare(a.Arrival, b.Arrival), sum.causes[a.Row].Number-sum.causes[b.Row].Number)
+		})
+	}
 	rd.w.renumber()
 	return sum.drafts.carryAcceptance(rd.w)
 }
