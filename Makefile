@@ -51,7 +51,7 @@ test-releases:
 	recorder/vllm/lab/install.sh
 	go test -tags vllm -count=1 -timeout 120m -v -run VLLMReleases ./recorder/sim -releases all
 
-# docs/internals/performance.md has the figures. Run it on an idle machine; it takes about half an hour.
+# docs/internals/performance.md has the figures, and docs/reference/fleets.md those of RecordFleet. Run it on an idle machine; it takes about half an hour.
 bench: build
 	recorder/vllm/lab/install.sh
 	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour|ReportHour' -benchtime 5x -timeout 30m ./cmd/kvreel

@@ -28,6 +28,10 @@ type recordRun struct {
 
 func newRecordRun(t *testing.T) *recordRun {
 	t.Parallel()
+	return newRecordRunInTurn(t)
+}
+
+func newRecordRunInTurn(t *testing.T) *recordRun {
 	dir, err := os.MkdirTemp("", "record") // t.TempDir is too long for a socket
 	if err != nil {
 		t.Fatal(err)
@@ -72,6 +76,7 @@ func (r *recordRun) await(what string, done func() bool) {
 // recorded is what a file holds.
 type recorded struct {
 	steps, gaps, rank int
+	keyframes         int
 	first, last       float64 // times of steps
 	end               string
 	endTime           float64
@@ -96,6 +101,8 @@ func (r *recordRun) read(name string) (got recorded) {
 				got.first = e.Time
 			}
 			got.last = e.Time
+		case *event.Keyframe:
+			got.keyframes++
 		case *event.Gap:
 			got.gaps++
 		case *event.End:

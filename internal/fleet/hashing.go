@@ -43,7 +43,7 @@ func WhyApart(a, b *event.Header) *Apart {
 	case fmt.Sprint(a.Settings.Other[hashLookahead]) != fmt.Sprint(b.Settings.Other[hashLookahead]):
 		return &Apart{both + " hash different numbers of tokens beyond a block, for a drafter.", "Start both with the same --speculative-config."}
 	}
-	return &Apart{both + " hash the same tokens differently.", "Start every engine with the same PYTHONHASHSEED and the same Python."}
+	return &Apart{both + " hash the same tokens differently.", "Start every engine with the same PYTHONHASHSEED."}
 }
 
 const hashLookahead = "num_hash_lookahead_tokens"

@@ -48,3 +48,44 @@ func TestJoinByWholeID(t *testing.T) {
 		t.Errorf("the first admission's tokens went astray: %+v", m)
 	}
 }
+
+func TestJoinFollowsARequestThroughARouter(t *testing.T) {
+	var written []string
+	j := newJoiner(func(rank int, e *event.Event) {
+		c := e.Payload.(*event.Client)
+		written = append(written, fmt.Sprintf("%s=%d/%d", c.ID, rank, c.Req))
+	})
+	see := func(rank int, p event.Payload) { j.see(rank, &event.Event{Payload: p}) }
+	end := func(id, replyID, failure string) {
+		j.answered(id, replyID)
+		j.add(&event.Event{Payload: &event.Client{ID: id, Error: failure}}, false)
+	}
+	for i, id := range []string{"retried", "failed", "answered", "hung"} {
+		j.expect(id)
+		see(1, &event.Request{Req: i + 1, ID: "chatcmpl-" + id})
+	}
+	see(1, &event.Gap{}) // that engine dies
+	end("retried", "chatcmpl-retried", "")
+	end("failed", "chatcmpl-failed", "the connection closed")
+	end("answered", "chatcmpl-answered", "")
+	see(0, &event.Request{Req: 7, ID: "chatcmpl-retried"})
+	j.restart(1)
+	written = append(written, "restart")
+	end("hung", "", "timed out")
+
+	for _, id := range []string{"unseen", "renamed", "split"} {
+		j.expect(id)
+	}
+	see(1, &event.Keyframe{Running: []event.RequestState{{Request: event.Request{Req: 4, ID: "chatcmpl-unseen", Unseen: true}}}})
+	end("unseen", "chatcmpl-unseen", "")
+	see(1, &event.Request{Req: 5, ID: "cmpl-own1-0-0a1b2c3d"})
+	end("renamed", "cmpl-own1", "")
+	see(0, &event.Request{Req: 8, ID: "cmpl-own2-0", Half: &event.Half{}})
+	end("split", "cmpl-own2", "")
+	see(1, &event.Request{Req: 6, ID: "cmpl-own2-0", Half: &event.Half{Decode: true}})
+	j.flush()
+	want := []string{"failed=1/2", "retried=0/7", "answered=1/3", "restart", "unseen=1/4", "renamed=1/5", "split=1/6", "hung=1/0"}
+	if diff := cmp.Diff(want, written); diff != "" {
+		t.Error(diff)
+	}
+}

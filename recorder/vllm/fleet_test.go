@@ -231,7 +231,7 @@ func TestAnUnfitEngineIsLeftOut(t *testing.T) {
 	for _, name := range []string{"a", "b"} {
 		mockTap{unfit: "it lacks a thing"}.start(t, r.at(name))
 	}
-	<-r.Recorder.Failed()
+	<-r.Failed()
 	if err := r.Close(); err == nil || !strings.Contains(err.Error(), "it lacks a thing") {
 		t.Errorf("with no fit engine: %v", err)
 	}

@@ -32,7 +32,7 @@ const (
 )
 
 // BenchmarkRecordFleet has one recorder follow busy mock taps, which are in another process. One iteration is enough.
-// The memory is the process's peak, so run no other benchmark before it.
+// The memory is the process's peak, so no benchmark that needs much may run before it.
 func BenchmarkRecordFleet(b *testing.B) {
 	for b.Loop() {
 		recordFleet(b)

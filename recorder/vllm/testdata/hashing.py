@@ -1,4 +1,4 @@
-"""Serves one prompt on a real scheduler for each of the engines that the argument describes, each in its own process."""
+"""Serves one prompt on a real scheduler for each engine that the argument describes, each in its own process."""
 
 from __future__ import annotations
 
