@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/sim"
 )
 
 func TestFewestFindsEveryThreshold(t *testing.T) {
@@ -58,4 +61,27 @@ func TestNoNumberOfReplicasIsEnough(t *testing.T) {
 	if said := s.Conclusions()[0]; !s.Rows[0].TooFew || s.Best != nil || s.Fewest != nil || !strings.Contains(said, "no number of replicas is enough") {
 		t.Errorf("got\n%s%s", s.Table(), said)
 	}
+}
+
+func TestFiguresOfReplicasAreThoseOfTheReport(t *testing.T) {
+	trial := orFatal(generatedWhatIf(t, fleetTraffic, smallReplica).Trial(map[string]string{"replicas": "3", "routing": "power_of_two"}))(t)
+	var files []*analysis.Analysis
+	var emits []sim.Emit
+	for _, h := range trial.simulation().Headers() {
+		a := orFatal(analysis.New(h))(t)
+		files, emits = append(files, a), append(emits, a.Apply)
+	}
+	figures, _, err := SimulateReplicas(t.Context(), trial.simulation(), emits, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	report := orFatal(analysis.NewRun(files))(t).Summary(analysis.Range{})
+	checkNear(t, "the busiest share", figures.BusiestShare, report.BusiestShare, 1e-9)
+	for rank, replica := range figures.Replicas {
+		own := files[rank].Summary(analysis.Range{})
+		checkNear(t, replica.Name+"'s hit rate", replica.HitRate, own.HitRate, 1e-9)
+		checkNear(t, replica.Name+"'s TTFT", replica.TTFT.Mean, own.TTFT.Mean, 1e-6)
+	}
+	figures.Replicas, figures.BusiestShare = nil, 0
+	checkSame(t, "the run", figures, report.Summary)
 }
