@@ -188,7 +188,7 @@ func (s *Stream) complete(m *message, e *event.Event) error {
 	if m.Usual != nil && *m.Usual != len(s.state.Done.Outputs) {
 		return fmt.Errorf("%d requests had output, and not %d", *m.Usual, len(s.state.Done.Outputs))
 	}
-	err := errors.Join(s.rawOps(m.Ops), s.reorder(m.Front), s.rewind(m.Computed))
+	err := errors.Join(s.rawOps(m.Ops), s.reorder(m.Front), s.rewind(m.Computed), s.endTransfers(m.Received))
 	p.Ops = s.ops
 	return err
 }

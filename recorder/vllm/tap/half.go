@@ -27,3 +27,16 @@ func (raw *rawHalf) half() *event.Half {
 	}
 	return h
 }
+
+// endTransfers unblocks the decode halves whose KV has arrived, so that a wait for a seat after that is not taken for
+// the transfer. Other loads stay blocked until the scheduler looks at them, as they do in the simulator.
+func (s *Stream) endTransfers(received []string) error {
+	for _, id := range received {
+		if r := s.live[id]; r != nil && r.Half != nil && r.Half.Decode && r.Blocked == event.BlockedRemoteKV {
+			if err := s.setStatus(r, "WAITING"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

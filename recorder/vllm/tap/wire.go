@@ -43,6 +43,7 @@ type message struct {
 	Pause      string         `json:"pause"`    // change, snapshot: the name of vLLM's PauseState
 	Usual      *int           `json:"usual"`    // complete: in place of CountsByID, how many generated one token, all as is usual
 	Computed   []int          `json:"computed"` // now and then, for each running request
+	Received   []string       `json:"received"` // complete: the waiting requests whose KV has arrived
 	Texts      [][2]string    `json:"texts"`
 	Request    *rawRequest    `json:"request"`
 	Offload    *rawOffload    `json:"offload"`

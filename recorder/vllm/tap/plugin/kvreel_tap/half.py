@@ -21,10 +21,12 @@ def half(request_id: str, params: Any) -> dict[str, Any] | None:
         return None
     if shared := text(params, "transfer_id"):  # Mooncake and MoRI-IO
         return {"decode": decode, "ids": [shared]}
-    if decode and params.get("remote_block_ids") and (remote := text(params, "remote_request_id")):
-        return {"decode": decode, "ids": [remote]}  # NIXL's pull, in which the prefill engine has named itself
-    # NIXL's push, and its pull in early releases, rely on the router giving both halves one id.
-    return {"decode": decode, "ids": [*dict.fromkeys([request_id, RANDOM_SUFFIX.sub("", request_id)])]}
+    # NIXL's push, and its pull in early releases, rely on the router giving both halves one id. So does n above 1, where
+    # all the decode halves name one prefill half.
+    exact = request_id
+    if decode and params.get("remote_block_ids"):  # NIXL's pull, in which the prefill engine has named itself
+        exact = text(params, "remote_request_id") or request_id
+    return {"decode": decode, "ids": [*dict.fromkeys([exact, RANDOM_SUFFIX.sub("", request_id)])]}
 
 
 def names_a_peer(params: dict[str, Any]) -> bool:

@@ -188,6 +188,9 @@ class Watch:
         message = self.message("complete")
         if self.rewinds or step % AUDIT_EVERY == 0:
             message["computed"] = [request.num_computed_tokens for request in self.scheduler.running]
+        # vLLM's status shows the end of a load only when it next looks at the request, which may wait for a seat first.
+        if self.rewinds and (received := getattr(self.scheduler, "finished_recving_kv_req_ids", None)):
+            message["received"] = [*received]
         if self.predictable and not (self.wary or self.tokens):
             # The recorder knows which requests get a token, and only needs to check how many did.
             message["usual"] = sum([len(client.outputs) for client in results.values()])
