@@ -156,7 +156,11 @@ func (r *requestReport) print(p *page) {
 	arrived := strings.TrimSuffix(fmt.Sprintf("%.3f s, %s", r.Start, r.StartUTC), ", ")
 	p.line("  arrived at %s; prompt %s, output %s; priority %d; status %s", arrived, Count(r.PromptTokens), Count(r.GeneratedTokens), r.Priority, r.Status)
 	if r.Source != event.Observed {
-		p.line("  engine: TTFT %s, TPOT %s, end to end %s", Seconds(r.TTFT), Seconds(r.TPOT), Seconds(r.E2E))
+		who := "engine"
+		if r.RunDetail != nil && r.Story != nil {
+			who = "this half"
+		}
+		p.line("  %s: TTFT %s, TPOT %s, end to end %s", who, Seconds(r.TTFT), Seconds(r.TPOT), Seconds(r.E2E))
 	}
 	if c := r.Client; c != nil {
 		p.line("  client: TTFT %s, TPOT %s, end to end %s; its id is %s", Seconds(c.TTFT), Seconds(c.TPOT), Seconds(c.E2E), c.ID)
@@ -165,6 +169,12 @@ func (r *requestReport) print(p *page) {
 		}
 	}
 	p.line("")
+	if r.RunDetail != nil && r.Story != nil && printStory(p, r.Story) {
+		p.heading("The half on %s", r.Engine)
+		p.wrap(2, r.Elsewhere.Text)
+		r.printDetails(p)
+		return
+	}
 	p.wrap(0, r.Answer.Text)
 	if r.RunDetail != nil {
 		p.wrap(0, r.Elsewhere.Text)

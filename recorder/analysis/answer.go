@@ -43,16 +43,19 @@ func answerOf(h *history.History, id history.Ref, d *Detail) Answer {
 	}
 	shares := firstWait(h, id, d.TTFT)
 	answer := explained(h, id, &shares)
-	why := wording.MainCause(h, id, &shares)
-	switch {
-	case d.TTFT.Known():
-		answer.Text = "It took " + d.TTFT.Format(UnitSeconds) + " to its first token" + why + "."
-	case r.Generated > 0 && d.Status != event.FinishRejected:
-		answer.Text = wording.UntimedFirstToken(h, r)
-	default:
-		answer.Text = wording.Unserved(h, r, answer.Seconds, why)
-	}
+	answer.Text = firstTokenAnswer(h, r, d.TTFT, d.Status, answer.Seconds, wording.MainCause(h, id, &shares))
 	return answer
+}
+
+// firstTokenAnswer is the sentence on a request's wait for its first token, which the recording shows that many seconds of.
+func firstTokenAnswer(h *history.History, r *history.Request, ttft Number, status string, seconds float64, why string) string {
+	switch {
+	case ttft.Known():
+		return "It took " + ttft.Format(UnitSeconds) + " to its first token" + why + "."
+	case r.Generated > 0 && status != event.FinishRejected:
+		return wording.UntimedFirstToken(h, r)
+	}
+	return wording.Unserved(h, r, seconds, why)
 }
 
 // firstWait splits a request's time to its first token or, if it has no TTFT, all that the recording shows of it.

@@ -94,6 +94,7 @@ func detailOf(v query.View, id history.Ref) *Detail {
 		d.ToFirstToken = new(d.Life)
 	}
 	d.Answer = answerOf(h, id, d)
+	d.Answer.Text = wording.OnlyHalf(r) + d.Answer.Text
 	if h.Speculates() {
 		d.Drafts = draftsOfRequest(r)
 	}

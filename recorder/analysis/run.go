@@ -62,6 +62,7 @@ func (r *Run) Extent() (from, to float64) {
 
 // Caveats says what the run cannot show.
 func (r *Run) Caveats() []string {
+	r.update()
 	var files []int
 	for _, engine := range r.join.Engines {
 		files = append(files, engine.Files...)

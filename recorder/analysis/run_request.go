@@ -25,6 +25,8 @@ type RunDetail struct {
 	Detail
 	Place
 	Elsewhere Elsewhere `json:"elsewhere"`
+	// Story is set if the request is only a prefill or only a decode. The Detail is then of that half.
+	Story *Story `json:"story,omitempty"`
 	// PromptIDs are the identities of its prompt's whole blocks, from its admission on, if the run's files share them.
 	PromptIDs event.IDs `json:"prompt_ids,omitempty"`
 }
@@ -74,7 +76,7 @@ func (r *Run) Request(file, handle int) *RunDetail {
 	at := join.Place{File: file, Ref: h.Handles.Get(handle)}
 	d := &RunDetail{
 		Detail: *detailOf(r.join.View(file), at.Ref), Place: r.placeOf(at), Elsewhere: r.elsewhereOf(at),
-		PromptIDs: slices.Clone(h.Cache.Prompt(at.Ref)),
+		PromptIDs: slices.Clone(h.Cache.Prompt(at.Ref)), Story: r.storyOf(at),
 	}
 	pieces, _ := r.join.Prompt(at)
 	for i, p := range pieces {
@@ -110,11 +112,12 @@ type RunRequest struct {
 }
 
 // Find is Analysis.Find over all files: the closest kind of match that any of them has decides. An id may end with "@" and
-// what FilesOf takes, and then only that engine's files are searched.
+// what FilesOf takes, and then only that engine's files are searched. Of two halves that match, it returns the prefill.
 func (r *Run) Find(id string) []RunRequest {
+	r.update()
 	var found []RunRequest
-	for _, at := range r.find(id) {
-		found = append(found, RunRequest{r.placeOf(at), r.files[at.File].history.Request(at.Ref).Handle})
+	for _, at := range r.oncePerPair(r.find(id)) {
+		found = append(found, *r.requestAt(at))
 	}
 	return found
 }

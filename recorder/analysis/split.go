@@ -31,6 +31,10 @@ const (
 	CauseMambaState      Cause = "mamba_state"   // one that the next request would reuse was cached in the same step
 	CauseEncoderBudget   Cause = "encoder_budget"
 	CauseMaxLoRAs        Cause = "max_loras"
+
+	// Only a request that is prefilled on one engine and decoded on another has these.
+	CauseHandOver Cause = "hand_over" // from the end of its prefill to its arrival at the decode engine
+	CauseTransfer Cause = "kv_transfer"
 )
 
 // causes gives each of history's causes its public name, and its label.
@@ -55,20 +59,23 @@ var causes = [history.NumCauses]struct {
 	history.Decode:          {CauseDecode, wording.Label(history.Decode)},
 	history.Preempted:       {CausePreempted, wording.Label(history.Preempted)},
 	history.Recompute:       {CauseRecompute, wording.Label(history.Recompute)},
+	history.Transfer:        {CauseTransfer, wording.Label(history.Transfer)},
+	history.HandOver:        {CauseHandOver, wording.Label(history.HandOver)},
 }
 
 // lifeOrder is the order of the parts of a Split: roughly that of a request's life.
 var lifeOrder = [history.NumCauses]history.Cause{
 	history.Before, history.Paused, history.TokenBudget, history.Microbatch, history.PrefillInterval, history.EncoderBudget,
-	history.NoSeat, history.MaxLoRAs, history.NoBlocks, history.Behind, history.MambaState, history.Blocked,
+	history.NoSeat, history.MaxLoRAs, history.NoBlocks, history.Behind, history.MambaState, history.Blocked, history.HandOver, history.Transfer,
 	history.Prefill, history.Decode, history.Preempted, history.Recompute, history.Unknown,
 }
 
-// causeOrder is the order of causes in tables. Scripts may count the CSV's columns, so a new cause goes last.
+// causeOrder is the order of causes in tables.
 var causeOrder = [history.NumCauses]history.Cause{
 	history.Before, history.TokenBudget, history.NoSeat, history.NoBlocks, history.Behind, history.Blocked,
 	history.Prefill, history.Decode, history.Preempted, history.Recompute, history.Unknown,
 	history.Paused, history.PrefillInterval, history.Microbatch, history.MambaState, history.EncoderBudget, history.MaxLoRAs,
+	history.HandOver, history.Transfer,
 }
 
 // Part is the time that went to one cause.

@@ -13,6 +13,10 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/safe"
 )
 
+// csvCauses are the causes that have a column. Scripts may count columns, so a KV transfer is among the blocked time. A row
+// is one engine's part of a request, and has no hand-over.
+var csvCauses = causeOrder[:slices.Index(causeOrder[:], history.HandOver)]
+
 // WriteCSV writes the requests that a query picks: each Row, the client's timings, the time to first token by
 // cause, and the name. An unknown figure is an empty cell.
 func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
@@ -27,7 +31,7 @@ func writeCSV(w io.Writer, views query.Views, keys []sortKey, more []string, cel
 	out := csv.NewWriter(w)
 	record := slices.Concat([]string{"id", "client_id", "label", "status", "start_utc"}, SortKeys(),
 		[]string{"client_ttft_s", "client_tpot_s", "client_e2e_s"})
-	for _, c := range causeOrder {
+	for _, c := range csvCauses {
 		record = append(record, fmt.Sprintf("ttft_%s_s", causes[c].public))
 	}
 	record = append(record, "name") // scripts may count columns, so a new one goes last
@@ -64,10 +68,11 @@ func appendRequest(record []string, v query.View, id history.Ref) []string {
 
 func appendCauses(h *history.History, record []string, timed query.Timed) []string {
 	if !query.Known(timed.TTFT) {
-		return append(record, make([]string, history.NumCauses)...)
+		return append(record, make([]string, len(csvCauses))...)
 	}
 	spent := query.TTFTByCause(h, timed)
-	for _, c := range causeOrder {
+	spent[history.Blocked] += spent[history.Transfer]
+	for _, c := range csvCauses {
 		if spent[c] == 0 && spent[history.Unknown] > 0 {
 			record = append(record, "") // it may be in the unknown part
 		} else {

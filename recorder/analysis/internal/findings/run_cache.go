@@ -149,11 +149,11 @@ const (
 
 // duplication looks at the pools only if they lost much that was wanted again, since until then copies cost nothing.
 func (m *runMisses) duplication() []InRun {
-	if !m.weighty(&m.evicted) {
+	if !m.weighty(&m.evicted) || m.run.PrefillingEngines() < 2 {
 		return nil
 	}
 	slices.Sort(m.evictedAt)
-	census, many := m.run.NewCensus(), min(manyCopies, len(m.run.Engines))
+	census, many := m.run.NewCensus(), min(manyCopies, m.run.PrefillingEngines())
 	var cached, further int
 	var example copiedPrefix
 	for i := range censuses {

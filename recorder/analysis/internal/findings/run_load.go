@@ -27,7 +27,6 @@ const (
 type load struct {
 	*history.History
 	file, engine int
-	decodes      bool // most of its prompts were computed on another engine, so it is compared only with its like
 	blackouts    []history.Range
 	sums         []loadSum // by arrival; each includes those before it
 }
@@ -49,31 +48,31 @@ func (s loadSum) meanWait() float64 { return s.waitSeconds / float64(max(s.reque
 func (s loadSum) meanTPOT() float64 { return query.Ratio(s.tpotTotal, float64(s.tpots)) }
 
 // queuedFor returns how long a request waited for its first admission, or has so far. It is 0 if that is unknown.
+// The transfer of its KV from a prefill engine is no queue.
 func queuedFor(h *history.History, r *history.Request) float64 {
+	until := h.EndOf(r)
 	switch {
 	case r.Partial:
 		return 0
 	case r.Counted:
-		return r.Admitted - r.Start()
+		until = r.Admitted
 	}
-	return h.EndOf(r) - r.Start()
+	if r.Role() == history.Decodes {
+		return until - r.Start() - query.SpentBy(h, r, r.Start(), until).ByCause[history.Transfer]
+	}
+	return until - r.Start()
 }
 
 func loadOf(run *join.Run, file int) *load {
 	h := run.Files[file]
 	l := &load{History: h, file: file, engine: run.EngineOf(file), blackouts: query.Blackouts(h)}
-	halves := 0
 	for _, r := range h.Within(history.Range{}) {
 		s := loadSum{arrival: r.Start(), requests: 1, waitSeconds: queuedFor(h, r)}
 		if tpot := h.Figures(r).TPOT(); query.Known(tpot) {
 			s.tpots, s.tpotTotal = 1, tpot
 		}
 		l.sums = append(l.sums, s)
-		if join.IsDecodeHalf(h, r) {
-			halves++
-		}
 	}
-	l.decodes = 2*halves > len(l.sums)
 	slices.SortFunc(l.sums, func(x, y loadSum) int { return cmp.Compare(x.arrival, y.arrival) })
 	for i := 1; i < len(l.sums); i++ {
 		l.sums[i] = l.sums[i-1].plus(l.sums[i], 1)
@@ -130,7 +129,7 @@ func findHotReplicas(run *join.Run, within history.Range) (found []InRun) {
 	}
 	for _, l := range loads {
 		others := peers(slices.DeleteFunc(slices.Clone(loads), func(o *load) bool {
-			return o.engine == l.engine || o.decodes != l.decodes || !fleet.SameModel(o.Header, l.Header)
+			return o.engine == l.engine || (o.Requests.Len > 1 && o.Role() != l.Role()) || !fleet.SameModel(o.Header, l.Header)
 		}))
 		f, hot := l.queuing(others, within)
 		if !hot {

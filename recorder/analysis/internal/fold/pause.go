@@ -116,7 +116,7 @@ func (f *Folder) releaseHeld() {
 		switch {
 		case live == nil || !r.Live() || r.Current() != f.pause.wait.Cause:
 		case live.Blocked != "":
-			r.Enter(f.blockedSegment(live.Blocked))
+			r.Enter(f.blockedSegment(r, live.Blocked))
 		default:
 			r.Enter(f.usualSegment(r))
 		}

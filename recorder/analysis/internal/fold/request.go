@@ -13,11 +13,12 @@ func (f *Folder) newRequest(p *event.Request, start float64, c history.Cause) (h
 	nan := math.NaN()
 	id := history.Ref(f.Requests.Add(history.Request{
 		Handle: p.Req, ID: p.ID, PromptLen: history.Narrow(p.PromptLen), Priority: history.Narrow(p.Priority), Hit: -1, Ideal: -1,
-		MaxTokens: history.Narrow(p.MaxTokens), NoLookup: p.NoLookup,
+		MaxTokens: history.Narrow(p.MaxTokens), NoLookup: p.NoLookup, Half: p.Half,
 		Segments: append(make([]history.Segment, 0, 4), history.Segment{Start: start, Cause: c}), Phase: history.Queued,
 		Arrival: nan, FirstToken: nan, LastToken: nan, End: nan, Admitted: start,
 	}))
 	r := f.Request(id)
+	f.Roles[r.Role()]++
 	if p.Prompt != "" || len(p.Pieces) > 0 {
 		r.Text = &history.Text{Prompt: p.Prompt, Pieces: slices.Clone(p.Pieces)}
 	}

@@ -23,6 +23,7 @@ func (f *Folder) schedule(e *event.Event, p *event.Schedule) error {
 	if err := f.applyOps(e, p.Ops); err != nil {
 		return err
 	}
+	f.considerArrivals(f.Now) // those whose transfer this step found to have ended
 	f.inFlight = append(f.inFlight, flight{e.Step, index})
 	s := f.Steps.At(index)
 	s.Tokens = history.Narrow(f.State.Last.Tokens)

@@ -140,6 +140,6 @@ func (f *Folder) resumeRequest(live *state.Request) {
 		r.SetPhase(f.Now, history.Queued)
 	}
 	if live.Blocked != "" {
-		r.Enter(f.blockedSegment(live.Blocked))
+		r.Enter(f.blockedSegment(r, live.Blocked))
 	}
 }

@@ -140,13 +140,17 @@ func (f *Folder) beginStall(t float64, next history.Stall) {
 }
 
 // blockedSegment returns the wait of a request that the scheduler skips for a reason.
-func (f *Folder) blockedSegment(reason string) history.Segment {
+func (f *Folder) blockedSegment(r *history.Request, reason string) history.Segment {
 	s := history.Segment{Start: f.Now, Cause: history.Blocked, Word: f.Intern(reason)}
 	switch reason {
 	case event.BlockedLoRA:
 		s.Cause = history.MaxLoRAs
 	case event.BlockedEncoder:
 		s.Cause = history.EncoderBudget
+	case event.BlockedRemoteKV:
+		if r.Role() == history.Decodes {
+			s.Cause = history.Transfer
+		}
 	}
 	return s
 }
@@ -154,7 +158,11 @@ func (f *Folder) blockedSegment(reason string) history.Segment {
 func (f *Folder) block(id history.Ref, reason string, running bool) {
 	r := f.Request(id)
 	if reason == "" {
-		if c := r.Current(); c == history.Blocked || c == history.MaxLoRAs || c == history.EncoderBudget {
+		switch r.Current() {
+		case history.Transfer: // like an arrival, it waits for the next step to consider it
+			r.Enter(history.Segment{Start: f.Now, Cause: history.Before})
+			f.arrivals = append(f.arrivals, id)
+		case history.Blocked, history.MaxLoRAs, history.EncoderBudget:
 			r.Enter(f.usualSegment(r))
 		}
 		return
@@ -162,7 +170,7 @@ func (f *Folder) block(id history.Ref, reason string, running bool) {
 	if running {
 		r.Phase = history.Queued
 	}
-	r.Enter(f.blockedSegment(reason))
+	r.Enter(f.blockedSegment(r, reason))
 	f.note(history.Note{Kind: history.NoteBlocked, Req: id, Count: int32(f.Intern(reason))})
 }
 

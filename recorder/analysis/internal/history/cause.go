@@ -22,6 +22,8 @@ const (
 	Decode
 	Preempted
 	Recompute
+	Transfer // a decode half waits for its KV from the prefill engine
+	HandOver // from the end of a prefill half to the arrival of its decode half; no segment has it
 	NumCauses
 
 	// Queued is time in the waiting queue, whose causes are the stalls of that time. A queue can hold thousands, so

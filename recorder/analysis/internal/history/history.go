@@ -19,6 +19,7 @@ type History struct {
 
 	Requests List[Request] // by Ref; entry 0 is a placeholder
 	Handles  HandleIndex
+	Roles    [numRoles]int // counts the requests
 	Rows     RowPacker
 	Words    []string // reasons that the engine gave, by Word; entry 0 is empty
 	wordOf   map[string]Word

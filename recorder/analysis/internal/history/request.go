@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/follow"
 )
@@ -41,6 +42,7 @@ type Request struct {
 	Salt      int        // the serial number of its cache salt, or 0
 	Text      *Text
 	Client    *Client
+	Half      *event.Half     // nil unless another engine did its prefill or its decode
 	Later     *follow.Request // what a cut says became of it after the cut's end
 
 	Arrival, FirstToken, LastToken, End float64

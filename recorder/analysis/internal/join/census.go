@@ -9,7 +9,8 @@ import (
 )
 
 // Census counts the engines that hold each identity. It moves forward in time, and replays the logs as it does. Of a hybrid
-// model it counts the first group of full attention, which holds whole prefixes.
+// model it counts the first group of full attention, which holds whole prefixes. It leaves out decode engines, which must
+// have a copy of every prompt.
 type Census struct {
 	run    *Run
 	held   []idSet // by file
@@ -31,7 +32,7 @@ func (r *Run) NewCensus() *Census {
 func (c *Census) Take(t float64) {
 	c.copies = map[int64]*[64]int16{}
 	for i, f := range c.run.files {
-		if f.Cache == nil {
+		if f.Cache == nil || f.decodes() {
 			continue
 		}
 		c.advance(f, t)

@@ -26,8 +26,9 @@ type Run struct {
 	// Missing counts the engines that the headers tell of, and that have no file here.
 	Missing int
 
-	files []*file
-	sweep sweep
+	files  []*file
+	sweep  sweep
+	halves halves
 }
 
 // file is a recording, and how it stands to the others.
@@ -37,6 +38,7 @@ type file struct {
 	order         int // among entries of the same time, those of a lower rank come first
 	hybrid        bool
 	alignment     int
+	role          history.Role // as the sweep has taken it to be
 	// By the other file's index: whether an identity that it lacks proves nothing, and whether it is no use to look.
 	apart, alien []bool
 	verdicts     history.List[Verdict] // by Ref
@@ -93,11 +95,13 @@ func (r *Run) compare(a, b *file) {
 	}
 }
 
-// Update takes in what the files have gained since the last call. Verdicts and prompts are valid only after it.
+// Update takes in what the files have gained since the last call. Verdicts, prompts and pairs are valid only after it.
 func (r *Run) Update() {
 	if len(r.files) > 1 {
+		r.followRoles()
 		r.sweep.catchUp(r)
 	}
+	r.pair()
 }
 
 // Name returns what a file's engine is called.
@@ -131,7 +135,13 @@ func (r *Run) FileViews() query.Views {
 // Views is FileViews, but a request that two engines served counts once.
 func (r *Run) Views() query.Views {
 	views := r.FileViews()
-	for prefill, decode := range Pair(r.Files) {
+	for i := range views {
+		views[i].Joined = len(r.Engines) > 1
+	}
+	for prefill, decode := range r.halves.other {
+		if r.request(prefill).Half.Decode {
+			continue
+		}
 		first, last := &views[prefill.File], &views[decode.File]
 		if first.Decoded == nil {
 			first.Decoded = map[history.Ref]query.Half{}

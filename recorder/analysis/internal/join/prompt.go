@@ -57,8 +57,10 @@ func (f *file) revise(request *history.Request, v Verdict, own history.Piece, fr
 		return byRun(history.FateUnused), v.Seen
 	case from < v.Masked:
 		return byRun(history.FateUntold), min(v.Masked, v.Seen)
+	case from < v.Reachable:
+		return byRun(history.FateEvicted), min(v.Reachable, v.Seen)
 	case from < v.Cached:
-		return byRun(history.FateEvicted), min(v.Cached, v.Seen)
+		return byRun(history.FateUnused), min(v.Cached, v.Seen)
 	case from >= lastBlock && v.Seen == request.PromptLen:
 		return byRun(history.FateLastBlock), v.Seen
 	default:

@@ -18,6 +18,8 @@ type sweep struct {
 	peers []peer // by file
 	seen  idSet  // what any request has had
 	ever  cache  // what any engine has cached
+	// everPrefilled is ever without the decode engines. It is nil if there are none.
+	everPrefilled cache
 
 	// settled is the latest entry that cannot be undone, and done holds those after it, in order.
 	settled moment
@@ -67,6 +69,9 @@ func (s *sweep) reset(r *Run) {
 		groups = max(groups, len(f.Header.Groups))
 	}
 	s.ever = newCache(groups)
+	if slices.ContainsFunc(r.files, (*file).decodes) {
+		s.everPrefilled = newCache(groups)
+	}
 }
 
 // pending is the files that have entries left, as a heap by their next.
@@ -163,6 +168,9 @@ func (s *sweep) apply(r *Run, f *file, e *history.CacheEntry) {
 	case history.CacheGained:
 		s.changes = p.held[e.Group+1].put(e.First, e.Len, true, s.changes)
 		s.changes = s.ever[e.Group+1].put(e.First, e.Len, true, s.changes)
+		if s.everPrefilled != nil && !f.decodes() {
+			s.changes = s.everPrefilled[e.Group+1].put(e.First, e.Len, true, s.changes)
+		}
 		s.changes = s.seen.put(e.First, e.Len, true, s.changes)
 	case history.CacheLost:
 		s.changes = p.held[e.Group+1].put(e.First, e.Len, false, s.changes)

@@ -12,7 +12,9 @@ type Verdict struct {
 	// Masked is the longest hit that an engine may have given whose cache could not be read, by what was last seen there.
 	Masked int32
 	Cached int32 // the hit that all the engines' caches would have given, had they never evicted
-	Seen   int32 // the whole blocks that an earlier request had, on any engine
+	// Reachable is Cached without the caches of decode engines, unless the request is on one.
+	Reachable int32
+	Seen      int32 // the whole blocks that an earlier request had, on any engine
 
 	// Doubt says why Reach may be too short, and Doubted is the file of the engine that it is about, if any.
 	Doubt   Doubt
@@ -52,6 +54,11 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 	l.reset(f, id)
 	_, cached := l.hit(s.ever)
 	v := Verdict{Judged: true, Cached: int32(cached), Seen: int32(s.seen.prefix(l.ids) * l.size), Dim: r.Missing > 0}
+	v.Reachable = v.Cached
+	if s.everPrefilled != nil && !f.decodes() {
+		_, reachable := l.hit(s.everPrefilled)
+		v.Reachable = int32(reachable)
+	}
 	for i, p := range s.peers {
 		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i])
 	}
@@ -63,8 +70,8 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 		v.Doubt = NoFile
 	}
 	for engine := range r.Engines {
-		if engine != f.engine {
-			s.ask(r, f, s.current(r, engine), request, &v)
+		if other := s.current(r, engine); engine != f.engine && !f.servesOthers(other) {
+			s.ask(r, f, other, request, &v)
 		}
 	}
 	if own, _ := l.hit(s.peers[f.index].held); v.Reach > 0 && own > int(done) {

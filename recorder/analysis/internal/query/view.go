@@ -20,12 +20,8 @@ type View struct {
 	// pair is one request, which counts in the file of its prefill.
 	Decoded   map[history.Ref]Half
 	Prefilled map[history.Ref]bool
-}
-
-// Half is the part of a request that another engine served.
-type Half struct {
-	*history.History
-	Ref history.Ref
+	// Joined says that figures are of whole requests. A half that is in neither map then has no latency.
+	Joined bool
 }
 
 // Prompt returns the pieces of an admitted request's prompt, and what an unlimited cache could have given, or -1.
@@ -55,12 +51,13 @@ func (v View) Arrivals(within history.Range) iter.Seq2[history.Ref, follow.Reque
 	}
 }
 
-// whole gives a prefill's outcome the output and the end of its decode half, if it has one.
+// whole turns the outcome of a half into that of its request.
 func (v View) whole(id history.Ref, o follow.Request) follow.Request {
-	if half, split := v.Decoded[id]; split {
-		end := Outcome(half.History, half.Request(half.Ref))
-		o.FirstToken, o.LastToken, o.End = end.FirstToken, end.LastToken, end.End
-		o.Ending, o.Status, o.GeneratedTokens = end.Ending, end.Status, end.GeneratedTokens
+	if decode, split := v.Decoded[id]; split {
+		return Joined(Half{v.History, id}, decode)
+	}
+	if v.Joined {
+		return withoutOtherHalf(v.Request(id).Role(), o)
 	}
 	return o
 }
@@ -78,29 +75,23 @@ func (v View) Completed(within history.Range) (n int) {
 // Generated counts the tokens that came in a range, without those that a prefill engine made and nobody received.
 func (v View) Generated(within history.Range) int {
 	tokens := GeneratedWithin(v.History, within)
-	for id := range v.Decoded {
-		if r := v.Request(id); r.Generated > 0 && within.Has(r.FirstToken) {
+	if !v.Joined || v.Roles[history.Prefills] == 0 {
+		return tokens
+	}
+	for _, r := range v.Within(history.Range{}) {
+		if r.Role() == history.Prefills && r.Generated > 0 && within.Has(r.FirstToken) {
 			tokens -= int(r.Generated)
 		}
 	}
 	return tokens
 }
 
-// ttftByCause is TTFTByCause for a request that may have a decode half. The way from one engine to the other counts as
-// time before the scheduler.
+// ttftByCause is TTFTByCause for a request that may have a decode half.
 func (v View) ttftByCause(t Timed) [history.NumCauses]float64 {
-	half, split := v.Decoded[t.Ref]
-	if !split {
-		return TTFTByCause(v.History, t)
+	if decode, split := v.Decoded[t.Ref]; split {
+		return joinedTTFT(Half{v.History, t.Ref}, decode, t.TTFT)
 	}
-	first, last := v.Request(t.Ref), half.Request(half.Ref)
-	handedOver := max(first.Start(), min(v.EndOf(first), last.Start()))
-	seconds := SpentBy(v.History, first, first.Start(), handedOver).ByCause
-	seconds[history.Before] += max(0, last.Start()-handedOver)
-	for c, s := range TTFTByCause(half.History, Timed{half.Ref, first.Start() + t.TTFT - last.Start()}) {
-		seconds[c] += s
-	}
-	return seconds
+	return TTFTByCause(v.History, t)
 }
 
 // Views are the recordings that figures are pooled over: one, an engine's or a run's. Their methods take a range as the

@@ -23,32 +23,53 @@ var phrases = [history.NumCauses]string{
 	history.EncoderBudget: "waiting for encoder budget", history.MaxLoRAs: "waiting for a LoRA slot (max_loras)",
 	history.Blocked: "blocked", history.Prefill: "in its own prefill", history.Decode: "decoding",
 	history.Preempted: "preempted", history.Recompute: "recomputing after a preemption",
+	history.HandOver: "in the hand-over between the engines", history.Transfer: "in the transfer of its KV",
 }
 
-// MainCause returns the clause, with the punctuation before it, that says where some of a request's time went. It says
-// "mostly" only of more than half, and otherwise gives the two largest shares. It is empty if no time passed.
+// Spent is some of a request's time, and how it was spent.
+type Spent struct {
+	Seconds float64
+	Phrase  string
+	cause   history.Cause
+}
+
+// MainCause returns the clause of Mostly for some of the time of a request on one engine.
 func MainCause(h *history.History, id history.Ref, shares *[history.NumCauses]query.Share) string {
-	var bySize []history.Cause
-	total := 0.0
+	spent := phrasesOf(h, id, shares)
+	if len(spent) > 0 && h.Observed() {
+		return "; a client cannot see why"
+	}
+	return Mostly(spent)
+}
+
+func phrasesOf(h *history.History, id history.Ref, shares *[history.NumCauses]query.Share) (all []Spent) {
 	for c := range history.NumCauses {
 		if shares[c].Seconds > 0 {
-			bySize, total = append(bySize, c), total+shares[c].Seconds
+			all = append(all, Spent{shares[c].Seconds, phrase(h, id, c, &shares[c]), c})
 		}
 	}
-	slices.SortStableFunc(bySize, func(x, y history.Cause) int { return cmp.Compare(shares[y].Seconds, shares[x].Seconds) })
-	phraseOf := func(rank int) string { return phrase(h, id, bySize[rank], &shares[bySize[rank]]) }
-	percent := func(rank int) float64 { return 100 * shares[bySize[rank]].Seconds / total }
-	switch {
-	case len(bySize) == 0:
-		return ""
-	case h.Observed():
-		return "; a client cannot see why"
-	case len(bySize) == 1:
-		return ", all of it " + phraseOf(0)
-	case percent(0) > 50:
-		return ", mostly " + phraseOf(0)
+	return all
+}
+
+// Mostly returns the clause, with the punctuation before it, that says where some time went. It says "mostly" only of
+// more than half, and otherwise gives the two largest shares. It is empty if no time passed. It reorders spent.
+func Mostly(spent []Spent) string {
+	spent = slices.DeleteFunc(spent, func(s Spent) bool { return s.Seconds <= 0 })
+	slices.SortStableFunc(spent, func(x, y Spent) int { return cmp.Compare(y.Seconds, x.Seconds) })
+	total := 0.0
+	for _, s := range spent {
+		total += s.Seconds
 	}
-	return fmt.Sprintf(": %.0f%% %s, and %.0f%% %s", percent(0), phraseOf(0), percent(1), phraseOf(1))
+	percent := func(rank int) float64 { return 100 * spent[rank].Seconds / total }
+	switch {
+	case len(spent) == 0:
+		return ""
+	case len(spent) == 1:
+		return ", all of it " + spent[0].Phrase
+	case percent(0) > 50:
+		return ", mostly " + spent[0].Phrase
+	}
+	return fmt.Sprintf(": %.0f%% %s, and %.0f%% %s", percent(0), spent[0].Phrase, percent(1), spent[1].Phrase)
 }
 
 // phrase names another request only for time that was all its doing, and otherwise counts the others.

@@ -23,6 +23,7 @@ func Caveats(h *history.History) []string {
 	add(header.Clients != nil, fmt.Sprintf("The clients reacted to the engine: %v. Latencies count from when each request was sent.", header.Clients))
 	add(h.Observed(), "Only the client and the server's metrics were seen, so the causes of waits and misses are unknown.")
 	add(header.Source == event.Imported, "The file holds snapshots and no decisions, so the causes of waits and misses are unknown.")
+	add(splitCaveat(h) != "", splitCaveat(h))
 	add(h.MidRun && h.HasCauses(), "The recording began after the engine did. Prompts that are new to it may have been cached and evicted earlier.")
 	add(h.Edges.IsCutAtStart() || h.Edges.IsCutAtEnd(), "The recording was cut from a longer one. Its requests are those that arrived in it, "+
 		"each timed to its end; the causes of what happened outside it are unknown.")

@@ -27,6 +27,9 @@ func RunPiece(r *join.Run, at join.Place, p history.Piece) string {
 		text, _ := Piece(nil, nil, p)
 		return text
 	case history.FateUnused:
+		if !join.IsDecodeHalf(r.Files[at.File], r.Files[at.File].Request(at.Ref)) {
+			return "had been cached only on a decode engine"
+		}
 		return "prefilled on another engine, and not loaded from there"
 	case history.FateNotKept:
 		return seen + "which had kept nothing from which to go on after them"
@@ -125,6 +128,9 @@ func JoinCaveats(r *join.Run) (all []string) {
 	if r.Missing > 0 {
 		all = append(all, fmt.Sprintf("These are %d of the run's %d engines, and what the others cached is unknown. Give all of its files, or its folder.",
 			len(r.Engines), len(r.Engines)+r.Missing))
+	}
+	if lone := loneCaveat(r); lone != "" {
+		all = append(all, lone)
 	}
 	for _, engine := range r.Engines {
 		if n := len(engine.Files) - 1; n > 0 && len(all) < mostOwnCaveats {

@@ -17,6 +17,7 @@ var labels = [history.NumCauses]string{
 	history.EncoderBudget: "encoder budget", history.MaxLoRAs: "no LoRA slot",
 	history.Blocked: "blocked", history.Prefill: "prefill", history.Decode: "decode",
 	history.Preempted: "preempted", history.Recompute: "recompute",
+	history.HandOver: "hand-over from prefill to decode", history.Transfer: "KV transfer",
 }
 
 // Label names a cause in a table or a legend.
@@ -26,6 +27,9 @@ func Label(c history.Cause) string { return labels[c] }
 // stretch, and the requests responsible.
 func Part(h *history.History, id history.Ref, c history.Cause, longest history.Segment, others []history.Ref) string {
 	r, label := h.Request(id), labels[c]
+	if text := halfPart(r, c); text != "" {
+		return text
+	}
 	names := Names(h, others, c == history.NoSeat && h.Header.Settings.Policy == "priority")
 	switch {
 	case c == history.TokenBudget && names != "":
