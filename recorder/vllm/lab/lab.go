@@ -98,24 +98,52 @@ func StartRouter(t testing.TB, policy string, urls []string, flags ...string) *S
 	return startRouter(t, slices.Concat([]string{"--policy", policy, "--worker-urls"}, urls, flags))
 }
 
-// StartSplitRouter is StartRouter for a prefill and a decode server, between which it passes NIXL's parameters.
-func StartSplitRouter(t testing.TB, prefillURL, decodeURL string) *Server {
+// StartSplit starts a prefill and a decode server of the newest version, each with its env, and vllm-router before them.
+// They use vLLM's NixlConnector, whose reads move no data and take NOGPU_TRANSFER_MS. Unread blocks are held for 3 s.
+func StartSplit(t testing.TB, prefillEnv, decodeEnv []string, decodeFlags ...string) (router, prefill, decode *Server) {
 	t.Helper()
-	return startRouter(t, []string{"--policy", "round_robin", "--vllm-pd-disaggregation", "--prefill", prefillURL, "--decode", decodeURL})
+	ports := freePorts(t, 4)
+	serve := func(role string, env []string, port, sidePort int, flags ...string) *Server {
+		env = slices.Concat(env, []string{"VLLM_NIXL_SIDE_CHANNEL_HOST=127.0.0.1", "VLLM_NIXL_SIDE_CHANNEL_PORT=" + strconv.Itoa(sidePort)})
+		config := fmt.Sprintf(`{"kv_connector":"NixlConnector","kv_role":%q,"kv_connector_extra_config":{"kv_lease_duration":3}}`, role)
+		return launch(t, port, env, ServeCommand(Versions[len(Versions)-1], port, slices.Concat([]string{"--kv-transfer-config", config}, flags)...))
+	}
+	prefill = serve("kv_producer", prefillEnv, ports[0], ports[1])
+	decode = serve("kv_consumer", decodeEnv, ports[2], ports[3], decodeFlags...)
+	WaitReady(t, prefill.URL, prefill.exited)
+	WaitReady(t, decode.URL, decode.exited)
+	router = startRouter(t, []string{"--policy", "round_robin", "--vllm-pd-disaggregation", "--prefill", prefill.URL, "--decode", decode.URL})
+	return router, prefill, decode
+}
+
+// freePorts returns n different FreePorts.
+func freePorts(t testing.TB, n int) (ports []int) {
+	t.Helper()
+	for len(ports) < n {
+		if port := FreePort(t); !slices.Contains(ports, port) {
+			ports = append(ports, port)
+		}
+	}
+	return ports
 }
 
 func startRouter(t testing.TB, flags []string) *Server {
 	t.Helper()
-	port, metricsPort := FreePort(t), FreePort(t)
-	for metricsPort == port {
-		metricsPort = FreePort(t)
-	}
-	env := []string{"PORT=" + strconv.Itoa(port), "METRICS_PORT=" + strconv.Itoa(metricsPort)}
-	return start(t, port, env, append([]string{Path("router.sh")}, flags...))
+	ports := freePorts(t, 2)
+	env := []string{"PORT=" + strconv.Itoa(ports[0]), "METRICS_PORT=" + strconv.Itoa(ports[1])}
+	return start(t, ports[0], env, append([]string{Path("router.sh")}, flags...))
 }
 
 // start runs args, a command that listens on port, and waits until it is healthy.
 func start(t testing.TB, port int, env, args []string) *Server {
+	t.Helper()
+	s := launch(t, port, env, args)
+	WaitReady(t, s.URL, s.exited)
+	return s
+}
+
+// launch is start without the wait.
+func launch(t testing.TB, port int, env, args []string) *Server {
 	t.Helper()
 	s := &Server{
 		URL:     fmt.Sprintf("http://127.0.0.1:%d", port),
@@ -141,7 +169,6 @@ func start(t testing.TB, port int, env, args []string) *Server {
 			t.Logf("the end of the output of %s:\n%s", filepath.Base(args[0]), output[max(0, len(output)-6000):])
 		}
 	})
-	WaitReady(t, s.URL, s.exited)
 	return s
 }
 

@@ -4,7 +4,7 @@ A token depends only on the previous token and its position, so equal prompts gi
 decoding. It is never a special token. A step takes NOGPU_STEP_MS (5) plus NOGPU_TOKEN_US (20) a scheduled token.
 NOGPU_SLIDING_WINDOW=N adds a layer with a window of N tokens, which makes a second KV cache group.
 NOGPU_MAMBA=N adds a recurrent layer, which can save a checkpoint every N tokens of a step, or none if N is 0.
-With --kv-offloading-size, a transfer moves no data and takes NOGPU_TRANSFER_MS (8).
+With --kv-offloading-size or the NixlConnector, a transfer moves no data and takes NOGPU_TRANSFER_MS (8).
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import nogpu_compat as compat
+import nogpu_nixl
 from vllm.distributed import parallel_state
 from vllm.v1 import outputs
 
@@ -55,6 +56,7 @@ class NoGpuWorker:
         self.pending: Pending | None = None
         self.transfer_s = float(os.environ.get("NOGPU_TRANSFER_MS", 8)) / 1e3
         self.transfers: dict[int, tuple[float, str | None]] = {}  # by job: its end, and the request that waits for it
+        self.reads = nogpu_nixl.Reads(self.transfer_s)
 
     def _nothing(self, *_: Any, **__: Any) -> None:
         return None
@@ -108,6 +110,8 @@ class NoGpuWorker:
             output.kv_connector_output = transfers()
         elif hasattr(step.kv_connector_metadata, "store_jobs"):
             output.kv_connector_output = self._offload(step.kv_connector_metadata)
+        elif hasattr(step.kv_connector_metadata, "reqs_to_recv"):
+            output.kv_connector_output = self.reads.step(step.kv_connector_metadata)
         if not step.total_num_scheduled_tokens:
             return output
         duration = self.step_s + self.token_s * step.total_num_scheduled_tokens
