@@ -68,7 +68,7 @@ func (p *Palette) Of(class string) Colour {
 		return p.budget
 	case "no_seat":
 		return p.seat
-	case "blocked", "paused", "pp_microbatch", "prefill_schedule_interval", "encoder_budget", "max_loras", "mamba_state":
+	case "blocked", "kv_transfer", "paused", "pp_microbatch", "prefill_schedule_interval", "encoder_budget", "max_loras", "mamba_state":
 		return p.otherLimit
 	case "smaller_causes", "unknown-phase":
 		return p.Line

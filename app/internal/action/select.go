@@ -59,6 +59,9 @@ func (a Go) Do(m *model.Model) {
 	m.Jump(a.Via, func() {
 		m.Pause()
 		if file := library.Index(m.Recordings, a.In); file >= 0 && m.Recordings[file] != m.Current() {
+			if a.Link.Req != 0 { // or the fleet would go back to the file of the request that is selected now
+				m.SelectIn(m.Recordings[file], a.Link.Req)
+			}
 			m.ShowInRun(m.View.Mode, m.Recordings[file])
 		}
 		if a.Link.Block != nil && m.View.Mode == view.Fleet { // only a workbench shows single blocks

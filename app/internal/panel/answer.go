@@ -26,20 +26,22 @@ func (p *answer) Render(c *Context) ui.Part {
 	}
 	causes := d.Answer.Causes
 	var before, after ui.Part // what another replica had comes first, since that is what a router could have changed
-	if inRun, _ := p.runDetail(c); inRun != nil && inRun.Elsewhere.Holder != nil {
+	inRun, _ := p.runDetail(c)
+	if inRun != nil && inRun.Elsewhere.Holder != nil {
 		before = renderElsewhere(c, inRun)
 	} else if inRun != nil {
 		after = renderElsewhere(c, inRun)
 	}
+	story, whole := renderStory(c, inRun)
 	return ui.Group{
-		ui.If(before != nil, before),
-		ui.Div("", ui.P("answer", d.Answer.Text, ui.ID("answer")), ui.If(len(causes) > 0, causeBar(d.Answer.Seconds, causes)),
+		ui.If(before != nil, before), ui.If(story != nil, story),
+		ui.If(!whole, ui.Div("", ui.P("answer", d.Answer.Text, ui.ID("answer")), ui.If(len(causes) > 0, causeBar(d.Answer.Seconds, causes)),
 			ui.Div("", ui.ID("causes"), ui.Each(causes, func(_ int, part *analysis.Part) ui.Part {
 				if part.Cause == analysis.CauseSmaller { // they have no one moment to go to
 					return renderReason(string(part.Cause), words.Duration(part.Seconds), ui.Span("muted", strings.Join(d.Answer.Gathered, ", ")))
 				}
 				return renderCause(part)
-			}))),
+			})))),
 		ui.If(len(d.Prompt) > 0, renderPrompt(d, "")),
 		ui.If(after != nil, after),
 	}

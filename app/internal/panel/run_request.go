@@ -38,10 +38,11 @@ func (p *otherRequest) Render(c *Context) ui.Part {
 		return ui.Group{ui.Div("subject", ui.H2("", "Request")), ui.P("muted", either(answered && c.Run().Done(), "The run has no such request.", onTheWay))}
 	}
 	own := c.Run().Files[d.File].Ref
+	story, whole := renderStory(c, d)
 	return ui.Group{
 		ui.Div("subject", ui.H2("clip", d.Name), renderSentTo(d)),
-		ui.Div("scroll sections", ui.Focusable, renderElsewhere(c, d),
-			ui.Div("", ui.P("wrap", d.Answer.Text, ui.ID("answer")), ui.Link("Open it on "+d.Engine, action.OpenReplica{Ref: own})),
+		ui.Div("scroll sections", ui.Focusable, renderElsewhere(c, d), ui.If(story != nil, story),
+			ui.Div("", ui.If(!whole, ui.P("wrap", d.Answer.Text, ui.ID("answer"))), ui.Link("Open it on "+d.Engine, action.OpenReplica{Ref: own})),
 			ui.If(len(d.Prompt) > 0, renderPrompt(&d.Detail, own))),
 	}
 }

@@ -72,7 +72,10 @@ func renderCopyChoices(c *Context) ui.Node {
 	notes := slices.ContainsFunc(r.Cues, func(cue analysis.Cue) bool { return cue.Notes != "" })
 	contents := "every prompt, output and request id that " + r.Name + " has" + when(r.Header().Model != "", ", and the model's name")
 	files := r.Whole()
-	named := slices.ContainsFunc(files, func(file *library.Recording) bool { h := file.Header(); return h.Replica != nil && h.Replica.Name != "" })
+	named := slices.ContainsFunc(files, func(file *library.Recording) bool {
+		h := file.Header()
+		return h.Replica != nil && h.Replica.Name != ""
+	})
 	if len(files) > 1 {
 		contents = "every prompt, output and request id in the run's " + words.Plural(len(files), "file") + when(r.Header().Model != "", ", and the model's name")
 	}
