@@ -184,7 +184,11 @@ var featureEngines = []string{
 }
 
 func featureRecording(t *testing.T, settings string, seed int) recording {
-	w, err := workload.Generate("gen:system-prompt,requests=40,prompts=8,system=200,input=40,output=90,rate=12", workload.Options{Seed: int64(seed)})
+	return featureRecordingOf(t, "gen:system-prompt,requests=40,prompts=8,system=200,input=40,output=90,rate=12", settings, seed)
+}
+
+func featureRecordingOf(t *testing.T, spec, settings string, seed int) recording {
+	w, err := workload.Generate(spec, workload.Options{Seed: int64(seed)})
 	must(t, err)
 	var config []string
 	for setting := range strings.FieldsSeq(settings + " block_size=16 max_model_len=800 max_num_batched_tokens=256") {
