@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/join"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -310,5 +312,25 @@ func TestCachedElsewhereIsWhatThatEngineWouldHaveHit(t *testing.T) {
 		if hitting < 10 {
 			t.Errorf("%s: only %d of the requests compared had a hit", settings, hitting)
 		}
+	}
+}
+
+// A keyframe does not say which group a free block was filled for.
+func TestGroupsThatWereFilledOutOfSightAreNotGuessed(t *testing.T) {
+	file := withoutTies(t, featureRecordingOf(t, "gen:chat,sessions=8,turns=4,system=100,input=30,output=20,rate=2,think=1", "sliding_window=48 num_blocks=300", 0))
+	twin, hits := askingTwin(t, file)
+	run := analyzeRun(t, []recording{twin, attachedAt(t, file.withHeader(t, asReplica(1, 2, 0)), 3)})
+	unknown := 0
+	for req, hit := range hits {
+		got := run.Request(0, req).Elsewhere
+		if _, sure := run.join.Elsewhere(join.Place{Ref: run.files[0].history.Handles.Get(req)}); got.Tokens > Number(hit) || (sure && got.Tokens != Number(hit)) {
+			t.Fatalf("request %d hit %d tokens there, and the twin has %+v", req, hit, got)
+		}
+		if strings.Contains(got.Text, "cache groups that are not known") {
+			unknown++
+		}
+	}
+	if unknown == 0 {
+		t.Error("no request met blocks of an unknown group")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/join"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/wording"
@@ -80,7 +81,10 @@ func (r *Run) Request(file, handle int) *RunDetail {
 	}
 	pieces, _ := r.join.Prompt(at)
 	for i, p := range pieces {
-		if p.ByRun {
+		// What the file says of where the prompt parts from earlier ones is out of date if the run has a closer one.
+		if p.Fate == history.FateNew && r.join.Verdict(at).Seen > h.Request(at.Ref).Parted {
+			d.Prompt[i].Text, d.Prompt[i].Party, d.Prompt[i].Link = "never seen before, on any replica", nil, nil
+		} else if p.ByRun {
 			d.Prompt[i].Text = wording.RunPiece(r.join, at, p)
 		}
 	}

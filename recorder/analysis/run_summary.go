@@ -70,6 +70,9 @@ func (r *Run) wholeSummary(within history.Range) RunSummary {
 	}
 	var doubted []string
 	s.CachedElsewhere, doubted = r.countElsewhere(files, within)
+	if i := slices.IndexFunc(s.PromptClasses, func(c ClassShare) bool { return c.Class == ClassEvicted }); i >= 0 && len(r.join.Engines) > 1 && s.ElsewhereUnknown == 0 {
+		s.PromptClasses[i].Label = "evicted everywhere"
+	}
 	s.Caveats = r.Caveats()
 	if len(doubted) > 0 {
 		s.Caveats = append(s.Caveats, wording.Doubted(s.ElsewhereUnknown, doubted))

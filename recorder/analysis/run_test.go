@@ -166,7 +166,11 @@ func TestARunClaimsOnlyWhatItsFilesShow(t *testing.T) {
 			}
 			run := runOf(t, scripted(t, also(asReplica(0, 2, 0), c.both), turn{5, []int64{1, 2, 3}}), peer)
 			d, s := run.Request(0, 1), run.Summary(Range{})
-			if !slices.Equal(classesOf(&d.Detail), c.classes) || !strings.Contains(d.Elsewhere.Text, c.sentence) {
+			var classes []Class
+			for _, piece := range d.Prompt {
+				classes = append(classes, piece.Class)
+			}
+			if !slices.Equal(classes, c.classes) || !strings.Contains(d.Elsewhere.Text, c.sentence) {
 				t.Errorf("%q, with the classes %+v", d.Elsewhere.Text, d.Prompt)
 			}
 			sure := c.caveat == ""
@@ -246,12 +250,24 @@ func TestRunFindingsAreMendedByWhatTheyName(t *testing.T) {
 			with(base, "max_num_seqs", "2"), []string{HotReplica, SeatBound}, "while another replica had none",
 		},
 		{
+			"crowded", "gen:system-prompt,requests=120,system=4000,output=100,rate=60", with(base, "routing", "recorded", "replicas", "2"),
+			with(base, "replicas", "2"), []string{HotReplica}, "Its mean TPOT was",
+		},
+		{
 			"duplicate", "gen:chat,sessions=60,turns=3,system=3000,input=600,output=8,rate=6,think=2", with(base, "routing", "consistent_hash", "num_blocks", "450"),
 			with(base, "replicas", "1", "num_blocks", "1800"), []string{DuplicatePrefix}, "were stored on 4 replicas",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			run := simulateRun(t, c.spec, c.settings)
+			w, err := workload.Generate(c.spec, workload.Options{})
+			must(t, err)
+			if c.settings["routing"] == "recorded" { // one request in ten goes to the second
+				w.Replicas = make([]workload.Replica, 2)
+				for i := 0; i < len(w.Requests); i += 10 {
+					w.Requests[i].Route = 1
+				}
+			}
+			run := simulateRunOf(t, w, c.settings)
 			found := run.Findings(Range{})
 			if kinds := kindsOf(found); !slices.Contains(kinds, c.kinds[0]) || len(kinds) != len(slices.Compact(slices.Sorted(slices.Values(kinds)))) {
 				t.Fatalf("the findings are %+v", found)
@@ -300,7 +316,7 @@ func TestDealingInTurnIsNamed(t *testing.T) {
 	if _, err := os.Stat(trace); errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the traces of ../shared are not here")
 	}
-	one := runOf(t, simulateRun(t, trace, nil).files...)
+	one := simulateRun(t, trace, nil)
 	for _, blocks := range []string{"10000", "1500"} { // in the second, each replica evicts a conversation before its next turn
 		run := simulateRun(t, trace, map[string]string{"replicas": "4", "routing": "round_robin", "num_blocks": blocks, "max_model_len": "20000"})
 		c, s := CompareRuns(one, Range{}, run, Range{}), run.Summary(Range{})

@@ -75,10 +75,7 @@ func (f *Folder) logSightAt(t float64, kind history.CacheEvent) {
 }
 
 // logUnseenPast says that the engine was at work before the recording began.
-func (f *Folder) logUnseenPast() {
-	f.logSightAt(math.Inf(-1), history.SightLost)
-	f.logSightAt(math.Inf(-1), history.SightDimmed)
-}
+func (f *Folder) logUnseenPast() { f.logSightAt(math.Inf(-1), history.SightLost) }
 
 func (f *Folder) logQueue() {
 	if f.Cache == nil {
@@ -98,6 +95,9 @@ func (f *Folder) logQueue() {
 func (f *Folder) end(t float64) {
 	if f.Header.Source != event.Simulated && math.IsInf(f.Stopped, 1) {
 		f.Stopped = max(t, f.Now)
+		if f.Edges.IsCutAtEnd() {
+			f.Stopped = max(f.Stopped, f.Edges.Cut.To)
+		}
 		f.logSightAt(math.Nextafter(f.Stopped, math.Inf(1)), history.SightLost)
 	}
 }

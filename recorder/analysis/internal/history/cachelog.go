@@ -21,7 +21,7 @@ const (
 	CacheLost                     // it has lost the last
 	CacheNamed                    // a request has the identities, whether or not it has computed them
 	CacheAsked                    // the request whose Ref is First was admitted for the first time
-	SightLost                     // from here on, what the engine caches is not known
+	SightLost                     // from here on, what the engine caches is not known; this also dims the sight
 	SightGained                   // the recording has taken a fresh look at the engine
 	SightDimmed                   // from here on, an identity that the recording lacks may be one that the engine had
 )

@@ -178,8 +178,10 @@ func (s *sweep) apply(r *Run, f *file, e *history.CacheEntry) {
 		s.changes = s.seen.put(e.First, e.Len, true, s.changes)
 	case history.CacheAsked:
 		s.admit(r, f, history.Ref(e.First))
-	case history.SightLost, history.SightGained:
-		p.hidden = e.Kind == history.SightLost
+	case history.SightLost:
+		p.hidden, p.dimmed = true, true
+	case history.SightGained:
+		p.hidden = false
 	case history.SightDimmed:
 		p.dimmed = true
 	}
