@@ -79,10 +79,13 @@ func (s *screen) paint(skipHugePool bool) {
 		return
 	}
 	// While a seek waits for the file, the pool that is drawn is as good as a new one.
-	skipPool := (skipHugePool && m.Current() != nil && m.Current().Header().Settings.NumBlocks > hugePool) || m.Seeking()
+	blocks := 0
+	for _, r := range m.Shown() {
+		blocks += r.Header().Settings.NumBlocks
+	}
+	skipPool := (skipHugePool && blocks > hugePool) || m.Seeking()
 	for _, c := range s.canvases {
-		_, isPool := c.Pane.(*pane.Pool)
-		if area := c.surface.Area; area.W >= 8 && area.H >= 4 && (!isPool || !skipPool || !c.painted) {
+		if area := c.surface.Area; area.W >= 8 && area.H >= 4 && (!c.showsPools() || !skipPool || !c.painted) {
 			c.Use(func(context *pane.Context) { c.Pane.Paint(context, c.surface) })
 			c.painted = true
 		}
@@ -107,10 +110,15 @@ func (s *screen) placeLines() {
 
 // showsPool reports whether a pool has been painted that is still on screen.
 func (s *screen) showsPool() bool {
-	return slices.ContainsFunc(s.canvases, func(c *canvas) bool {
-		_, isPool := c.Pane.(*pane.Pool)
-		return isPool && c.painted
-	})
+	return slices.ContainsFunc(s.canvases, func(c *canvas) bool { return c.showsPools() && c.painted })
+}
+
+func (c *canvas) showsPools() bool {
+	switch c.Pane.(type) {
+	case *pane.Pool, *pane.Fleet:
+		return true
+	}
+	return false
 }
 
 // showsSlots reports whether a picture shows token slots, which go on filling for a moment after the player has stopped.

@@ -40,7 +40,7 @@ func listen(p *page) {
 	p.on(document, "dragover", func(e js.Value) { e.Call("preventDefault") })
 	p.on(document, "drop", func(e js.Value) {
 		e.Call("preventDefault")
-		p.host.openFiles(e.Get("dataTransfer").Get("files"), false)
+		p.host.openDropped(e.Get("dataTransfer"))
 	})
 	p.on(window, "popstate", func(js.Value) { p.navigate() }) // also after a change of the fragment alone
 	p.on(window, "beforeunload", func(e js.Value) {

@@ -18,7 +18,7 @@ type replicaCards struct {
 
 // draw paints a card. From the top: name and hit rate, pool, requests, queue, TTFT. A small one leaves out the last two.
 func (d *replicaCards) draw(card Rect, r *Replica, pool *smallPool) {
-	p, size := d.Palette, clamp(min(card.W/12, card.H/7.5), d.size*0.8, d.size)
+	size := clamp(min(card.W/12, card.H/7.5), d.size*0.8, d.size)
 	inner := card.inset(math.Round(clamp(min(card.W, card.H)/22, 3, size*0.8)))
 	pool.prefix.find(r, d.Prefix)
 	d.drawBox(card, r)
@@ -37,11 +37,8 @@ func (d *replicaCards) draw(card Rect, r *Replica, pool *smallPool) {
 	if ttft.H > 0 {
 		d.drawTTFT(ttft, r, size)
 	}
-	muted := Font{Size: size, Colour: p.Muted}
 	if r.Absence != "" {
-		d.s.Box(inner, 0, 0, p.Line, 1)
-		muted.Align = Centre
-		d.s.Text(inner.centre().X, inner.centre().Y, fit(d.s, r.Absence, muted, inner.W-4), muted)
+		d.drawAbsence(inner, r.Absence, size)
 		return
 	}
 	pool.draw(d.s, inner, r.Frame, size)
@@ -64,6 +61,17 @@ func (d *replicaCards) drawBox(card Rect, r *Replica) {
 		outline, width = p.Ink, 1.5
 	}
 	d.s.Box(card, min(card.W/16, 7), fill, outline, width)
+}
+
+// drawAbsence leaves the pool's place bare, since an empty pool would be a claim.
+func (d *replicaCards) drawAbsence(area Rect, why string, size float64) {
+	font, height := Font{Size: size, Colour: d.Palette.Muted, Align: Centre}, size*1.25
+	d.s.Box(area, 0, 0, d.Palette.Line, 1)
+	lines := wrap(d.s, why, font, area.W-6)
+	lines = lines[:min(len(lines), max(int(area.H/height), 1))]
+	for i, line := range lines {
+		d.s.Text(area.centre().X, area.centre().Y+height*(float64(i)-float64(len(lines)-1)/2), line, font)
+	}
 }
 
 // drawHeading gives the name the room first, since a card is no use without it.

@@ -1,6 +1,8 @@
 package paint
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/player"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -22,6 +24,8 @@ type Frame struct {
 	// What happened up to StoppedAt has had Rested more seconds to grow, because the player stood still there.
 	StoppedAt, Rested float64
 	Calm              bool // the user prefers reduced motion
+	// Prefix, if set, is selected in place of a request of this recording: that request went to another replica.
+	Prefix *Prefix
 	// Details, if set, is asked about a few requests. It is no function, so that frames can be compared.
 	Details Details
 }
@@ -83,6 +87,17 @@ func (f *Frame) markColour(kind player.Kind) Colour {
 		return p.Preempted
 	}
 	return p.Used.towards(rgb(190, 235, 255), 0.7)
+}
+
+// selectedBlocks returns the selected request's table, or the blocks that hold Prefix.
+func (f *Frame) selectedBlocks() []int32 {
+	if r := f.State.Request(f.View.Req); r != nil {
+		return slices.Concat(r.Tables...)
+	}
+	if f.Prefix != nil {
+		return f.Prefix.Blocks(&f.State.Pool, nil)
+	}
+	return nil
 }
 
 func (f *Frame) blockColour(b int32) Colour {

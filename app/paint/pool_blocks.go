@@ -125,8 +125,8 @@ func (p *blockPicture) drawPixels(s Surface, f *Frame, c *scheme) {
 			}
 		}
 	}
-	if r := f.State.Request(f.View.Req); r != nil && g.cell < signsFrom {
-		for _, b := range slices.Concat(r.Tables...) {
+	if g.cell < signsFrom {
+		for _, b := range f.selectedBlocks() {
 			p.colours[b] = c.selected
 		}
 	}
@@ -187,9 +187,9 @@ func (p *blockPicture) drawCards(s Surface, f *Frame) {
 
 func (p *blockPicture) drawSelection(s Surface, f *Frame, c *scheme) {
 	g := &p.grid
-	if r := f.State.Request(f.View.Req); r != nil && g.cell >= signsFrom {
+	if selected := f.selectedBlocks(); len(selected) > 0 && g.cell >= signsFrom {
 		own := map[int32]bool{}
-		for _, b := range slices.Concat(r.Tables...) {
+		for _, b := range selected {
 			own[b] = b != f.State.Pool.Null
 		}
 		g.eachVisible(func(place int) {

@@ -1,6 +1,7 @@
 package paint
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/owners"
@@ -116,6 +117,8 @@ func (d *ownerPainting) drawSelection(left []event.BlockState) {
 		if place, found := d.outlineBlocks(&d.layout.Cached, cached); found {
 			d.nameSelection(place, "left by "+d.nameOf(d.View.Req))
 		}
+	} else if d.Prefix != nil {
+		d.outlinePrefix()
 	}
 	if cell, ok := d.cellOf(d.View.Block); ok {
 		ringBlock(d.s, cell, d.Palette)
@@ -145,6 +148,28 @@ func (d *ownerPainting) outlineBlocks(t *owners.Tile, blocks []int32) (last Rect
 	}
 	d.outline(parts)
 	return Rect(parts[len(parts)-1]), true
+}
+
+// outlinePrefix frames the blocks of Prefix: among the shared ones, in the tile of one request, and in the cache.
+func (d *ownerPainting) outlinePrefix() {
+	var byRefs [3][]int32
+	for _, b := range d.selectedBlocks() {
+		refs := min(max(d.State.Pool.Refs[b], 0), 2)
+		byRefs[refs] = append(byRefs[refs], b)
+	}
+	var last Rect
+	for _, blocks := range slices.Backward(byRefs[:]) {
+		if len(blocks) == 0 {
+			continue
+		}
+		if t, _ := d.layout.Find(blocks[0]); t != nil {
+			place, _ := d.outlineBlocks(t, blocks)
+			last = cmp.Or(place, last)
+		}
+	}
+	if last != (Rect{}) {
+		d.nameSelection(last, d.Prefix.Name+"’s prefix")
+	}
 }
 
 // outline frames each part, however small it is.

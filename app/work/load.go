@@ -42,8 +42,15 @@ type Progress struct {
 	End          *event.End // once it has been read; a live stream may stay open after it
 	// EndsInGap means that what has been read stops in a gap, as the file of an engine that has gone does.
 	EndsInGap bool
+	Gaps      []Gap // the latest
 	// With an error, these tell a file that is not there, and one that may be a trace, from a bad recording.
 	Missing, Foreign bool
+}
+
+// Gap is when a recording lost sight of its engine, and why.
+type Gap struct {
+	Time   float64
+	Reason string
 }
 
 // recording is one that is open, or still being read.
@@ -153,6 +160,11 @@ func (j *job) apply(r *recording, e *event.Event) error {
 	return j.locked(func() error {
 		if end, isEnd := e.Payload.(*event.End); isEnd {
 			r.progress.End = new(*end)
+		}
+		if gap, isGap := e.Payload.(*event.Gap); isGap {
+			const mostGaps = 64 // every report of progress carries them all
+			gaps := r.progress.Gaps
+			r.progress.Gaps = append(gaps[max(len(gaps)-mostGaps+1, 0):], Gap{e.Time, gap.Reason})
 		}
 		if r.progress.Events++; r.writer != nil {
 			if err := r.writer.Write(e); err != nil {

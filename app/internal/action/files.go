@@ -1,6 +1,8 @@
 package action
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
 )
@@ -85,7 +87,7 @@ func (a SetSide) Do(m *model.Model) {
 	if a.B {
 		own, other = other, own
 	}
-	if *other == file {
+	if slices.Contains(m.Recordings[file].Whole(), m.Recordings[*other]) {
 		*other = *own
 	}
 	*own = file

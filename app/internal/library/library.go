@@ -97,14 +97,22 @@ var errLost = errors.New("the analysis has stopped, and trying again reads the r
 
 // NameApart numbers the recordings whose files have the same name.
 func NameApart(recordings []*Recording) {
-	taken := map[string]bool{}
+	taken := names{}
 	for _, r := range recordings {
-		r.Name = r.fileName
-		for n := 2; taken[r.Name]; n++ {
-			r.Name = r.fileName + " (" + strconv.Itoa(n) + ")"
-		}
-		taken[r.Name] = true
+		r.Name = taken.distinct(r.fileName)
 	}
+}
+
+type names map[string]bool
+
+// distinct takes a name, with a number if it has been taken before.
+func (taken names) distinct(name string) string {
+	numbered := name
+	for n := 2; taken[numbered]; n++ {
+		numbered = name + " (" + strconv.Itoa(n) + ")"
+	}
+	taken[numbered] = true
+	return numbered
 }
 
 // Reply is one of the worker's replies to a call. The last has Done set, and may have an error.

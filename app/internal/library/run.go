@@ -11,12 +11,13 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-// Run is the open files of two or more engines that were recorded or simulated together, and so share a clock. It never
-// changes: Group makes another when a file joins or leaves.
+// Run is the open files of two or more engines that were recorded or simulated together, and so share a clock. Its files
+// never change: Group makes another Run when one joins or leaves.
 type Run struct {
 	// Files is in the order of the engines, and of time. The worker's answers about the run name a file by its place here.
 	Files   []*Recording
 	Engines []fleet.Engine
+	Name    string // its Title when it was grouped, numbered if another open run has the same
 }
 
 // Group gives each of the recordings, which must have their Players, its Run or nil.
@@ -29,6 +30,7 @@ func Group(recordings []*Recording) {
 			groups = append(groups, []*Recording{r})
 		}
 	}
+	taken := names{}
 	for _, files := range groups {
 		slices.SortStableFunc(files, func(a, b *Recording) int { return fleet.Compare(a.Header(), b.Header()) })
 		run := files[0].Run
@@ -38,6 +40,9 @@ func Group(recordings []*Recording) {
 			run = &Run{Files: files, Engines: fleet.Engines(headers)}
 		}
 		changed := slices.ContainsFunc(files, func(r *Recording) bool { return r.Run != run })
+		if run != nil {
+			run.Name = taken.distinct(run.Title())
+		}
 		for _, r := range files {
 			r.Run = run
 		}
@@ -119,10 +124,8 @@ func (run *Run) Stem() string {
 		}
 	}
 	common = strings.TrimRight(common, ".-_ ,")
-	if common == "replica" { // the name of every simulated run's files
-		common = ""
-	}
-	return common
+	common = strings.TrimSuffix(strings.TrimSuffix(common, "replica"), ".rank") // which only precede the files' numbers
+	return strings.TrimRight(common, ".-_ ,")
 }
 
 // Offset returns what to add to a time of one recording to get the same moment of another. The files of a run share a

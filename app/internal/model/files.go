@@ -21,46 +21,55 @@ func (m *Model) CompareFiles(a, b int) {
 	m.Rearrange(func() { m.View.Mode, m.View.A, m.View.B = view.Compare, a, b })
 }
 
-// Close closes the ith open recording. The others keep their roles.
+// Close closes the ith open recording, and with a replica's file the rest of its run. The others keep their roles.
 func (m *Model) Close(i int) {
-	kept := slices.Delete(slices.Clone(m.Recordings), i, i+1)
+	closing := m.Recordings[i].Whole()
+	kept := slices.DeleteFunc(slices.Clone(m.Recordings), func(r *library.Recording) bool { return slices.Contains(closing, r) })
 	if !m.mayLose(kept) {
 		return
 	}
-	if len(kept) < 2 { // the list of files has nothing left to choose from
+	if len(kept) < 2 || (library.OneRun(kept) && kept[0].Run.OfReplicas()) { // the list of files has nothing left to choose from
 		m.ShowDialog("")
 	}
 	m.opening = nil
 	m.StopClip(true)
 	m.WriteAddress()
-	m.Rearrange(func() {
-		v := &m.View
-		if len(m.Recordings) > 1 {
-			v.A, v.B = m.Pair()
-		}
-		if m.Comparing() { // if only one side is left, its workbench shows
-			v.File = v.A + v.B - i
-			if i != v.A && i != v.B {
-				v.File = v.A
-			}
-		}
-		for _, place := range []*int{&v.File, &v.A, &v.B} {
-			if *place > i {
-				*place--
-			}
-		}
-		if len(kept) < 2 {
-			v.File, v.A, v.B = 0, 0, 1
-		}
-		if len(kept) < 2 && (v.Mode == view.Compare || len(kept) == 0) {
-			v.Mode = view.Workbench
-		}
-		m.setOpen(kept)
-		if len(kept) > 1 {
-			v.A, v.B = m.Pair()
-		}
-	})
+	m.Rearrange(func() { m.keepRoles(kept) })
 	m.pushEntry(nil, "")
+}
+
+// keepRoles leaves only some of the recordings open. A role whose recording goes passes to the next.
+func (m *Model) keepRoles(kept []*library.Recording) {
+	v, before := &m.View, m.Recordings
+	stays := func(r *library.Recording) bool { return slices.Contains(kept, r) }
+	if len(before) > 1 {
+		v.A, v.B = m.Pair()
+	}
+	if m.Comparing() { // if only one side is left, that shows
+		v.File = v.A
+		if !stays(before[v.A]) {
+			v.File = v.B
+		}
+	}
+	for _, place := range []*int{&v.File, &v.A, &v.B, &v.Other} {
+		*place = len(slices.DeleteFunc(slices.Clone(before[:min(*place, len(before))]), func(r *library.Recording) bool { return !stays(r) }))
+	}
+	m.setOpen(kept)
+	alone := m.usualMode(kept, "") != view.Compare
+	if alone && (v.Mode == view.Compare || len(kept) == 0) {
+		v.Mode = view.Workbench
+		if len(kept) > 1 {
+			v.Mode = view.Fleet
+		}
+	}
+	if len(kept) < 2 {
+		v.File, v.A, v.B = 0, 0, 1
+	} else {
+		v.A, v.B = m.Pair()
+	}
+	if v.Mode == view.Fleet && m.Run() == nil {
+		v.Mode = view.Workbench
+	}
 }
 
 // isLocal reports whether a recording exists only in this browser.
@@ -78,6 +87,12 @@ func (m *Model) Link(v view.View) string {
 	}
 	onScreen := *m
 	onScreen.Recordings = m.Shown()
-	v.File, v.A, v.B = 0, 0, 1
+	if m.Run().OfReplicas() && !m.Comparing() && m.CanLink() { // a replica's workbench needs the others' files too
+		onScreen.Recordings = m.Run().Files
+	}
+	v.File, v.A, v.B = slices.Index(onScreen.Recordings, m.Current()), 0, 1
+	if selected, _ := m.Selected(); v.OtherReq != 0 {
+		v.Other = max(slices.Index(onScreen.Recordings, selected), 0)
+	}
 	return onScreen.Fragment(v)
 }

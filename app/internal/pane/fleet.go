@@ -81,11 +81,22 @@ func absence(c *Context, now float64) string {
 	case now < index.Start && index.Start > c.Whole().From+c.Ahead()+slack:
 		return "not joined yet"
 	case r.State().InGap:
-		return "out of sight"
+		return describeGap(r, now)
+	case c.EngineIsLost(r) && now > index.End:
+		return "lost"
 	case now > index.End+slack && !r.Growing():
 		return "recording ended"
 	}
 	return ""
+}
+
+func describeGap(r *library.Recording, now float64) string {
+	for _, gap := range slices.Backward(r.Progress.Gaps) {
+		if gap.Time <= now {
+			return "unseen since " + words.Clock(gap.Time, 0) + strings.TrimSuffix(": "+gap.Reason, ": ")
+		}
+	}
+	return "unseen"
 }
 
 // Paint implements Pane.

@@ -21,6 +21,7 @@ type Pool struct {
 	heatColour string
 	details    Details
 	left       library.Query[int, work.Leavings]
+	other      Selection // if that is a request of another replica
 }
 
 // Update implements Pane.
@@ -29,6 +30,9 @@ func (p *Pool) Update(c *Context) {
 	if req := endedSelection(c); req != 0 {
 		p.details.Want(req) // for its name
 		p.left.Ask(c.Asker, work.Left, req, c.Recording)
+	}
+	if c.View.Req == 0 {
+		p.other.Update(c)
 	}
 	p.details.UpdatePhases(c)
 }
@@ -66,7 +70,11 @@ func (p *Pool) updateHeat(c *Context) {
 func (p *Pool) Paint(c *Context, s Canvas) {
 	s.Clear()
 	p.Picture.Left = p.leftBehind(c)
-	p.Picture.Draw(s, p.Area, p.details.Frame(c))
+	frame := p.details.Frame(c)
+	if c.View.Req == 0 {
+		frame.Prefix = p.other.Prefix(c)
+	}
+	p.Picture.Draw(s, p.Area, frame)
 }
 
 // Legend returns the legend of the next picture, and whether that is grouped by owner.

@@ -19,6 +19,7 @@ func init() {
 // contrast is the figures of the recordings that are compared, and what they come to.
 type contrast struct {
 	figures library.Query[analysis.Range, work.Contrast]
+	ofRuns  library.Query[work.RunsIn, work.Contrast] // in their place, if a side is a whole run
 }
 
 // unfinished returns a recording on screen that is still being read or simulated, or nil. A part of one run beside the
@@ -33,9 +34,21 @@ func unfinished(c *Context) *library.Recording {
 }
 
 func (p *contrast) Update(c *Context) {
-	if c.Comparing() && unfinished(c) == nil {
+	switch {
+	case !c.Comparing() || unfinished(c) != nil:
+	case c.ComparingRuns():
+		p.ofRuns.Ask(c.Asker, work.CompareRuns, work.RunsIn{Within: c.Within(), FilesOfA: len(c.Sides()[0])}, c.Shown()...)
+	default:
 		p.figures.Ask(c.Asker, work.Compare, c.Within(), c.Shown()...)
 	}
+}
+
+// answer returns the figures of what is on screen, or nil, and the range that they are of.
+func (p *contrast) answer(c *Context) (*work.Contrast, analysis.Range) {
+	if c.ComparingRuns() {
+		return when(p.ofRuns.IsAbout(c.Shown()...), p.ofRuns.Value), p.ofRuns.Args.Within
+	}
+	return when(p.figures.IsAbout(c.Shown()...), p.figures.Value), p.figures.Args
 }
 
 func (p *contrast) Depends(c *Context) any {
@@ -47,26 +60,26 @@ func (p *contrast) Depends(c *Context) any {
 }
 
 func (p *contrast) Render(c *Context) ui.Part {
-	shown, figures := c.Shown(), p.figures.Value
+	figures, within := p.answer(c)
 	var body ui.Part
 	switch r := unfinished(c); {
 	case r != nil:
 		body = ui.P("muted", r.Activity()+" "+r.Name+". The figures follow when that has finished.")
-	case figures == nil || !p.figures.IsAbout(shown...):
+	case figures == nil:
 		body = ui.P("muted", onTheWay)
 	case figures.Imbalance != nil:
 		body = ui.Group{
-			renderConclusion(c, figures.Imbalance.Text, figures, p.figures.Args),
+			renderConclusion(c, figures.Imbalance.Text, figures, within),
 			renderEvidence(renderImbalance(figures.Imbalance), renderSideNotes(c)),
 		}
 	default:
 		body = ui.Group{
-			renderConclusion(c, figures.Comparison.Conclusion, figures, p.figures.Args),
+			renderConclusion(c, figures.Comparison.Conclusion, figures, within),
 			renderEvidence(renderShifts(figures.Comparison.Figures, figures.Baseline),
 				renderDifferences(figures.Comparison), renderSlowest(figures.Comparison), renderSideNotes(c)),
 		}
 	}
-	if library.OneRun(shown) {
+	if library.OneRun(c.Shown()) {
 		return ui.Group{ui.H2("", "Balance of the ranks"), body}
 	}
 	return ui.Group{renderPair(c), body}
@@ -80,8 +93,8 @@ func renderEvidence(table ui.Node, reasons ...ui.Part) ui.Node {
 func renderPair(c *Context) ui.Node {
 	a, _ := c.Pair()
 	return ui.Div("pair", ui.H2("hidden", "Figures"),
-		ui.Each(c.Shown(), func(i int, r **library.Recording) ui.Part {
-			return ui.Group{ui.B("role", sideName(c, i)), renderName(c, *r)}
+		ui.Each(leaders(c), func(_ int, r **library.Recording) ui.Part {
+			return ui.Group{ui.B("role", sideName(c, *r)), renderName(c, *r)}
 		}),
 		ui.Button("toggle", "Swap", action.SetSide{Ref: c.Recordings[a].Ref, B: true}, ui.Label("Swap A and B")))
 }
@@ -123,10 +136,10 @@ func describeBaseline(b *work.Baseline) ui.Part {
 
 // renderSideNotes shows what was wrong with each file, and what it says of itself.
 func renderSideNotes(c *Context) ui.Part {
-	return ui.Each(c.Shown(), func(i int, shown **library.Recording) ui.Part {
+	return ui.Each(c.Shown(), func(_ int, shown **library.Recording) ui.Part {
 		r := *shown
-		warnings, note := when(!r.Live, r.Progress.Warnings), r.Header().Note
+		warnings, note := when(!r.Live, r.Progress.Warnings), when(slices.Contains(leaders(c), r), r.Header().Note)
 		return ui.If(len(warnings) > 0 || note != "",
-			ui.Div("", ui.H3("", "About "+sideName(c, i)), ui.Paragraphs("warning", warnings), ui.P("muted", note)))
+			ui.Div("", ui.H3("", "About "+sideName(c, r)+when(len(r.Whole()) > 1 && len(warnings) > 0, ": "+r.Name)), ui.Paragraphs("warning", warnings), ui.P("muted", note)))
 	})
 }

@@ -28,7 +28,7 @@ func renderOpenChoices(c *Context) ui.Part {
 			ui.Button("primary", "Open a file…", action.PickFiles{}),
 			ui.If(c.Recording != nil, ui.Button("", "Compare with a file…", action.PickFiles{Add: true})),
 		),
-		ui.P("muted", "Or drop recordings, or a trace to simulate, anywhere on the page. "+privacyPromise),
+		ui.P("muted", "Or drop recordings, a run’s folder, or a trace to simulate, anywhere on the page. "+privacyPromise),
 		ui.H3("", "No recording at hand?"),
 		ui.Div("toolbar",
 			ui.If(hasGallery, ui.Button("", "Gallery", action.OpenGallery{})),

@@ -42,11 +42,6 @@ func describeRun(run *library.Run) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }
 
-// runName is what the lists of files call a run.
-func runName(run *library.Run) string {
-	return run.Title() + " (" + words.Plural(len(run.Files), "file") + ")"
-}
-
 // fileOfEngine names one file of a run: by its engine, and after a restart by which.
 func fileOfEngine(r *library.Recording) string {
 	restart := fleet.Restart(r.Header())

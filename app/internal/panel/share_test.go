@@ -142,14 +142,8 @@ func TestTheBrowserAndConvertRedactAlike(t *testing.T) {
 	}
 	for name, keep := range map[string]bool{"kept": true, "dropped": false} {
 		whole := write("whole")
-		r, err := store.Open(whole)
-		if err != nil {
-			t.Fatal(err)
-		}
 		job := convert.Job{Output: path("converted"), Format: convert.Events, From: math.Inf(-1), To: math.Inf(1), Redact: true, KeepCues: keep}
-		_, err = job.Run(whole, r)
-		r.Close()
-		if err != nil {
+		if _, err := job.Run([]string{whole}, func(string, func() (int64, int64)) func() { return func() {} }); err != nil {
 			t.Fatal(err)
 		}
 		got, want := readBack(t, write(name)), readBack(t, job.Output)

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
@@ -46,16 +47,40 @@ func (t *trail) name(c *Context, places []model.Place, i int) string {
 	switch {
 	case p.Mode == view.Compare:
 		return "Side by side"
+	case p.Mode == view.Fleet:
+		return t.nameInFleet(c, places, i)
 	case p.Mode != view.Workbench:
 		return "Stage"
 	case p.File != c.View.File && p.File < len(c.Recordings):
-		return c.Recordings[p.File].Name
+		return placeName(c.Recordings[p.File])
+	case !sameFile && c.Run().OfReplicas() && p.Req == 0 && p.Block == view.None:
+		return placeName(c.Recording)
 	case !sameFile && len(c.Recordings) > 1:
-		return c.Recording.Name + ": " + t.subject(c, p)
+		return placeName(c.Recording) + ": " + t.subject(c, p)
 	case sameFile && places[i-1].Req == p.Req && places[i-1].Block == p.Block: // the jump changed only the moment
 		return when(p.Via != "", p.Via+": ") + words.Clock(p.Time, 1)
 	}
 	return t.subject(c, p)
+}
+
+func (t *trail) nameInFleet(c *Context, places []model.Place, i int) string {
+	p := places[i]
+	switch {
+	case i > 0 && places[i-1].Mode == p.Mode && places[i-1].File == p.File && places[i-1].Req == p.Req:
+		return when(p.Via != "", p.Via+": ") + words.Clock(p.Time, 1)
+	case p.Req == 0 || c.View.Mode != view.Fleet:
+		return either(c.View.Mode == view.Fleet, "Findings", "All replicas")
+	case p.File != c.View.File && p.File < len(c.Recordings): // only the current file's requests are known by name
+		return "A request on " + placeName(c.Recordings[p.File])
+	}
+	return t.subject(c, p)
+}
+
+func placeName(r *library.Recording) string {
+	if r.Run.OfReplicas() {
+		return fileOfEngine(r)
+	}
+	return r.Name
 }
 
 func (t *trail) subject(c *Context, p model.Place) string {

@@ -21,10 +21,11 @@ func renderPlayButton(c *Context) ui.Node {
 }
 
 func renderStepping(c *Context) ui.Part {
+	step := either(c.OnRunClock(), "A tenth of a second", "One step")
 	return ui.Group{
-		ui.IconButton(ui.Back, "One step back", action.Step{By: -1}),
+		ui.IconButton(ui.Back, step+" back", action.Step{By: -1}),
 		renderPlayButton(c),
-		ui.IconButton(ui.Forward, "One step on", action.Step{By: 1}),
+		ui.IconButton(ui.Forward, step+" on", action.Step{By: 1}),
 	}
 }
 
@@ -67,11 +68,16 @@ func renderMoment(c *Context) ui.Node {
 		step = stepText(last.Step)
 	}
 	now, playing, epoch := r.Player.Time, c.View.Playing, r.Header().Epoch
+	start, end, hasSteps := index.Start, index.End, index.Steps > 0
+	if c.OnRunClock() {
+		start, end = c.Extent()
+		now, step, hasSteps = c.Whole().Clamp(c.View.Time), "", false
+	}
 	utc := epoch.Add(time.Duration(now * float64(time.Second))).UTC().Format("15:04:05 UTC")
 	widest := func(texts ...string) ui.Part { return ui.Attr("data-widest", strings.Join(texts, "\n")) }
 	return ui.Div("moment number",
-		ui.Span("", step, ui.ID("step"), ui.If(index.Steps > 0, widest(stepText(index.LastStep), beforeFirst))),
-		ui.Span("muted", words.Clock(now, either(playing, 1, 3)), ui.ID("time"), widest(words.Clock(index.Start, 3), words.Clock(index.End, 3))),
+		ui.Span("", step, ui.ID("step"), ui.If(hasSteps, widest(stepText(index.LastStep), beforeFirst))),
+		ui.Span(when(!c.OnRunClock(), "muted"), words.Clock(now, either(playing, 1, 3)), ui.ID("time"), widest(words.Clock(start, 3), words.Clock(end, 3))),
 		ui.If(!epoch.IsZero(), ui.Span("muted", when(!playing, utc), ui.ID("utc"), widest("00:00:00 UTC"))),
 	)
 }

@@ -79,3 +79,6 @@ func (p *Playback) ComparingRuns() bool {
 	sides := p.Sides()
 	return len(sides[0])+len(sides[1]) > 2
 }
+
+// OnRunClock reports whether whole runs are on screen, so that a moment is a time and no one engine's step.
+func (p *Playback) OnRunClock() bool { return p.ShowsFleet() || p.ComparingRuns() }

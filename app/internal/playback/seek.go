@@ -7,6 +7,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/stretch"
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
@@ -52,8 +53,17 @@ func (p *Playback) Rewind() {
 	}
 }
 
+// fleetStep is the seconds that stand for a step where a run's engines are shown, since each takes its own.
+const fleetStep = 0.1
+
 // StepBy moves some steps on or back, and pauses.
 func (p *Playback) StepBy(steps int) {
+	if p.OnRunClock() {
+		onCue := p.pinned && p.View.Mode == view.Stage
+		p.SeekTo(event.Round(p.Whole().Clamp(p.View.Time) + fleetStep*float64(steps)))
+		p.View.Playing, p.pinned = false, onCue
+		return
+	}
 	r := p.Current()
 	from := r.Player.Nth()
 	if p.nth != nil {
