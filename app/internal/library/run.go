@@ -111,7 +111,11 @@ func (run *Run) Done() bool {
 
 // Title returns the first file's title, or else Stem.
 func (run *Run) Title() string {
-	return cmp.Or(run.Files[0].OwnTitle, run.Files[0].Header().Title, run.Stem(), "Run")
+	first := run.Files[0]
+	if first.Base != nil { // its header has the title of what it simulates
+		return cmp.Or(first.OwnTitle, run.Stem())
+	}
+	return cmp.Or(first.OwnTitle, first.Header().Title, run.Stem(), "Run")
 }
 
 // Stem returns the words with which all the files' names begin, if they say anything.

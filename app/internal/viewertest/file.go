@@ -62,8 +62,10 @@ type Run struct {
 	Workload string // as `kvreel simulate` takes it
 	Settings string // as name=value, between spaces
 	Options  store.Options
-	Delay    float64 // seconds added to every arrival
-	Frame    int     // if positive, the events between keyframes, so that a small file is read in many parts
+	Delay    float64             // seconds added to every arrival
+	Frame    int                 // if positive, the events between keyframes, so that a small file is read in many parts
+	Edit     func(*event.Header) // if set, changes each header before it is written
+	Dies     float64             // if positive, the time from which the engine is lost
 }
 
 // Runs that several tests use.
@@ -72,10 +74,21 @@ var (
 	Chat = Run{Workload: "gen:chat,sessions=60,rate=3", Settings: "num_blocks=2000", Options: store.Options{Compression: store.Zstd}}
 	// Brief is quick to open, and has waits, hits and evictions.
 	Brief = Run{Workload: "gen:chat,sessions=8,turns=3,rate=20,think=0.3,output=20", Settings: "num_blocks=120 max_num_seqs=3 max_model_len=1800"}
+	// Scattered sends the turns of each chat to three replicas in turn.
+	Scattered = Run{
+		Workload: "gen:chat,sessions=10,turns=4,rate=10,think=0.5,output=6",
+		Settings: "num_blocks=900 max_model_len=4000 replicas=3 routing=round_robin",
+	}
 )
 
-// File simulates the run.
+// File simulates the run on one engine.
 func (r Run) File(t *testing.T) File {
+	t.Helper()
+	return r.Files(t)[0]
+}
+
+// Files simulates the run, and returns a file for each of the replicas that its settings ask for.
+func (r Run) Files(t *testing.T) []File {
 	t.Helper()
 	w, err := workload.Load(r.Workload, workload.Options{})
 	succeed(t, err)
@@ -90,22 +103,49 @@ func (r Run) File(t *testing.T) File {
 	config, err := sim.Configure(w, sim.Options{Values: values})
 	succeed(t, err)
 	simulation := sim.Simulation{Config: config, Workload: w}
-	var file bytes.Buffer
-	writer, err := store.NewWriter(&file, simulation.Header(), r.Options)
+	var emits []sim.Emit
+	var closers []func() File
+	for _, h := range simulation.Headers() {
+		if r.Edit != nil {
+			r.Edit(h)
+		}
+		emit, finish := r.write(t, h)
+		emits, closers = append(emits, emit), append(closers, finish)
+	}
+	_, err = simulation.RunReplicas(context.Background(), emits)
 	succeed(t, err)
-	folded, err := state.New(simulation.Header())
+	files := make([]File, len(closers))
+	for i, finish := range closers {
+		files[i] = finish()
+	}
+	return files
+}
+
+func (r Run) write(t *testing.T, h *event.Header) (emit sim.Emit, finish func() File) {
+	var file bytes.Buffer
+	writer, err := store.NewWriter(&file, h, r.Options)
+	succeed(t, err)
+	folded, err := state.New(h)
 	succeed(t, err)
 	events := 0
-	_, err = simulation.Run(context.Background(), func(e *event.Event) error {
+	emit = func(e *event.Event) error {
+		if folded.InGap {
+			return nil
+		}
+		if r.Dies > 0 && e.Time >= r.Dies {
+			e = &event.Event{Step: e.Step, Time: r.Dies, Payload: &event.Gap{Reason: "the engine shut down"}}
+		}
 		events++
 		err := errors.Join(writer.Write(e), folded.Apply(e))
 		if err == nil && r.Frame > 0 && events%r.Frame == 0 && !e.IsAnnotation() {
 			return writer.Write(&event.Event{Step: e.Step, Time: folded.Time, Payload: folded.Keyframe()})
 		}
 		return err
-	})
-	succeed(t, errors.Join(err, writer.Close()))
-	return File{Contents: file.Bytes()}
+	}
+	return emit, func() File {
+		succeed(t, writer.Close())
+		return File{Contents: file.Bytes()}
+	}
 }
 
 func succeed(t *testing.T, err error) {

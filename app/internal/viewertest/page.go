@@ -4,6 +4,7 @@ package viewertest
 
 import (
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -27,6 +28,16 @@ type Site struct {
 // SiteOf returns a site that opens one file, as `kvreel site FILE` makes it.
 func SiteOf(name string, file work.File) Site {
 	return Site{Config: shell.Config{Recordings: []shell.Recording{{Name: name, URL: name}}}, Files: map[string]work.File{name: file}}
+}
+
+// SiteOfRun returns a site that opens the files of a run, as `kvreel site FOLDER` makes it.
+func SiteOfRun(files ...File) Site {
+	site := Site{Files: map[string]work.File{}}
+	for i, file := range files {
+		name := "replica-" + strconv.Itoa(i) + ".jsonl"
+		site.Config.Recordings, site.Files[name] = append(site.Config.Recordings, shell.Recording{Name: name, URL: name}), file
+	}
+	return site
 }
 
 // Page is one tab. Each of its methods that acts also waits for all that follows, unless Hurried is set.
