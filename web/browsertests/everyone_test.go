@@ -25,6 +25,15 @@ func axe(t *testing.T) string {
 	return string(must(os.ReadFile(script)))
 }
 
+// audit reports the serious faults that axe, which must have been injected, finds in the page.
+func (b *tab) audit(what string) {
+	b.t.Helper()
+	for _, fault := range eval[[]string](b, `axe.run({preload: false}).then((r) => r.violations.filter((v) => ["serious", "critical"].includes(v.impact)).
+		map((v) => v.id + ": " + v.nodes.slice(0, 3).map((n) => n.target + " " + n.failureSummary).join("; ")))`) {
+		b.t.Errorf("%s: %s", what, fault)
+	}
+}
+
 func TestAccessibility(t *testing.T) {
 	script := axe(t)
 	for _, theme := range []string{"dark", "light"} {
@@ -32,13 +41,6 @@ func TestAccessibility(t *testing.T) {
 			b := newTab(t)
 			b.prefer("prefers-color-scheme", theme, "prefers-reduced-motion", "reduce")
 			b.inject(script)
-			audit := func(what string) {
-				t.Helper()
-				for _, fault := range eval[[]string](b, `axe.run({preload: false}).then((r) => r.violations.filter((v) => ["serious", "critical"].includes(v.impact)).
-					map((v) => v.id + ": " + v.nodes.slice(0, 3).map((n) => n.target + " " + n.failureSummary).join("; ")))`) {
-					t.Errorf("%s: %s", what, fault)
-				}
-			}
 			b.visit(site(t, "public"))
 			for _, stop := range []struct{ link, selector, text string }{
 				{"", "#caption", "LLM server"},
@@ -54,30 +56,30 @@ func TestAccessibility(t *testing.T) {
 			} {
 				b.link(stop.link)
 				b.shows(stop.selector, stop.text)
-				audit(stop.link)
+				b.audit(stop.link)
 			}
 			b.click(`^1\s`)
 			b.shows("#cues", "Remove")
-			audit("a cue in the workbench's editor")
+			b.audit("a cue in the workbench's editor")
 			b.click("^Edit on the stage$")
 			b.shows(".side-editor", "Spotlight")
-			audit("the editor beside the stage")
+			b.audit("the editor beside the stage")
 			b.click("^Workbench$")
 			b.find(".workbench", "", 0, 0)
 			for _, dialog := range [][2]string{{"^Open$", "Gallery"}, {"^Share$", "PNG"}, {"Help", "pause"}, {"^What if", "Simulate"}} {
 				b.click(dialog[0])
 				b.shows("dialog[open]", dialog[1])
-				audit(dialog[0])
+				b.audit(dialog[0])
 				b.press(kb.Escape)
 				b.shows("dialog[open]", `^\(absent\)$`)
 			}
 			b.click("^What if")
 			b.click("^Simulate$")
 			b.shows("#comparison", "Verdict")
-			audit("compare")
+			b.audit("compare")
 			b.click("^Share$")
 			b.shows("dialog[open]", "A link")
-			audit("sharing a comparison")
+			b.audit("sharing a comparison")
 		})
 	}
 }

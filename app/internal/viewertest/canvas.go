@@ -11,6 +11,7 @@ import (
 // sizes gives canvases about what they get in a window of 1366 × 650, by their class. Any other is 300 × 115.
 var sizes = map[string]paint.Rect{
 	"overview": {W: 846, H: 68}, "pool": {W: 606, H: 220}, "budget": {W: 297, H: 22}, "lanes": {W: 846, H: 160}, "stage": {W: 1300, H: 400},
+	"replica-cards": {W: 920, H: 430},
 }
 
 // Canvas is a pane on a page. Of its picture it keeps only the text.
