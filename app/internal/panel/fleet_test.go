@@ -67,7 +67,7 @@ func TestARunOpensAsAFleet(t *testing.T) {
 		p.Shows("#time", `^00:01\.300$`)
 
 		p.Click("button", "^Figures$")
-		if rows := p.All("#replica-figures tbody tr"); len(rows) != 3 || !strings.HasPrefix(rows[0].Text(), "replica 0 14 35%") {
+		if rows := p.All("#replica-figures tbody tr"); len(rows) != 3 || !strings.HasPrefix(rows[0].Text(), "replica 0 14 35.0%") {
 			t.Errorf("the figures are %s", p.Text("#replica-figures"))
 		}
 		p.Click("#replica-figures button", "^replica 2$")
