@@ -191,7 +191,8 @@ func (m *Model) Navigate(fragment, state string) {
 	if v.Mode == view.Playground && !edited {
 		m.arriveInPlayground(&v, named)
 	}
-	o := &opening{recordings: recordings, view: v, trail: trail, anyMode: !edited && !named.Has("mode")}
+	keepsFleet := edited && m.usualMode(recordings, v.Scene) == view.Fleet
+	o := &opening{recordings: recordings, view: v, trail: trail, anyMode: (!edited || keepsFleet) && !named.Has("mode")}
 	if slices.Equal(refs, m.homeRefs()) && len(m.Config.Recordings) > 0 && !named.Has("session") {
 		o.missing = func() { m.openRefs([]string{defaultRef}, &opening{view: v, anyMode: o.anyMode}) }
 	}
