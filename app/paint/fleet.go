@@ -19,6 +19,18 @@ type FleetFrame struct {
 	TypeSize float64 // 0 for the workbench's
 }
 
+// Slowest returns the seconds at the top of every TTFT line.
+func (f *FleetFrame) Slowest() (slowest float64) {
+	for i := range f.Replicas {
+		for _, seconds := range f.Replicas[i].TTFT {
+			if seconds.Known() {
+				slowest = max(slowest, float64(seconds))
+			}
+		}
+	}
+	return slowest
+}
+
 // Replica is one engine of a run at the playhead.
 type Replica struct {
 	Name    string
@@ -46,14 +58,7 @@ func (p *Fleet) Draw(s Surface, area Rect, f *FleetFrame) {
 	if len(p.pools) != len(f.Replicas) {
 		p.pools = make([]smallPool, len(f.Replicas))
 	}
-	cards := replicaCards{FleetFrame: f, s: s, size: size}
-	for i := range f.Replicas {
-		for _, seconds := range f.Replicas[i].TTFT {
-			if seconds.Known() {
-				cards.slowest = max(cards.slowest, float64(seconds))
-			}
-		}
-	}
+	cards := replicaCards{FleetFrame: f, s: s, size: size, slowest: f.Slowest()}
 	for i, card := range p.cards {
 		cards.draw(card, &f.Replicas[i], &p.pools[i])
 	}

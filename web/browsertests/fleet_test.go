@@ -11,7 +11,7 @@ import (
 
 // scattered is chats that a router sends to each of some replicas in turn.
 func scattered(t testing.TB, replicas int) string {
-	workload := fmt.Sprintf("gen:chat,sessions=%d,turns=4,rate=%d,think=3,output=120", 8*replicas+30, replicas+4)
+	workload := fmt.Sprintf("gen:chat,sessions=%d,turns=4,rate=%d,think=1,output=250", 20*replicas, 2*replicas)
 	return made(t, fmt.Sprint("scattered-", replicas), "simulate", workload, "--num-blocks", "1500", "--replicas", strconv.Itoa(replicas), "--routing", "round_robin")
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/paint"
+	"github.com/kvreel/kvreel/app/words"
 )
 
 func init() {
@@ -90,9 +91,9 @@ func (p *cards) Render(c *Context) ui.Part {
 	if prefix := p.picture.Selection.Prefix(&c.Context); prefix != nil {
 		name = prefix.Name
 	}
-	about := p.picture.Describe(&c.Context)
+	about, slowest := p.picture.Describe(&c.Context), p.picture.Frame(&c.Context).Slowest()
 	return ui.Group{
-		c.Steady("legend "+when(name != "", "with prefix"), func() ui.Node { return renderFleetLegend(c, name) }),
+		c.Steady("legend "+when(name != "", "with prefix"), func() ui.Node { return renderFleetLegend(c, name, slowest) }),
 		renderCards(c, &p.picture, about),
 		ui.P("hidden", when(!c.View.Playing, about), ui.Attr("aria-live", "polite")),
 	}
@@ -107,9 +108,10 @@ func renderCards(c *Context, picture *pane.Fleet, about string) ui.Node {
 	return ui.Div("cards up-to-"+itoa(upTo), c.Picture("replica-cards", picture, about, ui.Focusable))
 }
 
-func renderFleetLegend(c *Context, prefix string) ui.Node {
-	return ui.Div("tools legend pool-legend", ui.ID("fleet-legend"), ui.Span("pick", "Pick one to open its workbench"),
+func renderFleetLegend(c *Context, prefix string, slowest float64) ui.Node {
+	return ui.Div("tools legend pool-legend", ui.ID("fleet-legend"), ui.Span("pick clip", "Pick one to open it"),
 		ui.Each(paint.FleetLegend(c.Palette, prefix), func(_ int, key *legend.Key) ui.Part {
 			return ui.Span("sample-key", "", renderSample(c.Palette, key), ui.Span("clip", key.Label))
-		}))
+		}),
+		ui.Span("", when(slowest > 0, "TTFT 0–"+words.Duration(slowest)), ui.Title("The lines show each replica's median, on this scale")))
 }

@@ -90,7 +90,7 @@ func TestTheSelectedPrefixIsFoundOnEveryReplica(t *testing.T) {
 		p.Click("button", "^See all replicas then$")
 		sent, req := p.Selected()
 		p.Shows("#sent-to", fmt.Sprintf("^sent to replica %d$", sent.Header().Rank))
-		p.Shows("#fleet-legend", "’s prefix$")
+		p.Shows("#fleet-legend", "’s prefix TTFT 0–")
 		prompt := sent.State().Request(req)
 		_, fleet := cardsOf(p)
 		for i, r := range p.Run().Files {
