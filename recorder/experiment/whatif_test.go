@@ -100,7 +100,7 @@ func TestWhatIfPredictsEveryKnob(t *testing.T) {
 	changed := map[string]string{
 		"num_blocks": "120", "max_num_seqs": "4", "max_num_batched_tokens": "16", "long_prefill_token_threshold": "8",
 		"enable_prefix_caching": "false", "scheduling_policy": "priority", Load: "0.25",
-		workload.MaxConcurrency: "3", "num_speculative_tokens": "2",
+		workload.MaxConcurrency: "3", "num_speculative_tokens": "2", replicasSetting: "3",
 	}
 	for _, knob := range orFatal(w.Knobs())(t) {
 		if want := tightEngine[knob.Setting]; want != "" && knob.Value != want {
@@ -116,6 +116,9 @@ func TestWhatIfPredictsEveryKnob(t *testing.T) {
 			continue
 		}
 		changes := map[string]string{knob.Setting: changed[knob.Setting]}
+		if knob.Setting == routingSetting {
+			changes = map[string]string{replicasSetting: "3", routingSetting: "power_of_two"}
+		}
 		got, want := figuresOf(t, w, changes), orFatal(onOddHardware(t, changes).Run(t.Context(), nil, nil))(t)
 		checkNear(t, knob.Setting+": mean end-to-end time", got.E2E.Mean, want.E2E.Mean, 0.05)
 		checkNear(t, knob.Setting+": hit rate", got.HitRate, want.HitRate, 0.05)

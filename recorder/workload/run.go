@@ -118,4 +118,7 @@ func (rd *reader) joinRun(files []runFile) {
 		w.notef("these files have %d of the run's %d engines, and only their requests", len(w.Replicas), w.Header.Ranks)
 	}
 	w.refusal, w.reroutingRefusal = cmp.Or(w.refusal, refusalOf(headers)), reroutingRefusalOf(headers)
+	if w.reroutingRefusal != nil && rd.options.Watch == nil {
+		w.notef("its engines' hashes cannot be compared, so requests that went to different engines may share more than they seem to")
+	}
 }

@@ -216,7 +216,7 @@ func (s *search) candidates(f *Finding) (all []candidate) {
 	if f.Kind == analysis.SparseRetention { // more memory raises the hit rate too, but keeps nothing that was never cached
 		earlier = nil
 	}
-	if isAboutRouting(f.Finding) { // and it makes up for bad routing, which stays as bad
+	if f.Kind == analysis.ScatteredRouting || f.Kind == analysis.HotReplica { // and it makes up for bad routing, which stays as bad
 		earlier = slices.DeleteFunc(slices.Clone(earlier), func(o option) bool { return !o.isForRouter() && o.setting != replicasSetting })
 	}
 	for _, o := range slices.Concat(earlier, s.optionsFor(f)) {

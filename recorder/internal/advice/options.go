@@ -63,14 +63,15 @@ var remedies = map[string]remedy{
 		return slices.Concat(e.largerPool(f), e.noWatermark())
 	}, moreMemory},
 	analysis.CacheThrash: {func(e *engine, f *analysis.Finding) []option {
-		pools, tiers := e.largerPool(f), e.cpuTiers(f)
-		return slices.Concat(pools[:min(len(pools), 1)], tiers[:min(len(tiers), 1)], pools[min(len(pools), 1):], tiers[min(len(tiers), 1):])
+		return firstsFirst(e.largerPool(f), e.cpuTiers(f))
 	}, moreMemory + " Or route each prefix to one replica."},
 	analysis.SparseRetention:  {(*engine).shorterRetention, "Where you can, send the shared text once as a prompt of its own."},
 	analysis.WastedDrafts:     {(*engine).fewerDrafts, "A drafter that suits this traffic better would gain more."},
 	analysis.ScatteredRouting: {(*engine).stickyPolicies, "Route on a key of your own, so that the requests that share a prefix meet on one replica."},
-	analysis.DuplicatePrefix:  {(*engine).stickyPolicies, "A prefix that most requests have is best kept on every replica."},
-	analysis.HotReplica:       {(*engine).evenPolicies, "See whether that replica is slower, or has a few clients who send much more than the rest."},
+	analysis.DuplicatePrefix: {func(e *engine, f *analysis.Finding) []option {
+		return firstsFirst(e.stickyPolicies(f), e.largerPool(f))
+	}, "Fewer replicas with larger pools would keep fewer copies."},
+	analysis.HotReplica: {(*engine).evenPolicies, "See whether that replica is slower, or has a few clients who send much more than the rest."},
 	analysis.CachingOff: {func(e *engine, _ *analysis.Finding) []option {
 		return e.switchOn("enable_prefix_caching", e.EnablePrefixCaching)
 	}, "The pool is too small to keep the prefixes until they are wanted. " + moreMemory},
@@ -119,6 +120,16 @@ func (e *engine) setEach(setting string, values []int, fits func(int) bool) (opt
 		}
 	}
 	return options
+}
+
+// firstsFirst puts the first option of each kind before all the others, since a long recording has trials for only a few.
+func firstsFirst(kinds ...[]option) []option {
+	var firsts, others []option
+	for _, options := range kinds {
+		n := min(len(options), 1)
+		firsts, others = append(firsts, options[:n]...), append(others, options[n:]...)
+	}
+	return append(firsts, others...)
 }
 
 func times(n int, factors []float64) (values []int) {

@@ -48,7 +48,8 @@ func policy(name string) option {
 	o := option{setting: routingSetting, value: name, flag: "--policy " + name}
 	if name == consistentHash {
 		o.caveat = "Clients must send a session key, such as the X-Session-ID header, with every turn. " +
-			"The recording has none, so sessions were inferred from prompts that extend earlier ones."
+			"The recording has none, so sessions were inferred from prompts that extend earlier ones. " +
+			"Which sessions share a replica depends on the servers' URLs, so the shares will differ."
 	}
 	return o
 }
@@ -103,12 +104,11 @@ func (s *search) optionsFor(f *Finding) []option {
 			rerouted = append(rerouted, remedies[other.Kind].options(s.engine, &other)...)
 		}
 	}
+	rerouted = slices.DeleteFunc(rerouted, func(o option) bool { return !o.isForRouter() })
 	if s.overloaded && (isOverload(f.Finding) || f.Kind == analysis.HotReplica) {
 		more = s.moreReplicas()
 	}
-	// The first of each kind come first, since a long recording has trials for only a few.
-	first := min(len(rerouted), 1)
-	return slices.Concat(rerouted[:first], own, more, rerouted[first:])
+	return firstsFirst(rerouted, own, more)
 }
 
 // moreReplicas needs a policy, since recorded routes lead to no new replica. It keeps one that is advised or known.
@@ -125,7 +125,7 @@ func (s *search) moreReplicas() (options []option) {
 			if n > now {
 				options = append(options, option{
 					setting: replicasSetting, value: strconv.Itoa(n), memory: true, with: with,
-					caveat: "`kvreel sweep --replicas` finds the fewest that meet an SLO.",
+					caveat: "`kvreel sweep --replicas auto` finds the fewest that meet an SLO.",
 				})
 			}
 		}

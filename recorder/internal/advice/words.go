@@ -97,7 +97,7 @@ func (f *Finding) findHelp(o option) {
 	}
 	effects := []string{p.describe(f)}
 	for _, s := range p.Headline() {
-		if s.Key != p.FigureOf(f).Key && s.Verdict != "worse" {
+		if s.Key != p.FigureOf(f).Key && s.Verdict != "worse" && s.A.Format(s.Unit) != s.B.Format(s.Unit) {
 			effects = append(effects, describeShift(s))
 		}
 	}
