@@ -34,6 +34,8 @@ var promisedCalls = []string{
 	"report features.jsonl --json",
 	"demo mamba -o mamba.jsonl", "report mamba.jsonl --request B --json",
 	"demo drafts -o drafts.jsonl", "report drafts.jsonl --request A --json",
+	"simulate gen:chat,sessions=4,output=10 --replicas 3 --num-blocks 200 --max-model-len 3000 -o replicas",
+	"report replicas --no-trials --json", "report replicas --request req-5 --json",
 	"calibrate run.jsonl --json",
 	"sweep scene.jsonl --max-num-seqs 2,8 --slo ttft=1s --json",
 	"profile gen:chat,sessions=5 --json",

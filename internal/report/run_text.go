@@ -61,7 +61,7 @@ func (r *runReport) printHeader(p *page, label string) {
 }
 
 func (r *runReport) printEngines(p *page) {
-	p.heading("Engines (report on one's file for more)")
+	p.heading("Engines")
 	rows := [][]string{{"", "rank", "requests", "share", "hit", "elsewhere", "TTFT mean", "p99", "most waiting", "pool", "preempted"}}
 	for _, e := range r.Engines {
 		rows = append(rows, []string{

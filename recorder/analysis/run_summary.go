@@ -49,9 +49,11 @@ type Apart struct {
 // Summary returns the figures of a range, for the whole run and for each engine.
 func (r *Run) Summary(within Range) RunSummary {
 	s := r.wholeSummary(history.Range(within))
+	poolPeaks(r.join.FileViews(), &s.Summary, history.Range(within))
 	for i, engine := range r.join.Engines {
 		own := EngineSummary{Name: engine.Name, Rank: engine.Rank, Files: slices.Clone(engine.Files)}
 		own.Summary = summarize(r.join.EngineViews(i), history.Range(within))
+		poolPeaks(r.join.EngineViews(i), &own.Summary, history.Range(within))
 		own.Caveats, own.Share = wording.RunCaveats(r.join, engine.Files), ratio(own.Requests, s.Requests)
 		own.CachedElsewhere, _ = r.countElsewhere(engine.Files, history.Range(within))
 		s.Engines = append(s.Engines, own)
@@ -59,7 +61,21 @@ func (r *Run) Summary(within Range) RunSummary {
 	return s
 }
 
-// wholeSummary is Summary without the Engines.
+// poolPeaks sets the peaks of several files to those of their sums.
+func poolPeaks(views query.Views, s *Summary, within history.Range) {
+	if len(views) == 1 {
+		return
+	}
+	s.PeakRunning, s.PeakWaiting, s.PeakUsage = Unknown(), Unknown(), Unknown()
+	asked := views.Watched(within)
+	for load := range views.Loads(asked) {
+		if load.AtStep && asked.From <= load.Time && within.Has(load.Time) {
+			s.raisePeaks(load.Running, load.Waiting, ratio(int(load.Used), load.Capacity))
+		}
+	}
+}
+
+// wholeSummary is Summary without the Engines and the peaks.
 func (r *Run) wholeSummary(within history.Range) RunSummary {
 	r.update()
 	s := RunSummary{Summary: summarize(r.join.Views(), within), Apart: []Apart{}, BusiestShare: Unknown()}

@@ -132,7 +132,8 @@ func (a *Analysis) Summary(within Range) Summary {
 	return s
 }
 
-// summarize pools the figures of some recordings, which have one clock. It leaves the caveats to the caller.
+// summarize pools the figures of some recordings, which have one clock. It leaves the caveats to the caller, and
+// the peaks of several recordings to poolPeaks, which is costly.
 func summarize(views query.Views, within history.Range) Summary {
 	first := views[0].History
 	span, t, by := views.Watched(within), views.Timings(within), timedBy(first)
@@ -278,16 +279,7 @@ func summarizeSteps(views query.Views, s *Summary, within history.Range) {
 		for _, st := range query.Scheduled(v.History, v.Asked(within)) {
 			steps++
 			stops[st.Stop]++
-			if len(views) == 1 {
-				s.raisePeaks(st.Running, st.Waiting, ratio(int(st.Used), v.State.Pool.Capacity()))
-			}
-		}
-	}
-	if asked := views[0].Asked(within); len(views) > 1 {
-		for load := range views.Loads(asked) {
-			if load.AtStep && asked.Has(load.Time) {
-				s.raisePeaks(load.Running, load.Waiting, ratio(int(load.Used), load.Capacity))
-			}
+			s.raisePeaks(st.Running, st.Waiting, ratio(int(st.Used), v.State.Pool.Capacity()))
 		}
 	}
 	s.Steps = Number(steps)

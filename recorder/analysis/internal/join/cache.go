@@ -1,6 +1,9 @@
 package join
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/event"
 )
@@ -23,6 +26,7 @@ type lookup struct {
 	size      int // the tokens that an identity covers
 	alignment int
 	limit     int // the longest hit that there can be: the last token must be computed
+	dropped   int // tokens that the engine takes off the end of every hit
 	ids       event.IDs
 	flat      []int64 // ids again, for a hybrid model
 }
@@ -33,6 +37,9 @@ func (l *lookup) reset(f *file, id history.Ref) {
 		ids: f.Cache.Prompt(id), flat: l.flat[:0],
 	}
 	l.limit = max(0, min(int(f.Request(id).PromptLen)-1, l.ids.Len()*l.size)) / l.alignment * l.alignment
+	if dropsLastBlock(&f.Header.Settings) {
+		l.dropped = l.alignment
+	}
 	if l.hybrid {
 		for _, identity := range l.ids.All() {
 			l.flat = append(l.flat, identity)
@@ -40,12 +47,26 @@ func (l *lookup) reset(f *file, id history.Ref) {
 	}
 }
 
+// dropsLastBlock reports whether an engine's drafter makes it compute the last block of a hit again. Later releases hash
+// one token ahead in place of that.
+func dropsLastBlock(set *event.Settings) bool {
+	method, _ := set.Other["speculative_method"].(string)
+	drops := strings.HasSuffix(method, "mtp") || slices.Contains([]string{"eagle", "eagle3", "dflash", "dspark"}, method)
+	return drops && set.Other["num_hash_lookahead_tokens"] == nil
+}
+
+// longest returns the most that any cache could hit.
+func (l *lookup) longest() int { return max(l.limit-l.dropped, 0) }
+
 // hit returns the tokens that a cache would hit. A hybrid model's blocks that were filled out of sight may be any group's,
-// and then the hit is only known to be from least to most.
+// and then the hit is only known to be from least to most. So it is if such a model drops a block, which each group does its own way.
 func (l *lookup) hit(c cache) (least, most int) {
 	if !l.hybrid {
-		least = min(c[1].prefix(l.ids)*l.size/l.alignment*l.alignment, l.limit)
+		least = max(0, min(c[1].prefix(l.ids)*l.size/l.alignment*l.alignment, l.limit)-l.dropped)
 		return least, least
+	}
+	if l.dropped > 0 {
+		return 0, l.hybridHit(c, c[0])
 	}
 	least = l.hybridHit(c, nil)
 	if len(c[0]) == 0 {

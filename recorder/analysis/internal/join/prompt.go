@@ -80,6 +80,8 @@ func (f *file) fateOfUncached(v Verdict) history.Fate {
 		return history.FateUntold
 	case f.hybrid:
 		return history.FateNotKept
+	case dropsLastBlock(&f.Header.Settings):
+		return history.FateLookahead
 	}
 	return history.FatePending
 }

@@ -34,7 +34,7 @@ const (
 	Incomparable       // its hashes cannot be compared
 	NoFile             // its file was not given
 	UnknownGroup       // it had blocks of the prompt, and the recording does not say in which cache groups
-	UnknownRule        // the request's own engine passed over cached blocks by a rule that is not known here
+	UnknownRule        // the engines pass over some cached blocks, by a rule that is not known here
 )
 
 // current returns the file that stands for an engine now: the latest that has begun.
@@ -63,7 +63,7 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i])
 	}
 	done := request.Hit + request.Loaded
-	if int(done) >= l.limit || request.NoLookup || IsDecodeHalf(f.History, request) {
+	if int(done) >= l.longest() || request.NoLookup || IsDecodeHalf(f.History, request) {
 		return v
 	}
 	if r.Missing > 0 {
@@ -80,7 +80,7 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 		}
 		v.Reach = 0
 	}
-	if int(v.Reach) == l.limit {
+	if int(v.Reach) == l.longest() {
 		v.Doubt = Sure
 	}
 	v.Dim = v.Dim || v.Doubt == Incomparable
@@ -100,6 +100,8 @@ func (s *sweep) ask(r *Run, f, other *file, request *history.Request, v *Verdict
 		doubt, least = OutOfSight, 0
 	case f.apart[other.index]:
 		doubt = Incomparable
+	case most > max(least, int(done)) && s.lookup.dropped > 0:
+		doubt = UnknownRule
 	case most > max(least, int(done)):
 		doubt = UnknownGroup
 	}

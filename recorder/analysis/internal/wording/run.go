@@ -26,6 +26,8 @@ func RunPiece(r *join.Run, at join.Place, p history.Piece) string {
 	case history.FateLastBlock:
 		text, _ := Piece(nil, nil, p)
 		return text
+	case history.FateLookahead:
+		return seen + "but with this drafter the last block of a hit is computed again"
 	case history.FateUnused:
 		if !join.IsDecodeHalf(r.Files[at.File], r.Files[at.File].Request(at.Ref)) {
 			return "had been cached only on a decode engine"
@@ -45,14 +47,15 @@ func Elsewhere(r *join.Run, at join.Place) string {
 	request := h.Request(at.Ref)
 	tokens, sure := r.Elsewhere(at)
 	if tokens > 0 {
-		queue, verb := "no queue", "were"
+		queue := "no queue"
 		if n := r.Files[v.Holder].Cache.QueueAt(request.Admitted).Waiting; n > 0 {
 			queue = digits.Plural(n, "request") + " waiting"
 		}
-		if tokens == 1 {
-			verb = "was"
+		text := fmt.Sprintf("%s of its tokens were cached on %s, which had %s.", digits.Count(tokens), r.Name(int(v.Holder)), queue)
+		if !sure {
+			text += " Whether another had more is unknown: " + doubt(r, at) + "."
 		}
-		return fmt.Sprintf("%s of its tokens %s cached on %s, which had %s.", digits.Count(tokens), verb, r.Name(int(v.Holder)), queue)
+		return text
 	}
 	switch {
 	case sure && join.IsDecodeHalf(h, request):
