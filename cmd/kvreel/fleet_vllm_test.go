@@ -31,6 +31,8 @@ const (
 	fleetBlockSize = 16
 	chatSessions   = 14
 	chatTurns      = 5
+	// scaleOut is what the advice asks of the servers. They have it from the start, to save starting them again.
+	scaleOut = "--enable-scale-out"
 )
 
 var replicaNames = []string{"east", "west", "north"}
@@ -44,6 +46,7 @@ type runReport struct {
 	Findings  []struct {
 		Kind, Status, Advice string
 		Prediction           struct {
+			Flags       string
 			RouterFlags string `json:"router_flags"`
 			Figures     []struct {
 				Key  string
@@ -70,8 +73,8 @@ func TestVLLMFleetBehindARouter(t *testing.T) {
 		}
 	}
 	flags := strings.Fields(advised.RouterFlags)
-	if len(flags) < 2 || flags[0] != "--policy" {
-		t.Fatalf("the advice is %q", advised.RouterFlags)
+	if len(flags) < 2 || flags[0] != "--policy" || (flags[1] == "cache_aware" && advised.Flags != scaleOut) {
+		t.Fatalf("the advice is %q, and %q for the servers", advised.RouterFlags, advised.Flags)
 	}
 
 	after := recordChats(r, d, "after", attach, lab.StartRouter(t, flags[1], urls, flags[2:]...), 2)
@@ -99,7 +102,7 @@ func startReplicas(r *recordRun) (urls, attach []string) {
 		attach = append(attach, "--attach", name+"="+addr)
 		env := append(tap.Env(r.dir, addr, false), "NOGPU_STEP_MS=30", "NOGPU_CACHE_WITNESS="+r.path(name+".witness"))
 		starting.Go(func() {
-			urls[i] = lab.Start(r, "0.35.0", env, "--num-gpu-blocks-override", "400", "--max-model-len", "2048", "--max-num-batched-tokens", "512").URL
+			urls[i] = lab.Start(r, "0.35.0", env, scaleOut, "--num-gpu-blocks-override", "400", "--max-model-len", "2048", "--max-num-batched-tokens", "512").URL
 		})
 	}
 	starting.Wait()

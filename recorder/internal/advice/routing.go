@@ -31,6 +31,12 @@ const (
 	matchSetting   = "cache_threshold"
 )
 
+// cache_aware asks the servers for the tokens of each prompt. The simulator has no such step, so this is no option of a trial.
+const (
+	scaleOutFlag   = "--enable-scale-out"
+	scaleOutCaveat = "--enable-scale-out lets the router ask for a prompt's tokens; without it, cache_aware may route text and chats by load alone."
+)
+
 func (o option) isForRouter() bool {
 	return slices.Contains([]string{routingSetting, balanceSetting, matchSetting}, o.setting)
 }

@@ -230,6 +230,9 @@ func (s *search) reproduces(f *Finding) bool {
 func (s *search) predict(c change) *Prediction {
 	before, after := s.unchanged[s.within], s.runs[c.key()][s.within]
 	p := c.instructions()
+	if c.settings()[routingSetting] == cacheAware && s.engine.version.RendersOnlyWithScaleOut() {
+		p.Flags = strings.TrimSpace(p.Flags + " " + scaleOutFlag)
+	}
 	for _, f := range before {
 		if f.Value.Known() && (f.Key != figure.ReuseRate.Key || before.loads() || after.loads()) {
 			p.Figures = append(p.Figures, f.Shift(after.get(f.Key).Value))

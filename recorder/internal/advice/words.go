@@ -109,6 +109,9 @@ func (f *Finding) findHelp(o option) {
 		f.addSentence("Worse: " + strings.Join(worse, "; ") + ".")
 	}
 	f.addSentence(o.caveat)
+	if strings.Contains(p.Flags, scaleOutFlag) {
+		f.addSentence(scaleOutCaveat)
+	}
 	for _, needed := range o.with {
 		f.addSentence(needed.caveat)
 	}

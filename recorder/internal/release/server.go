@@ -57,6 +57,10 @@ func (v Version) Has(flag string) bool {
 // HasPriorityDefect reports whether, under the priority policy, a victim may keep the tokens that it had in the step.
 func (v Version) HasPriorityDefect() bool { return v.AtLeast(V(2, 0)) && !v.AtLeast(V(11, 1)) }
 
+// RendersOnlyWithScaleOut reports whether the server needs --enable-scale-out for /render, by which a router gets a
+// prompt's tokens. Without it, 0.30 and 0.31 answer 404, and later releases 403.
+func (v Version) RendersOnlyWithScaleOut() bool { return v.AtLeast(V(30, 0)) }
+
 // AsyncByDefault reports whether the server schedules asynchronously unless it is told otherwise.
 func (v Version) AsyncByDefault() bool { return v.AtLeast(V(14, 0)) }
 
