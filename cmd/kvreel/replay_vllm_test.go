@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/vllm/lab"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
@@ -105,6 +107,17 @@ func TestVLLMReplayDataParallel(t *testing.T) {
 	d.write("trace.jsonl", sharingTrace())
 	d.run(0, "replay trace.jsonl -o out --time-scale 0.01 --", lab.Path("serve.sh"), lab.Versions[len(lab.Versions)-1], "--data-parallel-size", "2")
 	d.checkSharingRun("out", d.recording("out/events.rank0.jsonl.zst"), d.recording("out/events.rank1.jsonl.zst"))
+
+	var run analysis.RunSummary
+	d.decodeReport(&run, "out")
+	ideal := math.Round(float64(run.IdealHitRate) * float64(run.PromptTokens))
+	if len(run.Apart) > 0 || ideal != sharedTokens || !(run.CachedPromptTokens+run.ElsewhereTokens <= sharedTokens) || run.ElsewhereUnknown > 0 {
+		t.Errorf("the ranks' caches should be comparable, and as one could reuse %d tokens: %+v", sharedTokens, run)
+	}
+	if len(run.Engines) != 2 || run.Requests != 12 || run.Engines[0].Requests+run.Engines[1].Requests != 12 {
+		t.Errorf("the run has %d requests, on the engines %+v", run.Requests, run.Engines)
+	}
+	t.Logf("%v tokens hit and %v were cached on the other rank, of %v", run.CachedPromptTokens, run.ElsewhereTokens, ideal)
 }
 
 // Six documents of 19 blocks, with their prompts, are over twice the lab's pool of 64 blocks.
