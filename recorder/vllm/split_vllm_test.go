@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/kvreel/kvreel/recorder/vllm"
@@ -118,4 +119,34 @@ func stream(t *testing.T, url, prompt string, epoch time.Time) streamed {
 		t.Fatalf("the router answered %s, with no token", reply.Status)
 	}
 	return s
+}
+
+// TestVLLMHalves gives the tap the parameters of the connectors that the lab cannot run, as vllm-router writes them.
+func TestVLLMHalves(t *testing.T) {
+	const script = `
+import json, runpy, sys
+half = runpy.run_path("tap/plugin/kvreel_tap/half.py")["half"]
+for params in json.loads(sys.argv[1]):
+    print(json.dumps(half("cmpl-x-0-0123abcd", params), separators=(",", ":")))`
+	const byID, byTransfer = `"ids":["cmpl-x-0-0123abcd","cmpl-x-0"]}`, `"ids":["t"]}`
+	var params, want []string
+	for _, c := range [][2]string{
+		{`{"do_remote_decode":true,"do_remote_prefill":false,"transfer_id":"t"}`, `{"decode":false,` + byTransfer},
+		{`{"do_remote_decode":false,"do_remote_prefill":true,"transfer_id":"t","remote_bootstrap_addr":"h"}`, `{"decode":true,` + byTransfer},
+		{`{"do_remote_decode":false,"do_remote_prefill":false,"transfer_id":"t"}`, `{"decode":true,` + byTransfer}, // seen late
+		{`{"do_remote_decode":true,"remote_engine_id":null}`, `{"decode":false,` + byID},
+		{`{"do_remote_prefill":true,"remote_engine_id":"e","remote_request_id":"x"}`, `{"decode":true,` + byID}, // NIXL's push
+		{`{"do_remote_prefill":true,"remote_block_ids":[1],"remote_request_id":"p"}`, `{"decode":true,"ids":["p","cmpl-x-0"]}`},
+		{`{"do_remote_prefill":true,"remote_block_ids":[1],"remote_request_id":7,"transfer_id":[]}`, `{"decode":true,` + byID},
+		{`{"do_remote_decode":true,"transfer_id":"\ud800"}`, `{"decode":false,"ids":["?"]}`},
+		{`{"do_remote_decode":false,"do_remote_prefill":false}`, "null"},
+		{`{"max_offload_tokens":16}`, "null"},
+		{`"text"`, "null"},
+	} {
+		params, want = append(params, c[0]), append(want, c[1])
+	}
+	output, err := lab.Python(lab.Versions[len(lab.Versions)-1], "-c", script, "["+strings.Join(params, ",")+"]").CombinedOutput()
+	if diff := cmp.Diff(want, strings.Fields(string(output))); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
 }

@@ -21,8 +21,8 @@ def half(request_id: str, params: Any) -> dict[str, Any] | None:
         return None
     if shared := text(params, "transfer_id"):  # Mooncake and MoRI-IO
         return {"decode": decode, "ids": [shared]}
-    # NIXL's push, and its pull in early releases, rely on the router giving both halves one id. So does n above 1, where
-    # all the decode halves name one prefill half.
+    # NIXL's push, and its pull in early releases, rely on the router giving both halves one id. So does n above 1,
+    # where all the decode halves name one prefill half.
     exact = request_id
     if decode and params.get("remote_block_ids"):  # NIXL's pull, in which the prefill engine has named itself
         exact = text(params, "remote_request_id") or request_id
