@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -19,7 +20,7 @@ type Story struct {
 	// TTFT and E2E count from its arrival at the prefill engine to what the decode engine generated.
 	TTFT Number `json:"ttft_s"`
 	E2E  Number `json:"e2e_s"`
-	// ToFirstToken adds up to TTFT where the files show that token, and otherwise to all the time that they show.
+	// ToFirstToken adds up to TTFT or, if it has had no token, to all the time that the files show.
 	// AfterFirstToken adds up to the rest.
 	ToFirstToken    []StoryPart `json:"to_first_token"`
 	AfterFirstToken []StoryPart `json:"after_first_token"`
@@ -80,6 +81,13 @@ func (r *Run) tell(prefillAt, decodeAt join.Place) *Story {
 	}
 	s.ToFirstToken = append(r.partsOn(prefillAt, start, relay.Left), slices.Concat(between, r.partsOn(decodeAt, relay.Reached, token))...)
 	s.AfterFirstToken = r.partsOn(decodeAt, token, end)
+	// A cut may know when the request had its first token and ended, and not show what it did until then.
+	s.ToFirstToken = r.withUnseen(s.ToFirstToken, decodeAt, end, o.FirstToken)
+	unseenFrom := end
+	if o.FirstToken > end {
+		unseenFrom = o.FirstToken
+	}
+	s.AfterFirstToken = r.withUnseen(s.AfterFirstToken, decodeAt, unseenFrom, o.End)
 
 	if later, found := laterDelay(decode.History, decode.Ref, &Detail{
 		Row:  Row{Start: relay.Reached, TTFT: s.TTFT, Status: o.Status},
@@ -97,12 +105,24 @@ func (r *Run) tell(prefillAt, decodeAt join.Place) *Story {
 	return s
 }
 
+// partsOn orders the parts by their longest stretches, since a wait for a seat may come before a transfer or after it.
 func (r *Run) partsOn(at join.Place, from, to float64) []StoryPart {
 	parts := []StoryPart{}
 	for _, part := range splitOf(r.files[at.File].history, at.Ref, from, to).Parts {
 		parts = append(parts, StoryPart{part, at.File, r.join.Name(at.File)})
 	}
+	slices.SortStableFunc(parts, func(x, y StoryPart) int { return cmp.Compare(x.Link.Time, y.Link.Time) })
 	return parts
+}
+
+// withUnseen adds a part for a stretch after the end of a file. It adds none if to is earlier, or unknown.
+func (r *Run) withUnseen(parts []StoryPart, at join.Place, from, to float64) []StoryPart {
+	if !(to > from) {
+		return parts
+	}
+	h := r.files[at.File].history
+	part := Part{Cause: CauseUnknown, Seconds: to - from, Text: wording.AfterTheCut, Link: linkAt(h, h.Now, at.Ref)}
+	return append(parts, StoryPart{part, at.File, r.join.Name(at.File)})
 }
 
 func (r *Run) phrasesOn(at join.Place, from, to float64) []wording.Spent {

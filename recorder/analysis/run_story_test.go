@@ -151,6 +151,23 @@ func TestAStoryGrowsWithItsFiles(t *testing.T) {
 	}
 }
 
+func TestAStoryAddsUpBeyondTheEndOfACut(t *testing.T) {
+	run, p, d := splitRun(t)
+	p.prefill(0, 1, []int{7}, 1)
+	d.load(2, []int{7}, 1)
+	d.at(3, &event.Change{})
+	d.at(3, &event.Edge{End: true})
+	d.at(3, &event.Life{
+		Req: 1, Later: true, Start: 2, Admitted: new(4.0), FirstToken: new(5.0), LastToken: new(9.0), End: new(9.0),
+		PromptLen: 5, Generated: 2, Status: event.FinishLength,
+	})
+	s := run.Request(0, 1).Story
+	const want = "p/prefill 1.000, /hand_over 1.000, d/kv_transfer 1.000, d/unknown 2.000; d/unknown 4.000"
+	if got := partsText(s.ToFirstToken) + "; " + partsText(s.AfterFirstToken); got != want || s.TTFT != 5 || s.E2E != 9 {
+		t.Errorf("it has a TTFT of %g s, %g s in all, and the parts %s", s.TTFT, s.E2E, got)
+	}
+}
+
 func TestHalvesThatMayNotBelongTogetherStayApart(t *testing.T) {
 	for name, send := range map[string]func(p, d *halfEngine){
 		"one id used twice": func(p, d *halfEngine) {

@@ -28,9 +28,9 @@ func renderStory(c *Context, d *analysis.RunDetail) (story ui.Part, whole bool) 
 	}
 	return ui.Div("", ui.ID("story"),
 		ui.P("answer", s.Text, ui.ID("answer")), ui.Bar("", seconds, shares...),
-		ui.Div("", ui.ID("causes"), renderStoryParts(c, s.ToFirstToken)),
+		ui.Div("", ui.ID("to-first-token"), renderStoryParts(c, s.ToFirstToken)),
 		ui.If(len(s.AfterFirstToken) > 0, ui.Div("", ui.ID("after-first-token"),
-			ui.H3("", "After its first token"+when(s.E2E.Known(), ": "+s.E2E.Format(analysis.UnitSeconds)+" end to end")),
+			ui.H3("", "After its first token"+when(s.E2E.Known(), " ("+s.E2E.Format(analysis.UnitSeconds)+" end to end)")),
 			renderStoryParts(c, s.AfterFirstToken))),
 		ui.Div("ways", ui.Link("Its "+side+" half is "+other.FullName+", on "+other.Engine,
 			action.SelectInRun{Ref: c.Run().Files[other.File].Ref, Req: other.Req}, ui.ID("other-half"))),

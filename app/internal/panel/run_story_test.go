@@ -24,17 +24,17 @@ func TestASplitRequestIsOneStoryFromEitherHalf(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := viewertest.Open(t, site, "req=1")
 		p.Shows("#answer", `^It took \d+ ms to its first token.* in the transfer of its KV to decode`)
-		p.Shows("#causes", `on prefill: prefill.* hand-over, through the router .* on decode: KV transfer of 199 tokens`)
-		story := p.Text("#answer") + p.Text("#causes") + p.Text("#after-first-token")
+		p.Shows("#to-first-token", `on prefill: prefill.* hand-over, through the router .* on decode: KV transfer of 199 tokens`)
+		story := p.Text("#answer") + p.Text("#to-first-token") + p.Text("#after-first-token")
 
 		p.Click("#other-half", "^Its decode half is r-1@1, on decode$")
 		p.Shows("#other-half", "^Its prefill half is r-1@0, on prefill$")
-		if got := p.Text("#answer") + p.Text("#causes") + p.Text("#after-first-token"); got != story {
+		if got := p.Text("#answer") + p.Text("#to-first-token") + p.Text("#after-first-token"); got != story {
 			t.Errorf("the halves tell %q and %q", story, got)
 		}
 
 		p.Click("#other-half", "prefill")
-		p.Click("#causes button", "KV transfer")
+		p.Click("#to-first-token button", "KV transfer")
 		if p.Current().Header().Rank != 1 {
 			t.Errorf("the transfer's link leads to %s", p.Address())
 		}

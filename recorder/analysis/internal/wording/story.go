@@ -15,6 +15,9 @@ import (
 // firstTapWithHalves is the revision of the tap from which requests say that they are halves.
 const firstTapWithHalves = 4
 
+// AfterTheCut is Part for time that lies beyond the end of a recording.
+const AfterTheCut = "unknown: after the recording was cut"
+
 // OnlyHalf returns the sentence, with a space after it, that opens the answer for one half by itself; "" for a whole request.
 func OnlyHalf(r *history.Request) string {
 	return map[history.Role]string{
