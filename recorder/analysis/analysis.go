@@ -5,7 +5,8 @@
 // valid at any point of the fold. An Analysis is not safe for concurrent use.
 //
 // This package declares the results and fills them in. The work is done under internal: fold turns events into the
-// records of history, query computes from those, wording writes the sentences, and findings judges.
+// records of history, query computes from those, wording writes the sentences, and findings judges. For a Run,
+// join sets the files against each other.
 package analysis
 
 import (

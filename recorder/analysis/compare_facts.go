@@ -86,19 +86,19 @@ func engineFacts(h *history.History) []fact {
 // workloadFacts gives what the arrivals asked for. How much of it was done within the range is up to the engine.
 func workloadFacts(of *side) (facts []fact) {
 	s, header := &of.summary, of.views[0].Header
-	add := func(group, name, value string) { facts = append(facts, fact{group: group, name: name, value: value}) }
+	add := func(name, value string) { facts = append(facts, fact{group: "workload", name: name, value: value}) }
 	prompts, outputs, first, last := 0, 0, math.Inf(1), math.Inf(-1)
 	for _, v := range of.views {
 		for _, r := range v.Arrivals(v.Asked(of.within)) {
 			prompts, outputs, first, last = prompts+r.PromptTokens, outputs+r.GeneratedTokens, min(first, r.Start), max(last, r.Start)
 		}
 	}
-	add("workload", "requests", digits.Count(s.Requests))
-	add("workload", "prompt tokens", digits.Count(prompts))
-	add("workload", "generated tokens", digits.Count(outputs))
+	add("requests", digits.Count(s.Requests))
+	add("prompt tokens", digits.Count(prompts))
+	add("generated tokens", digits.Count(outputs))
 	switch c := header.Clients; {
 	case c != nil && !c.Timed(): // a faster engine is sent the same load sooner
-		add("workload", "first to last arrival", "up to the engine: "+c.String())
+		add("first to last arrival", "up to the engine: "+c.String())
 	case s.Requests > 0:
 		facts = append(facts, fact{group: "workload", name: "first to last arrival", value: digits.Seconds(last - first), size: last - first})
 	}

@@ -294,7 +294,7 @@ func askingTwin(t tester, file recording) (twin recording, hits map[int]int) {
 
 func TestCachedElsewhereIsWhatThatEngineWouldHaveHit(t *testing.T) {
 	for _, settings := range []string{
-		"sliding_window=48 num_blocks=150", "mamba_block_size=16 num_blocks=90", "mamba_block_size=32 num_blocks=60",
+		"sliding_window=48 num_blocks=150", "mamba_block_size=16 num_blocks=90", "mamba_block_size=32 num_blocks=60", "mamba_block_size=64 num_blocks=40",
 		"sliding_window=48 mamba_block_size=16 num_blocks=200", "num_speculative_tokens=2 speculative_method=eagle num_blocks=60",
 	} {
 		hitting := 0

@@ -220,6 +220,14 @@ func TestARunNamesEachRequestOnce(t *testing.T) {
 	}
 }
 
+func TestARequestThatNoEngineSawCountsOnlyForTheRun(t *testing.T) {
+	first := scripted(t, asReplica(0, 2, 0), turn{1, []int64{1}})
+	must(t, first.Apply(&event.Event{Time: 2, Payload: &event.Client{ID: "lost", Sent: 1, End: 2, Error: "502"}}))
+	if s := runOf(t, first, scripted(t, asReplica(1, 2, 0))).Summary(Range{}); s.Client.Failed != 1 || s.Engines[0].Client != nil {
+		t.Errorf("the run's clients are %+v, and the first engine's %+v", s.Client, s.Engines[0].Client)
+	}
+}
+
 func kindsOf(findings []Finding) (kinds []string) {
 	for _, f := range findings {
 		kinds = append(kinds, f.Kind)

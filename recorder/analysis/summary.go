@@ -197,57 +197,6 @@ func causeShares(mean [history.NumCauses]float64) []CauseShare {
 	return shares
 }
 
-// promptTotals adds up the prompts of requests.
-type promptTotals struct {
-	tokens  int
-	byClass [len(classOrder)]int
-	ideal   Number
-}
-
-func (t *promptTotals) add(v query.View, within history.Range) {
-	for id, o := range v.Arrivals(within) {
-		switch r := v.Request(id); {
-		case r.Counted:
-			pieces, ideal := v.Prompt(id)
-			t.tokens += int(r.PromptLen)
-			t.ideal += known(ideal)
-			for _, p := range pieces {
-				t.byClass[classOf(p.Fate)] += int(p.Tokens)
-			}
-		case query.Known(o.Admitted): // after a cut's end, so only the length of its hit is known
-			t.tokens += o.PromptTokens
-			t.ideal = Unknown()
-			t.byClass[classOf(history.FateHit)] += max(o.CachedTokens, 0)
-			t.byClass[classOf(history.FateLoaded)] += o.Loaded
-			t.byClass[classOf(history.FateUntold)] += o.PromptTokens - max(o.CachedTokens, 0) - o.Loaded
-		}
-	}
-	if v.Edges.IsCutAtStart() { // the prompts that were cut off would count
-		t.ideal = Unknown()
-	}
-}
-
-func summarizePrompts(views query.Views, s *Summary, within history.Range) {
-	var t promptTotals
-	for _, v := range views {
-		t.add(v, v.Asked(within))
-	}
-	s.PromptTokens, s.IdealHitRate = t.tokens, ratio(t.ideal, Number(t.tokens))
-	s.CachedPromptTokens, s.LoadedPromptTokens = Number(t.byClass[classOf(history.FateHit)]), Number(t.byClass[classOf(history.FateLoaded)])
-	if !views.HaveCauses() {
-		s.LoadedPromptTokens, s.LoadedRate = Unknown(), Unknown()
-		if s.HitsUnknown == s.Requests {
-			s.CachedPromptTokens = Unknown()
-		}
-	}
-	s.PromptClasses = []ClassShare{}
-	for i, n := range t.byClass {
-		if n > 0 {
-			s.PromptClasses = append(s.PromptClasses, ClassShare{classOrder[i].public, classOrder[i].label, n, ratio(n, s.PromptTokens)})
-		}
-	}
-}
-
 // poolTokens adds up the engines' pools. An engine that has several files counts with that of its latest.
 func poolTokens(views query.Views) (tokens Number) {
 	for _, v := range latestFiles(views) {
@@ -324,7 +273,7 @@ func summarizeClients(views query.Views, within history.Range) *ClientSummary {
 	t := new(query.Timings)
 	for _, v := range views {
 		if !v.Observed() { // there the client's timings are the only ones
-			t.IncludeClients(v.History, v.Asked(within))
+			t.IncludeClients(v, v.Asked(within))
 		}
 	}
 	if t.Requests == 0 && t.ITL.Count() == 0 {

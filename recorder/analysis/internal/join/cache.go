@@ -77,10 +77,10 @@ func (l *lookup) hit(c cache) (least, most int) {
 
 // hybridHit returns the longest hit for which every group has what it needs, in its own set or in extra.
 func (l *lookup) hybridHit(c cache, extra idSet) int {
-	for end := l.limit; end > 0; {
+	for end, checked := l.limit, 0; end > 0; checked = end - 1 { // full attention has every shorter prefix too
 		shorter := end
 		for n, g := range l.groups {
-			shorter = min(shorter, l.shorten(g, c[n+1], extra, shorter)) / l.alignment * l.alignment
+			shorter = min(shorter, l.shorten(g, c[n+1], extra, min(checked, shorter-1), shorter)) / l.alignment * l.alignment
 		}
 		if shorter == end {
 			return end
@@ -90,9 +90,10 @@ func (l *lookup) hybridHit(c cache, extra idSet) int {
 	return 0
 }
 
-// shorten returns end if a group has what a hit of that length needs, and else a length that no hit can exceed.
-func (l *lookup) shorten(g event.Group, held, extra idSet, end int) int {
-	for block := history.NeededFrom(g, 0, end) / g.BlockSize; block*g.BlockSize < end; block++ {
+// shorten returns end if a group has what a hit of that length needs, and else a length that no hit can exceed. Full
+// attention is asked only from the token checked on.
+func (l *lookup) shorten(g event.Group, held, extra idSet, checked, end int) int {
+	for block := history.NeededFrom(g, max(checked, 0), end) / g.BlockSize; block*g.BlockSize < end; block++ {
 		last := min((block+1)*g.BlockSize, end) // a block goes by the identity of its last tokens
 		if identity := l.flat[max(last/l.size-1, 0)]; !held.has(identity) && !extra.has(identity) {
 			return last - 1

@@ -118,7 +118,9 @@ func (r *Run) View(file int) query.View {
 // EngineViews returns the View of each file of an engine.
 func (r *Run) EngineViews(engine int) (views query.Views) {
 	for _, file := range r.Engines[engine].Files {
-		views = append(views, r.View(file))
+		view := r.View(file)
+		view.OwnClients = true
+		views = append(views, view)
 	}
 	return views
 }

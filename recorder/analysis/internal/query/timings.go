@@ -38,7 +38,7 @@ func TimingsOf(h *history.History, within history.Range) *Timings {
 func (t *Timings) Include(v View, within history.Range) {
 	h := v.History
 	if h.Observed() {
-		t.IncludeClients(h, within)
+		t.IncludeClients(v, within)
 		return
 	}
 	for _, o := range v.Arrivals(within) {
@@ -61,10 +61,13 @@ func (t *Timings) Include(v View, within history.Range) {
 }
 
 // IncludeClients adds the load driver's timings.
-func (t *Timings) IncludeClients(h *history.History, within history.Range) {
-	for _, c := range h.Clients {
+func (t *Timings) IncludeClients(v View, within history.Range) {
+	for _, c := range v.Clients {
+		if v.OwnClients && c.Req == 0 {
+			continue
+		}
 		if within.Has(c.Arrival) {
-			t.Add(h.ClientFigures(c))
+			t.Add(v.ClientFigures(c))
 		}
 		i := -1
 		for at := range c.TokenTimes {

@@ -16,6 +16,8 @@ type View struct {
 	*history.History
 	// RunPrompt returns a prompt's pieces, and what an unlimited cache could have given, as the whole run shows them.
 	RunPrompt func(history.Ref) (pieces []history.Piece, ideal int32)
+	// OwnClients leaves out the clients' requests that no engine saw, which a run keeps in its first file.
+	OwnClients bool
 	// Decoded has the requests that another engine went on with, and Prefilled those that this one went on with. Such a
 	// pair is one request, which counts in the file of its prefill.
 	Decoded   map[history.Ref]Half
