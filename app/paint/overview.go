@@ -109,7 +109,7 @@ func (t Times) LongestQueue(o *store.Overview) int {
 // drawQueue draws the waiting requests up to a time as a line, with its scale on the right.
 func (t Times) drawQueue(s Surface, axis Axis, p *Palette, o *store.Overview, until float64) {
 	most := max(t.LongestQueue(o), t.Queue)
-	if most == 0 {
+	if first, end := axis.inSight(o.Start, o.Width, len(o.Samples)); most == 0 || first >= end { // the other side's queue may be all that is known
 		return
 	}
 	const leastTop = 5 // so that a queue of one does not look like a full one

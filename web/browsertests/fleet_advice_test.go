@@ -1,0 +1,45 @@
+package browsertests
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+)
+
+func TestAFleetsAdviceIsTriedAndCompared(t *testing.T) {
+	script := axe(t)
+	b := newTab(t)
+	b.resize(1366, 650)
+	b.prefer("prefers-color-scheme", "dark", "prefers-reduced-motion", "reduce")
+	b.inject(script)
+	b.visit(site(t, "public"))
+	b.pick(must(filepath.Glob(filepath.Join(scattered(t, 3), "*.jsonl*")))...)
+	predicted := b.shows("#advice", `Hit rate\s+\S+ → (\S+)`)[1]
+	b.shows("#advice", "Busiest replica's share")
+	eval[bool](b, `(document.querySelector("#advice").scrollIntoView({block: "end"}), true)`)
+	b.snap("fleet-advice")
+
+	b.clickAt(b.find("[data-kind=scattered_routing] button", "^Worst case", 0.5, 0.5))
+	b.shows("#effect", "With vllm-router --policy")
+	b.audit("a request under other routing")
+	b.snap("fleet-effect")
+	b.click("^What if")
+	b.shows("dialog", "now recorded")
+	b.audit("a run's what-if")
+	b.snap("fleet-what-if")
+
+	b.resize(390, 844)
+	b.fitsItsWidth("a run's what-if on a phone")
+	b.snap("fleet-what-if-phone")
+	b.press(kb.Escape)
+	eval[bool](b, `(document.querySelector("#effect").scrollIntoView({block: "end"}), true)`)
+	b.fitsItsWidth("the effect on a phone")
+	b.snap("fleet-effect-phone")
+
+	b.resize(1366, 650)
+	b.click("^Compare$")
+	b.shows(".pair", "what if")
+	b.shows(".shifts", predicted)
+	b.snap("fleet-compared")
+}
