@@ -36,7 +36,8 @@ def watch(name: str) -> None:
         result = original(scheduler, *args, **kwargs)
         end = time.monotonic()
         cached = {b.block_hash[:-GROUP_ID_BYTES] for b in scheduler.kv_cache_manager.block_pool.blocks if b.block_hash}
-        before, scheduler.witnessed = getattr(scheduler, "witnessed", set()), cached
+        before: set[bytes] = getattr(scheduler, "witnessed", set())
+        scheduler.witnessed = cached
         new = [admitted(scheduler, request) for request in getattr(result, "scheduled_new_reqs", ())]
         if new or cached != before:
             line = {"start": start, "end": end, "cached": [block_hash.hex() for block_hash in cached], "admitted": new}
