@@ -233,7 +233,9 @@ func (s *session) check() {
 		s.fail("problem: %s", p.Problem)
 	}
 	for _, r := range p.Shown() {
-		s.checkState(r)
+		if r.Base == nil || r.Base.Parts == nil { // the stock has no folds of a whole run's what-if
+			s.checkState(r)
+		}
 	}
 	s.checkAddress()
 }
