@@ -40,6 +40,7 @@ type Replica struct {
 	TTFT    []analysis.Number // seconds, in buckets of equal width
 	Hot     bool              // a finding says that it gets too much of the load
 	Sent    bool              // the selected request went to it
+	Holder  bool              // it had more of that request's prompt when the request was admitted
 	Apart   bool              // its cache cannot be searched for that request's prefix
 	Focused bool              // by the keyboard
 }

@@ -2,7 +2,7 @@ package paint
 
 import (
 	"math"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -28,7 +28,7 @@ func (d *replicaCards) draw(card Rect, r *Replica, pool *smallPool) {
 	switch {
 	case inner.H > 9*size:
 		ttft, queue = inner.cutBottom(clamp(inner.H/6, line, 4*size)), inner.cutBottom(size)
-	case inner.H > 5*size:
+	case inner.H > 6*size:
 		ttft, queue = inner.cutBottom(line), inner.cutBottom(size/2)
 	}
 	if inner.H > 2*size {
@@ -59,6 +59,8 @@ func (d *replicaCards) drawBox(card Rect, r *Replica) {
 		outline, width = p.Used, 2.5
 	case r.Sent:
 		outline, width = p.Ink, 1.5
+	case r.Holder:
+		outline, width = p.Muted, 1.5
 	}
 	d.s.Box(card, min(card.W/16, 7), fill, outline, width)
 }
@@ -77,18 +79,21 @@ func (d *replicaCards) drawAbsence(area Rect, why string, size float64) {
 // drawHeading gives the name the room first, since a card is no use without it.
 func (d *replicaCards) drawHeading(area Rect, r *Replica, size float64) {
 	name, hit := Font{Size: size, Colour: d.Palette.Ink, Bold: true}, Font{Size: size, Colour: d.Palette.Muted, Align: Right}
-	y, room := area.Y+size*0.6, area.W
+	y, room, title := area.Y+size*0.6, area.W, r.Name
+	if area.W < d.s.Measure("replica 00", name)+d.s.Measure(" 00.0%", hit) { // then the number must do
+		title = strings.TrimPrefix(title, "replica ")
+	}
 	if r.HitRate.Known() {
 		rate := r.HitRate.Format(analysis.UnitShare)
 		for _, text := range []string{"hit " + rate, rate} {
-			if left := area.W - d.s.Measure(text, hit) - size/2; left >= min(d.s.Measure(r.Name, name), 8*size) {
+			if left := area.W - d.s.Measure(text, hit) - size/2; left >= min(d.s.Measure(title, name), 8*size) {
 				d.s.Text(area.right(), y, text, hit)
 				room = left
 				break
 			}
 		}
 	}
-	d.s.Text(area.X, y, fitName(d.s, r.Name, name, room), name)
+	d.s.Text(area.X, y, fitName(d.s, title, name, room), name)
 }
 
 // fitName drops the middle of a name, since the names of replicas tend to differ only at their ends.
@@ -98,7 +103,7 @@ func fitName(s Surface, name string, font Font, width float64) string {
 		return name
 	}
 	runes := []rune(name)
-	for n := int(float64(utf8.RuneCountInString(name)) * width / full); n > 1; n-- {
+	for n := int(float64(len(runes)) * width / full); n > 1; n-- {
 		if short := string(runes[:n/3]) + "…" + string(runes[len(runes)-(n-n/3):]); s.Measure(short, font) <= width {
 			return short
 		}

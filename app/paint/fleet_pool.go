@@ -24,7 +24,7 @@ func (p *smallPool) draw(s Surface, area Rect, f *Frame, typeSize float64) {
 		left, top := snap(s, in.X), snap(s, in.Y)
 		s.Fill(Rect{left, top, snap(s, in.right()) - left - gap, snap(s, in.bottom()) - top - gap}, colour)
 	}
-	fill(owners.Rect(area), 0, pal.Empty)
+	l.Empty.Span(0, l.Empty.Blocks, func(r owners.Rect) { fill(r, 0, pal.Empty) })
 	const shades = 4 // from the next block to be evicted to the last
 	for i := range shades {
 		colour := pal.Cached.towards(pal.Empty, 0.4*float64(shades-1-i)/(shades-1))

@@ -136,10 +136,13 @@ func (p *foundPrefix) label(s Surface, area Rect, r *Replica, prefix *Prefix, ty
 		return
 	}
 	pal := r.Frame.Palette
-	font := Font{Size: typeSize * 0.9, Colour: pal.Ink, Align: Right}
+	font, behind := Font{Size: typeSize * 0.9, Colour: pal.Ink, Align: Right}, pal.Panel
+	if r.Holder {
+		font.Colour, font.Bold, behind = pal.Panel, true, pal.Ink
+	}
 	for _, text := range texts {
 		if w, h := s.Measure(text, font)+font.Size/2, math.Round(font.Size*1.3); w <= area.W && 1.8*h <= area.H {
-			s.Fill(Rect{area.right() - w, area.bottom() - h, w + 1, h + 1}, pal.Panel)
+			s.Fill(Rect{area.right() - w, area.bottom() - h, w + 1, h + 1}, behind)
 			s.Text(area.right()-font.Size/4, area.bottom()-h/2+0.5, text, font)
 			return
 		}

@@ -61,6 +61,7 @@ func TestAFleetLeadsToAReplica(t *testing.T) {
 	b.fitsItsWidth("the fleet on a phone")
 	b.audit("the light fleet on a phone")
 	b.snap("fleet-phone-light")
+	b.press(kb.Tab) // which tells the page that the keyboard has taken over from the mouse
 	eval[bool](b, `(document.querySelector(".replica-cards canvas").focus(), true)`)
 	b.press(kb.ArrowDown + kb.Enter)
 	b.shows("#to-fleet", "All replicas")

@@ -56,6 +56,9 @@ func (f *Fleet) Frame(c *Context) *paint.FleetFrame {
 			r.Sent = slices.Contains(engine.Files, run.Index(selected))
 			r.Apart = side.Recording != selected && fleet.WhyApart(selected.Header(), side.Recording.Header()) != nil
 		}
+		if d, _ := f.Selection.Detail(c); d != nil && d.Elsewhere.Holder != nil {
+			r.Holder = slices.Contains(engine.Files, d.Elsewhere.Holder.File)
+		}
 		if cards := f.cards.Value; cards != nil && f.cards.IsAbout(run.Files...) {
 			r.HitRate, r.Hot = (*cards)[i].HitRate, (*cards)[i].Hot
 		}

@@ -18,6 +18,7 @@ type FleetTimeline struct {
 
 // Update implements Pane.
 func (t *FleetTimeline) Update(c *Context) {
+	t.askOfSides(c)
 	if run := c.Recording.Run; run != nil {
 		t.whole.Ask(c.Asker, work.RunOverview, analysis.Range{}, run.Files...)
 		if c.Zoomed() {
@@ -53,7 +54,7 @@ var noSamples = store.Overview{Width: 1}
 
 // Paint implements Pane.
 func (t *FleetTimeline) Paint(c *Context, s Canvas) {
-	times, pools, cues := timelineTimes(c), t.pools(c), c.Recording.Cues
+	times, pools, cues := t.times(c), t.pools(c), c.Recording.Cues
 	if t.Changed(s, [...]any{pools, times, firstOf(cues), c.Palette}) {
 		t.draw(times.PoolsTimeline(s, t.Area, c.Palette, pools, nil, cues))
 	}
@@ -65,7 +66,7 @@ func (t *FleetTimeline) Posed(c *Context) Posed {
 		frame, playhead := c.Frame(), *c.Recording.Player
 		playhead.Time = c.View.Time + c.Ahead() // the file's own stops at its end
 		frame.Player = &playhead
-		timelineTimes(c).PoolsTimeline(s, area, c.Palette, t.pools(c), nil, c.Recording.Cues).Axis.DrawPlayhead(s, frame)
+		t.times(c).PoolsTimeline(s, area, c.Palette, t.pools(c), nil, c.Recording.Cues).Axis.DrawPlayhead(s, frame)
 	}
 }
 

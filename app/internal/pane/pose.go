@@ -28,7 +28,7 @@ func Replica(c *Context, p Pane, canvas paint.Rect, pixelRatio float64) Posed {
 // Posed returns the timeline for a saved picture.
 func (t *Timeline) Posed(c *Context) Posed {
 	return func(s paint.Surface, area paint.Rect) {
-		timelineTimes(c).Timeline(s, area, c.Frame(), t.samples(c), t.activity.Value, c.Recording.Cues).Axis.DrawPlayhead(s, c.Frame())
+		t.times(c).Timeline(s, area, c.Frame(), t.samples(c), t.activity.Value, c.Recording.Cues).Axis.DrawPlayhead(s, c.Frame())
 	}
 }
 

@@ -18,12 +18,14 @@ type Timeline struct {
 	timed
 	closeUp  library.Query[analysis.Range, store.Overview]
 	activity library.Query[analysis.Range, analysis.Series] // of a recording whose pool was not seen
+	sides    [2]library.Query[analysis.Range, store.Overview]
 }
 
 func hasPool(c *Context) bool { return c.Recording.Header().Settings.NumBlocks > 0 }
 
 // Update implements Pane.
 func (t *Timeline) Update(c *Context) {
+	t.askOfSides(c)
 	switch {
 	case !hasPool(c):
 		t.activity.Ask(c.Asker, work.Series, c.InSight(), c.Recording)
@@ -72,13 +74,31 @@ func firstOf(cues []analysis.Cue) *analysis.Cue {
 	return &cues[0]
 }
 
-// timelineTimes gives timelines that are side by side one scale for their queues, so that a lower line is a shorter queue.
-func timelineTimes(c *Context) paint.Times {
-	times := c.Times()
-	if c.Comparing() {
-		side := *c
-		for _, side.Recording = range c.Shown() {
-			times.Queue = max(times.Queue, side.Times().LongestQueue(&side.Recording.Index().Overview))
+// askOfSides gets the queues of the whole runs that are compared.
+func (t *Timeline) askOfSides(c *Context) {
+	if !c.ComparingRuns() {
+		return
+	}
+	for i, files := range c.Sides() {
+		if len(files) > 1 {
+			t.sides[i].Ask(c.Asker, work.RunOverview, analysis.Range{}, files...)
+		}
+	}
+}
+
+// times gives timelines that are side by side one scale for their queues, so that a lower line is a shorter queue.
+func (t *Timeline) times(c *Context) paint.Times {
+	times, side := c.Times(), *c
+	if !c.Comparing() {
+		return times
+	}
+	for _, side.Recording = range c.Shown() {
+		times.Queue = max(times.Queue, side.Times().LongestQueue(&side.Recording.Index().Overview))
+	}
+	for i, files := range c.Sides() {
+		if q := &t.sides[i]; q.Value != nil && q.IsAbout(files...) {
+			side.Recording = files[0]
+			times.Queue = max(times.Queue, side.Times().LongestQueue(q.Value))
 		}
 	}
 	return times
@@ -86,7 +106,7 @@ func timelineTimes(c *Context) paint.Times {
 
 // Paint implements Pane.
 func (t *Timeline) Paint(c *Context, s Canvas) {
-	r, times, samples := c.Recording, timelineTimes(c), t.samples(c)
+	r, times, samples := c.Recording, t.times(c), t.samples(c)
 	if t.Changed(s, [...]any{r.Index(), times, samples, firstOf(r.Cues), t.activity.Value, c.Palette}) {
 		t.draw(times.Timeline(s, t.Area, c.Frame(), samples, t.activity.Value, r.Cues))
 	}

@@ -109,7 +109,7 @@ func renderCards(c *Context, picture *pane.Fleet, about string) ui.Node {
 }
 
 func renderFleetLegend(c *Context, prefix string, slowest float64) ui.Node {
-	return ui.Div("tools legend pool-legend", ui.ID("fleet-legend"), ui.Span("pick clip", "Pick one to open it"),
+	return ui.Div("tools legend pool-legend", ui.ID("fleet-legend"), ui.Span("pick clip", when(prefix == "", "Pick one to open its workbench")),
 		ui.Each(paint.FleetLegend(c.Palette, prefix), func(_ int, key *legend.Key) ui.Part {
 			return ui.Span("sample-key", "", renderSample(c.Palette, key), ui.Span("clip", key.Label))
 		}),

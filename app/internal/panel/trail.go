@@ -68,7 +68,7 @@ func (t *trail) nameInFleet(c *Context, places []model.Place, i int) string {
 	switch {
 	case i > 0 && places[i-1].Mode == p.Mode && places[i-1].File == p.File && places[i-1].Req == p.Req:
 		return when(p.Via != "", p.Via+": ") + words.Clock(p.Time, 1)
-	case p.Req == 0 || c.View.Mode != view.Fleet:
+	case p.Req == 0 || (i == 0 && c.View.Mode != view.Fleet):
 		return either(c.View.Mode == view.Fleet, "Findings", "All replicas")
 	case p.File != c.View.File && p.File < len(c.Recordings): // only the current file's requests are known by name
 		return "A request on " + placeName(c.Recordings[p.File])
