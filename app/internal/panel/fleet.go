@@ -21,7 +21,7 @@ func init() {
 //	replicas |
 func renderFleet(c *Context) ui.Part {
 	inView := map[string]bool{"timeline": c.ShowsPanel("timeline"), "replicas": c.ShowsPanel("pool") || c.ShowsPanel("requests"), "detail": c.ShowsPanel("detail")}
-	inView["replicas"] = inView["replicas"] || !(inView["timeline"] || inView["detail"]) // a link that names only a workbench's panels
+	inView["replicas"] = inView["replicas"] || (!inView["timeline"] && !inView["detail"]) // a link that names only a workbench's panels
 	filling := when(inView[c.Layout.Filling], c.Layout.Filling)
 	shown := func(name string) bool { return inView[name] && (filling == "" || name == filling) }
 	open := func(name string) bool { return shown(name) && !c.isCollapsed(name) }
