@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kvreel/kvreel/recorder/analysis/internal/join"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -265,6 +264,8 @@ func withoutTies(t tester, file recording) recording {
 	})
 }
 
+const twinChats = "gen:chat,sessions=8,turns=4,system=100,input=30,output=20,rate=2,think=1"
+
 // askingTwin returns an engine that caches nothing, and admits each of a recording's requests at the same moment. Its rank
 // is the lower, so it sees the other's cache as that was before the step.
 func askingTwin(t tester, file recording) (twin recording, hits map[int]int) {
@@ -294,12 +295,12 @@ func askingTwin(t tester, file recording) (twin recording, hits map[int]int) {
 
 func TestCachedElsewhereIsWhatThatEngineWouldHaveHit(t *testing.T) {
 	for _, settings := range []string{
-		"sliding_window=48 num_blocks=150", "mamba_block_size=16 num_blocks=90", "mamba_block_size=32 num_blocks=60", "mamba_block_size=64 num_blocks=40",
+		"sliding_window=48 num_blocks=150", "mamba_block_size=16 num_blocks=90",
 		"sliding_window=48 mamba_block_size=16 num_blocks=200", "num_speculative_tokens=2 speculative_method=eagle num_blocks=60",
 	} {
 		hitting := 0
 		for seed := range int(*runSeeds / 12) {
-			file := withoutTies(t, featureRecordingOf(t, "gen:chat,sessions=8,turns=4,system=100,input=30,output=20,rate=2,think=1", settings, seed))
+			file := withoutTies(t, featureRecordingOf(t, twinChats, settings, seed))
 			twin, hits := askingTwin(t, file)
 			run := analyzeRun(t, []recording{twin, file.withHeader(t, asReplica(1, 2, 0))})
 			for req, hit := range hits {
@@ -315,22 +316,33 @@ func TestCachedElsewhereIsWhatThatEngineWouldHaveHit(t *testing.T) {
 	}
 }
 
-// A keyframe does not say which group a free block was filled for.
-func TestGroupsThatWereFilledOutOfSightAreNotGuessed(t *testing.T) {
-	file := withoutTies(t, featureRecordingOf(t, "gen:chat,sessions=8,turns=4,system=100,input=30,output=20,rate=2,think=1", "sliding_window=48 num_blocks=300", 0))
-	twin, hits := askingTwin(t, file)
-	run := analyzeRun(t, []recording{twin, attachedAt(t, file.withHeader(t, asReplica(1, 2, 0)), 3)})
-	unknown := 0
-	for req, hit := range hits {
-		got := run.Request(0, req).Elsewhere
-		if _, sure := run.join.Elsewhere(join.Place{Ref: run.files[0].history.Handles.Get(req)}); got.Tokens > Number(hit) || (sure && got.Tokens != Number(hit)) {
-			t.Fatalf("request %d hit %d tokens there, and the twin has %+v", req, hit, got)
+// A keyframe does not say which group a free block was filled for, nor does the copy of a Mamba state that lets a hit end
+// within a block.
+func TestGroupsThatAreNotRecordedAreNotGuessed(t *testing.T) {
+	for settings, from := range map[string]float64{"sliding_window=48 num_blocks=300": 3, "mamba_block_size=32 num_blocks=60": 0, "mamba_block_size=64 num_blocks=40": 0} {
+		exact, doubted := 0, 0
+		for seed := range int(*runSeeds / 12) {
+			file := withoutTies(t, featureRecordingOf(t, twinChats, settings, seed))
+			twin, hits := askingTwin(t, file)
+			if file = file.withHeader(t, asReplica(1, 2, 0)); from > 0 {
+				file = attachedAt(t, file, from)
+			}
+			run := analyzeRun(t, []recording{twin, file})
+			for req, hit := range hits {
+				got := run.Request(0, req).Elsewhere
+				sure := !strings.Contains(got.Text, "is unknown")
+				if got.Tokens > Number(hit) || (sure && got.Tokens != Number(hit)) {
+					t.Fatalf("%s, seed %d: request %d hit %d tokens there, and the twin has %+v", settings, seed, req, hit, got)
+				}
+				if sure {
+					exact += min(hit, 1)
+				} else if strings.Contains(got.Text, "cache groups that are not known") {
+					doubted++
+				}
+			}
 		}
-		if strings.Contains(got.Text, "cache groups that are not known") {
-			unknown++
+		if exact == 0 || (from > 0 && doubted == 0) {
+			t.Errorf("%s: %d hits are exact, and %d requests met blocks of an unknown group", settings, exact, doubted)
 		}
-	}
-	if unknown == 0 {
-		t.Error("no request met blocks of an unknown group")
 	}
 }

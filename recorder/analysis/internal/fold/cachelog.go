@@ -20,16 +20,43 @@ func (f *Folder) logCopies(block int32, identity int64, by int) {
 	if f.Cache == nil || identity <= 0 {
 		return
 	}
-	group, copies := 0, int(f.Identities.Flags(identity)&history.MaxCopies)
-	if f.hashedFor != nil { // the counts in Holdings stop at a limit
-		group = int(f.hashedFor[block])
-		key := groupIdentity{identity, group}
-		copies = f.groupCopies[key] + by
-		f.groupCopies[key] = copies
-		if copies == 0 {
-			delete(f.groupCopies, key)
+	if f.hashedFor == nil {
+		f.logCount(identity, 0, int(f.Identities.Flags(identity)&history.MaxCopies), by)
+		return
+	}
+	if by > 0 {
+		f.loggedFor[block] = f.hashedFor[block]
+	}
+	f.logGroupCopies(block, identity, by)
+}
+
+// logGroupCopies keeps its own counts, since those in Holdings stop at a limit.
+func (f *Folder) logGroupCopies(block int32, identity int64, by int) {
+	key := groupIdentity{identity, int(f.loggedFor[block])}
+	copies := f.groupCopies[key] + by
+	f.groupCopies[key] = copies
+	if copies == 0 {
+		delete(f.groupCopies, key)
+	}
+	f.logCount(identity, key.group, copies, by)
+}
+
+// logGroupOf notes the group of cached blocks that were filled out of sight, now that they are in one of its tables.
+// Without this, a system prompt from before the recording would leave every hit in doubt.
+func (f *Folder) logGroupOf(blocks []int32, group int) {
+	if f.Cache == nil || f.hashedFor == nil {
+		return
+	}
+	for _, b := range blocks {
+		if identity := f.State.Pool.IDs[b]; identity > 0 && f.loggedFor[b] == history.AnyGroup {
+			f.logGroupCopies(b, identity, -1)
+			f.loggedFor[b] = int8(group)
+			f.logGroupCopies(b, identity, 1)
 		}
 	}
+}
+
+func (f *Folder) logCount(identity int64, group, copies, by int) {
 	switch {
 	case copies == 0:
 		f.Cache.Add(f.Now, history.CacheLost, group, identity)

@@ -26,7 +26,8 @@ type Folder struct {
 
 	transfers   map[int]transfer      // by job
 	hashedFor   []int8                // by block: the group that its identity is counted in; nil unless the engine is hybrid
-	groupCopies map[groupIdentity]int // likewise: the blocks that hold each identity, for the CacheLog
+	groupCopies map[groupIdentity]int // the blocks that hold each identity, for the CacheLog of a hybrid engine
+	loggedFor   []int8                // by block: the group that groupCopies counts it in
 
 	// Requests whose latest segment lasts only until the next step is scheduled: those that no step has considered
 	// yet, and those that the latest step gave no tokens or no blocks.
@@ -49,8 +50,10 @@ func New(header *event.Header) (*Folder, error) {
 	f := &Folder{History: h, freed: map[history.Ref]int32{}, tokenBeforeCut: map[int]float64{}, pause: pause{idleSince: math.NaN()}}
 	f.transfers = map[int]transfer{}
 	if history.IsHybrid(header.Groups) {
-		f.groupCopies = map[groupIdentity]int{}
 		f.hashedFor = make([]int8, header.Settings.NumBlocks)
+		if h.Cache != nil {
+			f.groupCopies, f.loggedFor = map[groupIdentity]int{}, make([]int8, header.Settings.NumBlocks)
+		}
 	}
 	h.State.OnOp = f.onOp
 	return f, nil

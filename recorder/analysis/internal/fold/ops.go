@@ -127,6 +127,9 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 	switch op.Kind {
 	case event.OpHit:
 		act.Kind = history.ActShare
+		if live != nil {
+			f.logGroupOf(blocks, op.Group)
+		}
 		f.record(act, blocks)
 	case event.OpAlloc:
 		act.Kind = history.ActFill

@@ -122,6 +122,7 @@ func (f *Folder) resumeRequest(live *state.Request) {
 	for group, table := range live.Tables {
 		if len(table) > 0 {
 			f.record(history.Action{Kind: history.ActFound, Req: id, Group: int32(group)}, table)
+			f.logGroupOf(table, group)
 		}
 	}
 	if int32(live.Generated) != r.Generated {

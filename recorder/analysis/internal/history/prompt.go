@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
+	"github.com/kvreel/kvreel/recorder/internal/release"
 	"github.com/kvreel/kvreel/recorder/internal/sketch"
 )
 
@@ -75,7 +77,7 @@ func IsHybrid(groups []event.Group) bool {
 // HitAlignment returns the tokens of which a hit is a multiple.
 func (h *History) HitAlignment() int32 {
 	step := h.Header.Settings.BlockSize
-	if h.Header.Settings.Other["prefix_match_unit"] != nil {
+	if h.Header.Settings.Other["prefix_match_unit"] != nil || h.hitsWithinBlocks() {
 		return int32(step)
 	}
 	for _, g := range h.Header.Groups {
@@ -88,6 +90,19 @@ func (h *History) HitAlignment() int32 {
 		}
 	}
 	return int32(step)
+}
+
+// hitsWithinBlocks reports whether the groups allow a hit to end within a block, and the release has such hits.
+func (h *History) hitsWithinBlocks() bool {
+	groups := make([]kvspec.Group, len(h.Header.Groups))
+	for i, g := range h.Header.Groups {
+		groups[i] = kvspec.Group{Kind: g.Kind, BlockSize: g.BlockSize}
+	}
+	if _, partial := kvspec.HitAlignment(groups, h.Header.Settings.BlockSize); !partial {
+		return false
+	}
+	version, _ := release.Nearest(h.Header.EngineVersion)
+	return version.Has("prefix_match_unit")
 }
 
 // NeededFrom returns the first token that a group must hold for a hit that ends at token end, and goes on from done.

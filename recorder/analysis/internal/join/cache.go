@@ -77,25 +77,53 @@ func (l *lookup) hit(c cache) (least, most int) {
 
 // hybridHit returns the longest hit for which every group has what it needs, in its own set or in extra.
 func (l *lookup) hybridHit(c cache, extra idSet) int {
-	for end, checked := l.limit, 0; end > 0; checked = end - 1 { // full attention has every shorter prefix too
-		shorter := end
-		for n, g := range l.groups {
-			shorter = min(shorter, l.shorten(g, c[n+1], extra, min(checked, shorter-1), shorter)) / l.alignment * l.alignment
+	// A block goes by the identity of its last tokens.
+	hasUpTo := func(group int) func(int) bool {
+		return func(end int) bool {
+			identity := l.flat[max(end/l.size-1, 0)]
+			return c[group+1].has(identity) || extra.has(identity)
 		}
-		if shorter == end {
-			return end
-		}
-		end = shorter
 	}
-	return 0
+	end := l.limit
+	for n, g := range l.groups {
+		if keepsAll(g) {
+			end = l.wholePrefix(g, hasUpTo(n), end)
+		}
+	}
+	// A window that has one length cached may lack a shorter one, so each is asked until none shortens the hit.
+	for before := 0; end != before; {
+		before = end
+		for n, g := range l.groups {
+			if !keepsAll(g) && end > 0 {
+				end = shorten(g, hasUpTo(n), end) / l.alignment * l.alignment
+			}
+		}
+	}
+	return end
 }
 
-// shorten returns end if a group has what a hit of that length needs, and else a length that no hit can exceed. Full
-// attention is asked only from the token checked on.
-func (l *lookup) shorten(g event.Group, held, extra idSet, checked, end int) int {
-	for block := history.NeededFrom(g, max(checked, 0), end) / g.BlockSize; block*g.BlockSize < end; block++ {
-		last := min((block+1)*g.BlockSize, end) // a block goes by the identity of its last tokens
-		if identity := l.flat[max(last/l.size-1, 0)]; !held.has(identity) && !extra.has(identity) {
+// keepsAll reports whether a group needs all of a prefix, and so can serve every shorter one too.
+func keepsAll(g event.Group) bool {
+	return g.Kind != "mamba" && g.SlidingWindow <= 0 && g.AttentionChunkSize <= 0
+}
+
+// wholePrefix returns the longest hit of such a group: whole blocks, and then a part of one if hits may end within blocks.
+func (l *lookup) wholePrefix(g event.Group, hasUpTo func(int) bool, limit int) (tokens int) {
+	for tokens+g.BlockSize <= limit && hasUpTo(tokens+g.BlockSize) {
+		tokens += g.BlockSize
+	}
+	for end := min(tokens+g.BlockSize-1, limit) / l.alignment * l.alignment; end > tokens; end -= l.alignment {
+		if hasUpTo(end) {
+			return end
+		}
+	}
+	return tokens / l.alignment * l.alignment
+}
+
+// shorten returns end if any other group has what a hit of that length needs, and else a length that no hit can exceed.
+func shorten(g event.Group, hasUpTo func(int) bool, end int) int {
+	for block := history.NeededFrom(g, 0, end) / g.BlockSize; block*g.BlockSize < end; block++ {
+		if last := min((block+1)*g.BlockSize, end); !hasUpTo(last) {
 			return last - 1
 		}
 	}

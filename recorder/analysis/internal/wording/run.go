@@ -84,7 +84,7 @@ func doubt(r *join.Run, at join.Place) string {
 	case v.Doubt == join.NoFile:
 		return "some of the run's files are missing"
 	case v.Doubt == join.UnknownGroup:
-		return name + " had blocks of it that were filled out of sight, for cache groups that are not known"
+		return name + " had blocks of it in cache groups that are not known"
 	}
 	return name + " had more of it, but the engine passes over some cached blocks by a rule that the recording does not give"
 }
