@@ -105,7 +105,7 @@ func (c *replayCommand) check(args []string) (err error) {
 	}
 	c.names = args
 	c.job.Call.Workload, c.job.Call.TimeScale = workload.Name(args...), c.workload.TimeScale
-	c.job.Folder.Input, c.job.Folder.MoreInputs = workload.File(args[0]), workload.Files(args...)
+	c.job.Folder.Input, c.job.Inputs = workload.File(args[0]), workload.Files(args...)
 	c.job.Limit = c.workload.Limit
 	c.job.Trace.Seed, c.job.Trace.BlockSize = c.workload.Seed, c.serve.blockSize
 	if len(t.Command) > 0 {

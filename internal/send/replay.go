@@ -27,7 +27,8 @@ type Replay struct {
 	Trace  replay.Trace // but for its workload and vocabulary
 	Call   replay.Invocation
 	Folder replay.Folder
-	Limit  int // the requests that LoadWorkload takes; 0 for all
+	Inputs []string // all the workload's files
+	Limit  int      // the requests that LoadWorkload takes; 0 for all
 
 	Vocabulary prompt.Vocabulary // of size 0 if it is to come from Tokenizer, or else from the engine
 	Tokenizer  string
@@ -39,7 +40,7 @@ type Replay struct {
 // Run replays the workload, and leaves a summary in the folder whatever happens.
 func (r *Replay) Run(ctx context.Context) (Results, error) {
 	var err error
-	r.Target.Recording, err = r.Folder.Prepare()
+	r.Target.Recording, err = r.Folder.PrepareBeside(r.Inputs)
 	if err != nil {
 		return Results{}, err
 	}

@@ -23,19 +23,20 @@ var recordingName = regexp.MustCompile(`^events(?:-(\d{1,9}))?(?:\.rank\d+)?(?:\
 type Folder struct {
 	Dir   string
 	Input string // a file that no result may replace
-	// MoreInputs are others, such as the files of a run.
-	MoreInputs []string
 }
 
 // Prepare makes the folder, checks that the results can be written, and returns a name that no recording has:
 // events.jsonl.zst, then events-2.jsonl.zst, and so on. It also replaces an earlier run's summary with one that says
 // that this run is incomplete, which is what stays if the program is killed.
-func (f Folder) Prepare() (recording string, err error) {
+func (f Folder) Prepare() (recording string, err error) { return f.PrepareBeside(nil) }
+
+// PrepareBeside is Prepare for a replay that has more inputs, such as the files of a run.
+func (f Folder) PrepareBeside(inputs []string) (recording string, err error) {
 	if err := os.MkdirAll(f.Dir, 0o777); err != nil {
 		return "", err
 	}
 	for _, name := range []string{metricsFile, summaryFile} {
-		probe, err := outfile.Create(filepath.Join(f.Dir, name), outfile.Options{Inputs: append([]string{f.Input}, f.MoreInputs...)})
+		probe, err := outfile.Create(filepath.Join(f.Dir, name), outfile.Options{Inputs: append([]string{f.Input}, inputs...)})
 		if err != nil {
 			return "", err
 		}
