@@ -73,7 +73,7 @@ func (t *Trial) engineKnobs(c *sim.Config) []Knob {
 		numberKnob("max_num_batched_tokens", "Tokens in a step", c.MaxNumBatchedTokens),
 		numberKnob("long_prefill_token_threshold", "Tokens of one prompt in a step (0: no limit)", c.LongPrefillTokenThreshold),
 		{Setting: "enable_prefix_caching", Label: "Prefix caching", Value: strconv.FormatBool(c.EnablePrefixCaching), Choices: []string{"true", "false"}},
-		{Setting: "scheduling_policy", Label: "Policy", Value: c.Policy, Choices: []string{sched.FCFS, sched.Priority}},
+		{Setting: "scheduling_policy", Label: "Scheduling policy", Value: c.Policy, Choices: []string{sched.FCFS, sched.Priority}},
 		{Setting: Load, Label: "Arrival rate, as a multiple", Value: strconv.FormatFloat(t.load, 'f', -1, 64)},
 	}
 	if w := t.whatIf.Workload; !w.Stepped {

@@ -174,9 +174,22 @@ func (m *Model) runWhatIf(base, advised *library.Recording, changes map[string]s
 	}
 	if baseline >= 0 && !slices.Contains(o.recordings[baseline].Whole(), o.recordings[place]) {
 		o.view.Mode, o.view.File, o.view.A, o.view.B, o.view.Speed = view.Compare, 0, baseline, place, m.View.Speed
-		if v := &m.View; m.Recordings[baseline] == m.Current() && (v.HasRange() || v.Req != 0) { // the question was about those
-			o.view.Time, o.view.From, o.view.To, o.view.Req, o.view.Playing = v.Time, v.From, v.To, v.Req, false
-		}
+		m.keepQuestion(&o.view, m.Recordings[baseline].Whole())
 	}
 	m.open(o)
+}
+
+// keepQuestion carries the selected range and request over to a comparison, if they are of its side A.
+func (m *Model) keepQuestion(to *view.View, a []*library.Recording) {
+	v := &m.View
+	selected, req := m.Selected()
+	if !slices.Contains(a, m.Current()) || (!v.HasRange() && selected == nil) {
+		return
+	}
+	to.Time, to.From, to.To, to.Playing = v.Time, v.From, v.To, false
+	if selected == a[0] { // which is the comparison's Current
+		to.Req = req
+	} else if selected != nil {
+		to.Other, to.OtherReq = slices.Index(m.Recordings, selected), req
+	}
 }

@@ -8,21 +8,22 @@ import (
 	"github.com/kvreel/kvreel/internal/fleet"
 )
 
-// Subject returns what advice and what-ifs are about: the whole run if that is on screen, and otherwise Current.
+// Subject returns what advice is about: the whole run if that is on screen, and otherwise Current.
 func (m *Model) Subject() *library.Recording {
-	if run := m.Run(); m.ShowsFleet() || (m.ComparingRuns() && run.OfReplicas()) {
-		return m.Library.WholeOf(run.Files)
+	if m.ShowsFleet() {
+		return m.Library.WholeOf(m.Run().Files)
 	}
 	return m.Current()
 }
 
-// baseOf returns whose workload a what-if that starts from r simulates.
+// baseOf returns whose workload a what-if that starts from r simulates. A replica is compared as its whole run, so
+// that is simulated too.
 func (m *Model) baseOf(r *library.Recording) *library.Recording {
 	switch {
 	case r.Base != nil:
 		return r.Base
-	case r == m.Current():
-		return m.Subject()
+	case r.Run.OfReplicas():
+		return m.Library.WholeOf(r.Run.Files)
 	}
 	return r
 }

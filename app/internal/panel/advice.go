@@ -96,7 +96,7 @@ func renderTrials(c *Context, t *experiment.Trials) ui.Part {
 	return ui.Div("card", ui.ID("advice"),
 		ui.Div("heading", ui.H3("", "Advised flags, simulated together"), ui.Link("Copy", action.Copy{ID: "copy-flags"})),
 		ui.Tag("textarea", "flags", ui.ID("copy-flags"), ui.Attr("readonly", "true"), ui.Attr("rows", itoa(max(2, len(all.Instructions())))), ui.Label("Advised flags"), ui.Holds(strings.Join(all.Instructions(), "\n"))),
-		renderShiftList(figures),
+		renderShiftList(figures), renderCondition(all.Condition()),
 		ui.Div("card-foot", renderBasis(t), compareButton(all.Settings)),
 		more,
 		assumptions,

@@ -140,6 +140,6 @@ func renderSideNotes(c *Context) ui.Part {
 		r := *shown
 		warnings, note := when(!r.Live, r.Progress.Warnings), when(slices.Contains(leaders(c), r), r.Header().Note)
 		return ui.If(len(warnings) > 0 || note != "",
-			ui.Div("", ui.H3("", "About "+sideName(c, r)+when(len(r.Whole()) > 1 && len(warnings) > 0, ": "+r.Name)), ui.Paragraphs("warning", warnings), ui.P("muted", note)))
+			ui.Div("", ui.H3("", "About "+sideName(c, r)+when(len(r.Whole()) > 1 && len(warnings) > 0 && r.Base == nil, ": "+r.Name)), ui.Paragraphs("warning", warnings), ui.P("muted", note)))
 	})
 }

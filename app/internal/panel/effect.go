@@ -80,9 +80,11 @@ func renderEffect(t *experiment.Trials, e *experiment.Effect) ui.Node {
 			ui.P("warning small", e.Doubt),
 		}
 	}
-	return ui.Div("card", ui.ID("effect"), ui.H3("wrap", "With "+t.Combined.Changes()), body,
+	return ui.Div("card", ui.ID("effect"), ui.H3("wrap", "With "+t.Combined.Changes()), body, renderCondition(t.Combined.Condition()),
 		ui.Div("card-foot", renderBasis(t), compareButton(t.Combined.Settings)))
 }
+
+func renderCondition(text string) ui.Part { return ui.If(text != "", ui.P("small", text)) }
 
 // describeBasis says how far the simulator can be trusted on this recording.
 func describeBasis(t *experiment.Trials) string {

@@ -32,7 +32,11 @@ func TestARunsAdviceLeadsToTheSimulatedRun(t *testing.T) {
 		p.Click("[data-kind=scattered_routing] button", "^Worst case")
 		p.Shows("#effect", `^With vllm-router --policy .* This request's TTFT .* All: Hit rate `+predicted[0]+" → "+predicted[1])
 
+		of, req := p.Selected()
 		p.Click("#effect button", "^Compare$")
+		if now, kept := p.Selected(); now != of || kept != req || of == p.Recordings[0] {
+			t.Errorf("request %d of %s was selected, and now it is %d", req, of.Name, kept)
+		}
 		if got := comparesRuns(t, p, 3, 3); !slices.Equal(got, predicted) {
 			t.Errorf("the comparison has %v, and the advice had %v", got, predicted)
 		}
@@ -53,6 +57,7 @@ func TestTheWhatIfDialogVariesTheReplicas(t *testing.T) {
 	recorded := viewertest.Scattered
 	recorded.Edit = func(h *event.Header) { h.Source, h.Timing, h.Tap, h.Replica.Routing = event.Recorded, "", 4, "" }
 	withFleet(t, recorded.Files, "t=1", func(t *testing.T, p *viewertest.Page) {
+		p.Do(action.OpenEngine{Rank: 1})
 		p.Click("button", "^What if")
 		p.Shows("dialog", `40 requests of .* Replicas .*now 3 .*now recorded`)
 		p.Do(action.SetKnob{Setting: "replicas", Value: "300"})

@@ -62,6 +62,14 @@ func policy(name string) option {
 
 func (c change) needsSessionKeys() bool { return c.settings()[routingSetting] == consistentHash }
 
+// Condition says what the prediction needs besides its flags, or is "".
+func (p *Prediction) Condition() string {
+	if p.Settings[routingSetting] == consistentHash {
+		return "Clients must send a session key with every turn."
+	}
+	return ""
+}
+
 // cacheAwareWith changes a threshold. By default, prompts that begin alike all go to one replica until it is 64 requests ahead.
 func cacheAwareWith(setting, value string) option {
 	o := policy(cacheAware)
