@@ -112,7 +112,7 @@ func TestTheAdvisedPolicyRecoversOneEnginesHits(t *testing.T) {
 		t.Errorf("%s hits %v, and one engine %v", f.Prediction.Changes(), advised, alone)
 	}
 	// At this load the router has no reason to leave its first replica.
-	if p := a.Combined; p.RouterFlags != "--policy cache_aware" || p.Flags != "" || !strings.Contains(f.Advice, "sends 100.0% of the requests to one replica") {
+	if p := a.Combined; p.RouterFlags != "--policy cache_aware" || p.Flags != "--enable-scale-out" || !strings.Contains(f.Advice, "sends 100.0% of the requests to one replica") {
 		t.Errorf("got %+v: %s", p, f.Advice)
 	}
 	row := run.Requests(analysis.TableQuery{Sort: "prompt_tokens", Descending: true, Limit: 1}).Rows[0]
