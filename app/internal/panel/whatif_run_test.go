@@ -40,10 +40,10 @@ func TestARunsAdviceLeadsToTheSimulatedRun(t *testing.T) {
 		if got := comparesRuns(t, p, 3, 3); !slices.Equal(got, predicted) {
 			t.Errorf("the comparison has %v, and the advice had %v", got, predicted)
 		}
-		if address := p.Window.Address(); strings.Count(address, "what-if") != 1 {
+		if address := p.Address(); strings.Count(address, "what-if") != 1 {
 			t.Errorf("the address names the what-if for each replica: %s", address)
 		}
-		p.Window.StopWorker()
+		p.StopWorker()
 		p.Do(action.Retry{})
 		for _, again := range []*viewertest.Page{p, p.Reload()} {
 			if got := comparesRuns(t, again, 3, 3); !slices.Equal(got, predicted) {
