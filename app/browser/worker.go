@@ -14,8 +14,14 @@ func InWorker() bool { return global.Get("document").IsUndefined() }
 
 // Serve answers the page's calls for ever.
 func Serve(service *work.Service) {
+	handled := map[int]chan struct{}{} // by call; the worker has one thread
 	receive := js.FuncOf(func(_ js.Value, args []js.Value) any {
 		message := args[0].Get("data")
+		id := message.Get("id").Int()
+		if message.Get("handled").Truthy() {
+			close(handled[id])
+			return nil
+		}
 		var call work.Call
 		if err := json.Unmarshal([]byte(message.Get("call").String()), &call); err != nil {
 			panic(err) // the page is this same program
@@ -23,8 +29,13 @@ func Serve(service *work.Service) {
 		call.File = Source{message.Get("file")}
 		go service.Handle(call, func(r work.Reply) {
 			body, data := ToJS(r.Body), ToJS(r.Data)
-			global.Call("postMessage", map[string]any{"id": message.Get("id"), "body": body, "data": data, "error": r.Error, "more": r.More},
+			global.Call("postMessage", map[string]any{"id": id, "body": body, "data": data, "error": r.Error, "more": r.More, "paced": r.Paced},
 				[]any{body.Get("buffer"), data.Get("buffer")})
+			if r.Paced {
+				handled[id] = make(chan struct{})
+				<-handled[id]
+				delete(handled, id)
+			}
 		})
 		return nil
 	})
@@ -73,6 +84,9 @@ func (w *Worker) receive(message js.Value) {
 	id := message.Get("id").Int()
 	reply := work.Reply{
 		Body: FromJS(message.Get("body")), Data: FromJS(message.Get("data")), Error: message.Get("error").String(), More: message.Get("more").Bool(),
+	}
+	if message.Get("paced").Truthy() {
+		defer w.worker.Call("postMessage", map[string]any{"id": id, "handled": true})
 	}
 	handle := w.waiting[id]
 	if !reply.More {

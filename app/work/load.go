@@ -1,7 +1,9 @@
 package work
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -9,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kvreel/kvreel/internal/livestatus"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
@@ -17,11 +20,8 @@ import (
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-const (
-	progressInterval = 250 * time.Millisecond
-	// WebAssembly's memory ends at 4 GiB with an error that cannot be caught.
-	maxCopyBytes = 1 << 30
-)
+// maxCopyBytes is there because WebAssembly's memory ends at 4 GiB with an error that cannot be caught.
+const maxCopyBytes = 1 << 30
 
 // OpenArgs says how to read a call's File.
 type OpenArgs struct {
@@ -113,18 +113,12 @@ func (j *job) load(name string, fill func(*recording) error) (Progress, error) {
 		j.recordings = map[int]*recording{}
 	}
 	j.recordings[j.Recordings[0]] = r
+	j.loading++
 	j.mu.Unlock()
 	filled, reported := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(reported)
-		for {
-			select {
-			case <-filled:
-				return
-			case <-time.After(progressInterval):
-				j.sendMore(j.report(r))
-			}
-		}
+		j.keepReporting(r, filled)
 	}()
 	err := func() error {
 		defer close(filled)
@@ -133,8 +127,36 @@ func (j *job) load(name string, fill func(*recording) error) (Progress, error) {
 	<-reported
 	j.mu.Lock()
 	r.ended, r.failure = true, err
+	j.loading--
 	j.mu.Unlock()
-	return j.report(r), err
+	progress, data := j.report(r)
+	if data != nil {
+		j.send(Reply{Data: data, More: true})
+	}
+	return progress, err
+}
+
+// keepReporting tells the page of r's progress until it is filled. Each report costs the page a seek, so they come less
+// often when there are many files, and when the page is slow to take them.
+func (j *job) keepReporting(r *recording, filled <-chan struct{}) {
+	const longestRest = 3 * time.Second
+	var sent []byte
+	for rest := livestatus.ReportInterval(1); ; {
+		select {
+		case <-filled:
+			return
+		case <-time.After(rest):
+		}
+		start := time.Now()
+		progress, data := j.report(r)
+		if body, _ := json.Marshal(progress); data != nil || !bytes.Equal(body, sent) { // it holds no value that JSON lacks
+			j.send(Reply{Body: body, Data: data, More: true, Paced: true})
+			sent = body
+		}
+		j.mu.Lock()
+		rest = max(livestatus.ReportInterval(j.loading), min(3*time.Since(start), longestRest))
+		j.mu.Unlock()
+	}
 }
 
 func (j *job) begin(r *recording, h *event.Header, start float64, makeCopy bool, measure func() (done, total int64)) error {
@@ -178,16 +200,16 @@ func (j *job) apply(r *recording, e *event.Event) error {
 	})
 }
 
-// report sends the bytes that the copy has gained, and returns the progress that describes them.
-func (j *job) report(r *recording) Progress {
+// report returns the bytes that the copy has gained, which must be sent, and the progress that describes them.
+func (j *job) report(r *recording) (progress Progress, data []byte) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	progress := r.progress
+	progress = r.progress
 	if r.measure != nil {
 		progress.Done, progress.Total = r.measure()
 	}
 	if r.analysis == nil {
-		return progress
+		return progress, data
 	}
 	progress.Cues = r.analysis.Cues()
 	if progress.FirstArrival == nil || r.ended { // a client's requests are written as they end, so an earlier one may follow
@@ -197,16 +219,15 @@ func (j *job) report(r *recording) Progress {
 		progress.FirstArrival = r.progress.FirstArrival
 	}
 	if r.writer == nil {
-		return progress
+		return progress, data
 	}
 	r.writer.Inspect(func(s *state.State) { progress.EndsInGap = s.InGap })
 	if index, err := r.writer.Flush(); err == nil && index.Size > r.sent { // a Buffer cannot fail
-		data := make([]byte, index.Size-r.sent)
+		data = make([]byte, index.Size-r.sent)
 		_, _ = r.copied.ReadAt(data, r.sent)
-		j.send(Reply{Data: data, More: true})
 		r.sent, r.index, progress.Index = index.Size, index, index
 	}
-	return progress
+	return progress, data
 }
 
 // open starts reading the recording's text again, from the copy if there is one.

@@ -32,6 +32,8 @@ type Reply struct {
 	Data  []byte // part of a file
 	Error string
 	More  bool
+	// Paced asks that sending it return only once the page has handled it, so that such replies cannot pile up.
+	Paced bool
 }
 
 // Method names a call that takes A and is answered with R.
@@ -61,6 +63,7 @@ func define[A, R any](name string, run func(*job, A) (R, error)) Method[A, R] {
 type Service struct {
 	mu         sync.Mutex // guards the map and every analysis in it
 	recordings map[int]*recording
+	loading    int // how many are being read or made
 	runs       []*joined
 }
 

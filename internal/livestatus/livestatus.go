@@ -13,6 +13,7 @@ package livestatus
 import (
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // Path is the address, beside the page, of a stream of JSON lines: a Status at once, and another at each change. There
@@ -41,4 +42,9 @@ const PieceBytes = 4 << 20
 // Address returns where the page reads a live recording, which is or was the nth. The name "" is of no file.
 func Address(n int, file string) string {
 	return "recording/" + strconv.Itoa(n) + "?" + FileParameter + "=" + url.QueryEscape(file)
+}
+
+// ReportInterval is the least time between two of the worker's reports on a file, while it reads that many.
+func ReportInterval(files int) time.Duration {
+	return max(250*time.Millisecond, time.Duration(files)*60*time.Millisecond)
 }

@@ -81,11 +81,13 @@ func (l *Library) attach(r *Recording, reel *store.Reel) error {
 // receiver returns the handler of the worker's progress on r.
 func (l *Library) receiver(r *Recording) func(Reply[work.Progress]) {
 	return func(reply Reply[work.Progress]) {
-		switch {
-		case r.closed || r.Done:
+		if r.closed || r.Done {
 			return
-		case reply.Result == nil && !reply.Done:
+		}
+		if len(reply.Data) > 0 {
 			_, _ = r.copied.Write(reply.Data) // a Buffer cannot fail
+		}
+		if reply.Result == nil && !reply.Done {
 			return
 		}
 		err := reply.Err

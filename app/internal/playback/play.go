@@ -8,15 +8,18 @@ import (
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/stretch"
 	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/internal/livestatus"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
-// Seconds of the viewer's time.
-const (
-	liveLag   = 1.0 // behind the newest event, which comes in bursts
-	idlePause = 0.8 // that is left of a skipped idle stretch, at either end
-)
+// idlePause is the seconds of the viewer's time that are left of a skipped idle stretch, at either end.
+const idlePause = 0.8
+
+// liveLag returns how many seconds following stays behind the newest event, since each file's events come in bursts.
+func (p *Playback) liveLag() float64 {
+	return 0.75 + livestatus.ReportInterval(len(p.Shown())).Seconds()
+}
 
 // Moving reports whether time is running: it is playing, and not waiting for a caption to be read.
 func (p *Playback) Moving() bool { return p.View.Playing && p.hold <= 0 }
@@ -45,7 +48,7 @@ func (p *Playback) Pause() {
 // Follow plays the newest events of a live recording.
 func (p *Playback) Follow() {
 	if _, end := p.Extent(); slices.ContainsFunc(p.Shown(), func(r *library.Recording) bool { return r.Live }) {
-		p.SeekTo(event.Round(end - liveLag))
+		p.SeekTo(event.Round(end - p.liveLag()))
 		p.View.Playing, p.View.Speed, p.Following = true, 1, true
 	}
 }
@@ -77,8 +80,8 @@ func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
 		}
 	}
 	_, end := p.Span()
-	if p.Following && t < end-2*liveLag {
-		t = event.Round(end - liveLag)
+	if p.Following && t < end-2*p.liveLag() {
+		t = event.Round(end - p.liveLag())
 	}
 	before := v.Time
 	v.Time, v.Step = p.passCues(before, min(t, end)), view.None
