@@ -46,11 +46,14 @@ func addGallery(site files, config *shell.Config, asDefault bool) {
 		config.Gallery = append(config.Gallery, e)
 	}
 	for _, s := range scene.List() {
-		url := "gallery/" + s.Name + ".jsonl.zst"
-		site[url] = sync.OnceValues(func() ([]byte, error) { return runScene(s, store.Zstd) })
-		config.Gallery = append(config.Gallery, shell.Exhibit{
-			Name: s.Name, Title: s.Title, About: s.About, Source: string(event.Simulated), URL: url, Tour: s.Tour > 0, Control: controlOf(s),
-		})
+		e := shell.Exhibit{Name: s.Name, Title: s.Title, About: s.About, Source: string(event.Simulated), Tour: s.Tour > 0, Control: controlOf(s)}
+		if n := len(s.Replicas()); n > 1 {
+			e.Replicas, e.Stage = n, true
+		} else {
+			e.URL = "gallery/" + s.Name + ".jsonl.zst"
+			site[e.URL] = sync.OnceValues(func() ([]byte, error) { return runScene(s, store.Zstd) })
+		}
+		config.Gallery = append(config.Gallery, e)
 		if asDefault && s.Name == scene.Opening {
 			site[shell.DefaultFile] = func() ([]byte, error) { return runScene(s, store.Plain) }
 			config.TourRun = s.Header().RunID

@@ -18,8 +18,8 @@ import (
 const (
 	// readerPatience is how long a file is kept open for a page that has stopped asking.
 	readerPatience = 5 * time.Minute
-	// closingPatience is the longest that a closing server waits for pages to read their last pieces.
-	closingPatience = 3 * time.Second
+	// A closing server waits for pages to read their last pieces: so long for each request, and so long in all.
+	closingPatience, longestClosing = 3 * time.Second, 10 * time.Second
 )
 
 // readers holds a file open for each page that is reading it, so that the page gets all of one that --keep replaces.
@@ -123,7 +123,7 @@ func (rs *readers) drop(matches func(key int, r *reader) bool) (left int) {
 func (rs *readers) finish() {
 	start := time.Now()
 	gone := func(_ int, r *reader) bool {
-		return time.Since(r.asked) > closingPatience || time.Since(start) > closingPatience
+		return time.Since(r.asked) > closingPatience || time.Since(start) > longestClosing
 	}
 	for rs.drop(gone) > 0 {
 		time.Sleep(pollInterval / 2)

@@ -22,6 +22,8 @@ type Cast struct {
 	Times   Times
 	Change  *slide.Outcome // for the picture "change"
 
+	Fleet *FleetCast // for the picture "fleet"
+
 	Drafts []analysis.DraftCheck // of the request in the picture "drafts"
 	Tier   *analysis.TierLevel   // for the picture "tier"
 

@@ -17,6 +17,11 @@ type FleetFrame struct {
 	TTFTs    analysis.Range
 	Time     float64
 	TypeSize float64 // 0 for the workbench's
+	// LeastType, if set, is how far the type of a small card may shrink from TypeSize.
+	LeastType float64
+	NoTTFT    bool // the lines are left out, which leaves the pools more room
+	// DrawPool, if set, draws an engine's pool in place of the usual picture. prefix has its blocks of the Prefix.
+	DrawPool func(area Rect, engine int, prefix []int32, typeSize float64)
 }
 
 // Slowest returns the seconds at the top of every TTFT line.
@@ -61,7 +66,7 @@ func (p *Fleet) Draw(s Surface, area Rect, f *FleetFrame) {
 	}
 	cards := replicaCards{FleetFrame: f, s: s, size: size, slowest: f.Slowest()}
 	for i, card := range p.cards {
-		cards.draw(card, &f.Replicas[i], &p.pools[i])
+		cards.draw(card, i, &p.pools[i])
 	}
 }
 

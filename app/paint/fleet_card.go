@@ -1,6 +1,7 @@
 package paint
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -17,8 +18,8 @@ type replicaCards struct {
 }
 
 // draw paints a card. From the top: name and hit rate, pool, requests, queue, TTFT. A small one leaves out the last two.
-func (d *replicaCards) draw(card Rect, r *Replica, pool *smallPool) {
-	size := clamp(min(card.W/12, card.H/7.5), d.size*0.8, d.size)
+func (d *replicaCards) draw(card Rect, engine int, pool *smallPool) {
+	r, size := &d.Replicas[engine], clamp(min(card.W/12, card.H/7.5), cmp.Or(d.LeastType, d.size*0.8), d.size)
 	inner := card.inset(math.Round(clamp(min(card.W, card.H)/22, 3, size*0.8)))
 	pool.prefix.find(r, d.Prefix)
 	d.drawBox(card, r)
@@ -26,6 +27,8 @@ func (d *replicaCards) draw(card Rect, r *Replica, pool *smallPool) {
 	line := math.Round(size * 1.45)
 	var queue, ttft, load Rect
 	switch {
+	case d.NoTTFT:
+		queue = inner.cutBottom(min(inner.H/12, size*0.7))
 	case inner.H > 9*size:
 		ttft, queue = inner.cutBottom(clamp(inner.H/6, line, 4*size)), inner.cutBottom(size)
 	case inner.H > 6*size:
@@ -41,7 +44,11 @@ func (d *replicaCards) draw(card Rect, r *Replica, pool *smallPool) {
 		d.drawAbsence(inner, r.Absence, size)
 		return
 	}
-	pool.draw(d.s, inner, r.Frame, size)
+	if d.DrawPool != nil {
+		d.DrawPool(inner, engine, pool.prefix.list, size)
+	} else {
+		pool.draw(d.s, inner, r.Frame, size)
+	}
 	if d.Prefix != nil {
 		pool.prefix.label(d.s, inner, r, d.Prefix, size)
 	}

@@ -48,6 +48,8 @@ func (p *Palette) Of(class string) Colour {
 		return p.Shared
 	case "loaded":
 		return p.Panel.towards(p.Shared, 0.55)
+	case "cached_elsewhere":
+		return p.Ink
 	case "cached":
 		return p.Cached
 	case "empty", "unknown":

@@ -10,7 +10,7 @@ import (
 
 // PosterPanel is one of the workbench's panels in a Poster: a picture with its legend, or text.
 type PosterPanel struct {
-	Name        string // one of view.Panels, which gives its place
+	Name        string // one of view.Panels or the fleet's "replicas", which gives its place
 	Title, Note string
 	Picture     func(s Surface, area Rect)
 	Keys        []legend.Key
@@ -43,15 +43,16 @@ func drawPanels(s Surface, area Rect, p *Palette, panels []PosterPanel) {
 		defer area.cutTop(gap)
 		return area.cutTop(math.Round(height))
 	}
-	area = beside(area, "detail", detailWidth, "timeline", "pool", "scheduler", "requests", "log")
+	area = beside(area, "detail", detailWidth, "timeline", "pool", "scheduler", "requests", "log", "replicas")
 	if has("timeline") {
-		places["timeline"] = above(timelineHeight, "pool", "scheduler", "requests", "log")
+		places["timeline"] = above(timelineHeight, "pool", "scheduler", "requests", "log", "replicas")
 	}
 	if has("pool", "scheduler") {
 		upper := above(upperShare*area.H, "requests", "log")
 		places["pool"] = beside(upper, "scheduler", sideWidth, "pool")
 	}
 	places["requests"] = beside(area, "log", sideWidth, "requests")
+	places["replicas"] = area
 	for i := range panels {
 		panels[i].draw(s, places[panels[i].Name], p)
 	}

@@ -31,7 +31,7 @@ func drawPoolPicture(c *staging, area Rect) {
 		t.drawCounts(area.cutBottom(height))
 		area.cutBottom(gap)
 	}
-	clockWidth := t.drawPoolClock(Rect{area.X, area.Y, area.W, min(line, area.H)})
+	clockWidth := t.drawClock(Rect{area.X, area.Y, area.W, min(line, area.H)}, t.Time, t.Reel.Index.End)
 	switch {
 	case !c.shows(slide.Queue):
 	case t.compact:
@@ -55,17 +55,17 @@ func drawPoolPicture(c *staging, area Rect) {
 	t.drawMemory(area)
 }
 
-// drawPoolClock writes the time at the right of r, and returns the width that is kept for it.
-func (t typesetter) drawPoolClock(r Rect) float64 {
+// drawClock writes the time at the right of r, and returns the width that is kept for any up to end.
+func (t typesetter) drawClock(r Rect, now, end float64) float64 {
 	if !t.shows(slide.Clock) {
 		return 0
 	}
 	font, widest := t.strong(22), "00:00.0"
-	if t.Reel.Index.End >= 3600 {
+	if end >= 3600 {
 		widest = "00:00:00.0"
 	}
 	r = r.cutRight(t.s.Measure(widest, font))
-	t.s.Text(r.X, r.centre().Y, words.Clock(t.Time, 1), font) // from the left, so that only its last digits move
+	t.s.Text(r.X, r.centre().Y, words.Clock(now, 1), font) // from the left, so that only its last digits move
 	t.name(slide.Clock, r)
 	return r.W + font.Size
 }

@@ -4,7 +4,13 @@ import "github.com/kvreel/kvreel/recorder/analysis"
 
 // Strip draws what Timeline does, slim and with no text, and a mark over it for each cue.
 func (t Times) Strip(s Surface, area Rect, f *Frame, activity *analysis.Series, cues []analysis.Cue) Axis {
-	p, o := f.Palette, &f.Reel.Index.Overview
+	index := f.Reel.Index
+	return t.PoolsStrip(s, area, f.Palette, Pools{&index.Overview, f.State.Pool.Capacity(), index.Start, index.End}, activity, cues)
+}
+
+// PoolsStrip is Strip for any pools.
+func (t Times) PoolsStrip(s Surface, area Rect, p *Palette, pools Pools, activity *analysis.Series, cues []analysis.Cue) Axis {
+	o := pools.Overview
 	mark := clamp(area.H/4, 7, 14)
 	area = area.between(mark/2, mark/2)
 	area.cutBottom(area.H * 0.1)
@@ -12,11 +18,11 @@ func (t Times) Strip(s Surface, area Rect, f *Frame, activity *analysis.Series, 
 	axis := t.axis(area)
 	s = legibleOnly{s}
 	s.Fill(area, p.Empty)
-	if capacity := f.State.Pool.Capacity(); capacity > 0 {
-		s.Clip(Rect{area.X, area.Y, axis.place(f.Reel.Index.End) - area.X, area.H}, func() {
+	if capacity := pools.Capacity; capacity > 0 {
+		s.Clip(Rect{area.X, area.Y, axis.place(pools.End) - area.X, area.H}, func() {
 			drawPoolStates(s, axis, p, o, capacity)
 			drawLosses(s, axis, p, o, Rect{area.X, area.Y, area.W, 6})
-			t.drawQueue(s, axis, p, o, f.Reel.Index.End)
+			t.drawQueue(s, axis, p, o, pools.End)
 		})
 	} else if activity != nil {
 		Activity(s, axis, p, activity)

@@ -1,30 +1,58 @@
 package work
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/kvreel/kvreel/app/internal/lesson"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // Origins returns who first filled each cached block, so that the stage can show the tokens of one that nobody holds.
 // It is meant for small recordings, and covers only the beginning of a long one.
 var Origins = define("origins", func(j *job, _ struct{}) (lesson.Origins, error) {
-	var r *recording
-	err := j.locked(func() (err error) {
-		r, err = j.find(0)
+	_, origins, err := j.origins(0)
+	return origins, err
+})
+
+// Authors is Origins for each file of a run, with only the request's name.
+var Authors = define("authors", func(j *job, _ struct{}) (authors []map[int64]string, err error) {
+	for n := range j.Recordings {
+		r, origins, err := j.origins(n)
+		if err != nil {
+			return nil, err
+		}
+		names, byRequest := map[int64]string{}, map[int]string{}
+		_ = j.locked(func() error {
+			for id, origin := range origins {
+				if byRequest[origin.Req] == "" {
+					byRequest[origin.Req] = cmp.Or(r.analysis.Request(origin.Req), new(analysis.Detail)).Name
+				}
+				names[id] = byRequest[origin.Req]
+			}
+			return nil
+		})
+		authors = append(authors, names)
+	}
+	return authors, nil
+})
+
+func (j *job) origins(n int) (r *recording, origins lesson.Origins, err error) {
+	err = j.locked(func() error {
+		r, err = j.find(n)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	origins := lesson.Origins{}
+	origins = lesson.Origins{}
 	// The picture does without what cannot be read yet, and loading reports a damaged file.
 	if reel, err := r.reel(); err == nil {
 		_ = noteOrigins(reel, origins)
 	}
-	return origins, nil
-})
+	return r, origins, nil
+}
 
 func noteOrigins(reel *store.Reel, origins lesson.Origins) error {
 	const mostSteps = 2000

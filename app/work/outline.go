@@ -1,12 +1,26 @@
 package work
 
-import "github.com/kvreel/kvreel/app/internal/draft"
+import (
+	"github.com/kvreel/kvreel/app/internal/draft"
+	"github.com/kvreel/kvreel/recorder/store"
+)
 
-// Outline returns what a talk is drafted from.
+// Outline returns what a talk about a recording, or about a whole run, is drafted from.
 var Outline = define("outline", func(j *job, _ struct{}) (facts draft.Facts, err error) {
-	var r *recording
+	r, err := j.get(0)
+	if err != nil {
+		return facts, err
+	}
 	err = j.locked(func() error {
-		if r, err = j.find(0); err == nil {
+		if r.parts != nil {
+			run, err := j.runOf(r)
+			if err == nil {
+				facts = draft.GatherRun(run, seriesBuckets)
+			}
+			return err
+		}
+		_, err := j.find(0)
+		if err == nil {
 			facts = draft.Gather(r.analysis, seriesBuckets)
 		}
 		return err
@@ -14,9 +28,13 @@ var Outline = define("outline", func(j *job, _ struct{}) (facts draft.Facts, err
 	if err != nil {
 		return facts, err
 	}
-	reel, err := r.reel()
-	if err == nil {
-		err = facts.Look(reel)
+	var reels []*store.Reel
+	for _, file := range r.files() {
+		reel, err := file.reel()
+		if err != nil {
+			return facts, err
+		}
+		reels = append(reels, reel)
 	}
-	return facts, err
+	return facts, facts.Look(reels...)
 })

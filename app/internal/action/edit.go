@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
 	"github.com/kvreel/kvreel/app/internal/playback"
 	"github.com/kvreel/kvreel/app/internal/slide"
@@ -125,11 +126,31 @@ func (a SetCueChart) Do(m *model.Model) {
 }
 
 // SetCueRequest chooses the request that the cue selects, or with 0 none.
-type SetCueRequest struct{ Req int }
+type SetCueRequest struct {
+	Req int
+	Ref string `json:",omitempty"` // of its file, if that may be another of the run than the current one
+}
 
 // Do implements Action.
 func (a SetCueRequest) Do(m *model.Model) {
-	editView(m, "choosing the request", func(v *view.View) { v.Req = a.Req })
+	editChosen(m, "choosing the request", func(i int) {
+		about := m.Current()
+		if file := library.Index(m.Recordings, a.Ref); file >= 0 {
+			about = m.Recordings[file]
+		}
+		m.AimCue(i, about, a.Req)
+	})
+}
+
+// SetCueReplica chooses the engine of the run that the cue's picture is of.
+type SetCueReplica struct{ Rank int }
+
+// Do implements Action.
+func (a SetCueReplica) Do(m *model.Model) {
+	editChosen(m, "choosing the replica", func(i int) {
+		m.ShowReplica(a.Rank)
+		m.AimCue(i, m.Current(), 0)
+	})
 }
 
 // SetCueChange chooses the settings whose before and after the cue shows.

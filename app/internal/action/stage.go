@@ -14,6 +14,12 @@ func (a ShowPicture) Do(m *model.Model) {
 	m.Reseek() // the fleet has more recordings than one replica's picture
 }
 
+// ShowReplica picks the engine of the run that the stage's picture is of.
+type ShowReplica struct{ Rank int }
+
+// Do implements Action.
+func (a ShowReplica) Do(m *model.Model) { m.ShowReplica(a.Rank) }
+
 // ShowChart picks the series of the stage's chart.
 type ShowChart struct{ Name string }
 

@@ -21,7 +21,11 @@ type Draft struct {
 	// Figures holds what the picture Change compares for each of Tries. One that could not be simulated is left out.
 	Figures map[string][]analysis.Shift
 
+	// Files has, for each of the latest Cues, the place in the run of the file that it is about.
+	Files []int
+
 	cues   []analysis.Cue
+	file   int            // that the next cue is about
 	charts []string       // that have been shown
 	fixes  map[string]int // the place among cues of each change that has been shown, by its Try
 }
@@ -80,6 +84,9 @@ func (d *Draft) Tries() (tries []string) {
 
 // Title returns one for the talk.
 func (d *Draft) Title() string {
+	if len(d.Cases) == 0 && d.Run != nil {
+		return "A look inside the replicas"
+	}
 	if len(d.Cases) == 0 {
 		return "A look inside the engine"
 	}
@@ -89,14 +96,18 @@ func (d *Draft) Title() string {
 // Cues returns the talk: the setting, and then each finding's symptom, cause, worst case and fix.
 func (d *Draft) Cues() []analysis.Cue {
 	d.cues, d.charts, d.fixes = nil, nil, map[string]int{}
+	d.Files, d.file = nil, 0
 	d.tellSetting()
 	told := d.mainCases()
 	for i, c := range told {
 		d.tellCase(c, [...]string{"The symptom: ", "A second symptom: ", "A third symptom: "}[i])
 	}
-	if len(told) == 0 {
+	switch {
+	case len(told) == 0 && d.Run != nil:
+		d.tellRunNoFinding()
+	case len(told) == 0:
 		d.tellNoFinding()
-	} else if len(d.Tries()) > 1 && d.Advice.Combined != nil {
+	case len(d.Tries()) > 1 && d.Advice.Combined != nil:
 		d.tellAllFixes()
 	}
 	for i := range d.Cases {
@@ -112,7 +123,8 @@ func (d *Draft) add(t float64, title, caption string, v view.View, notes ...stri
 	cue := event.Cue{Title: title, Caption: strings.TrimSpace(caption), Req: v.Req}
 	v.Req = 0
 	cue.View = v.Encode(view.Default())
-	d.cues = append(d.cues, analysis.Cue{Time: t, Step: d.Steps[stepKey(t)], Cue: cue})
+	d.cues = append(d.cues, analysis.Cue{Time: t, Step: d.Steps[stepKey(d.file, t)], Cue: cue})
+	d.Files = append(d.Files, d.file)
 	d.note(notes...)
 }
 
@@ -145,6 +157,10 @@ func (d *Draft) tellSetting() {
 	}
 	notEnded, noHitCount := s.LeftOut()
 	notes = append(append(notes, notEnded, noHitCount), s.Caveats...)
+	if d.Run != nil {
+		d.tellRunSetting(notes)
+		return
+	}
 	if d.Header.Settings.NumBlocks > 0 {
 		d.add(m.Time, "The setting: one engine and its memory",
 			"Requests share a KV cache of "+words.Plural(m.Blocks, "block")+". Here: "+describeLoad(m)+".", showing(slide.Pool), notes...)
@@ -177,17 +193,29 @@ func (d *Draft) tellNoFinding() {
 	d.tellRequest("The slowest request", r, r.Start, &story{})
 }
 
-func (d *Draft) tellCase(c *Case, opening string) {
-	story := storyOf(c.Kind)
-	d.tellSymptom(c, &story, opening)
+// tellEngineCase tells a finding about one engine. In a run, whose symptoms no one engine's chart shows, it starts at the cause.
+func (d *Draft) tellEngineCase(c *Case, opening string) {
+	story, cause := storyOf(c.Kind), "The cause: "
+	if d.Run == nil {
+		d.tellSymptom(c, &story, opening)
+	} else {
+		cause = "On " + c.In.Engine + ": "
+	}
 	counts, parts := story.counts(&c.Moment)
 	if c.Prefilling != nil {
 		parts = []string{slide.Request(c.Prefilling.Req), slide.Running}
 	}
-	title := "The cause: " + cmp.Or(story.cause, strings.ToLower(c.Title[:1])+c.Title[1:])
+	title := cause + cmp.Or(story.cause, strings.ToLower(c.Title[:1])+c.Title[1:])
 	d.add(c.Moment.Time, title, story.because+" "+counts, showing(slide.Pool, parts...), c.Title+". "+c.evidence())
 	if c.Request != nil {
 		d.tellRequest("The worst case: "+story.family.worstCase(), c.Request, c.Moment.Time, &story)
+	}
+}
+
+func (d *Draft) tellCase(c *Case, opening string) {
+	d.file = c.Moment.File
+	if !d.tellRunCase(c, opening) {
+		d.tellEngineCase(c, opening)
 	}
 	switch f := d.advised(c); {
 	case f == nil:
@@ -195,7 +223,7 @@ func (d *Draft) tellCase(c *Case, opening string) {
 	case f.Status != experiment.AdviceHelps:
 		d.note("No change passed its trial, so there is no slide for a fix. " + f.Advice)
 	default:
-		d.tellFix("A fix", f.Prediction.Flags, f.Prediction.Settings, f.Prediction.FigureOf(f).Key, c.Moment.Time, f.Advice)
+		d.tellFix("A fix", f.Prediction.Changes(), f.Prediction.Settings, f.Prediction.FigureOf(f).Key, c.Moment.Time, f.Advice)
 	}
 }
 

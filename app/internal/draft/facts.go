@@ -15,10 +15,11 @@ import (
 // Facts is what a draft needs to know of a recording, apart from the trials.
 type Facts struct {
 	Summary analysis.Summary
-	Series  analysis.Series  // as the picture Chart draws it
-	Setting Moment           // the engine at work, early on
-	Cases   []Case           // the findings, costliest first
-	Slowest *analysis.Detail // to its first token; nil if no such time is known
+	Run     *analysis.RunSummary // nil unless it is a run of replicas, which has no Series and no Slowest
+	Series  analysis.Series      // as the picture Chart draws it
+	Setting Moment               // the engine at work, early on
+	Cases   []Case               // the findings, costliest first
+	Slowest *analysis.Detail     // to its first token; nil if no such time is known
 
 	Steps map[string]int // the latest step at each time that a cue may have, by stepKey
 }
@@ -30,10 +31,15 @@ type Case struct {
 	Moment  Moment
 	// Prefilling is, for a stall, the request whose prompt made the step long. It is nil for any other kind.
 	Prefilling *analysis.Party
+
+	// In a run: the rank of the request's engine, and what another had of its prompt.
+	Rank      int
+	Elsewhere analysis.Elsewhere
 }
 
 // Moment is what the picture Pool counts at one time.
 type Moment struct {
+	File                    int // in a run
 	Time                    float64
 	Running, Waiting        int
 	Blocks, Cached, Empty   int
@@ -47,19 +53,23 @@ func Gather(a *analysis.Analysis, buckets int) Facts {
 	f := Facts{Summary: a.Summary(whole), Series: a.Series(whole, buckets)}
 	f.Setting.Time = settingTime(a, &f.Series)
 	for _, finding := range a.Findings(whole) {
-		c := Case{Finding: finding, Request: a.Request(finding.Link.Req), Moment: Moment{Time: finding.Link.Time}}
-		if d := c.Request; d != nil && storyOf(c.Kind).family == waits && d.Queue.Known() {
-			c.Moment.Time = event.Round(d.Start + float64(d.Queue)/2)
-		}
-		if c.Kind == analysis.DecodeStall {
-			c.Prefilling = prefillingAt(a, c.Moment.Time)
-		}
-		f.Cases = append(f.Cases, c)
+		f.Cases = append(f.Cases, caseOf(a, finding, a.Request(finding.Link.Req)))
 	}
 	if rows := a.Requests(analysis.TableQuery{Sort: "ttft_s", Descending: true, Limit: 1}).Rows; len(rows) > 0 && rows[0].TTFT.Known() {
 		f.Slowest = a.Request(rows[0].Req)
 	}
 	return f
+}
+
+func caseOf(a *analysis.Analysis, finding analysis.Finding, d *analysis.Detail) Case {
+	c := Case{Finding: finding, Request: d, Moment: Moment{Time: finding.Link.Time}}
+	if family := storyOf(c.Kind).family; d != nil && (family == waits || family == unevenLoad) && d.Queue.Known() {
+		c.Moment.Time = event.Round(d.Start + float64(d.Queue)/2)
+	}
+	if c.Kind == analysis.DecodeStall {
+		c.Prefilling = prefillingAt(a, c.Moment.Time)
+	}
+	return c
 }
 
 // prefillingAt returns the request with the largest prefill in the step that the model begins at a time.
@@ -99,22 +109,22 @@ func lineOf(series *analysis.Series, key string) *analysis.Line {
 	return nil
 }
 
-// Look fills in what the engine held at the facts' moments.
-func (f *Facts) Look(reel *store.Reel) error {
-	cursor, err := reel.NewCursor()
-	if err != nil {
-		return err
-	}
+// Look fills in what the engines held at the facts' moments. It takes a reel for each file.
+func (f *Facts) Look(reels ...*store.Reel) error {
 	f.Steps = map[string]int{}
 	moments := []*Moment{&f.Setting}
 	for i := range f.Cases {
 		c := &f.Cases[i]
-		moments = append(moments, &c.Moment, &Moment{Time: c.arrival()})
+		moments = append(moments, &c.Moment, &Moment{File: c.Moment.File, Time: c.arrival()})
 	}
 	if f.Slowest != nil {
 		moments = append(moments, &Moment{Time: f.Slowest.Start})
 	}
 	for _, m := range moments {
+		cursor, err := reels[m.File].NewCursor()
+		if err != nil {
+			return err
+		}
 		if err := cursor.SeekTime(m.Time); err != nil {
 			return err
 		}
@@ -122,14 +132,16 @@ func (f *Facts) Look(reel *store.Reel) error {
 		m.Running, m.Waiting, m.Blocks, m.Cached, m.Empty = len(s.Running), len(s.Waiting), len(s.Pool.Refs), s.Pool.Cached, s.Pool.Empty
 		m.Evictions, m.Preemptions, m.PromptTokens, m.HitTokens = s.Totals.Evictions, s.Totals.Preemptions, s.Totals.PromptTokens, s.Totals.CachedPromptTokens
 		if s.Last != nil {
-			f.Steps[stepKey(m.Time)] = s.Last.Step
+			f.Steps[stepKey(m.File, m.Time)] = s.Last.Step
 		}
 	}
 	return nil
 }
 
-// stepKey is a time as text, since JSON has no other keys.
-func stepKey(t float64) string { return strconv.FormatFloat(t, 'f', -1, 64) }
+// stepKey is a file and a time as text, since JSON has no other keys.
+func stepKey(file int, t float64) string {
+	return strconv.Itoa(file) + " " + strconv.FormatFloat(t, 'f', -1, 64)
+}
 
 // arrival returns when the worst request came.
 func (c *Case) arrival() float64 {

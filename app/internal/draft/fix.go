@@ -19,7 +19,8 @@ var spoken = map[string]string{
 	"e2e_mean_s": "mean time to a whole reply", "e2e_p99_s": "99th-percentile time to a whole reply",
 	"generated_tokens_per_s": "throughput", "hit_rate": "the hit rate", "preemptions": "the number of preemptions",
 	"recomputed_tokens": "the number of recomputed tokens", "completed": "the number of completed requests",
-	"reuse_rate": "the share of prompt tokens hit or loaded",
+	"busiest_share": "the busiest replica's share of the requests",
+	"reuse_rate":    "the share of prompt tokens hit or loaded",
 }
 
 func phraseFor(s *analysis.Shift) string { return cmp.Or(spoken[s.Key], s.Label) }
@@ -29,7 +30,7 @@ func phraseFor(s *analysis.Shift) string { return cmp.Or(spoken[s.Key], s.Label)
 func (d *Draft) tellAllFixes() {
 	all := d.Advice.Combined
 	if _, shown := d.fixes[slide.Try(all.Settings)]; !shown {
-		d.tellFix("All together", all.Flags, all.Settings, "e2e_mean_s", d.cues[len(d.cues)-1].Time, "Use "+all.Flags+".")
+		d.tellFix("All together", all.Changes(), all.Settings, "e2e_mean_s", d.cues[len(d.cues)-1].Time, "Use "+all.Changes()+".")
 	}
 }
 

@@ -24,6 +24,11 @@ const (
 	misses               // what that request lost is a part of its prompt
 	preemptions
 	stalls
+
+	// Those of a whole run, which tellRunCase tells.
+	scattering
+	unevenLoad
+	copies
 )
 
 // worstCase is the subject of the slide about one request. It has no name, which redacting would change.
@@ -47,6 +52,12 @@ func missing(cause, because string) story {
 // storyOf returns a story for any kind. One that is not listed goes by the finding's own title.
 func storyOf(kind string) story {
 	switch kind {
+	case analysis.ScatteredRouting:
+		return story{family: scattering}
+	case analysis.HotReplica:
+		return story{family: unevenLoad}
+	case analysis.DuplicatePrefix:
+		return story{family: copies}
 	case analysis.SeatBound:
 		return waiting("too few may run at once", "Requests queue because max_num_seqs lets no more run.", analysis.CauseNoSeat)
 	case analysis.BudgetBound:

@@ -35,22 +35,17 @@ func (r *Recording) ForgetFailedPredictions() {
 // Predict starts to simulate some settings, unless that has begun, or the recording is still being read. One runs at a
 // time, since each holds a whole analysis in memory, so call it again after any change.
 func (l *Library) Predict(r *Recording, try string) {
+	if try != "" {
+		l.Start(r) // which a whole run may yet need
+	}
 	if _, begun := r.predictions[try]; begun || try == "" || !r.Done || r.Predicting() {
-		return
-	}
-	changes, subject := slide.Settings(try), r
-	if r.Run != nil && (changes["routing"] != "" || changes["replicas"] != "") { // these mean nothing to one replica
-		subject = l.WholeOf(r.Run.Files)
-		l.Start(subject)
-	}
-	if !subject.Done {
 		return
 	}
 	if r.predictions == nil {
 		r.predictions = map[string]Prediction{}
 	}
 	r.predictions[try] = Prediction{}
-	Call(l, work.Predict, changes, []*Recording{subject}, func(reply Reply[work.Prediction]) {
+	Call(l, work.Predict, slide.Settings(try), []*Recording{r}, func(reply Reply[work.Prediction]) {
 		p := Prediction{Ended: reply.Done, Err: reply.Err}
 		if reply.Result != nil {
 			p.Prediction = *reply.Result

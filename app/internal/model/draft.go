@@ -17,12 +17,13 @@ type Drafting struct {
 	Done, Total int64 // of the stage; Total is 0 if it is not known
 
 	recording *library.Recording
+	run       *library.Run
 	edits     int // that the talk had at the start
 	facts     library.Query[struct{}, draft.Facts]
 	asker     library.Asker
 }
 
-// StartDraft begins to draft a talk about the whole of the current recording.
+// StartDraft begins to draft a talk about the whole of the current recording, or of its run of replicas.
 func (m *Model) StartDraft() {
 	m.Pause()
 	m.Recover() // so that trials which failed are run again
@@ -35,12 +36,16 @@ func (m *Model) advanceDraft() {
 	if w == nil {
 		return
 	}
-	if r == nil || r.Ref != w.recording.Ref {
+	if r == nil || library.Index(r.Whole(), w.recording.Ref) < 0 {
 		m.Drafting, m.Notice = nil, "No talk was drafted, since "+w.recording.Name+" is no longer shown."
 		return
 	}
-	w.recording = r // a live recording goes on in another
-	d, err := m.gatherDraft(w, r)
+	w.recording = r     // a live recording goes on in another
+	if r.Run != w.run { // a file has joined, so the facts name others
+		w.run, w.facts = r.Run, library.Query[struct{}, draft.Facts]{}
+	}
+	m.Library.Start(m.ChangeSubject())
+	d, err := m.gatherDraft(w, m.ChangeSubject())
 	switch {
 	case err != nil:
 		m.Drafting, m.Problem = nil, "No talk was drafted: "+err.Error()+"."
@@ -61,7 +66,7 @@ func (m *Model) gatherDraft(w *Drafting, r *library.Recording) (*draft.Draft, er
 		w.facts.Ask(&w.asker, work.Outline, struct{}{}, r)
 		return nil, w.asker.Err
 	}
-	d := &draft.Draft{Facts: w.facts.Value, Header: r.Header(), Figures: map[string][]analysis.Shift{}}
+	d := &draft.Draft{Facts: w.facts.Value, Header: m.Current().Header(), Figures: map[string][]analysis.Shift{}}
 	if len(d.Cases) == 0 || !r.Done { // changes are tried only once a recording has ended
 		return d, nil
 	}
@@ -87,15 +92,18 @@ func (m *Model) gatherDraft(w *Drafting, r *library.Recording) (*draft.Draft, er
 func (m *Model) takeDraft(d *draft.Draft, show bool) {
 	r := m.Current()
 	own := len(r.Cues)
-	cues := slices.DeleteFunc(d.Cues(), func(drafted analysis.Cue) bool {
+	cues, files := d.Cues(), m.ChangeSubject().Files()
+	for i := range cues {
+		file := files[d.Files[i]]
+		cues[i].Time = file.Player.Clamp(cues[i].Time)
+		file.Claim(&cues[i])
+	}
+	cues = slices.DeleteFunc(cues, func(drafted analysis.Cue) bool {
 		return slices.ContainsFunc(r.Cues, func(c analysis.Cue) bool { return c.Caption == drafted.Caption && c.Title == drafted.Title })
 	})
 	if len(cues) == 0 {
 		m.Notice = "The talk already has every cue of the draft."
 		return
-	}
-	for i := range cues {
-		cues[i].Time = r.Player.Clamp(cues[i].Time)
 	}
 	m.EditTalk("drafting", func() {
 		if h := r.Header(); own == 0 && r.OwnTitle == "" && (h.Title == "" || h.Source == event.Simulated) { // whose title is only its workload

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/internal/fleet"
 )
 
@@ -12,6 +13,17 @@ import (
 func (m *Model) Subject() *library.Recording {
 	if m.ShowsFleet() {
 		return m.Library.WholeOf(m.Run().Files)
+	}
+	if m.View.OnStage() && m.PictureOf(&m.View) == slide.Change {
+		return m.ChangeSubject()
+	}
+	return m.Current()
+}
+
+// ChangeSubject returns what the stage's picture Change and a drafted talk are about: Current, or its run of replicas.
+func (m *Model) ChangeSubject() *library.Recording {
+	if run := m.Run(); run.OfReplicas() {
+		return m.Library.WholeOf(run.Files)
 	}
 	return m.Current()
 }

@@ -29,6 +29,15 @@ func (t *FleetTimeline) Update(c *Context) {
 
 // pools returns the finest samples that cover what is in sight. They are empty until the worker has answered.
 func (t *FleetTimeline) pools(c *Context) paint.Pools {
+	pools := t.wholePools(c)
+	if pools.Overview != &noSamples && t.closeUp.IsAbout(c.Recording.Run.Files...) {
+		pools.Overview = finest(c, pools, t.closeUp.Value)
+	}
+	return pools
+}
+
+// wholePools is pools for the whole run.
+func (t *FleetTimeline) wholePools(c *Context) paint.Pools {
 	run := c.Recording.Run
 	pools := paint.Pools{Overview: &noSamples}
 	if run == nil {
@@ -43,9 +52,6 @@ func (t *FleetTimeline) pools(c *Context) paint.Pools {
 	}
 	if whole := t.whole.Value; whole != nil && t.whole.IsAbout(run.Files...) {
 		pools.Overview, pools.Start, pools.End = whole, whole.Start, whole.Start+float64(len(whole.Samples))*whole.Width
-		if t.closeUp.IsAbout(run.Files...) {
-			pools.Overview = finest(c, pools, t.closeUp.Value)
-		}
 	}
 	return pools
 }

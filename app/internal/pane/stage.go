@@ -21,6 +21,8 @@ type Stage struct {
 	pool  Pool       // asks for, and handles, the picture "pool"
 	posed paint.Pool // draws that in saved pictures, whose size must not disturb the hit test
 
+	fleet   stageFleet
+	inRun   Selection // in place of request, where other replicas have a say
 	request library.Query[int, *analysis.Detail]
 	series  library.Query[analysis.Range, analysis.Series]
 	drafts  library.Query[int, []analysis.DraftCheck]
@@ -38,12 +40,19 @@ func (c *Context) StagePicture() string { return c.PictureOf(&c.View) }
 // Update implements Pane. A small recording is shown with its text.
 func (st *Stage) Update(c *Context) {
 	const mostRequests = 500
+	st.predict(c)
+	if c.ShowsFleet() {
+		st.fleet.Update(c)
+		return
+	}
 	if isSmall(c.Recording) {
 		st.lanes.Ask(c.Asker, work.Lanes, analysis.LaneQuery{Width: 1e6, MaxBars: mostRequests}, c.Recording)
 	}
 	switch picture := c.StagePicture(); {
 	case picture == slide.Pool && hasPool(c):
 		st.pool.Update(c)
+	case picture == slide.Time && c.Recording.Run.OfReplicas():
+		st.inRun.Update(c)
 	case picture == slide.Time && c.View.Req != 0:
 		st.request.Ask(c.Asker, work.Request, c.View.Req, c.Recording)
 	case picture == slide.Blocks && isSmall(c.Recording) && hasPool(c):
@@ -52,7 +61,6 @@ func (st *Stage) Update(c *Context) {
 		st.series.Ask(c.Asker, work.Series, c.InSight(), c.Recording)
 	}
 	st.updateFeatures(c)
-	st.predict(c)
 	if c.View.Req != 0 {
 		st.Actors.Want(c.View.Req)
 	}
@@ -79,6 +87,8 @@ func (st *Stage) Parts(yield func(name string, area paint.Rect) bool) { st.pictu
 // handler returns the pane that takes the pointer at a point of the latest picture.
 func (st *Stage) handler(c *Context, at paint.Point) gestures {
 	switch picture := c.StagePicture(); {
+	case picture == slide.Fleet:
+		return &st.fleet
 	case picture == slide.Pool && st.Targets.At(at) == nil:
 		return &st.pool
 	case picture == slide.Chart && st.chart.plot.Axis.Area.W > 0:
@@ -131,4 +141,7 @@ func (st *Stage) Pose(c *Context, poster *paint.Poster) {
 	poster.Cast = st.Cast(c)
 	st.posed.Heat, st.posed.Left = st.pool.Picture.Heat, st.pool.leftBehind(c)
 	poster.Cast.Pool = &st.posed
+	if poster.Cast.Fleet != nil {
+		poster.Cast.Fleet.Picture = &st.fleet.posed
+	}
 }

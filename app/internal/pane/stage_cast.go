@@ -22,6 +22,8 @@ func (st *Stage) Cast(c *Context) paint.Cast {
 		cast.Origins = *origins
 	}
 	switch picture := c.StagePicture(); {
+	case picture == slide.Fleet:
+		st.fleet.cast(c, &cast)
 	case picture == slide.Time:
 		st.castRequest(c, &cast)
 	case picture == slide.Chart:
@@ -41,16 +43,26 @@ func (st *Stage) Cast(c *Context) paint.Cast {
 }
 
 func (st *Stage) castRequest(c *Context, cast *paint.Cast) {
+	var detail *analysis.Detail
 	answer := st.request.Exact()
+	answered := answer != nil && st.request.Args == c.View.Req
+	if c.Recording.Run.OfReplicas() {
+		var inRun *analysis.RunDetail
+		if inRun, answered = st.inRun.Detail(c); inRun != nil {
+			detail = &inRun.Detail
+		}
+	} else if answered {
+		detail = *answer
+	}
 	switch {
 	case c.View.Req == 0:
 		cast.Notice = "No request is selected. Choose one from the list of requests, or click its tile in the picture Pool."
-	case answer == nil || st.request.Args != c.View.Req || (*answer == nil && !c.Recording.Done):
+	case !answered || (detail == nil && !c.Recording.Done):
 		cast.Notice, cast.Incomplete = onTheWay, true
-	case *answer == nil:
+	case detail == nil:
 		cast.Notice = "The recording has no request " + strconv.Itoa(c.View.Req) + ". Choose another from the list of requests."
 	default:
-		cast.Request, cast.Incomplete = *answer, !c.Recording.Done && !c.Recording.Live
+		cast.Request, cast.Incomplete = detail, c.Recording.StillReading() != nil
 	}
 }
 
@@ -74,7 +86,7 @@ func (st *Stage) castSeries(c *Context, cast *paint.Cast) {
 }
 
 func castChange(c *Context, cast *paint.Cast) {
-	r, try := c.Recording, c.View.Try
+	r, try := c.ChangeSubject(), c.View.Try
 	named := strings.ReplaceAll(try, ",", ", ")
 	switch p := r.PredictionOf(try); {
 	case len(slide.Settings(try)) == 0:
@@ -102,9 +114,9 @@ func castChange(c *Context, cast *paint.Cast) {
 
 // predict simulates the settings on screen, and then those of the talk's cues, so that the audience does not wait.
 func (st *Stage) predict(c *Context) {
-	r := c.Recording
+	r, subject := c.Recording, c.ChangeSubject()
 	if c.StagePicture() == slide.Change {
-		c.Library.Predict(r, c.View.Try)
+		c.Library.Predict(subject, c.View.Try)
 	}
 	var first *analysis.Cue // cues are never changed in place
 	if len(r.Cues) > 0 {
@@ -119,6 +131,6 @@ func (st *Stage) predict(c *Context) {
 		}
 	}
 	for _, try := range st.tries {
-		c.Library.Predict(r, try)
+		c.Library.Predict(subject, try)
 	}
 }

@@ -18,11 +18,14 @@ type Strip struct {
 	Base
 	axis     paint.Axis
 	activity library.Query[analysis.Range, analysis.Series] // of a recording whose pool was not seen
+	run      FleetTimeline                                  // only for its samples
 }
 
 // Update implements Pane.
 func (t *Strip) Update(c *Context) {
-	if !hasPool(c) {
+	if c.ShowsFleet() {
+		t.run.Update(c)
+	} else if !hasPool(c) {
 		t.activity.Ask(c.Asker, work.Series, analysis.Range{}, c.Recording)
 	}
 }
@@ -31,11 +34,11 @@ func (t *Strip) Update(c *Context) {
 func (t *Strip) Paint(c *Context, s Canvas) {
 	r, times := c.Recording, c.Times()
 	times.Visible = times.Whole
-	var firstCue *analysis.Cue // cues are never changed in place
-	if len(r.Cues) > 0 {
-		firstCue = &r.Cues[0]
-	}
-	if t.Changed(s, [...]any{r.Index(), times, firstCue, t.activity.Value, c.Palette}) {
+	if c.ShowsFleet() {
+		if pools := t.run.wholePools(c); t.Changed(s, [...]any{pools, times, firstOf(r.Cues), c.Palette}) {
+			t.axis = times.PoolsStrip(s, t.Area, c.Palette, pools, nil, r.Cues)
+		}
+	} else if t.Changed(s, [...]any{r.Index(), times, firstOf(r.Cues), t.activity.Value, c.Palette}) {
 		t.axis = times.Strip(s, t.Area, c.Frame(), t.activity.Value, r.Cues)
 	}
 }
@@ -67,6 +70,9 @@ func (t *Strip) cueAt(c *Context, at paint.Point) int {
 func (t *Strip) Hover(c *Context, at paint.Point) Tip {
 	if i := t.cueAt(c, at); i >= 0 {
 		return Tip{Text: "Cue " + words.Count(i+1) + "\n" + c.Recording.Cues[i].Title, Pointer: "pointer"}
+	}
+	if c.ShowsFleet() {
+		return Tip{Text: strings.Join(describeSample(t.run.wholePools(c), t.timeAt(c, at)), "\n")}
 	}
 	if !hasPool(c) {
 		return Tip{Text: words.Clock(t.timeAt(c, at), 1) + "\nRequests running and waiting"}

@@ -8,6 +8,7 @@ import (
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/internal/fleet"
 )
 
 func init() {
@@ -32,6 +33,9 @@ func (p *caption) Render(c *Context) ui.Part {
 	const long, veryLong = 240, 560
 	cues := c.Recording.Cues
 	title, text, class := "", p.latest(), "narration"
+	if c.ShowsFleet() && text != "" { // the events are those of one engine
+		text = "On " + fleet.Name(c.Recording.Header()) + ": " + text
+	}
 	if i := c.CueIndex(); i >= 0 {
 		// Once time has moved on, a caption's numbers may no longer hold, so it steps back.
 		title, text, class = cues[i].Title, cues[i].Caption, when(c.View.Time > cues[i].Time, "past")

@@ -31,19 +31,48 @@ func init() {
 type cueFields struct {
 	slowest library.Query[analysis.TableQuery, analysis.Table]
 	request library.Query[int, *analysis.Detail]
+	run     runRequests
 }
 
 // Update asks for the requests to choose from, while the picture is of one.
 func (p *cueFields) Update(c *Context) {
 	const offered = 8
-	if i := c.Chosen(); i >= 0 && pictureOf(&c.Recording.Cues[i], 0) == slide.Time {
+	switch i := c.Chosen(); {
+	case i < 0:
+	case picksFromRun(c, pictureOf(c, &c.Recording.Cues[i])):
+		p.run.Update(c)
+	case pictureOf(c, &c.Recording.Cues[i]) == slide.Time:
 		p.slowest.Ask(c.Asker, work.Requests, analysis.TableQuery{Sort: slowestFirst[1:], Descending: true, Limit: offered}, c.Recording)
 		p.request.Ask(c.Asker, work.Request, c.Recording.Cues[i].Req, c.Recording)
 	}
 }
 
-func pictureOf(cue *analysis.Cue, blocks int) string {
-	return slide.Choose(playback.ViewOf(cue).Picture, blocks)
+func pictureOf(c *Context, cue *analysis.Cue) string {
+	picture := playback.ViewOf(cue).Picture
+	if picture == "" && c.Run().OfReplicas() {
+		return slide.Fleet
+	}
+	return slide.Choose(picture, c.Recording.Header().Settings.NumBlocks)
+}
+
+// picksFromRun reports whether a cue with that picture may select a request of any replica.
+func picksFromRun(c *Context, picture string) bool {
+	return c.Run().OfReplicas() && (picture == slide.Fleet || picture == slide.Time)
+}
+
+// renderSubject offers the request or the replica that the cue's picture is of.
+func (p *cueFields) renderSubject(c *Context, cue *analysis.Cue, picture string) ui.Part {
+	switch {
+	case picksFromRun(c, picture):
+		chosen, options := p.run.options(c, c.Recording.FileOf(cue), cue.Req, func(ref string, req int) action.Action { return action.SetCueRequest{Req: req, Ref: ref} })
+		return renderChoice("Request", chosen, options)
+	case picture == slide.Time:
+		return renderChoice("Request", itoa(cue.Req), p.requestOptions(cue.Req))
+	case c.Run().OfReplicas() && showsOneReplica(c, picture):
+		rank := cmp.Or(c.Recording.FileOf(cue), c.Recording).Header().Rank
+		return renderChoice("Replica", itoa(rank), replicaOptions(c, func(rank int) action.Action { return action.SetCueReplica{Rank: rank} }))
+	}
+	return ui.If(false, ui.Node{})
 }
 
 func (p *cueFields) Render(c *Context) ui.Part {
@@ -52,7 +81,7 @@ func (p *cueFields) Render(c *Context) ui.Part {
 		return nil
 	}
 	cue := &r.Cues[i]
-	v, picture := playback.ViewOf(cue), pictureOf(cue, r.Header().Settings.NumBlocks)
+	v, picture := playback.ViewOf(cue), pictureOf(c, cue)
 	moved := !c.HasViewOf(i) || (c.Settled() && c.Now() != c.Clamp(cue.Time))
 	return ui.Group{
 		ui.Div("toolbar",
@@ -69,10 +98,10 @@ func (p *cueFields) Render(c *Context) ui.Part {
 		ui.Div("cue-view",
 			c.labelled("Time", model.CueTime, c.talkField("input", "cue-time", model.CueTime),
 				ui.Button(when(moved, "primary"), "Use this view", action.RestageCue{}, ui.Title("Give the cue the moment, the selection and the zoom that are on screen"))),
-			renderChoice("Picture", picture, pictureOptions(c.Recording.Header())),
+			renderChoice("Picture", picture, pictureOptions(c)),
 			ui.If(picture == slide.Chart, renderChoice("Chart", cmp.Or(v.Chart, slide.Charts[0].Name), chartOptions(c.Recording.Header()))),
-			ui.If(picture == slide.Time, renderChoice("Request", itoa(cue.Req), p.requestOptions(cue.Req))),
-			ui.If(picture == slide.Change, renderChoice("Change", "try "+v.Try, changeOptions(r, v.Try, c.View.Try))),
+			p.renderSubject(c, cue, picture),
+			ui.If(picture == slide.Change, renderChoice("Change", "try "+v.Try, changeOptions(c.ChangeSubject(), v.Try, c.View.Try))),
 			either(c.View.OnStage(), renderSpotlight, renderCuePanels)(c, &v),
 		),
 	}
@@ -89,14 +118,15 @@ func renderChoice(title, value string, options []ui.Option) ui.Node {
 	return ui.Div("cue-row", ui.Tag("label", "", ui.Span("muted", title), ui.Select(title, value, options...)))
 }
 
-func pictureOptions(h *event.Header) (options []ui.Option) {
+func pictureOptions(c *Context) (options []ui.Option) {
 	for _, p := range [][2]string{
+		{slide.Fleet, "All the replicas"},
 		{slide.Pool, "The whole pool and the queue"}, {slide.Blocks, "A request's blocks"}, {slide.Time, "Where a request's time went"},
 		{slide.Chart, "A chart"}, {slide.Change, "Before and after a change"},
 		{slide.Attention, "Why keys and values are kept"}, {slide.Slabs, "Slabs beside paging"},
 		{slide.Groups, "A request's cache groups"}, {slide.Drafts, "A request's drafts"}, {slide.Tier, "The CPU tier"},
 	} {
-		if !slide.Suits(p[0], h) {
+		if !offersPicture(c, p[0]) {
 			continue
 		}
 		options = append(options, ui.Option{Value: p[0], Label: p[1], Action: action.SetCuePicture{Picture: p[0]}})
@@ -201,7 +231,7 @@ func (c *Context) stageParts() (names []string) {
 // describePart writes a part's name for a person, with a request's name in place of its handle.
 func describePart(c *Context, part string) string {
 	kind, which, _ := strings.Cut(part, ":")
-	if handle, err := strconv.Atoi(which); err == nil && part != slide.Block(handle) {
+	if handle, err := strconv.Atoi(which); err == nil && part != slide.Block(handle) && part != slide.Replica(handle) {
 		if r := c.Recording.State().Request(handle); r != nil {
 			which = paint.Name(r)
 		}

@@ -99,13 +99,13 @@ func unavailable(condition bool) ui.Part {
 }
 
 func renderCueList(c *Context) ui.Node {
-	chosen, blocks := c.Chosen(), c.Recording.Header().Settings.NumBlocks
+	chosen := c.Chosen()
 	return ui.Tag("ol", "talk-cues", ui.Label("Cues"), ui.Each(c.Recording.Cues, func(i int, cue *analysis.Cue) ui.Part {
 		return ui.Tag("li", "", ui.Button("cue", "", action.GoToCue{Index: i}, ui.Attr("aria-current", either(i == chosen, "true", "false")),
 			ui.If(i == chosen, ui.InSight(c.editorSubject())),
 			ui.Span("muted number", itoa(i+1)),
 			ui.Span("clip", cmp.Or(cue.Title, cue.Caption)),
-			ui.Span("muted number", pictureOf(cue, blocks)+" · "+words.Clock(cue.Time, 0))))
+			ui.Span("muted number", pictureOf(c, cue)+" · "+words.Clock(cue.Time, 0))))
 	}))
 }
 

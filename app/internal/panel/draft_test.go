@@ -30,7 +30,11 @@ func checkDraftedCue(t *testing.T, p *viewertest.Page) {
 	t.Logf("%.2f %s\n\t%s\n\t%s", cue.Time, cue.Title, cue.Caption, cue.View)
 	drawn := numberInText.FindAllString(strings.Join(stage.Texts, " "), -1)
 	title, flags, _ := strings.Cut(cue.Title, ": --") // which are held to the advice instead
-	if (flags != "") != (p.View.Picture == slide.Change) || (flags != "" && !strings.Contains(cue.Notes, "Use --"+flags+".")) {
+	advice := "Use --" + flags + "."
+	if before, router, found := strings.Cut(cue.Title, ": vllm-router"); found {
+		title, flags, advice = before, router, router
+	}
+	if (flags != "") != (p.View.Picture == slide.Change) || (flags != "" && !strings.Contains(cue.Notes, advice)) {
 		t.Errorf("%q shows %s, and its notes advise %q", cue.Title, p.View.Picture, cue.Notes)
 	}
 	if jargon := notForAnAudience.FindString(cue.Title + " " + cue.Caption); jargon != "" {

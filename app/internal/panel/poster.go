@@ -45,6 +45,10 @@ func (b *Board) pose() sitting {
 			})
 		}
 	}
+	if m.ShowsFleet() { // Current's own time stops at its end
+		player := *sat.frame.Player
+		player.Time, sat.frame.Player = m.Now(), &player
+	}
 	b.each(func(s *slot) {
 		if s.spec.Place != Cell || m.View.OnStage() {
 			return

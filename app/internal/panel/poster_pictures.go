@@ -36,13 +36,16 @@ func paintedKeys(c *Context, keys []classKey) []legend.Key {
 }
 
 func (t *timeline) pose(c *Context, into *paint.PosterPanel) {
-	if last := c.Recording.State().Last; last != nil {
+	if last := c.Recording.State().Last; last != nil && !c.ShowsFleet() {
 		into.Note = "step " + words.Count(last.Step) + " of " + words.Count(c.Recording.Index().LastStep)
 	}
 	if v := &c.View; v.HasRange() {
 		into.Note += when(into.Note != "", " · ") + "selected: " + words.Stretch(v.From, v.To)
 	}
 	into.Picture, into.Keys = t.picture.Posed(&c.Context), paintedKeys(c, timelineKeys(c))
+	if c.ShowsFleet() {
+		into.Picture = t.run.Posed(&c.Context)
+	}
 }
 
 func (p *pool) pose(c *Context, into *paint.PosterPanel) {

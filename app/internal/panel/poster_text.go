@@ -90,6 +90,10 @@ func (p *request) pose(c *Context, into *paint.PosterPanel) {
 	switch d, answered := p.detail(c); {
 	case d != nil:
 		into.Title, into.Note = d.Name, describeSize(d)
+		if inRun, _ := p.runDetail(c); inRun != nil {
+			into.Note = "sent to " + inRun.Engine
+			write(into, listing.Paragraph(either(inRun.Elsewhere.Holder != nil, listing.Strong, listing.Muted), inRun.Elsewhere.Text))
+		}
 	case answered:
 		write(into, listing.Paragraph(listing.Muted, "The recording has no such request."))
 	}
@@ -204,10 +208,14 @@ func (p *findings) pose(c *Context, into *paint.PosterPanel) {
 	if notEnded != "" {
 		write(into, listing.Paragraph(listing.Muted, notEnded))
 	}
-	for _, f := range digest.Findings {
+	poseFindings(c, into, digest.Findings)
+}
+
+func poseFindings(c *Context, into *paint.PosterPanel, findings []analysis.Finding) {
+	for _, f := range findings {
 		write(into, wholeHeading(f.Title), listing.Paragraph(listing.Muted, f.Evidence))
 	}
-	if t := c.trials(); len(digest.Findings) > 0 && t.Ended && t.Advice.Combined != nil {
+	if t := c.trials(); len(findings) > 0 && t.Ended && t.Advice.Combined != nil {
 		write(into, wholeHeading("With "+t.Advice.Combined.Changes()), listing.Paragraph(listing.Muted, describeBasis(&t.Advice.Trials)))
 		for _, shift := range t.Advice.Combined.Figures {
 			write(into, shiftLine(shift.Label, &shift))
@@ -216,41 +224,45 @@ func (p *findings) pose(c *Context, into *paint.PosterPanel) {
 }
 
 func (t *table) pose(c *Context, into *paint.PosterPanel) {
-	table, q := t.rows.Value, t.rows.Args
+	q, table := t.answer(c)
 	if table == nil {
 		return
 	}
-	into.Note = words.Plural(table.Total, "request") + when(c.View.Search != "", " with “"+c.View.Search+"”") + when(q.Offset > 0, ", from row "+words.Count(q.Offset+1))
+	into.Note = words.Plural(table.total, "request") + when(c.View.Search != "", " with “"+c.View.Search+"”") + when(q.Offset > 0, ", from row "+words.Count(q.Offset+1))
 	widths := map[string]float64{"main_cause": 120, "max_itl_s": 66, "preemptions": 70} // the others share the rest
 	line := func(style listing.Style, text func(*column) string) (l listing.Line) {
 		for i := range columns {
-			if col := &columns[i]; col.title != "Id" {
-				isWords := col.key == "" || strings.HasPrefix(col.class, "words")
+			if col := &columns[i]; col.title != "Id" && col.suits(c) {
+				isWords := col.title == "Request" || strings.HasPrefix(col.class, "words")
 				l.Cells = append(l.Cells, listing.Cell{Text: text(col), Style: style, Right: !isWords, Width: widths[col.key]})
 			}
 		}
 		return l
 	}
 	write(into, line(listing.Muted, func(col *column) string { return col.title }))
-	for i := range table.Rows {
-		r := &table.Rows[i]
+	for i := range table.rows {
+		r := &table.rows[i]
 		row := line(listing.Plain, func(col *column) string {
-			switch col.key {
-			case "":
+			switch cmp.Or(col.key, col.title) {
+			case "Request":
 				return r.Name
+			case "Replica":
+				return r.Engine
+			case "Elsewhere":
+				return r.elsewhere.Format(analysis.UnitCount)
 			case "start":
 				return words.Clock(r.Start, 1)
 			case "main_cause":
-				return cmp.Or(table.Glances[i].Mostly, "unknown")
+				return cmp.Or(r.glance.Mostly, "unknown")
 			case "status":
 				return r.Status
 			}
 			return r.Figure(col.key).Format(either(strings.HasSuffix(col.key, "_s"), analysis.UnitSeconds, analysis.UnitCount))
 		})
-		row.Selected = r.Req == c.View.Req
+		row.Selected = r.isSelected(c)
 		write(into, row)
 	}
-	into.Sections[0].More = max(table.Total-q.Offset-len(table.Rows), 0)
+	into.Sections[0].More = max(table.total-q.Offset-len(table.rows), 0)
 }
 
 func (p *prefixes) pose(_ *Context, into *paint.PosterPanel) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/app/work"
@@ -56,15 +57,18 @@ func (*runFindings) Depends(c *Context) any {
 	return [...]any{c.Run(), c.trialsVersion(), fmt.Sprint(c.Unfolded)}
 }
 
+func (p *runFindings) scope(c *Context) string {
+	return either(p.digest.Args != analysis.Range{}, "in the selected range", either(c.Run().Done(), "in the whole run", "so far"))
+}
+
 func (p *runFindings) Render(c *Context) ui.Part {
 	digest := p.known(c)
 	if digest == nil || p.slowest.Value == nil || !p.slowest.IsAbout(c.Run().Files...) {
 		return ui.P("muted", onTheWay)
 	}
 	sum, inRange := &digest.Summary, p.digest.Args != analysis.Range{}
-	scope := either(inRange, "in the selected range", either(c.Run().Done(), "in the whole run", "so far"))
 	return ui.Group{
-		ui.Div("subject", ui.H2("", words.Plural(sum.Requests, "request")), ui.Span("muted clip grow", scope),
+		ui.Div("subject", ui.H2("", words.Plural(sum.Requests, "request")), ui.Span("muted clip grow", p.scope(c)),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
 		ui.Div("scroll sections", ui.Focusable,
 			renderRunTokens(sum, inRange), renderAdvice(c, digest.Findings), renderSlowRequests(rowsOfRun(c.Run(), p.slowest.Value)),
@@ -72,21 +76,14 @@ func (p *runFindings) Render(c *Context) ui.Part {
 	}
 }
 
-// runClasses words the classes of tokens that mean more in a run than in one engine.
-var runClasses = map[analysis.Class]string{
-	analysis.ClassHit:       "hit where they were sent",
-	analysis.ClassElsewhere: "cached on another replica at that moment",
-}
-
 // renderRunTokens is the bar of all prompt tokens, and why some caches cannot be compared.
 func renderRunTokens(sum *analysis.RunSummary, inRange bool) ui.Node {
 	var lines ui.Group
 	for _, class := range sum.PromptClasses {
-		label, worded := runClasses[class.Class]
-		lines = append(lines, renderReason(string(class.Class), class.Share.Format(analysis.UnitShare), ui.Span("muted", either(worded, label, class.Label))))
+		lines = append(lines, renderReason(string(class.Class), class.Share.Format(analysis.UnitShare), ui.Span("muted", slide.RunClassLabel(&class))))
 	}
-	if !sum.ElsewhereTokens.Known() && sum.Requests > 0 {
-		lines = append(lines, ui.P("muted", "How many were cached on another replica is unknown."))
+	if doubt := slide.ElsewhereDoubt(sum); doubt != "" {
+		lines = append(lines, ui.P("muted", doubt))
 	}
 	return ui.Div("", ui.ID("run-tokens"), ui.H3("", "All prompt tokens of the "+either(inRange, "range", "run")),
 		ui.Bar("", float64(sum.PromptTokens), classShares(&sum.Summary)...), lines,

@@ -80,7 +80,7 @@ func stageExits(c *Context) []stageExit {
 		{"Playground", action.OpenPlayground{}, inTour},
 		{"Gallery", action.OpenGallery{}, hasGallery},
 		{"Open", action.ShowDialog{Name: model.OpenDialog}, !hasGallery},
-		{either(c.ShowsFleet(), "Fleet", "Workbench"), action.ToggleStage{}, true},
+		{"Workbench", action.ToggleStage{}, true},
 		{"Share", action.ShowDialog{Name: model.ShareDialog}, !c.InIntro()},
 	}
 }

@@ -22,9 +22,11 @@ type stageChooser struct {
 	rangeDigest
 	selectedRequest
 	slowest library.Query[analysis.TableQuery, analysis.Table]
+	run     runRequests
 }
 
 var offeredPictures = []struct{ name, label, about string }{
+	{slide.Fleet, "Fleet", "The pools and queues of all the replicas"},
 	{slide.Pool, "Pool", "The queue and the whole pool"},
 	{slide.Blocks, "Blocks", "A few requests, their block tables and their blocks"},
 	{slide.Groups, "Groups", "A request's block table in each cache group"},
@@ -42,9 +44,16 @@ func (p *stageChooser) Update(c *Context) {
 		p.selectedRequest.Update(c)
 		query := analysis.TableQuery{Range: c.Within(), Sort: slowestFirst[1:], Descending: true, Limit: mostRequests}
 		p.slowest.Ask(c.Asker, work.Requests, query, c.Recording)
+	case slide.Fleet:
+		p.run.Update(c)
 	case slide.Change:
-		if !c.Recording.Predicting() { // the trials would slow down the picture that is awaited
+		switch subject := c.Subject(); {
+		case subject.Predicting(): // the trials would slow down the picture that is awaited
+		case subject.Parts == nil:
 			p.rangeDigest.Update(c)
+		default:
+			p.run.runDigest.Update(c)
+			c.tryAdvice()
 		}
 	}
 }
@@ -53,13 +62,15 @@ func (p *stageChooser) Render(c *Context) ui.Part {
 	shown := c.StagePicture()
 	var tabs ui.Group
 	for _, picture := range offeredPictures {
-		if !slide.Suits(picture.name, c.Recording.Header()) {
+		if !offersPicture(c, picture.name) {
 			continue
 		}
 		tabs = append(tabs, ui.Button("tab", picture.label, action.ShowPicture{Name: picture.name}, ui.Pressed(picture.name == shown), ui.Title(picture.about)))
 	}
 	var subject ui.Part
 	switch shown {
+	case slide.Fleet:
+		subject = p.run.render(c)
 	case slide.Pool:
 		subject = renderPoolChoices(c, true)
 	case slide.Time, slide.Blocks, slide.Groups, slide.Drafts, slide.Tier:
@@ -69,7 +80,15 @@ func (p *stageChooser) Render(c *Context) ui.Part {
 	case slide.Change:
 		subject = p.renderSettings(c)
 	}
+	if showsOneReplica(c, shown) {
+		options := replicaOptions(c, func(rank int) action.Action { return action.ShowReplica{Rank: rank} })
+		subject = ui.Group{ui.Select("Replica", itoa(c.Recording.Header().Rank), options...), subject}
+	}
 	return ui.Div("chooser offstage", ui.Div("tabs", ui.Attr("role", "group"), ui.Label("Picture"), tabs), ui.Div("toolbar", subject))
+}
+
+func offersPicture(c *Context, name string) bool {
+	return either(name == slide.Fleet, c.Run() != nil, slide.Suits(name, c.Recording.Header()))
 }
 
 func renderChartChoices(c *Context) ui.Part {
@@ -114,8 +133,12 @@ func (p *stageChooser) renderRequests(c *Context) ui.Part {
 // renderSettings offers what the advice found to help and the what-ifs that are open, and takes any other settings.
 func (p *stageChooser) renderSettings(c *Context) ui.Part {
 	trials, first := c.trials(), "Choose from the advice"
-	switch digest := p.digest.Value; {
-	case digest != nil && len(digest.Findings) == 0:
+	noFindings := p.digest.Value != nil && len(p.digest.Value.Findings) == 0
+	if c.Subject().Parts != nil {
+		noFindings = p.run.known(c) != nil && len(p.run.known(c).Findings) == 0
+	}
+	switch {
+	case noFindings:
 		first = "No findings, so no advice"
 	case trials.Err != nil:
 		first = "The advice's trials failed"
@@ -141,7 +164,7 @@ func (p *stageChooser) renderSettings(c *Context) ui.Part {
 		}
 	}
 	for _, r := range c.Recordings {
-		if r.Base == c.Recording {
+		if r.Base == c.Subject() {
 			offer(slide.Try(r.Changes), r.Name)
 		}
 	}
@@ -151,6 +174,6 @@ func (p *stageChooser) renderSettings(c *Context) ui.Part {
 		ui.Tag("form", "toolbar", ui.Does(action.TryTypedSettings{}),
 			ui.Field("try", c.TypedSettings, action.TypeSettings{}, ui.Label("Other settings"), ui.Attr("placeholder", "or type max_num_seqs=64")),
 			ui.Tag("button", "", ui.Text("Simulate"))),
-		ui.If(c.Recording.PredictionOf(c.View.Try).Err != nil, ui.Button("", "Try again", action.Retry{})),
+		ui.If(c.Subject().PredictionOf(c.View.Try).Err != nil, ui.Button("", "Try again", action.Retry{})),
 	}
 }

@@ -22,7 +22,13 @@ type stagePicture struct{ picture pane.Stage }
 
 func (s *stagePicture) Render(c *Context) ui.Part {
 	cast := s.picture.Cast(&c.Context)
-	return c.Picture("stage", &s.picture, describePicture(c, &cast, s.picture.Actors.Frame(&c.Context)),
+	about := ""
+	if cast.Fleet != nil {
+		about = describeFleet(s.picture.DescribeReplicas(cast.Fleet.FleetFrame), cast.Fleet)
+	} else {
+		about = describePicture(c, &cast, s.picture.Actors.Frame(&c.Context))
+	}
+	return c.Picture("stage", &s.picture, about,
 		ui.Attr("data-picture", c.StagePicture()), ui.Attr("aria-busy", either(cast.Incomplete || !c.Settled(), "true", "false")))
 }
 

@@ -26,6 +26,11 @@ type column struct {
 	cell       func(r *tableRow) ui.Part
 }
 
+// suits is false for a column that only a run has, unless the fleet is on screen.
+func (col *column) suits(c *Context) bool {
+	return c.ShowsFleet() || (col.title != "Replica" && col.title != "Elsewhere")
+}
+
 func figureColumn(key, title, unit, class string) column {
 	return column{key, title, class, func(r *tableRow) ui.Part {
 		figure := r.Figure(key)
@@ -119,12 +124,12 @@ func renderTableNote(q analysis.TableQuery, table *tableRows) ui.Part {
 func renderTable(c *Context, table *tableRows) ui.Node {
 	hasIDs := slices.ContainsFunc(table.rows, func(r tableRow) bool { return otherID(r.Row) != "" })
 	shown := slices.DeleteFunc(slices.Clone(columns), func(col column) bool {
-		return (col.title == "Id" && !hasIDs) || ((col.title == "Replica" || col.title == "Elsewhere") && !c.ShowsFleet())
+		return (col.title == "Id" && !hasIDs) || !col.suits(c)
 	})
 	q := c.TableQuery()
 	heads := ui.Each(shown, func(_ int, col *column) ui.Part { return renderColumnHead(col, &q) })
 	rows := ui.Each(table.rows, func(_ int, r *tableRow) ui.Part {
-		return ui.Tag("tr", when(r.Req == c.View.Req && (r.ref == "" || r.ref == c.Recording.Ref), "current"), ui.Does(r.goTo()),
+		return ui.Tag("tr", when(r.isSelected(c), "current"), ui.Does(r.goTo()),
 			ui.Each(shown, func(_ int, col *column) ui.Part { return ui.Tag("td", col.class, col.cell(r)) }))
 	})
 	return ui.Tag("table", "", ui.ID("table"), ui.Tag("thead", "", ui.Tag("tr", "", heads)), ui.Tag("tbody", "", rows))

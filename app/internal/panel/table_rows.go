@@ -25,6 +25,10 @@ type tableRow struct {
 
 func (r *tableRow) goTo() action.Go { return action.Go{Link: r.glance.Link, In: r.ref} }
 
+func (r *tableRow) isSelected(c *Context) bool {
+	return r.Req == c.View.Req && (r.ref == "" || r.ref == c.Recording.Ref)
+}
+
 // rowsOf takes a table that has glances, or nil.
 func rowsOf(t *analysis.Table) *tableRows {
 	if t == nil {

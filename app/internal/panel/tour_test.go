@@ -35,6 +35,9 @@ var tourScenes = sync.OnceValues(func() (viewertest.Site, error) {
 			return site, err
 		}
 		exhibit := shell.Exhibit{Name: s.Name, Title: s.Title, About: s.About, URL: s.Name, Tour: s.Tour > 0}
+		if n := len(s.Replicas()); n > 1 {
+			exhibit.URL, exhibit.Replicas, exhibit.Stage = "", n, true
+		}
 		if label, choices, usual := s.Control(); choices != nil {
 			exhibit.Control = &shell.Control{Label: label, Choices: choices, Usual: usual}
 		}

@@ -20,7 +20,7 @@ func (p *Playback) PlanClip(idle []analysis.Range) *clip.Plan {
 	}
 	var skipped []analysis.Range
 	for _, gap := range idle {
-		if v.SkipIdle {
+		if v.SkipIdle && !p.ShowsFleet() { // playing a fleet skips nothing
 			skipped = append(skipped, analysis.Range{From: gap.From + idlePause*v.Speed, To: gap.To - idlePause*v.Speed})
 		}
 	}

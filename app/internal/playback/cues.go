@@ -168,9 +168,9 @@ func (p *Playback) viewWith(cue *analysis.Cue) view.View {
 	}
 	v.Apply(wanted.Encode(v, cueFields...))
 	v.Req, v.Left, v.Other, v.OtherReq = cue.Req, wanted.Left, 0, 0
-	if about := p.Current().FileOf(cue); about == nil {
+	if about := p.Current().FileOf(cue); about == nil || (about != p.Current() && p.Comparing()) {
 		v.Req = 0
-	} else if about != p.Current() && !p.Comparing() {
+	} else if about != p.Current() {
 		v.File = slices.Index(p.Recordings, about)
 	}
 	if v.Embed { // it keeps its panels, and all else that its address names

@@ -49,6 +49,18 @@ func (p *Playback) ChangeCue(i int, change func(*analysis.Cue)) {
 	p.Current().SetCues(cues)
 }
 
+// AimCue has cue i select a request of a file, or with 0 none. In a run it goes to the cue, whose file may be another.
+func (p *Playback) AimCue(i int, about *library.Recording, req int) {
+	p.ChangeCue(i, func(cue *analysis.Cue) {
+		cue.Req = req
+		about.Claim(cue)
+	})
+	p.View.Req = req
+	if p.Run().OfReplicas() {
+		p.GoToCue(i)
+	}
+}
+
 // RetimeCue gives cue i another moment, and goes to it.
 func (p *Playback) RetimeCue(i int, t float64) {
 	r := p.Current()

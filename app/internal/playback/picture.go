@@ -1,8 +1,11 @@
 package playback
 
 import (
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/internal/fleet"
 )
 
 // PictureOf returns the picture that the stage shows of Current with a view.
@@ -46,5 +49,14 @@ func (p *Playback) KeepSubjectOnStage() {
 		v.Picture, v.Spot, v.Hide = slide.Fleet, "", ""
 	case v.Mode == view.Workbench && p.PictureOf(v) == slide.Fleet:
 		v.Picture, v.Spot, v.Hide = slide.Usual("", p.Current().Header()), "", ""
+	}
+}
+
+// ShowReplica makes the file of one of Run's engines Current, at the same moment and with nothing selected.
+func (p *Playback) ShowReplica(rank int) {
+	if run := p.Run(); run != nil {
+		if i := slices.IndexFunc(run.Engines, func(e fleet.Engine) bool { return e.Rank == rank }); i >= 0 {
+			p.Rearrange(func() { p.View.File = slices.Index(p.Recordings, run.FileAt(i, p.View.Time)) })
+		}
 	}
 }

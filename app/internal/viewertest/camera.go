@@ -5,7 +5,6 @@ import (
 
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/paint"
-	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/store"
 )
@@ -57,14 +56,16 @@ func (c *Camera) DiscardFilm() { c.film = nil }
 // SaveRecording implements model.Host.
 func (w *Window) SaveRecording(bool) {
 	m := w.page.Model
-	config, file := m.SavedPage(), File{}
-	name := config.Recordings[0].Name
-	config.Recordings = []shell.Recording{{Name: name, URL: name}}
+	saved, file := Site{Config: m.SavedPage(), Files: map[string]work.File{}}, File{}
 	m.Dialog = ""
-	library.Call(m.Library, work.Export, m.ExportArgs(), m.Shown()[:1], func(reply library.Reply[store.Contents]) {
+	library.Call(m.Library, work.Export, m.ExportArgs(), m.Current().Whole(), func(reply library.Reply[store.Contents]) {
 		file.Contents = append(file.Contents, reply.Data...)
+		if reply.Result != nil {
+			listed := &saved.Config.Recordings[len(saved.Files)]
+			listed.URL, saved.Files[listed.Name], file = listed.Name, file, File{}
+		}
 		if reply.Done && reply.Err == nil {
-			w.Copies = append(w.Copies, Site{Config: config, Files: map[string]work.File{name: file}})
+			w.Copies = append(w.Copies, saved)
 		}
 	})
 }

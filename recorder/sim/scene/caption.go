@@ -56,7 +56,7 @@ func (n *narrator) byHandle(list string) (string, error) {
 }
 
 // fill replaces each {figure} in the caption. {figure noun} adds the noun, in the singular or the plural,
-// and {figure:time} writes seconds as the viewer does, with their unit.
+// {figure:time} writes seconds as the viewer does, with their unit, and {figure:share} a percentage of all prompt tokens.
 func (n *narrator) fill(c *cue) (string, error) {
 	var out strings.Builder
 	for rest := c.Caption; rest != ""; {
@@ -68,12 +68,18 @@ func (n *narrator) fill(c *cue) (string, error) {
 		inside, rest, _ = strings.Cut(after, "}")
 		name, noun, _ := strings.Cut(inside, " ")
 		name, isTime := strings.CutSuffix(name, ":time")
+		name, isShare := strings.CutSuffix(name, ":share")
 		value, ok := n.figure(c, name)
 		if !ok {
 			return "", fmt.Errorf("there is no figure %.40q at that moment", name)
 		}
 		if isTime {
 			out.WriteString(digits.Seconds(value))
+			continue
+		}
+		if isShare {
+			all, _ := n.figure(c, "prompt_tokens")
+			out.WriteString(digits.Percent(value / all))
 			continue
 		}
 		if out.WriteString(number(value)); noun != "" {
@@ -144,7 +150,9 @@ func (n *narrator) requestFigure(r *story, name string) (float64, bool) {
 	case "replica":
 		return float64(r.replica), n.chorus != nil
 	case "elsewhere":
-		return float64(r.elsewhere()), n.chorus != nil && r.Admissions > 0
+		return float64(r.elsewhere()), n.chorus != nil
+	case "here":
+		return float64(r.heldHere), n.chorus != nil
 	case "holder":
 		return float64(r.holder), r.elsewhere() > 0
 	}

@@ -60,8 +60,8 @@ type story struct {
 	lost                 int // the tokens that had been computed at its latest preemption
 
 	replica int // that it was sent to
-	// At its first admission, the other replica that had most of its prompt, and how many tokens that was.
-	holder, heldElsewhere int
+	// The tokens of its prompt that were cached there, the other replica that had most, and how many that had.
+	heldHere, holder, heldElsewhere int
 }
 
 func newNarrator(h *event.Header, cues []cue, emit func(*event.Event) error) (*narrator, error) {
@@ -108,7 +108,7 @@ func (n *narrator) onOp(op *event.Op, r *state.Request, blocks []int32) {
 			n.requests[r.ID].admitted = n.state.Time
 		}
 		if r.Admissions == 0 && n.chorus != nil {
-			n.chorus.noteAdmission(n.requests[r.ID], n)
+			n.chorus.lookUp(n.requests[r.ID], n)
 		}
 	case event.OpPreempt:
 		n.requests[r.ID].lost = r.Computed
@@ -131,6 +131,9 @@ func (n *narrator) notice(e *event.Event) {
 	switch p := e.Payload.(type) {
 	case *event.Request:
 		n.requests[p.ID] = &story{Request: s.Request(p.Req), replica: s.Header.Rank}
+		if n.chorus != nil {
+			n.chorus.lookUp(n.requests[p.ID], n)
+		}
 		n.happen("arrive", s.Request(p.Req), 0)
 	case *event.Schedule:
 		if p.Stop.Req != 0 {

@@ -88,8 +88,10 @@ func (c *chorus) speak() error {
 	return nil
 }
 
-// noteAdmission finds the other replica that has most of a prompt, as the request is first admitted on its own.
-func (c *chorus) noteAdmission(r *story, own *narrator) {
+// lookUp finds how much of a request's prompt its own replica has cached, and which other has most. It is called as the
+// request arrives, and again as it is first admitted.
+func (c *chorus) lookUp(r *story, own *narrator) {
+	r.heldElsewhere = 0
 	blockSize := own.state.Header.Settings.BlockSize
 	most := min(r.IDs.Len(), (r.PromptLen-1)/blockSize) // the last token is always computed
 	for rank, n := range c.narrators {
@@ -97,14 +99,16 @@ func (c *chorus) noteAdmission(r *story, own *narrator) {
 		for held < most && slices.Contains(n.state.Pool.IDs, r.IDs.At(held)) {
 			held++
 		}
-		if n != own && held*blockSize > r.heldElsewhere {
+		if n == own {
+			r.heldHere = held * blockSize
+		} else if held*blockSize > r.heldElsewhere {
 			r.heldElsewhere, r.holder = held*blockSize, rank
 		}
 	}
 }
 
-// elsewhere returns the prompt tokens that a request missed and another replica had.
-func (r *story) elsewhere() int { return max(r.heldElsewhere-r.Cached, 0) }
+// elsewhere returns the prompt tokens that another replica has, beyond those that its own has.
+func (r *story) elsewhere() int { return max(r.heldElsewhere-r.heldHere, 0) }
 
 // addRunFigures replaces one engine's totals with the run's.
 func (c *chorus) addRunFigures(figures map[string]int) {

@@ -36,7 +36,7 @@ var tour = []string{
 }
 
 // builtIn names every built-in scene, in the order of List.
-var builtIn = slices.Concat([]string{Default}, tour, []string{"sliding-window", "mamba", "drafts", "cpu-tier", "burst", Opening})
+var builtIn = slices.Concat([]string{Default}, tour, []string{"sliding-window", "mamba", "drafts", "cpu-tier", "routing", "burst", Opening})
 
 // Scene is a story that is ready to run.
 type Scene struct {

@@ -102,6 +102,8 @@ var points = map[string][]string{
 	"mamba":                 {"B hits 0 tokens", "after 8 tokens", "hits 8 of its 15"},
 	"drafts":                {"are rejected: 1 so far", "9 of 12 drafts accepted, A has written 14 tokens in 5 steps"},
 	"cpu-tier":              {"sends back the 3 blocks", "12 were loaded, and it computes only 2"},
+	"routing round_robin":   {"replica 1, which has never seen it. Replica 0 has 16 of its 23", "0.0% of the prompt tokens hit"},
+	"routing cache_aware":   {"16 of its 23 tokens hit", "replica 0 again"},
 	"burst":                 {"30,000 blocks", "220 are waiting", "60 preemptions"},
 }
 
@@ -112,7 +114,7 @@ func TestScenes(t *testing.T) {
 	stops := 0
 	for _, usual := range List() {
 		_, choices, _ := usual.Control()
-		if usual.Tour != 1+slices.Index(tour, usual.Name) || usual.About == "" || (usual.Tour > 0) != (len(choices) > 1) {
+		if usual.Tour != 1+slices.Index(tour, usual.Name) || usual.About == "" || (usual.Tour > 0 || len(usual.Replicas()) > 1) != (len(choices) > 1) {
 			t.Errorf("%s has the place %d, and the choices %q", usual.Name, usual.Tour, choices)
 		}
 		if usual.Tour > 0 {
@@ -142,6 +144,13 @@ func TestScenes(t *testing.T) {
 
 func checkScene(t *testing.T, s *Scene, points []string) {
 	a := watch(t, s)
+	if len(s.Replicas()) > 1 { // each has some of the cues
+		_, cues := watchRun(t, s)
+		a.captions, a.titles = nil, nil
+		for _, cue := range cues {
+			a.captions, a.titles = append(a.captions, cue.Caption), append(a.titles, cue.Title)
+		}
+	}
 	told := strings.Join(a.captions, "\n")
 	if len(points) == 0 || slices.ContainsFunc(points, func(point string) bool { return !strings.Contains(told, point) }) {
 		t.Errorf("%q are not all in:\n%s", points, told)
@@ -158,7 +167,7 @@ func checkScene(t *testing.T, s *Scene, points []string) {
 	if !bytes.Equal(a.text.Bytes(), watch(t, s).text.Bytes()) {
 		t.Error("a second run differs")
 	}
-	if s.file.Generate != "" {
+	if s.file.Generate != "" || len(s.Replicas()) > 1 { // the rest is what the picture Blocks has room for
 		return
 	}
 	if blocks := s.config.NumBlocks; blocks > 24 || a.mostLive > 4 || a.mostHeld > 8 || a.pieces != a.State.Totals.GeneratedTokens {
