@@ -13,7 +13,6 @@ type FleetCast struct {
 	*FleetFrame
 	Picture *Fleet // draws the cards, and then answers for what is where
 	Ranks   []int  // of the frame's Replicas
-	Holder  int    // the place among those of the one that Request.Elsewhere names, or -1
 	// Authors is set if every pool is small. For each of the Replicas, it names the request that first filled each identity.
 	Authors []map[int64]string
 
@@ -77,8 +76,7 @@ func (p fleetPage) drawCards(area Rect) {
 		if frame.Replicas[i].Sent {
 			p.name(slide.Sent, card)
 		}
-		if i == fleet.Holder {
-			p.s.Box(card, min(card.W/16, 7), 0, p.Palette.Ink, 1.5)
+		if frame.Replicas[i].Holder {
 			p.name(slide.Holder, card)
 		}
 	}

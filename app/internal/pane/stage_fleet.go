@@ -35,7 +35,7 @@ func hasSmallPools(run *library.Run) bool {
 
 func (f *stageFleet) cast(c *Context, cast *paint.Cast) {
 	run := c.Recording.Run
-	fleet := &paint.FleetCast{FleetFrame: f.cards.Frame(c), Picture: &f.cards.Picture, Holder: -1, Scope: "of the run"}
+	fleet := &paint.FleetCast{FleetFrame: f.cards.Frame(c), Picture: &f.cards.Picture, Scope: "of the run"}
 	for _, engine := range run.Engines {
 		fleet.Ranks = append(fleet.Ranks, engine.Rank)
 	}
@@ -57,9 +57,7 @@ func (f *stageFleet) cast(c *Context, cast *paint.Cast) {
 		fleet.Scope = "so far"
 	}
 	d, answered := f.cards.Selection.Detail(c)
-	if fleet.Request = d; d != nil && d.Elsewhere.Holder != nil {
-		fleet.Holder = run.EngineOf(run.Files[d.Elsewhere.Holder.File])
-	}
+	fleet.Request = d
 	_, selected := c.Selected()
 	cast.Fleet = fleet
 	cast.Incomplete = cast.Incomplete || fleet.Summary == nil || f.digest.Args != c.OwnRange() || (selected != 0 && !answered) || c.Recording.StillReading() != nil
