@@ -29,7 +29,7 @@ type Recording struct {
 	Lost bool   `json:"lost,omitempty"` // the engine has gone; it may come back
 }
 
-// FileParameter, in the address of a live recording, names its file, whose place changes as engines join and restart.
+// FileParameter names the file in the address of a live recording, since its place changes as engines join and restart.
 // It also asks for the stream in pieces, since a browser's six connections to a host cannot be held by one file each.
 const FileParameter = "file"
 
