@@ -185,8 +185,8 @@ func (j *job) apply(r *recording, e *event.Event) error {
 		}
 		if gap, isGap := e.Payload.(*event.Gap); isGap {
 			const mostGaps = 64 // every report of progress carries them all
-			gaps := r.progress.Gaps
-			r.progress.Gaps = append(gaps[max(len(gaps)-mostGaps+1, 0):], Gap{e.Time, gap.Reason})
+			r.progress.Gaps = append(r.progress.Gaps, Gap{e.Time, gap.Reason})
+			r.progress.Gaps = r.progress.Gaps[max(len(r.progress.Gaps)-mostGaps, 0):]
 		}
 		if r.progress.Events++; r.writer != nil {
 			if err := r.writer.Write(e); err != nil {

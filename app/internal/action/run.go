@@ -12,10 +12,10 @@ import (
 // This file has the actions on a run of several engines. They name a file by its ref.
 
 // withFile jumps by calling change with the open recording of that ref, if there is one.
-func withFile(m *model.Model, ref, via string, change func(*library.Recording)) {
+func withFile(m *model.Model, ref string, change func(*library.Recording)) {
 	if file := library.Index(m.Recordings, ref); file >= 0 {
 		m.ShowDialog("")
-		m.Jump(via, func() { change(m.Recordings[file]) })
+		m.Jump("", func() { change(m.Recordings[file]) })
 	}
 }
 
@@ -29,7 +29,7 @@ func (a ShowFleet) Do(m *model.Model) {
 	if a.Ref == "" {
 		a.Ref = m.Current().Ref
 	}
-	withFile(m, a.Ref, "", func(r *library.Recording) {
+	withFile(m, a.Ref, func(r *library.Recording) {
 		if r.Run != nil {
 			m.ShowInRun(view.Fleet, r)
 			m.View.Block, m.Layout.Filling = view.None, ""
@@ -45,7 +45,7 @@ type OpenReplica struct{ Ref string }
 
 // Do implements Action.
 func (a OpenReplica) Do(m *model.Model) {
-	withFile(m, a.Ref, "", func(r *library.Recording) {
+	withFile(m, a.Ref, func(r *library.Recording) {
 		m.ShowInRun(view.Workbench, r)
 		m.Layout.Filling = ""
 	})
@@ -59,7 +59,7 @@ type SelectInRun struct {
 
 // Do implements Action.
 func (a SelectInRun) Do(m *model.Model) {
-	withFile(m, a.Ref, "", func(r *library.Recording) {
+	withFile(m, a.Ref, func(r *library.Recording) {
 		m.SelectIn(r, a.Req)
 		m.Layout.SetCollapsed(inspector, false)
 	})
@@ -89,7 +89,7 @@ func (a ShowMoment) Do(m *model.Model) {
 	if a.Ref == "" {
 		a.Ref, mode = m.Current().Ref, view.Fleet
 	}
-	withFile(m, a.Ref, "", func(r *library.Recording) {
+	withFile(m, a.Ref, func(r *library.Recording) {
 		m.ShowInRun(mode, r)
 		m.Pause()
 		m.SeekTo(a.Time)
