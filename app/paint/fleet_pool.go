@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/kvreel/kvreel/app/internal/owners"
+	"github.com/kvreel/kvreel/recorder/state"
 )
 
 // smallPool draws one engine's pool on its card, grouped by owner as in its workbench. It is always to scale, so that
@@ -11,6 +12,23 @@ import (
 type smallPool struct {
 	layout owners.Layout
 	prefix foundPrefix
+
+	arrangedAt moment
+	arrangedIn Rect
+}
+
+// moment tells an engine's states apart. Most frames come between two of its steps, and need not go through its pool again.
+type moment struct {
+	state            *state.State
+	time             float64
+	steps            int
+	blocks           state.Counts
+	running, waiting int
+}
+
+func momentOf(f *Frame) moment {
+	st := f.State
+	return moment{st, st.Time, f.Nth(), st.Pool.Counts, len(st.Running), len(st.Waiting)}
 }
 
 func (p *smallPool) draw(s Surface, area Rect, f *Frame, typeSize float64) {
@@ -18,7 +36,10 @@ func (p *smallPool) draw(s Surface, area Rect, f *Frame, typeSize float64) {
 	if capacity <= 0 || area.W < 4 || area.H < 2 {
 		return
 	}
-	l.Arrange(f.State, owners.Options{Picture: owners.Rect(area), Aspect: area.W / area.H, Usual: float64(capacity) / 2})
+	if now := momentOf(f); now != p.arrangedAt || area != p.arrangedIn {
+		l.Arrange(f.State, owners.Options{Picture: owners.Rect(area), Aspect: area.W / area.H, Usual: float64(capacity) / 2})
+		p.arrangedAt, p.arrangedIn = now, area
+	}
 	fill := func(r owners.Rect, gap float64, colour Colour) {
 		in := Rect(r).within(area)
 		left, top := snap(s, in.X), snap(s, in.Y)

@@ -12,18 +12,18 @@ import (
 
 // Prefix is the full blocks of a request's prompt, to be looked for in the pools of its run.
 type Prefix struct {
-	Name            string // of the request
-	places          map[int64]int
-	lowest, highest int64
-	length          int
+	Name   string // of the request
+	places map[int64]int
+	maybe  *[1 << 16]uint8 // 1 at the low bits of each identity, which spares most blocks the map
+	length int
 }
 
 // NewPrefix takes the identities of a prompt's blocks, in order.
 func NewPrefix(name string, ids event.IDs) *Prefix {
-	p := &Prefix{Name: name, places: make(map[int64]int, ids.Len()), lowest: math.MaxInt64, length: ids.Len()}
+	p := &Prefix{Name: name, places: make(map[int64]int, ids.Len()), maybe: new([1 << 16]uint8), length: ids.Len()}
 	for i, id := range ids.All() {
 		if id > 0 {
-			p.places[id], p.lowest, p.highest = i, min(p.lowest, id), max(p.highest, id)
+			p.places[id], p.maybe[uint16(id)] = i, 1
 		}
 	}
 	return p
@@ -36,14 +36,12 @@ func (p *Prefix) Blocks(pool *state.Pool, found []int32) []int32 {
 	for i := range found {
 		found[i] = missing
 	}
-	if len(p.places) > 0 {
-		span := uint64(p.highest - p.lowest)
-		for b, id := range pool.IDs {
-			if uint64(id-p.lowest) > span { // cheaper than the map
-				continue
-			}
-			if place, has := p.places[id]; has {
-				found[place] = int32(b)
+	for from := p.skip(pool.IDs, 0); from < len(pool.IDs); from = p.skip(pool.IDs, from+8) {
+		for b := from; b < min(from+8, len(pool.IDs)); b++ {
+			if id := pool.IDs[b]; id > 0 && p.maybe[uint16(id)] != 0 {
+				if place, has := p.places[id]; has {
+					found[place] = int32(b)
+				}
 			}
 		}
 	}
@@ -53,18 +51,42 @@ func (p *Prefix) Blocks(pool *state.Pool, found []int32) []int32 {
 	return found
 }
 
+// skip passes over blocks, eight at a time, for as long as none can be of the prefix. It is the hot loop of a fleet's
+// frame, and is unrolled because Go's WebAssembly takes a jump table at every turn of a loop.
+func (p *Prefix) skip(ids []int64, from int) int {
+	for m := p.maybe; from+8 <= len(ids); from += 8 {
+		id := (*[8]int64)(ids[from:])
+		if m[uint16(id[0])]|m[uint16(id[1])]|m[uint16(id[2])]|m[uint16(id[3])]|m[uint16(id[4])]|m[uint16(id[5])]|m[uint16(id[6])]|m[uint16(id[7])] != 0 {
+			break
+		}
+	}
+	return from
+}
+
 // foundPrefix is where one engine has the selected request's prefix.
 type foundPrefix struct {
 	blocks int
 	list   []int32
+	ahead  int // cached blocks that will be evicted before any of the list
+
+	prefix *Prefix // that was looked for, and
+	in     moment  // where
 }
 
 func (p *foundPrefix) find(r *Replica, prefix *Prefix) {
-	p.list = p.list[:0]
-	if prefix != nil && r.Absence == "" && !r.Apart {
-		p.list = prefix.Blocks(&r.Frame.State.Pool, p.list)
+	if r.Absence != "" || r.Apart {
+		prefix = nil
 	}
-	p.blocks = len(p.list)
+	if now := momentOf(r.Frame); prefix != p.prefix || now != p.in {
+		p.list, p.prefix, p.in = p.list[:0], prefix, now
+		if prefix != nil {
+			p.list = prefix.Blocks(&r.Frame.State.Pool, p.list)
+		}
+		p.blocks, p.ahead = len(p.list), 0
+		if pool := &r.Frame.State.Pool; p.blocks > 0 && pool.Refs[p.list[p.blocks-1]] <= 0 { // a prefix is evicted from its end
+			p.ahead = cachedBefore(pool, p.list[p.blocks-1])
+		}
+	}
 }
 
 // draw marks the prefix with up to three framed squares: among the shared blocks, on the request that holds more of it,
@@ -86,7 +108,7 @@ func (p *foundPrefix) draw(s Surface, area Rect, l *owners.Layout, f *Frame, typ
 		switch refs {
 		case 0:
 			room = Rect(l.Cached.Rect)
-			at = Point{Rect(l.Cached.Cell(cachedBefore(pool, last[refs]) + blocks/2)).centre().X, room.centre().Y}
+			at = Point{Rect(l.Cached.Cell(p.ahead + blocks/2)).centre().X, room.centre().Y}
 		case 1:
 			room = Rect(l.HeldArea)
 			if t, _ := l.Find(last[refs]); t != nil {

@@ -4,7 +4,7 @@ import (
 	"testing"
 )
 
-// BenchmarkFleetFrame plays 16 replicas of 30,000 blocks, whose pools are full and which run about 100 requests each,
+// BenchmarkFleetFrame plays 16 replicas of 30,000 blocks, whose pools are full and which run about 170 requests each,
 // with a request selected. It begins once the analysis and the advice have ended.
 func BenchmarkFleetFrame(b *testing.B) {
 	const seconds = 10
