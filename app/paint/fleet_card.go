@@ -159,9 +159,8 @@ func (d *replicaCards) drawTTFT(area Rect, r *Replica, size float64) {
 	var points []Point
 	draw := func() {
 		if len(points) == 1 {
-			points = append(points, Point{points[0].X + 0.5, points[0].Y})
-		}
-		if len(points) > 0 {
+			d.s.Fill(Rect{points[0].X - size/10, points[0].Y - size/10, size / 5, size / 5}, font.Colour)
+		} else if len(points) > 1 {
 			d.s.Path(points, font.Colour, size/10)
 		}
 		points = points[:0]

@@ -16,7 +16,7 @@ func Overview(s Surface, area Rect, f *Frame, from, to float64, cues []analysis.
 // Timeline draws the pool's states stacked, the waiting queue as a line, preemptions, gaps and cues. For a recording
 // whose pool was not seen it draws the requests running and waiting in activity, which may be nil.
 func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activity *analysis.Series, cues []analysis.Cue) Plot {
-	return t.PoolsTimeline(s, area, f.Palette, Pools{o, f.State.Pool.Capacity(), f.Reel.Index.Start, f.Reel.Index.End}, activity, cues)
+	return t.PoolsTimeline(s, area, f.Palette, Pools{Overview: o, Capacity: f.State.Pool.Capacity(), Start: f.Reel.Index.Start, End: f.Reel.Index.End}, activity, cues)
 }
 
 // Pools is the samples of one pool, or of a run's pools added up.
@@ -24,6 +24,7 @@ type Pools struct {
 	Overview   *store.Overview
 	Capacity   int     // blocks; 0 if the pool was not seen
 	Start, End float64 // of the recording
+	OfRun      bool    // a gap is then of some engines, and the others still count
 }
 
 // PoolsTimeline is Timeline for any pools.
@@ -38,7 +39,7 @@ func (t Times) PoolsTimeline(s Surface, area Rect, p *Palette, pools Pools, acti
 	if capacity > 0 {
 		s.Clip(Rect{area.X - 4, marks.Y, max(axis.place(pools.End)-area.X, 0) + 4, marks.H + area.H + 2}, func() { // the last sample may outlast the recording
 			drawPoolStates(s, axis, p, o, capacity)
-			drawLosses(s, axis, p, o, marks)
+			drawLosses(s, axis, p, pools, marks)
 		})
 		t.drawQueue(s, axis, p, o, pools.End)
 	} else if activity != nil {
@@ -81,12 +82,15 @@ func drawPoolStates(s Surface, axis Axis, p *Palette, o *store.Overview, capacit
 }
 
 // drawLosses blanks the samples in which events were lost, and puts a wedge among the marks over those with a preemption.
-func drawLosses(s Surface, axis Axis, p *Palette, o *store.Overview, marks Rect) {
-	lastWedge := math.Inf(-1)
+// In a run, a line among the marks takes the place of blanking.
+func drawLosses(s Surface, axis Axis, p *Palette, pools Pools, marks Rect) {
+	o, lastWedge := pools.Overview, math.Inf(-1)
 	first, end := axis.inSight(o.Start, o.Width, len(o.Samples))
 	for i := first; i < end; i++ {
 		from, to := axis.place(o.Start+float64(i)*o.Width), axis.place(o.Start+float64(i+1)*o.Width)
-		if o.Samples[i][store.InGap] > 0 {
+		if lost := o.Samples[i][store.InGap] > 0; lost && pools.OfRun {
+			s.Fill(Rect{from, marks.bottom() - 3, to - from + 1, 2}, p.warning)
+		} else if lost {
 			s.Fill(Rect{from, axis.Area.Y, to - from + 1, axis.Area.H}, p.Panel)
 		}
 		if x := (from + to) / 2; o.Samples[i][store.Preemptions] > 0 && x > lastWedge+3 {

@@ -5,7 +5,7 @@ import "github.com/kvreel/kvreel/recorder/analysis"
 // Strip draws what Timeline does, slim and with no text, and a mark over it for each cue.
 func (t Times) Strip(s Surface, area Rect, f *Frame, activity *analysis.Series, cues []analysis.Cue) Axis {
 	index := f.Reel.Index
-	return t.PoolsStrip(s, area, f.Palette, Pools{&index.Overview, f.State.Pool.Capacity(), index.Start, index.End}, activity, cues)
+	return t.PoolsStrip(s, area, f.Palette, Pools{Overview: &index.Overview, Capacity: f.State.Pool.Capacity(), Start: index.Start, End: index.End}, activity, cues)
 }
 
 // PoolsStrip is Strip for any pools.
@@ -21,7 +21,7 @@ func (t Times) PoolsStrip(s Surface, area Rect, p *Palette, pools Pools, activit
 	if capacity := pools.Capacity; capacity > 0 {
 		s.Clip(Rect{area.X, area.Y, axis.place(pools.End) - area.X, area.H}, func() {
 			drawPoolStates(s, axis, p, o, capacity)
-			drawLosses(s, axis, p, o, Rect{area.X, area.Y, area.W, 6})
+			drawLosses(s, axis, p, pools, Rect{area.X, area.Y, area.W, 6})
 			t.drawQueue(s, axis, p, o, pools.End)
 		})
 	} else if activity != nil {

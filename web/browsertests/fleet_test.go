@@ -2,10 +2,11 @@ package browsertests
 
 import (
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -29,7 +30,11 @@ func TestAFleetLeadsToAReplica(t *testing.T) {
 	b.prefer("prefers-color-scheme", "dark", "prefers-reduced-motion", "reduce")
 	b.inject(script)
 	b.visit(site(t, "public"))
-	b.pick(must(filepath.Glob(filepath.Join(scattered(t, 3), "*.jsonl*")))...)
+	b.shows("#caption", "LLM server")
+	for _, phase := range []input.DispatchDragEventType{"dragEnter", "dragOver", "drop"} {
+		folder := &input.DragData{Items: []*input.DragDataItem{}, Files: []string{scattered(t, 3)}, DragOperationsMask: 1}
+		must(chromedp.Call(b.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: phase, X: 300, Y: 300, Data: folder}))
+	}
 	b.shows(".engine", "^3 replicas · round_robin routing")
 	b.shows("#detail", "in the whole run")
 	b.shows("#run-tokens", "cached on another replica")

@@ -39,7 +39,7 @@ func (t *FleetTimeline) pools(c *Context) paint.Pools {
 // wholePools is pools for the whole run.
 func (t *FleetTimeline) wholePools(c *Context) paint.Pools {
 	run := c.Recording.Run
-	pools := paint.Pools{Overview: &noSamples}
+	pools := paint.Pools{Overview: &noSamples, OfRun: true}
 	if run == nil {
 		return pools
 	}

@@ -167,7 +167,7 @@ func describeSample(pools paint.Pools, time float64) []string {
 	i := min(max(int((time-o.Start)/o.Width), 0), len(o.Samples)-1)
 	sample, from := &o.Samples[i], o.Start+float64(i)*o.Width
 	heading := words.Stretch(from, from+o.Width)
-	if sample[store.InGap] > 0 {
+	if sample[store.InGap] > 0 && !pools.OfRun {
 		return []string{heading, "events were lost"}
 	}
 	share := func(measure int) string {
@@ -180,6 +180,9 @@ func describeSample(pools paint.Pools, time float64) []string {
 	}
 	if n := int(sample[store.Preemptions]); n > 0 {
 		lines = append(lines, words.Plural(n, "preemption"))
+	}
+	if sample[store.InGap] > 0 {
+		lines = append(lines, "A replica is unseen, and not counted")
 	}
 	return lines
 }

@@ -87,18 +87,21 @@ func selectScattered(p *viewertest.Page) (holder int) {
 func TestTheSelectedPrefixIsFoundOnEveryReplica(t *testing.T) {
 	withFleet(t, viewertest.Scattered.Files, "t=0", func(t *testing.T, p *viewertest.Page) {
 		holder := selectScattered(p)
-		p.Click("button", "^See all replicas then$")
 		sent, req := p.Selected()
+		prompt := sent.State().Request(req).Request
+		p.Click("button", "^See all replicas then$")
 		p.Shows("#sent-to", fmt.Sprintf("^sent to replica %d$", sent.Header().Rank))
 		p.Shows("#fleet-legend", "’s prefix TTFT 0–")
-		prompt := sent.State().Request(req)
 		_, fleet := cardsOf(p)
+		if there, here := fleet.Picture.PrefixBlocks(holder), fleet.Picture.PrefixBlocks(sent.Header().Rank); there <= here {
+			t.Errorf("the replica that is said to have had more shows %d blocks, and the request's own %d", there, here)
+		}
 		for i, r := range p.Run().Files {
 			want := 0
 			for want < prompt.PromptLen/r.Header().Settings.BlockSize && slices.Contains(r.State().Pool.IDs, prompt.IDs.At(want)) {
 				want++
 			}
-			if got := fleet.Picture.PrefixBlocks(i); got != want || (i == holder && got == 0) {
+			if got := fleet.Picture.PrefixBlocks(i); got != want {
 				t.Errorf("replica %d shows %d blocks of the prefix, and has %d", i, got, want)
 			}
 			if !strings.Contains(cardTexts(p), fmt.Sprint(want, " of ")) {
@@ -205,6 +208,12 @@ func TestEnginesJoinDieAndRestart(t *testing.T) {
 			if !regexp.MustCompile(want).MatchString(cardTexts(p)) {
 				t.Errorf("at %v s the cards say %s", moment, cardTexts(p))
 			}
+		}
+		p.Do(action.Seek{Time: 1})
+		timeline := p.Canvas("overview")
+		playhead, _ := timeline.Lines()
+		if tip := timeline.Hover(paint.Point{X: playhead, Y: 20}).Text; !strings.Contains(tip, "cached") || !strings.Contains(tip, "A replica is unseen") {
+			t.Errorf("while one engine is dead, the timeline says %q", tip)
 		}
 		p.Do(action.Seek{Time: 3.2})
 		p.Do(action.SelectInRun{Ref: p.Recordings[3].Ref, Req: 1})

@@ -72,6 +72,7 @@ func timelineKeys(c *Context) (keys []classKey) {
 	key(true, "queue", "waiting")
 	key(seen, "preempted", "preemption")
 	key(cues, "cue-mark", "cue")
-	key(gaps, "lost", "events lost")
+	key(gaps && !c.OnRunClock(), "lost", "events lost")
+	key(gaps && c.OnRunClock(), "line unseen", "one unseen")
 	return keys
 }
