@@ -14,12 +14,15 @@ func InWorker() bool { return global.Get("document").IsUndefined() }
 
 // Serve answers the page's calls for ever.
 func Serve(service *work.Service) {
-	handled := map[int]chan struct{}{} // by call; the worker has one thread
+	// The paced replies that the page has yet to handle, in the order in which it will. One call may have several, as
+	// that of a what-if has for its replicas. The worker has one thread.
+	var unhandled []chan struct{}
 	receive := js.FuncOf(func(_ js.Value, args []js.Value) any {
 		message := args[0].Get("data")
 		id := message.Get("id").Int()
 		if message.Get("handled").Truthy() {
-			close(handled[id])
+			close(unhandled[0])
+			unhandled = unhandled[1:]
 			return nil
 		}
 		var call work.Call
@@ -32,9 +35,9 @@ func Serve(service *work.Service) {
 			global.Call("postMessage", map[string]any{"id": id, "body": body, "data": data, "error": r.Error, "more": r.More, "paced": r.Paced},
 				[]any{body.Get("buffer"), data.Get("buffer")})
 			if r.Paced {
-				handled[id] = make(chan struct{})
-				<-handled[id]
-				delete(handled, id)
+				handled := make(chan struct{})
+				unhandled = append(unhandled, handled)
+				<-handled
 			}
 		})
 		return nil
