@@ -151,6 +151,9 @@ func (c *conversion) keep(s *source, e *event.Event) bool {
 
 // copy passes the events of the range to write.
 func (c *conversion) copy(s *source, write func(*event.Event) error) error {
+	if s.Header.Replica != nil && s.Start > c.To { // a Cut does not see the header's time, and would take it for idle
+		return fmt.Errorf("%s: %w", s.path, store.ErrEmptyRange)
+	}
 	defer c.watch(s.path, s.Progress)()
 	cut, err := store.NewCut(s.Header, c.From, c.To, write)
 	if err != nil {

@@ -133,9 +133,14 @@ func (f *Fleet) Summaries() []Summary {
 	return summaries
 }
 
-// End emits the event that closes each recording.
+// End emits the event that closes each recording. They all end together, since a replica that is idle still has its cache.
 func (f *Fleet) End() error {
+	last := math.Inf(-1)
 	for _, m := range f.replicas {
+		last = max(last, m.now)
+	}
+	for _, m := range f.replicas {
+		m.now = last
 		if err := m.End(); err != nil {
 			return err
 		}

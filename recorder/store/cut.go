@@ -27,6 +27,7 @@ type Cut struct {
 	begun     bool // the range's first change of state has come
 	past      bool // so has the first after it
 	broken    bool // an event after the range could not be applied
+	late      bool // the recorder first looked at the engine after the range
 	kept      bool
 	closed    bool
 	step      int // of the latest change of state up to the range's end
@@ -58,6 +59,10 @@ func (c *Cut) Write(e *event.Event) error {
 	case !c.begun && e.Time < c.from:
 		c.skipped, c.step = true, e.Step
 		return c.fold(e)
+	case !c.begun && !c.skipped && e.Time > c.to:
+		k, ok := e.Payload.(*event.Keyframe)
+		_, isGap := e.Payload.(*event.Gap)
+		c.late = isGap || (ok && k.Sync)
 	}
 	if err := c.begin(); err != nil {
 		return err
@@ -130,7 +135,7 @@ func (c *Cut) annotate(e *event.Event) error {
 		}
 		return nil
 	case *event.End:
-		if c.state.Header.Replica != nil && e.Time >= c.from && c.skipped { // an idle replica's cache was there all the while
+		if c.state.Header.Replica != nil && e.Time >= c.from { // an idle replica's cache was there all the while
 			c.extent.Include(e.Time)
 			if err := c.begin(); err != nil {
 				return err
@@ -183,10 +188,11 @@ func (c *Cut) noteEnd(r *follow.Request) {
 func (c *Cut) begin() error {
 	first := !c.begun
 	c.begun = true
+	// An idle replica is kept too: another engine's miss may have been cached here, or be known not to have been.
+	c.kept = c.kept || (c.state.Header.Replica != nil && !c.late)
 	if !first || !c.skipped {
 		return nil
 	}
-	c.kept = c.kept || c.state.Header.Replica != nil // another engine's miss may have been cached here
 	k := c.state.Keyframe()
 	counted := k.Totals
 	k.Sync, k.Totals = true, nil
