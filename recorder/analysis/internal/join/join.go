@@ -37,6 +37,7 @@ type file struct {
 	index, engine int
 	order         int // among entries of the same time, those of a lower rank come first
 	hybrid        bool
+	followsAbsent bool // an earlier file of its engine, from before a restart, is not among those given
 	alignment     int
 	role          history.Role // as the sweep has taken it to be
 	// By the other file's index: whether an identity that it lacks proves nothing, and whether it is no use to look.
@@ -58,8 +59,9 @@ func New(files []*history.History) *Run {
 	r.Engines = fleet.Engines(headers)
 	var ordered []*file
 	for e, engine := range r.Engines {
-		for _, i := range engine.Files {
+		for earlier, i := range engine.Files {
 			r.files[i].engine, r.files[i].order = e, len(ordered)
+			r.files[i].followsAbsent = fleet.Restart(headers[i]) > earlier
 			r.Missing = max(r.Missing, headers[i].Ranks-len(r.Engines))
 			ordered = append(ordered, r.files[i])
 		}
@@ -102,6 +104,11 @@ func (r *Run) Update() {
 		r.sweep.catchUp(r)
 	}
 	r.pair()
+}
+
+// LacksFile reports whether an engine restarted, and a file from before that is not among those given.
+func (r *Run) LacksFile(engine fleet.Engine) bool {
+	return len(r.files) > 1 && r.files[engine.Files[len(engine.Files)-1]].followsAbsent
 }
 
 // Name returns what a file's engine is called.

@@ -60,7 +60,7 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 		v.Reachable = int32(reachable)
 	}
 	for i, p := range s.peers {
-		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i])
+		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i]) || r.files[i].followsAbsent
 	}
 	done := request.Hit + request.Loaded
 	if int(done) >= l.longest() || request.NoLookup || IsDecodeHalf(f.History, request) {
@@ -96,7 +96,7 @@ func (s *sweep) ask(r *Run, f, other *file, request *history.Request, v *Verdict
 	}
 	doubt := Sure
 	switch {
-	case p.hidden:
+	case p.hidden || (other.followsAbsent && !p.begun):
 		doubt, least = OutOfSight, 0
 	case f.apart[other.index]:
 		doubt = Incomparable

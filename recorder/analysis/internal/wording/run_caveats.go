@@ -2,9 +2,12 @@ package wording
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/join"
+	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 )
 
@@ -57,8 +60,26 @@ func JoinCaveats(r *join.Run) (all []string) {
 		if n := len(engine.Files) - 1; n > 0 && len(all) < mostOwnCaveats {
 			all = append(all, fmt.Sprintf("The run has %d files of %s, which restarted with other settings.", n+1, engine.Name))
 		}
+		if r.LacksFile(engine) && len(all) < mostOwnCaveats {
+			all = append(all, fmt.Sprintf("A file of %s from before its restart is not among these, so what it cached then is unknown.", engine.Name))
+		}
+		if since, gone := goneSince(r, engine.Files[len(engine.Files)-1]); gone && len(all) < mostOwnCaveats {
+			all = append(all, fmt.Sprintf("The run shows nothing of %s after %.3f s, while other engines went on.", engine.Name, since))
+		}
 	}
 	return all
+}
+
+// goneSince returns when a file last showed its engine, if another has a step after that.
+func goneSince(r *join.Run, file int) (since float64, gone bool) {
+	blackouts := query.Blackouts(r.Files[file])
+	if len(blackouts) == 0 {
+		return 0, false
+	}
+	last := blackouts[len(blackouts)-1]
+	return last.From, math.IsInf(last.To, 1) && slices.ContainsFunc(r.Files, func(h *history.History) bool {
+		return h.Steps.Len > 0 && h.Steps.Last().Start > last.From
+	})
 }
 
 // Doubted says for how many requests another engine's cache could not be read.
