@@ -57,10 +57,25 @@ func RunIn(dir string) ([]File, error) {
 	case len(runs) == 0:
 		return nil, fmt.Errorf("%s holds no recording: name a folder that `record`, `replay` or `simulate --replicas` wrote to", dir)
 	case len(runs) > 1:
+		if a, b, found := firstCopy(runs); found {
+			return nil, fmt.Errorf("%s holds two recordings of %s, %s and %s: move one away, or name the files",
+				dir, fleet.Name(a.Header), filepath.Base(a.Path), filepath.Base(b.Path))
+		}
 		return nil, fmt.Errorf("%s holds %d runs, such as those of %s and %s: name the files of one",
 			dir, len(runs), filepath.Base(runs[0][0].Path), filepath.Base(runs[1][0].Path))
 	}
 	return runs[0], nil
+}
+
+// firstCopy finds a file that RunsIn set apart only because the first run has it already.
+func firstCopy(runs [][]File) (original, second File, found bool) {
+	second = runs[1][0]
+	for _, f := range runs[0] {
+		if f.Header.RunID != "" && f.Header.RunID == second.Header.RunID && fleet.SameFile(f.Header, second.Header) {
+			return f, second, true
+		}
+	}
+	return File{}, File{}, false
 }
 
 // RunsIn returns the recordings in a folder, run by run. It passes over traces, summaries and other files of another kind.
@@ -78,7 +93,7 @@ func RunsIn(dir string) (runs [][]File, err error) {
 		if isOfAnotherKind(path, err) {
 			continue
 		} else if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w; to go on without it, name the folder's other files", err)
 		}
 		f := File{path, r.Header}
 		r.Close()

@@ -78,7 +78,9 @@ func Load(name string, options Options) (*Workload, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		w, err := readFolder(name, options)
 		if errors.Is(err, errNoConversations) {
-			w, err = loadRunIn(name, options)
+			if w, err = loadRunIn(name, options); !errors.Is(err, errNoConversations) {
+				return w, err // which names the folder, or a file in it
+			}
 		}
 		if err != nil {
 			return nil, place(name, err)

@@ -112,6 +112,9 @@ func (w *Writer) writeRecording() {
 	h := w.analysis.Header()
 	about := string(h.Source)
 	if len(w.all) > 1 {
+		if n := fleet.Restart(h); n > 0 {
+			about = fmt.Sprintf("restart %d, %s", n, about)
+		}
 		about = fleet.Name(h) + ", " + about
 	}
 	w.name("process_name", w.engine, 0, fmt.Sprintf("Engine (%s)", about))
