@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/sim"
@@ -94,7 +95,25 @@ func addEngineFlags(cmd *cobra.Command) *engineFlags {
 		add(name, settingFlag{name: name}, "")
 	}
 	cmd.Flags().StringVar(&f.timing, "timing", "", "step times from this `file`, which calibrate writes")
+	cmd.SetFlagErrorFunc(hintAtFleetFlags)
 	return f
+}
+
+// hintAtFleetFlags says what to give in place of a flag that was copied from vllm-router or from `vllm serve`.
+func hintAtFleetFlags(_ *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	switch unknown.GetSpecifiedName() {
+	case "policy":
+		return fmt.Errorf("%w: the router's is --routing, and the scheduler's is --scheduling-policy", err)
+	case "data-parallel-size":
+		return fmt.Errorf("%w: give --replicas with --routing vllm_dp", err)
+	case "enable-scale-out":
+		return fmt.Errorf("%w: leave it out, since the simulated router always has a prompt's tokens", err)
+	}
+	return err
 }
 
 // options reads the files that the flags name.
