@@ -76,7 +76,7 @@ func merge(r *join.Run, alike []InRun) InRun {
 	worst.Evidence = fmt.Sprintf("On %s: %s", r.Name(worst.File), worst.Evidence)
 	switch {
 	case len(others) > 1 && len(others) == len(r.Engines)-1:
-		worst.Evidence += fmt.Sprintf(" All %d engines have it.", len(r.Engines))
+		worst.Evidence += fmt.Sprintf(" The same goes for all %d engines.", len(r.Engines))
 	case len(others) > 0:
 		worst.Evidence += " The same goes for " + wording.List(others) + "."
 	}

@@ -166,7 +166,7 @@ func (l *load) queuing(others peers, within history.Range) (Finding, bool) {
 	}
 	in, worst := t.span(within), t.worst()
 	return t.finding(Finding{Figure: query.KeyMeanTTFT, Evidence: fmt.Sprintf(
-		"%s waited %s on average in its queue, while another replica had none. %s The mean wait there was %s. %s waited longest: %s.",
+		"%s waited %s on average in its queue, while another replica had none. %s The typical one's mean wait was %s. %s waited longest: %s.",
 		digits.Plural(len(t.losses), "request"), digits.Seconds(t.mean()), l.tellShare(others, in, worst.at),
 		digits.Seconds(others.typical(in, worst.at, loadSum.meanWait)), wording.Name(l.History, worst.req), digits.Seconds(worst.seconds))}), true
 }
