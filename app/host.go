@@ -87,6 +87,10 @@ func (*host) EnterFullscreen() {
 }
 
 func (*host) CopyField(id string) {
-	element(id).Call("select")
+	if e := element(id); e.Get("select").Truthy() {
+		e.Call("select")
+	} else {
+		document.Call("getSelection").Call("selectAllChildren", e)
+	}
 	document.Call("execCommand", "copy") // unlike the clipboard API, it works from file:// and plain http
 }

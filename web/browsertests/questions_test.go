@@ -161,7 +161,7 @@ func TestAdviceIsTriedInThePage(t *testing.T) {
 	b.shows("[data-kind=preemption_storm][data-status=helps]", `Use --scheduler-reserve-full-isl\. Simulated: preemptions from 3 to 0`)
 	b.shows("#advice", `(?s)Preemptions\s+3 → 0\s.*reproduce`)
 	b.until(func() string {
-		flags := eval[string](b, `document.getElementById("copy-flags").value`)
+		flags := eval[string](b, `document.getElementById("copy-flags").innerText`)
 		return unless(flags != "" && flags == report.Trials.Combined.Flags, "the page advises "+flags+", unlike report")
 	})
 	for _, size := range [][2]int64{{390, 844}, {1366, 650}} {

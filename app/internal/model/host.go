@@ -48,7 +48,7 @@ type Window interface {
 	EnterFullscreen()
 	// OpenPresenter opens a second window, which shows Model.Prompter until it is closed. It reports false if it was blocked.
 	OpenPresenter() bool
-	// CopyField copies the text of the field with this id.
+	// CopyField copies the text of the field or other element with this id.
 	CopyField(id string)
 	// PageAddress returns the page's address without its fragment.
 	PageAddress() string

@@ -1,8 +1,6 @@
 package panel
 
 import (
-	"strings"
-
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
@@ -64,7 +62,7 @@ func renderTriedChange(f *experiment.AdvisedFinding) ui.Part {
 	default:
 		return ui.Span("muted", "Untried"+either(f.Status == experiment.AdvicePending, " so far.", "."))
 	}
-	verdict := ui.Group{ui.Link("Try "+f.Prediction.Changes(), action.OpenWhatIf{Settings: f.Prediction.Settings})}
+	verdict := ui.Group{ui.Link("", action.OpenWhatIf{Settings: f.Prediction.Settings}, ui.WholeWords("Try "+f.Prediction.Changes()))}
 	worse := 0
 	for _, s := range f.Prediction.Figures {
 		worse += when(s.Verdict == "worse", 1)
@@ -95,7 +93,7 @@ func renderTrials(c *Context, t *experiment.Trials) ui.Part {
 	}
 	return ui.Div("card", ui.ID("advice"),
 		ui.Div("heading", ui.H3("", "Advised flags, simulated together"), ui.Link("Copy", action.Copy{ID: "copy-flags"})),
-		ui.Tag("textarea", "flags", ui.ID("copy-flags"), ui.Attr("readonly", "true"), ui.Attr("rows", itoa(max(2, len(all.Instructions())))), ui.Label("Advised flags"), ui.Holds(strings.Join(all.Instructions(), "\n"))),
+		ui.Div("flags", ui.ID("copy-flags"), ui.Each(all.Instructions(), func(_ int, line *string) ui.Part { return ui.Div("", ui.WholeWords(*line)) })),
 		renderShiftList(figures), renderCondition(all.Condition()),
 		ui.Div("card-foot", renderBasis(t), compareButton(all.Settings)),
 		more,

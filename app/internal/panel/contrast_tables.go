@@ -58,7 +58,7 @@ func renderVerdict(s *analysis.Shift) ui.Node {
 
 func renderDifferences(c *analysis.Comparison) ui.Node {
 	rows := ui.Each(c.Differences, func(_ int, d *analysis.Difference) ui.Part {
-		return ui.Row(ui.Text(d.Name), ui.Text(d.A), ui.Text(d.B))
+		return ui.Row(ui.Identifier(d.Name), ui.Identifier(d.A), ui.Identifier(d.B))
 	})
 	return ui.Div("", ui.ID("differences"),
 		either(len(rows) > 0, ui.Table("", []string{"What differs", "A", "B"}, rows), ui.P("muted", "Nothing differs in version, settings or workload.")),

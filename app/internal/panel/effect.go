@@ -80,7 +80,7 @@ func renderEffect(t *experiment.Trials, e *experiment.Effect) ui.Node {
 			ui.P("warning small", e.Doubt),
 		}
 	}
-	return ui.Div("card", ui.ID("effect"), ui.H3("wrap", "With "+t.Combined.Changes()), body, renderCondition(t.Combined.Condition()),
+	return ui.Div("card", ui.ID("effect"), ui.Tag("h3", "wrap", ui.WholeWords("With "+t.Combined.Changes())), body, renderCondition(t.Combined.Condition()),
 		ui.Div("card-foot", renderBasis(t), compareButton(t.Combined.Settings)))
 }
 

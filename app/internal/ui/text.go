@@ -1,5 +1,7 @@
 package ui
 
+import "strings"
+
 // Div is a block.
 func Div(class string, parts ...Part) Node { return Tag("div", class, parts...) }
 
@@ -14,6 +16,16 @@ func P(class, text string, parts ...Part) Node { return Tag("p", class, Text(tex
 // Paragraphs is one paragraph for each text.
 func Paragraphs(class string, texts []string) Group {
 	return Each(texts, func(_ int, text *string) Part { return P(class, *text) })
+}
+
+// WholeWords is text whose lines break only at spaces, where a browser would also break a flag after any hyphen.
+func WholeWords(text string) Group {
+	return Each(strings.Fields(text), func(i int, word *string) Part { return Group{If(i > 0, Text(" ")), Span("word", *word)} })
+}
+
+// Identifier is a setting or its value, whose lines may break after an underscore.
+func Identifier(name string) Group {
+	return Each(strings.SplitAfter(name, "_"), func(i int, piece *string) Part { return Group{If(i > 0, Tag("wbr", "")), Text(*piece)} })
 }
 
 // B is bold text.

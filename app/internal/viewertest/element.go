@@ -26,6 +26,7 @@ type Element struct {
 var (
 	attribute = regexp.MustCompile(` ([\w-]+)(?:=("(?:[^"\\]|\\.)*"))?`)
 	token     = regexp.MustCompile(`<(/?)([\w-]+)((?:` + attribute.String() + `)*)>|[^<]+`)
+	wordBreak = regexp.MustCompile(`\s*</?wbr>\s*`) // which parts no words; the spaces are go-app's indentation
 )
 
 // Render renders the page, and returns it as HTML.
@@ -36,7 +37,7 @@ func (p *Page) Render() string {
 
 func parse(text string) *Element {
 	open := []*Element{{}}
-	for _, match := range token.FindAllStringSubmatch(text, -1) {
+	for _, match := range token.FindAllStringSubmatch(wordBreak.ReplaceAllString(text, ""), -1) {
 		switch parent := open[len(open)-1]; {
 		case match[2] == "":
 			parent.Children = append(parent.Children, &Element{text: html.UnescapeString(match[0])})
