@@ -73,6 +73,6 @@ func timelineKeys(c *Context) (keys []classKey) {
 	key(seen, "preempted", "preemption")
 	key(cues, "cue-mark", "cue")
 	key(gaps && !c.OnRunClock(), "lost", "events lost")
-	key(gaps && c.OnRunClock(), "line unseen", "one unseen")
+	key(gaps && c.OnRunClock(), "line unseen", "some unseen")
 	return keys
 }

@@ -1,6 +1,8 @@
 package panel
 
 import (
+	"cmp"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/ui"
@@ -48,7 +50,7 @@ func renderTrialsState(c *Context) ui.Node {
 	case !c.Subject().Done:
 		return ui.Div("trials", ui.ID("trials"), ui.P("muted", "Changes are tried once "+subjectName(c)+" has "+either(c.Subject().Live, "ended.", "been read.")))
 	default:
-		return ui.Div("trials", ui.ID("trials"), ui.P("muted clip", "Trying changes in the simulator"+either(t.Stage != "", ": "+t.Stage, "…")),
+		return ui.Div("trials", ui.ID("trials"), ui.P("muted clip", "In the simulator: "+cmp.Or(t.Stage, "starting")+"…"),
 			ui.Progress(t.Done, t.Total))
 	}
 }
