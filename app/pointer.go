@@ -100,6 +100,7 @@ func (p *pointer) onUp(e js.Value) {
 	}
 	p.held = nil
 	if !p.gesture.Dragged {
+		p.hover(nil, e) // the click may take away what the tooltip describes
 		c.Use(func(context *pane.Context) { c.Pane.Click(context, &p.gesture) })
 	}
 }

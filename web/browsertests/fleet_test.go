@@ -3,6 +3,7 @@ package browsertests
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/input"
@@ -59,6 +60,16 @@ func TestAFleetLeadsToAReplica(t *testing.T) {
 	b.audit("another replica's request")
 	b.snap("fleet-replica")
 	eval[bool](b, `(history.back(), true)`)
+	b.shows("#fleet-legend", "’s prefix")
+	card := b.find(".replica-cards canvas", "", 0.5, 0.5)
+	b.hover(card)
+	b.shows("#tooltip", "Click to open")
+	b.clickAt(card)
+	b.shows("#to-fleet", "All replicas")
+	if tip := b.text("#tooltip"); strings.Contains(tip, "Click to open") {
+		t.Errorf("the card has gone, and its tooltip still says %q", tip)
+	}
+	b.press("g")
 	b.shows("#fleet-legend", "’s prefix")
 
 	b.press("t")
