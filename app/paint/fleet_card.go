@@ -103,21 +103,6 @@ func (d *replicaCards) drawHeading(area Rect, r *Replica, size float64) {
 	d.s.Text(area.X, y, fitName(d.s, title, name, room), name)
 }
 
-// fitName drops the middle of a name, since the names of replicas tend to differ only at their ends.
-func fitName(s Surface, name string, font Font, width float64) string {
-	full := s.Measure(name, font)
-	if full <= width {
-		return name
-	}
-	runes := []rune(name)
-	for n := int(float64(len(runes)) * width / full); n > 1; n-- {
-		if short := string(runes[:n/3]) + "…" + string(runes[len(runes)-(n-n/3):]); s.Measure(short, font) <= width {
-			return short
-		}
-	}
-	return ""
-}
-
 func (d *replicaCards) drawLoad(area Rect, r *Replica, size float64) {
 	st := r.Frame.State
 	font := Font{Size: size, Colour: d.Palette.Muted}

@@ -112,7 +112,9 @@ func (p fleetPage) writeSide(area Rect) float64 {
 	area.H = 1e6
 	if d := p.fleet.Request; d != nil && p.shows(slide.Answer) {
 		top := area.Y
-		p.write(area.cutTop(1.4*p.strong(22).Size), phrase{fitName(p.s, d.Name, p.strong(22), area.W/2), p.strong(22)}, phrase{"sent to " + d.Engine, p.plain(19)})
+		name := fitName(p.s, d.Name, p.strong(22), area.W/2)
+		engine := fitName(p.s, d.Engine, p.plain(19), area.W-p.s.Measure(name, p.strong(22))-p.s.Measure("sent to ", p.plain(19))-p.plain(19).Size/2)
+		p.write(area.cutTop(1.4*p.strong(22).Size), phrase{name, p.strong(22)}, phrase{"sent to " + engine, p.plain(19)})
 		p.paragraph(&area, slide.PromptTitle(&d.Detail)+".", p.plain(19))
 		area.cutTop(5 * p.zoom)
 		font := p.plain(19)
@@ -124,7 +126,7 @@ func (p fleetPage) writeSide(area Rect) float64 {
 		area.cutTop(22 * p.zoom)
 	}
 	if sum := p.fleet.Summary; sum != nil && p.shows(slide.Classes) {
-		all := breakdown{part: slide.Classes, title: "All prompt tokens " + p.fleet.Scope}
+		all := breakdown{part: slide.Classes, title: "All prompt tokens " + p.fleet.Scope, note: slide.ElsewhereDoubt(sum)}
 		classes := sum.PromptClasses
 		if sum.HitRate == 0 && (len(classes) == 0 || classes[0].Class != analysis.ClassHit) { // that nothing hit is worth a line
 			classes = append([]analysis.ClassShare{{Class: analysis.ClassHit}}, classes...)
@@ -134,7 +136,6 @@ func (p fleetPage) writeSide(area Rect) float64 {
 			all.shares = append(all.shares, share{slide.PromptClass(string(class.Class)), string(class.Class), float64(class.Tokens), number, slide.RunClassLabel(&class)})
 		}
 		area.cutTop(p.drawBreakdown(area, &all) - area.Y)
-		p.paragraph(&area, slide.ElsewhereDoubt(sum), p.plain(17))
 	}
 	return area.Y
 }

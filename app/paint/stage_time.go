@@ -21,6 +21,7 @@ type share struct {
 type breakdown struct {
 	part, title string
 	shares      []share
+	note        string // under them
 }
 
 // drawTimePicture draws why the selected request was slow, and what became of its prompt, in the largest type that fits.
@@ -133,6 +134,7 @@ func (p timePage) drawBreakdown(area Rect, b *breakdown) float64 {
 		p.drawShareLine(&area, s, numbers)
 		x += width
 	}
+	p.paragraph(&area, b.note, p.plain(17))
 	p.name(b.part, Rect{area.X, top, area.W, area.Y - top})
 	return area.Y
 }

@@ -141,14 +141,29 @@ func fit(s Surface, text string, font Font, width float64) string {
 	return ""
 }
 
-// wrap breaks text into lines no wider than width.
+// fitName drops the middle of a name, since the names of replicas tend to differ only at their ends.
+func fitName(s Surface, name string, font Font, width float64) string {
+	full := s.Measure(name, font)
+	if full <= width {
+		return name
+	}
+	runes := []rune(name)
+	for n := int(float64(len(runes)) * width / full); n > 1; n-- {
+		if short := string(runes[:n/3]) + "…" + string(runes[len(runes)-(n-n/3):]); s.Measure(short, font) <= width {
+			return short
+		}
+	}
+	return ""
+}
+
+// wrap breaks text into lines no wider than width. A word that is wider is taken for a name.
 func wrap(s Surface, text string, font Font, width float64) []string {
 	var lines []string
 	for word := range strings.FieldsSeq(text) {
 		if n := len(lines); n > 0 && s.Measure(lines[n-1]+" "+word, font) <= width {
 			lines[n-1] += " " + word
 		} else {
-			lines = append(lines, fit(s, word, font, width))
+			lines = append(lines, fitName(s, word, font, width))
 		}
 	}
 	return lines

@@ -200,3 +200,16 @@ func TestADraftOfARunTellsOfItsRouting(t *testing.T) {
 		})
 	}
 }
+
+func TestTheStageTellsApartReplicasWhoseLongNamesDifferAtTheEnd(t *testing.T) {
+	pods := viewertest.Scattered
+	pods.Edit = func(h *event.Header) {
+		h.Replica.Name = fmt.Sprint("prod-eu-west-1-vllm-qwen3-32b-decode-7d9f8b6c5d-pod", h.Rank)
+	}
+	withFleet(t, pods.Files, "t=0", func(t *testing.T, p *viewertest.Page) {
+		p.Click("[data-kind=scattered_routing] button", "^Worst case")
+		sent, holder := p.Shows("#sent-to", `pod\d$`)[0], p.Shows("#elsewhere", `pod\d`)[0]
+		p.Key("s")
+		draws(t, strings.Join(p.Canvas("stage").Texts, "|"), `\|sent to [^|]*`+sent+`\|.*cached.on.[^|]*`+holder+`,.which`)
+	})
+}
