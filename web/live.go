@@ -40,7 +40,7 @@ func (o *joinOrder) note(paths []string) []string {
 func (s *Server) liveRecordings() (list []shell.Recording) {
 	for n, path := range s.joined.note(s.paths()) {
 		name := recordingName(path)
-		list = append(list, shell.Recording{Name: name, URL: livestatus.Address(n, name), Live: true})
+		list = append(list, shell.Recording{Name: name, URL: livestatus.Address(n, name), Live: true, Folder: folderName(path)})
 	}
 	if list == nil {
 		return []shell.Recording{{Name: "the engine", URL: livestatus.Address(0, ""), Live: true}}

@@ -127,7 +127,7 @@ func (s *Server) recordings() []shell.Recording {
 	}
 	var list []shell.Recording
 	for n, file := range s.paths() {
-		list = append(list, shell.Recording{Name: recordingName(file), URL: "recording/" + strconv.Itoa(n)})
+		list = append(list, shell.Recording{Name: recordingName(file), URL: "recording/" + strconv.Itoa(n), Folder: folderName(file)})
 	}
 	return list
 }

@@ -53,6 +53,11 @@ func recordingName(path string) string {
 	return filepath.Base(path)
 }
 
+func folderName(path string) string {
+	path, _ = filepath.Abs(path) // without a working directory, the name is "."
+	return filepath.Base(filepath.Dir(path))
+}
+
 // dataFile names a site's copy of its nth recording. Its folder is one that users are unlikely to keep their own in.
 func dataFile(n int) string { return fmt.Sprintf("kvreel-data/%d.jsonl.zst", n+1) }
 

@@ -40,6 +40,8 @@ type Recording struct {
 	Name string `json:"name"`
 	URL  string `json:"url,omitempty"` // "" in a single file, whose element recording-N holds it
 	Live bool   `json:"live,omitempty"`
+	// Folder is the name of the folder that it is in. A site leaves it out, since others will read that.
+	Folder string `json:"folder,omitempty"`
 }
 
 // Exhibit is a recording in the gallery.

@@ -61,6 +61,7 @@ func (l *Library) InMemory(ref, name string, source work.File, contents []byte) 
 func (l *Library) Again(r *Recording) *Recording {
 	again := l.File(r.Ref, r.fileName, r.source)
 	again.Live, again.Base, again.Changes, again.Rank, again.scene = r.Live, r.Base, r.Changes, r.Rank, r.scene
+	again.Folder = r.Folder
 	again.Continue(r)
 	return again
 }

@@ -24,6 +24,8 @@ type Recording struct {
 
 	Parts []*Recording // the files of the run that it stands for; nil for any other recording
 
+	Folder string // the name of the folder that its file is in, if that is known
+
 	Run *Run // that it is a file of, among those open; nil if it is alone
 
 	Player   *player.Player // nil until there is something to show; a trace never has one

@@ -109,13 +109,17 @@ func (run *Run) Done() bool {
 	return !slices.ContainsFunc(run.Files, func(r *Recording) bool { return !r.Done })
 }
 
-// Title returns the first file's title, or else Stem.
+// Title returns the first file's title, or else Stem. If the files have kvreel's usual names, their folder says more.
 func (run *Run) Title() string {
 	first := run.Files[0]
 	if first.Base != nil { // its header has the title of what it simulates
 		return cmp.Or(first.OwnTitle, run.Stem())
 	}
-	return cmp.Or(first.OwnTitle, first.Header().Title, run.Stem(), "Run")
+	name := run.Stem()
+	if name == "events" {
+		name = cmp.Or(first.Folder, name)
+	}
+	return cmp.Or(first.OwnTitle, first.Header().Title, name, "Run")
 }
 
 // Stem returns the words with which all the files' names begin, if they say anything.

@@ -15,6 +15,8 @@ import (
 type DiskFile struct {
 	Name string
 	File work.File
+
+	folder string // that was dropped, if it came in one
 }
 
 // OpenFiles opens files from the user's disk. With add, they join what is open, and the last is compared with the current one.
@@ -45,15 +47,15 @@ func (m *Model) resume(files []DiskFile) bool {
 	if m.awaited == nil {
 		return false
 	}
-	found, refs := map[string]work.File{}, fileRefs(m.awaited.refs)
+	found, refs := map[string]DiskFile{}, fileRefs(m.awaited.refs)
 	for _, f := range files {
 		i := slices.IndexFunc(refs, func(ref string) bool {
-			return diskName(ref) == f.Name && m.disk[ref] == nil && found[ref] == nil
+			return diskName(ref) == f.Name && m.disk[ref].File == nil && found[ref].File == nil
 		})
 		if i < 0 {
 			return false
 		}
-		found[refs[i]] = f.File
+		found[refs[i]] = f
 	}
 	maps.Copy(m.disk, found)
 	m.Navigate(m.awaited.fragment, m.awaited.state)
@@ -77,8 +79,8 @@ func fileRefs(refs []string) (files []string) {
 // addDiskFile returns a new ref for a file.
 func (m *Model) addDiskFile(f DiskFile) string {
 	for serial := len(m.disk) + 1; ; serial++ {
-		if ref := diskRef + strconv.Itoa(serial) + ":" + f.Name; m.disk[ref] == nil {
-			m.disk[ref] = f.File
+		if ref := diskRef + strconv.Itoa(serial) + ":" + f.Name; m.disk[ref].File == nil {
+			m.disk[ref] = f
 			return ref
 		}
 	}

@@ -22,6 +22,9 @@ func (m *Model) OpenFolder(name string, files []DiskFile) {
 	case unread >= 0:
 		m.Problem = "The browser could not read " + files[unread].Name + " in the folder " + name + ". Open the run's files with “Open a file…”."
 	default:
+		for i := range files {
+			files[i].folder = name
+		}
 		m.OpenFiles(files, false)
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/kvreel/kvreel/app/internal/playback"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/view"
-	"github.com/kvreel/kvreel/app/work"
 )
 
 // The dialogs, by their names in the registry of panels.
@@ -75,7 +74,7 @@ type Viewport struct{ Top, Height float64 }
 // New returns a model with nothing open. search is the query string of the page's address.
 func New(host Host, config shell.Config, search string) *Model {
 	m := &Model{Host: host, Config: config, Lists: map[string]Viewport{}, Unfolded: map[string]bool{}}
-	m.View, m.search, m.disk = view.Default(), search, map[string]work.File{}
+	m.View, m.search, m.disk = view.Default(), search, map[string]DiskFile{}
 	m.Playground.Prompt = firstPrompt
 	m.Library = &library.Library{Worker: host, Post: host.Post, Changed: m.received}
 	if json.Unmarshal([]byte(host.Recall()), &m.Preferences) != nil {

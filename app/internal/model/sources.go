@@ -28,8 +28,8 @@ const (
 
 // sources is where recordings come from.
 type sources struct {
-	search string               // the query string of the page's address
-	disk   map[string]work.File // every file that the user has chosen, by ref, so that Back can open it again
+	search string              // the query string of the page's address
+	disk   map[string]DiskFile // every file that the user has chosen, by ref, so that Back can open it again
 }
 
 // pageRecordings returns the recordings that the page opens by itself, if it names any.
@@ -114,8 +114,10 @@ func (m *Model) newFile(ref string) (*library.Recording, error) {
 		return m.pageFile(ref, n, listed[n]), nil
 	case strings.HasPrefix(ref, sceneRef):
 		return m.sceneFile(ref)
-	case strings.HasPrefix(ref, diskRef) && m.disk[ref] != nil:
-		return m.Library.File(ref, diskName(ref), m.disk[ref]), nil
+	case strings.HasPrefix(ref, diskRef) && m.disk[ref].File != nil:
+		r := m.Library.File(ref, diskName(ref), m.disk[ref].File)
+		r.Folder = m.disk[ref].folder
+		return r, nil
 	case strings.HasPrefix(ref, diskRef):
 		return nil, fmt.Errorf("%s came from your disk, which a page cannot read by itself. Open it again to go on from the same moment", diskName(ref))
 	}
@@ -176,6 +178,6 @@ func (m *Model) pageFile(ref string, n int, listed shell.Recording) *library.Rec
 		name = path.Base(u.Path)
 	}
 	r := m.Library.File(ref, cmp.Or(name, listed.URL), m.Host.URL(listed.URL))
-	r.Live = listed.Live
+	r.Live, r.Folder = listed.Live, listed.Folder
 	return r
 }
