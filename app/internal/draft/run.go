@@ -31,7 +31,7 @@ func GatherRun(run *analysis.Run, buckets int) Facts {
 			c.Elsewhere = d.Elsewhere
 		}
 		if holder := c.Elsewhere.Holder; holder != nil && c.Kind == analysis.ScatteredRouting {
-			c.Moment.Time = slide.BeforeLookup(holder)
+			c.Moment.Time = slide.BeforeLookup(holder.Time)
 		}
 		c.Moment.File, c.Rank = file, files[file].Header().Rank
 		f.Cases = append(f.Cases, c)

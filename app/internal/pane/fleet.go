@@ -79,12 +79,12 @@ func absence(c *Context, now float64) string {
 		return "pool not seen"
 	case now > index.End && r.Growing() && !r.Live:
 		return "still being read"
+	case r.State().InGap:
+		return describeGap(r, now)
 	case simulated: // its engines are there throughout, but each file ends with that engine's last event
 		return ""
 	case now < index.Start && index.Start > c.Whole().From+c.Ahead()+slack:
 		return "not joined yet"
-	case r.State().InGap:
-		return describeGap(r, now)
 	case c.EngineIsLost(r) && now > index.End:
 		return "lost"
 	case now > index.End+slack && !r.Growing():

@@ -46,5 +46,9 @@ func (s *Selection) Prefix(c *Context) *paint.Prefix {
 	if d != s.prefixOf {
 		s.prefixOf, s.prefix = d, paint.NewPrefix(d.Name, d.PromptIDs)
 	}
+	s.prefix.Name = d.Name
+	if c.View.OtherReq != 0 && !c.ShowsFleet() { // this replica may have a request of the same name
+		s.prefix.Name = d.FullName
+	}
 	return s.prefix
 }

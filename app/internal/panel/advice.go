@@ -2,6 +2,7 @@ package panel
 
 import (
 	"github.com/kvreel/kvreel/app/internal/action"
+	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -38,6 +39,9 @@ func renderFinding(c *Context, f *experiment.AdvisedFinding) ui.Node {
 	link := action.Go{Link: f.Link, Via: f.Title}
 	if run := c.Run(); f.In != nil && run != nil && f.In.File < len(run.Files) {
 		link.In = run.Files[f.In.File].Ref
+	}
+	if f.Kind == analysis.ScatteredRouting {
+		link.Link.Time, link.Link.Step = slide.BeforeLookup(f.Link.Time), nil
 	}
 	var episode ui.Part
 	if e := f.Episode; e != nil {

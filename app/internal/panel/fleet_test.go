@@ -88,8 +88,13 @@ func TestTheSelectedPrefixIsFoundOnEveryReplica(t *testing.T) {
 	withFleet(t, viewertest.Scattered.Files, "t=0", func(t *testing.T, p *viewertest.Page) {
 		holder := selectScattered(p)
 		sent, req := p.Selected()
+		atFinding := p.View.Time
+		p.Do(action.Seek{Time: atFinding + 0.001})
 		prompt := sent.State().Request(req).Request
 		p.Click("button", "^See all replicas then$")
+		if p.View.Time != atFinding {
+			t.Errorf("the finding leads to %v s, but the request found the caches as they were at %v s", atFinding, p.View.Time)
+		}
 		p.Shows("#sent-to", fmt.Sprintf("^sent to replica %d$", sent.Header().Rank))
 		p.Shows("#fleet-legend", "’s prefix TTFT 0–")
 		_, fleet := cardsOf(p)
@@ -122,7 +127,7 @@ func TestAReplicaOpensAtTheSameMomentAndSelection(t *testing.T) {
 				t.Fatalf("#%s has the view %+v, after %+v", page.Address(), v, inFleet)
 			}
 			page.Shows("#elsewhere", "^"+regexp.QuoteMeta(answer)+"$")
-			if texts := page.Canvas("pool").Texts; !slices.ContainsFunc(texts, func(text string) bool { return strings.HasSuffix(text, "’s prefix") }) {
+			if texts := page.Canvas("pool").Texts; !slices.ContainsFunc(texts, func(text string) bool { return strings.HasSuffix(text, fmt.Sprintf("@%d’s prefix", inFleet.File)) }) {
 				t.Errorf("the pool says %q", texts)
 			}
 		}
@@ -287,5 +292,33 @@ func TestADroppedFolderOpensItsRecordings(t *testing.T) {
 		p.Wait()
 		p.Shows("#name", `\(4 files\)$`)
 		p.Shows(".engine", "^3 replicas")
+	})
+}
+
+func TestRunsWithTheUsualFileNamesAreNamedByTheirFolders(t *testing.T) {
+	untitled := viewertest.Scattered
+	untitled.Edit = func(h *event.Header) { h.Title = "" }
+	synctest.Test(t, func(t *testing.T) {
+		files := untitled.Files(t)
+		site := viewertest.SiteOfRun(files...)
+		var dropped []model.DiskFile
+		for i, file := range files {
+			listed := &site.Config.Recordings[i]
+			listed.Name, listed.Folder = fmt.Sprintf("events.rank%d.jsonl", i), "before"
+			dropped = append(dropped, model.DiskFile{Name: listed.Name, File: file})
+		}
+		p := viewertest.Open(t, site, "t=1")
+		p.Shows("#name", `^before \(3 files\)$`)
+		p.OpenFolder("after", dropped)
+		p.Wait()
+		p.Shows("#name", `^after \(3 files\)$`)
+	})
+}
+
+func TestAGapHidesThePoolOfASimulatedReplicaToo(t *testing.T) {
+	dying := viewertest.Scattered
+	dying.Dies = 0.5
+	withFleet(t, dying.Files, "t=0.7", func(t *testing.T, p *viewertest.Page) {
+		draws(t, cardTexts(p), `replica 0\|TTFT[^|]*\|unseen since`)
 	})
 }

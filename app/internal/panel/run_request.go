@@ -18,10 +18,10 @@ func renderElsewhere(c *Context, d *analysis.RunDetail) ui.Part {
 	if holder == nil {
 		return ui.P("muted wrap", d.Elsewhere.Text, ui.ID("elsewhere"))
 	}
-	there := action.ShowMoment{Ref: c.Run().Files[holder.File].Ref, Time: slide.BeforeLookup(holder)}
+	there := action.ShowMoment{Ref: c.Run().Files[holder.File].Ref, Time: slide.BeforeLookup(holder.Time)}
 	return ui.Div("elsewhere", ui.P("answer", d.Elsewhere.Text, ui.ID("elsewhere")), ui.Div("ways",
 		ui.Link("Open "+holder.Engine+" at that moment", there),
-		ui.Link("See all replicas then", action.ShowMoment{Time: slide.BeforeLookup(holder)})))
+		ui.Link("See all replicas then", action.ShowMoment{Time: slide.BeforeLookup(holder.Time)})))
 }
 
 // otherRequest is what the inspector shows of a selected request that went to another replica than the one on screen.

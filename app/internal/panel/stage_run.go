@@ -62,8 +62,8 @@ func (p *runRequests) options(c *Context, of *library.Recording, own int, pick f
 func (p *runRequests) render(c *Context) ui.Part {
 	chosen, options := p.options(c, c.Recording, c.View.Req, func(ref string, req int) action.Action { return action.SelectInRun{Ref: ref, Req: req} })
 	var visit ui.Part
-	if d, _ := p.selected.runDetail(c); d != nil && d.Elsewhere.Holder != nil && c.View.Time != slide.BeforeLookup(d.Elsewhere.Holder) {
-		visit = ui.Button("", "Go to its miss", action.Seek{Time: slide.BeforeLookup(d.Elsewhere.Holder)})
+	if d, _ := p.selected.runDetail(c); d != nil && d.Elsewhere.Holder != nil && c.View.Time != slide.BeforeLookup(d.Elsewhere.Holder.Time) {
+		visit = ui.Button("", "Go to its miss", action.Seek{Time: slide.BeforeLookup(d.Elsewhere.Holder.Time)})
 	} else if d != nil && d.Elsewhere.Holder == nil && d.TTFT.Known() && c.Recording.State().Request(d.Req) == nil {
 		visit = ui.Button("", "Go to its first token", action.Seek{Time: d.Start + float64(d.TTFT)})
 	}

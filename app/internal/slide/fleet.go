@@ -22,7 +22,7 @@ func Replica(rank int) string { return "replica:" + strconv.Itoa(rank) }
 
 // BeforeLookup returns the last moment at which the caches are as a request found them. At its admission its own
 // replica already counts its prompt as cached.
-func BeforeLookup(holder *analysis.Holder) float64 { return event.Round(holder.Time - 1e-6) }
+func BeforeLookup(admitted float64) float64 { return event.Round(admitted - 1e-6) }
 
 // runClasses words the classes of tokens that mean more in a run than in one engine.
 var runClasses = map[analysis.Class]string{
