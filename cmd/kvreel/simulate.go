@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel/internal/report"
+	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/experiment"
@@ -85,8 +86,12 @@ func (r *simulateResult) print(cmd *cobra.Command, asJSON bool) error {
 	if asJSON {
 		return printJSON(cmd.OutOrStdout(), r, "")
 	}
+	written := r.File
+	if n := len(r.Replicas); n > 1 && !runfiles.IsFolder(written) {
+		written = runfiles.RankPath(written, 0) + " to " + runfiles.RankPath(written, n-1)
+	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s requests, %s steps, %s preemptions, %s simulated\n",
-		printable(r.File), report.Count(r.Requests), report.Count(r.Steps), report.Count(r.Preemptions), report.Seconds(r.Seconds))
+		printable(written), report.Count(r.Requests), report.Count(r.Steps), report.Count(r.Preemptions), report.Seconds(r.Seconds))
 	if r.LoadedPromptTokens > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "prompt tokens: %s hit in the pool, %s loaded from the CPU tier\n", report.Share(r.HitRate), report.Share(r.LoadedRate))
 	}

@@ -129,6 +129,12 @@ func (in *Input) runs() (runs []*Run, err error) {
 			groups = append(groups, []*File{f})
 		}
 	}
+	// Two copies by themselves are there to be compared. Among a run's files, one would pass for a second run.
+	if len(groups) == 2 && len(in.files) > 2 {
+		if i := slices.IndexFunc(groups[0], groups[1][0].isCopyOf); i >= 0 {
+			return nil, fmt.Errorf("%s and %s are copies of one recording: name only one, or give two runs as their folders", groups[0][i].path, groups[1][0].path)
+		}
+	}
 	// Two files of one engine, from before and after a restart, are there to be compared.
 	if g := groups[0]; len(in.files) == 2 && len(g) == 2 && g[0].folder.name == "" && g[0].Header().Rank == g[1].Header().Rank {
 		groups = [][]*File{g[:1], g[1:]}
@@ -144,7 +150,13 @@ func (in *Input) runs() (runs []*Run, err error) {
 }
 
 func (f *File) belongsTo(run []*File) bool {
-	h := f.Header()
-	return f.folder == run[0].folder && h.RunID != "" && h.RunID == run[0].Header().RunID &&
-		!slices.ContainsFunc(run, func(g *File) bool { return fleet.SameFile(h, g.Header()) })
+	return f.sharesRunWith(run[0]) && !slices.ContainsFunc(run, f.isCopyOf)
+}
+
+func (f *File) sharesRunWith(g *File) bool {
+	return f.folder == g.folder && f.Header().RunID != "" && f.Header().RunID == g.Header().RunID
+}
+
+func (f *File) isCopyOf(g *File) bool {
+	return f.sharesRunWith(g) && fleet.SameFile(f.Header(), g.Header())
 }
