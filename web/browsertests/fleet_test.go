@@ -62,8 +62,7 @@ func TestAFleetLeadsToAReplica(t *testing.T) {
 	eval[bool](b, `(history.back(), true)`)
 	b.shows("#fleet-legend", "’s prefix")
 	card := b.find(".replica-cards canvas", "", 0.5, 0.5)
-	b.hover(card)
-	b.shows("#tooltip", "Click to open")
+	b.showsTip(card, "Click to open")
 	b.clickAt(card)
 	b.shows("#to-fleet", "All replicas")
 	if tip := b.text("#tooltip"); strings.Contains(tip, "Click to open") {

@@ -222,6 +222,17 @@ func (b *tab) hover(at *point) {
 	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
 }
 
+// showsTip keeps the mouse moving on a point until the tooltip matches. A tooltip is of the picture on screen at the
+// move, and a new picture may come a frame after the text that goes with it.
+func (b *tab) showsTip(at *point, pattern string) {
+	b.t.Helper()
+	b.until(func() string {
+		b.hover(at)
+		tip := b.text("#tooltip")
+		return unless(regexp.MustCompile(pattern).MatchString(tip), fmt.Sprintf("the tooltip shows %q, not /%s/", tip, pattern))
+	})
+}
+
 // fill types into an input, in place of what it holds.
 func (b *tab) fill(selector, text string) {
 	b.t.Helper()

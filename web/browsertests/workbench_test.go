@@ -40,8 +40,7 @@ func TestWorkbenchShowsAHit(t *testing.T) {
 	b.snap("workbench-24")
 
 	second := b.find(".pool canvas", "", 2.5/8, 0.2) // eight to a row, after the null block
-	b.hover(second)
-	b.shows("#tooltip", `^Block 2\nshared by 2, hashed\nA, B$`)
+	b.showsTip(second, `^Block 2\nshared by 2, hashed\nA, B$`)
 	b.clickAt(second)
 	b.shows("#owners", `(?s)A has it at place 1.*B has it at place 1`)
 	b.shows("#block-life", "(?s)A.*B")
