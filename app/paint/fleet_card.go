@@ -3,6 +3,7 @@ package paint
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/app/words"
@@ -127,13 +128,17 @@ func (d *replicaCards) drawQueue(area Rect, waiting int) {
 
 // drawTTFT draws a line on the scale that all cards share, with a tick at the playhead.
 func (d *replicaCards) drawTTFT(area Rect, r *Replica, size float64) {
+	const hotLabel = "TTFT, hot"
 	p := d.Palette
 	font, label := Font{Size: size * 0.85, Colour: p.Muted}, "TTFT"
 	if r.Hot {
-		font.Colour, font.Bold, label = p.warning, true, "TTFT, hot"
+		font.Colour, font.Bold, label = p.warning, true, hotLabel
 	}
 	d.s.Text(area.X, area.bottom()-font.Size/2, label, font)
-	area = area.between(d.s.Measure(label, font)+size/2, 0).inset(1)
+	if slices.ContainsFunc(d.Replicas, func(r Replica) bool { return r.Hot }) { // so that a moment has one place in every card
+		label = hotLabel
+	}
+	area = area.between(d.s.Measure(label, Font{Size: font.Size, Bold: true})+size/2, 0).inset(1)
 	axis := Axis{area, d.TTFTs.From, d.TTFTs.To}
 	if len(r.TTFT) == 0 || area.W < size || axis.To <= axis.From {
 		return
