@@ -84,7 +84,7 @@ func (f *Finding) noteAlternative() {
 		spared = "replicas"
 	}
 	f.addSentence(fmt.Sprintf("With no more %s, %s also helps: %s; %s.", spared, p.Changes(),
-		p.describe(f), describeShift(p.shift(figure.MeanE2E.Key))))
+		p.describe(f), describeEffect(p.shift(figure.MeanE2E.Key))))
 }
 
 func (f *Finding) findHelp(o option) {
@@ -98,10 +98,10 @@ func (f *Finding) findHelp(o option) {
 	effects := []string{p.describe(f)}
 	for _, s := range p.Headline() {
 		if s.Key != p.FigureOf(f).Key && s.Verdict != "worse" && s.A.Format(s.Unit) != s.B.Format(s.Unit) {
-			effects = append(effects, describeShift(s))
+			effects = append(effects, describeEffect(s))
 		}
 	}
-	effects = append(effects, describeShift(p.shift(figure.MeanE2E.Key)))
+	effects = append(effects, describeEffect(p.shift(figure.MeanE2E.Key)))
 	f.Status, f.Advice = Helps, fmt.Sprintf("Use %s. Simulated: %s.", p.Changes(), strings.Join(effects, "; "))
 	if worse == nil {
 		f.addSentence("No other figure gets worse.")
@@ -119,6 +119,14 @@ func (f *Finding) findHelp(o option) {
 
 func describeShift(s analysis.Shift) string {
 	return fmt.Sprintf("%s from %s to %s", figure.Phrase(s.Key), s.A.Format(s.Unit), s.B.Format(s.Unit))
+}
+
+// describeEffect is describeShift for a list of effects, in which a figure may not have moved.
+func describeEffect(s analysis.Shift) string {
+	if to := s.B.Format(s.Unit); to == s.A.Format(s.Unit) {
+		return fmt.Sprintf("%s still %s", figure.Phrase(s.Key), to)
+	}
+	return describeShift(s)
 }
 
 // Instructions returns what to change, with a line for each program. Flags for vLLM alone are given bare.
