@@ -3,10 +3,10 @@
 package browsertests
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 )
 
@@ -60,8 +60,10 @@ func TestTheLiveViewOfSixteenEngines(t *testing.T) {
 	check(t, stop())
 	b.shows("#notice", "^The recording has ended")
 	b.shows("#problem", `^(\(absent\))?$`)
-	requests := b.shows("#detail .subject", `^([\d,]+) requests\s+in the whole run`)[1]
-	if want := fmt.Sprintf("%.0f requests)", number(requests)); !strings.HasSuffix(strings.TrimSpace(strings.ReplaceAll(string(kvreel(t, "check", run)), ",", "")), want) {
-		t.Errorf("the page has %s requests, and the files:\n%s", requests, kvreel(t, "check", run))
-	}
+	var checked struct{ Requests float64 }
+	check(t, json.Unmarshal(kvreel(t, "check", "--json", run), &checked))
+	b.until(func() string { // the figures follow the files' last lines by one answer of the worker
+		shown := number(b.shows("#detail .subject", `^([\d,]+) requests\s+in the whole run`)[1])
+		return unless(shown == checked.Requests, fmt.Sprintf("the page has %v requests, and the files %v", shown, checked.Requests))
+	})
 }
