@@ -97,9 +97,10 @@ func (r *Recorder) warn(h *event.Header) {
 		r.options.Log(fmt.Sprintf("the clock of %s is off this host's by %+.3f s; its times are corrected, to within %.1f ms",
 			fleet.Name(h), clock.Offset, 1000*clock.Error))
 	}
-	// One other engine is enough: if the two can be compared, those apart from it have been named already.
+	// One other engine is enough: if the two can be compared, what keeps others apart from it has been said already.
 	if i := slices.IndexFunc(r.tracks, func(t *track) bool { return t.Rank != h.Rank }); i >= 0 {
-		if apart := fleet.WhyApart(r.tracks[i].Header, h); apart != nil {
+		if apart := fleet.WhyApart(r.tracks[i].Header, h); apart != nil && !slices.Contains(r.mendsTold, apart.Mend) {
+			r.mendsTold = append(r.mendsTold, apart.Mend)
 			r.options.Log(strings.TrimSpace("caches cannot be compared: " + apart.Why + " " + apart.Mend))
 		}
 	}

@@ -83,7 +83,8 @@ type Recorder struct {
 	err     error
 
 	warnedOfFirstTap bool
-	clearsFolder     bool // an earlier run there is still to be removed, once there is something to record
+	mendsTold        []string // of caches that cannot be compared
+	clearsFolder     bool     // an earlier run there is still to be removed, once there is something to record
 }
 
 func newRecorder(o Options, sources []*source) (*Recorder, error) {
