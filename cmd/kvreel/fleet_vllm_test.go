@@ -90,7 +90,8 @@ func TestVLLMFleetBehindARouter(t *testing.T) {
 	}
 }
 
-// startReplicas returns the servers' URLs and record's flags. The pools evict under round_robin, where each holds a part of every chat.
+// startReplicas returns the servers' URLs and record's flags. The pools are too small for both runs, so they evict, but one
+// holds the chats that are going on at a time, however unevenly the moment's loads make cache_aware deal them.
 func startReplicas(r *recordRun) (urls, attach []string) {
 	if err := tap.Install(r.dir); err != nil {
 		r.Fatal(err)
@@ -102,7 +103,7 @@ func startReplicas(r *recordRun) (urls, attach []string) {
 		attach = append(attach, "--attach", name+"="+addr)
 		env := append(tap.Env(r.dir, addr, false), "NOGPU_STEP_MS=30", "NOGPU_CACHE_WITNESS="+r.path(name+".witness"))
 		starting.Go(func() {
-			urls[i] = lab.Start(r, "0.35.0", env, scaleOut, "--num-gpu-blocks-override", "400", "--max-model-len", "2048", "--max-num-batched-tokens", "512").URL
+			urls[i] = lab.Start(r, "0.35.0", env, scaleOut, "--num-gpu-blocks-override", "600", "--max-model-len", "2048", "--max-num-batched-tokens", "512").URL
 		})
 	}
 	starting.Wait()
@@ -128,7 +129,9 @@ func recordChats(r *recordRun, d *desk, folder string, attach []string, router *
 	r.end(syscall.SIGINT, 0, "")
 
 	d.run(0, "check --simulate", r.path(folder))
-	if agree := strings.Count(d.stdout.String(), "agrees at all"); agree != len(replicaNames) {
+	// cache_aware may send a replica nothing, which leaves no step to compare. round_robin cannot.
+	agree, unused := strings.Count(d.stdout.String(), "agrees at all"), strings.Count(d.stdout.String(), " 0 steps, 0 requests)")
+	if agree+unused != len(replicaNames) || (folder == "before" && unused > 0) {
 		d.Errorf("the simulator agrees on %d replicas:\n%s", agree, &d.stdout)
 	}
 	d.run(0, "report --json", r.path(folder))
