@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel"
+	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/internal/viewfiles"
 	"github.com/kvreel/kvreel/web"
 )
@@ -46,7 +47,7 @@ func newView() *cobra.Command {
 func runView(out io.Writer, args []string, port int, open, follow bool) error {
 	piped := false
 	for i, path := range args {
-		if viewfiles.IsPipe(path) {
+		if runfiles.IsStream(path) {
 			dir, err := os.MkdirTemp("", "kvreel-view")
 			if err != nil {
 				return err

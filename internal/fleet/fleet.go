@@ -19,12 +19,15 @@ const MaxEngines = 256
 func OneRun(headers []*event.Header) bool {
 	for i, h := range headers {
 		repeated := slices.ContainsFunc(headers[:i], func(earlier *event.Header) bool { return SameFile(earlier, h) })
-		if h.RunID == "" || h.RunID != headers[0].RunID || repeated {
+		if !ShareRun(h, headers[0]) || repeated {
 			return false
 		}
 	}
 	return len(Engines(headers)) > 1
 }
+
+// ShareRun reports whether two recordings are of one run. One that has no run id shares it with none.
+func ShareRun(a, b *event.Header) bool { return a.RunID != "" && a.RunID == b.RunID }
 
 // SameFile reports whether two headers of one run are those of one file, or of copies of it. Files that do not count
 // their restarts differ in their settings, since an engine got a new file for nothing else.

@@ -154,7 +154,7 @@ func (f *File) belongsTo(run []*File) bool {
 }
 
 func (f *File) sharesRunWith(g *File) bool {
-	return f.folder == g.folder && f.Header().RunID != "" && f.Header().RunID == g.Header().RunID
+	return f.folder == g.folder && fleet.ShareRun(f.Header(), g.Header())
 }
 
 func (f *File) isCopyOf(g *File) bool {

@@ -18,6 +18,9 @@ import (
 // recordingName leaves out hidden files: unfinished outputs, and the "._" twins that macOS puts into archives.
 var recordingName = regexp.MustCompile(`(?i)^[^.].*\.(jsonl|ndjson|json|zst|zstd|gz)$`)
 
+// ErrNoRecording is matched by the error for a folder that has only files of other kinds.
+var ErrNoRecording = errors.New("holds no recording")
+
 // File is a recording in a folder.
 type File struct {
 	Path   string
@@ -28,6 +31,12 @@ type File struct {
 func IsFolder(path string) bool {
 	info, err := os.Stat(path)
 	return path != "-" && err == nil && info.IsDir()
+}
+
+// IsStream reports whether a path is "-", a pipe or a device: it can be read only once, and no file can be made beside it.
+func IsStream(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || (err == nil && !info.Mode().IsRegular() && !info.IsDir())
 }
 
 // Expand replaces each folder among the paths with the files of its run.
@@ -55,7 +64,7 @@ func RunIn(dir string) ([]File, error) {
 	case err != nil:
 		return nil, err
 	case len(runs) == 0:
-		return nil, fmt.Errorf("%s holds no recording: name a folder that `record`, `replay` or `simulate --replicas` wrote to", dir)
+		return nil, fmt.Errorf("%s %w: name a folder that `record`, `replay` or `simulate --replicas` wrote to", dir, ErrNoRecording)
 	case len(runs) > 1:
 		if a, b, found := firstCopy(runs); found {
 			return nil, fmt.Errorf("%s holds two recordings of %s, %s and %s: move one away, or name the files",
@@ -71,7 +80,7 @@ func RunIn(dir string) ([]File, error) {
 func firstCopy(runs [][]File) (original, second File, found bool) {
 	second = runs[1][0]
 	for _, f := range runs[0] {
-		if f.Header.RunID != "" && f.Header.RunID == second.Header.RunID && fleet.SameFile(f.Header, second.Header) {
+		if fleet.ShareRun(f.Header, second.Header) && fleet.SameFile(f.Header, second.Header) {
 			return f, second, true
 		}
 	}
@@ -89,14 +98,13 @@ func RunsIn(dir string) (runs [][]File, err error) {
 		if info, err := os.Stat(path); !recordingName.MatchString(entry.Name()) || (err == nil && !info.Mode().IsRegular()) {
 			continue
 		}
-		r, err := store.Open(path)
+		h, err := Header(path)
 		if isOfAnotherKind(path, err) {
 			continue
 		} else if err != nil {
 			return nil, fmt.Errorf("%w; to go on without it, name the folder's other files", err)
 		}
-		f := File{path, r.Header}
-		r.Close()
+		f := File{path, h}
 		if i := slices.IndexFunc(runs, func(run []File) bool { return belongs(f, run) }); i >= 0 {
 			runs[i] = append(runs[i], f)
 		} else {
@@ -116,8 +124,18 @@ func isOfAnotherKind(path string, err error) bool {
 
 // belongs is false for a second copy of a file that the run has, such as one that was decompressed beside it.
 func belongs(f File, run []File) bool {
-	return f.Header.RunID != "" && f.Header.RunID == run[0].Header.RunID &&
+	return fleet.ShareRun(f.Header, run[0].Header) &&
 		!slices.ContainsFunc(run, func(g File) bool { return fleet.SameFile(f.Header, g.Header) })
+}
+
+// Header reads the first line of a recording.
+func Header(path string) (*event.Header, error) {
+	r, err := store.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return r.Header, nil
 }
 
 // Headers reads the first line of each recording. It refuses standard input and pipes, which could not be read again.
@@ -126,12 +144,11 @@ func Headers(paths []string) (headers []*event.Header, err error) {
 		if info, err := os.Stat(path); path == "-" || (err == nil && info.Mode()&os.ModeNamedPipe != 0) {
 			return nil, fmt.Errorf("%s: a run's files cannot come through a pipe: save it first", path)
 		}
-		r, err := store.Open(path)
+		h, err := Header(path)
 		if err != nil {
 			return nil, err
 		}
-		headers = append(headers, r.Header)
-		r.Close()
+		headers = append(headers, h)
 	}
 	return headers, nil
 }

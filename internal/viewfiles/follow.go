@@ -58,7 +58,7 @@ func Follow(args, paths []string) (*Follower, error) {
 		return nil, errors.New("name the recording or the folder to follow")
 	}
 	for _, path := range paths {
-		h, err := readHeader(path)
+		h, err := runfiles.Header(path)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func (f *Follower) scan() {
 		if f.judged[path] || entry.Name()[0] == '.' || !entry.Type().IsRegular() { // hidden files are unfinished
 			continue
 		}
-		if h, err := readHeader(path); err == nil {
+		if h, err := runfiles.Header(path); err == nil {
 			f.add(runfiles.File{Path: path, Header: h})
 		}
 	}

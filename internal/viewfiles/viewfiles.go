@@ -2,13 +2,11 @@
 package viewfiles
 
 import (
-	"os"
 	"slices"
 
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // Gather replaces each folder with its run, and puts the replicas of a run together and in order, however a shell has
@@ -21,8 +19,8 @@ func Gather(args []string) ([]string, error) {
 	var runs [][]runfiles.File
 	for _, path := range paths {
 		f := runfiles.File{Path: path}
-		if !IsPipe(path) {
-			if f.Header, err = readHeader(path); err != nil {
+		if !runfiles.IsStream(path) {
+			if f.Header, err = runfiles.Header(path); err != nil {
 				return nil, err
 			}
 		}
@@ -42,21 +40,6 @@ func Gather(args []string) ([]string, error) {
 	return paths, nil
 }
 
-// IsPipe reports whether a path can be read only once.
-func IsPipe(path string) bool {
-	info, err := os.Stat(path)
-	return path == "-" || (err == nil && !info.Mode().IsRegular() && !info.IsDir())
-}
-
 func areReplicas(a, b *event.Header) bool {
-	return a != nil && b != nil && a.Replica != nil && b.Replica != nil && a.RunID != "" && a.RunID == b.RunID
-}
-
-func readHeader(path string) (*event.Header, error) {
-	r, err := store.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return r.Header, nil
+	return a != nil && b != nil && a.Replica != nil && b.Replica != nil && fleet.ShareRun(a, b)
 }

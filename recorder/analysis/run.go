@@ -29,7 +29,7 @@ func NewRun(files []*Analysis) (*Run, error) {
 	for i, a := range files {
 		h := a.Header()
 		switch {
-		case i > 0 && (h.RunID == "" || h.RunID != files[0].Header().RunID):
+		case i > 0 && !fleet.ShareRun(h, files[0].Header()):
 			return nil, errors.New("the recordings are not of one run")
 		case slices.ContainsFunc(files[:i], func(earlier *Analysis) bool { return fleet.SameFile(earlier.Header(), h) }):
 			return nil, fmt.Errorf("a file of %s is given twice", fleet.Name(h))

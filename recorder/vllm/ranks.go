@@ -119,7 +119,7 @@ func (r *Recorder) resume(t *track, conn *tap.Conn) (*track, error) {
 	}
 	// Settings that someone changed make another experiment, but a fleet or a rolling window must not give up for that.
 	goesOn := sameButForPool(was, h) || was.Replica != nil || r.options.Keep > 0
-	if !goesOn || capture.IsStream(t.Path) {
+	if !goesOn || runfiles.IsStream(t.Path) {
 		return nil, fmt.Errorf("the engine came back with other settings, which %s cannot hold: record it to another file", t.Path)
 	}
 	h.RunID, h.Epoch, h.Title, h.Rank, h.Ranks, h.Clients = was.RunID, was.Epoch, was.Title, was.Rank, was.Ranks, was.Clients

@@ -82,7 +82,7 @@ func (rd *reader) readRunFile(sum *tally, earlier []runFile) (f runFile, err err
 	f.end = len(rd.w.Requests)
 	for _, other := range earlier {
 		switch {
-		case f.header.RunID == "" || f.header.RunID != other.header.RunID:
+		case !fleet.ShareRun(f.header, other.header):
 			return f, fmt.Errorf("this is not of the run of %s, and %w", other.name, ErrNotOneRun)
 		case fleet.SameFile(f.header, other.header):
 			return f, fmt.Errorf("this is the same recording as %s; name it once", other.name)

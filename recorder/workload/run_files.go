@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -43,10 +44,10 @@ func Files(names ...string) (paths []string) {
 }
 
 func loadRunIn(folder string, options Options) (*Workload, error) {
-	if runs, err := runfiles.RunsIn(folder); err == nil && len(runs) == 0 {
+	paths, err := runfiles.Expand([]string{folder})
+	if errors.Is(err, runfiles.ErrNoRecording) {
 		return nil, errNoConversations
 	}
-	paths, err := runfiles.Expand([]string{folder})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func Group(recordings []*Recording) {
 // belongsWith reports whether r is a further file of the same run. Two what-ifs are different runs whatever their ids.
 func (r *Recording) belongsWith(files []*Recording) bool {
 	h, first := r.Header(), files[0]
-	return h.RunID != "" && h.RunID == first.Header().RunID && r.Base == first.Base && maps.Equal(r.Changes, first.Changes) &&
+	return fleet.ShareRun(h, first.Header()) && r.Base == first.Base && maps.Equal(r.Changes, first.Changes) &&
 		!slices.ContainsFunc(files, func(other *Recording) bool { return fleet.SameFile(h, other.Header()) })
 }
 

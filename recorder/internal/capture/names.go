@@ -28,23 +28,17 @@ func RemoveRun(path string) (err error) {
 	return err
 }
 
-// IsStream reports whether path is standard output, a pipe or a device, beside which no other file can be made.
-func IsStream(path string) bool {
-	info, err := os.Stat(path)
-	return path == "-" || (err == nil && !info.Mode().IsRegular() && !info.IsDir())
-}
-
 // Check finds out now, and not after a model has loaded, whether a run could be recorded at path.
 func Check(path string, o Options) error {
 	info, err := os.Stat(path)
 	switch {
 	case path == "" || (path != "-" && err == nil && info.IsDir()):
 		return fmt.Errorf("the output %q must name a file", path)
-	case o.Keep > 0 && IsStream(path):
+	case o.Keep > 0 && runfiles.IsStream(path):
 		return errors.New("--keep rewrites its output, which must be a file")
 	case o.Keep > 0 && runtime.GOOS == "windows":
 		return errors.New("--keep renames a file that is open, which Windows does not allow")
-	case IsStream(path):
+	case runfiles.IsStream(path):
 		return nil
 	}
 	if taken := runfiles.Existing(path); len(taken) > 0 && !o.Force {
