@@ -85,9 +85,11 @@ func (c *clock) tick(now float64) {
 		c.repaint()
 		return
 	}
-	rendering := c.stale && (c.urgent || !m.View.Playing || now-c.lastRender >= renderInterval)
+	// Time can stand still while playing, as when a live engine is idle. What the last rendering left out then catches up.
+	catchingUp := !c.stale && p.board.Partial()
+	rendering := (c.stale || catchingUp) && (c.urgent || !m.View.Playing || now-c.lastRender >= renderInterval)
 	if rendering {
-		if c.urgent || !m.View.Playing || now-c.lastFull >= fullInterval {
+		if catchingUp || c.urgent || !m.View.Playing || now-c.lastFull >= fullInterval {
 			c.lastFull = now
 			p.board.Invalidate()
 		}

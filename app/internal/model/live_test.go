@@ -12,6 +12,7 @@ import (
 
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/viewertest"
+	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/internal/livestatus"
@@ -337,5 +338,24 @@ func TestANewWorkerReturnsToLive(t *testing.T) {
 		r.run(3)
 		r.Click("button", "^Back to live$")
 		r.follows()
+	})
+}
+
+func TestThePageComesToRestWhileTheEngineIsSilent(t *testing.T) {
+	watchLive(t, func(r *recorder) {
+		for range 2 {
+			r.step++
+			last := float64(r.step) + 0.25 // between two of the moments that panels ask about while time runs
+			r.write(r.step, float64(r.step), &event.Schedule{})
+			r.write(r.step, last, &event.Complete{})
+			r.PlayFor(4)
+			if asked := r.SampleTime(2); asked != last {
+				t.Errorf("the engine's last event is at %v s, and the panels ask about %v s", last, asked)
+			}
+			if r.StoppedAt != last || r.Rested < paint.GrowSeconds {
+				t.Errorf("what happened up to %v s has had %v s to finish growing; want all up to %v s done", r.StoppedAt, r.Rested, last)
+			}
+			r.button("Live", true)
+		}
 	})
 }

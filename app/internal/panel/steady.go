@@ -29,6 +29,9 @@ type subject struct {
 // Invalidate makes the next rendering a full one. So does any change of the view but its time, and being paused.
 func (b *Board) Invalidate() { b.valid = false }
 
+// Partial reports whether the latest rendering left something out, which stays as it was until a later one.
+func (b *Board) Partial() bool { return b.partial }
+
 func (b *Board) present() subject {
 	now := subject{b.Model.View, b.Model.Current()}
 	now.view.Time, now.view.Step, now.view.Left = 0, 0, 0

@@ -21,8 +21,17 @@ func (p *Playback) liveLag() float64 {
 	return 0.75 + livestatus.ReportInterval(len(p.Shown())).Seconds()
 }
 
-// Moving reports whether time is running: it is playing, and not waiting for a caption to be read.
-func (p *Playback) Moving() bool { return p.View.Playing && p.hold <= 0 }
+// Moving reports whether time is running: it is playing, and waits neither for a caption to be read nor for more events.
+func (p *Playback) Moving() bool { return p.View.Playing && p.hold <= 0 && !p.caughtUp() }
+
+// caughtUp reports whether the view is at the end of what has arrived, where it stays for as long as a live engine is idle.
+func (p *Playback) caughtUp() bool {
+	if !p.growing() {
+		return false
+	}
+	_, end := p.Span()
+	return p.View.Time >= end
+}
 
 // TogglePlaying pauses, or plays; from the start, if it was at the end.
 func (p *Playback) TogglePlaying() {
@@ -86,15 +95,18 @@ func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
 	before := v.Time
 	v.Time, v.Step = p.passCues(before, min(t, end)), view.None
 	stretch.Follow(v, p.Whole(), before)
+	if p.caughtUp() {
+		p.StoppedAt, p.Rested = v.Time, 0
+	}
 	atEnd = v.Time >= end && p.Moving() && !p.growing()
 	return atEnd, p.seek()
 }
 
-// SampleTime returns the current player's time. While playing it changes only so often, in the viewer's seconds, which
-// suits a question that is too slow to ask at every frame.
+// SampleTime returns the current player's time. While that runs it changes only so often, in the viewer's seconds, which
+// suits a question that is too slow to ask at every frame. A recording may have ended while others on screen play on.
 func (p *Playback) SampleTime(every float64) float64 {
 	t := p.Current().Player.Time
-	if interval := every * p.View.Speed; p.Moving() {
+	if interval := every * p.View.Speed; p.Moving() && t < p.Current().Index().End {
 		return math.Floor(t/interval) * interval
 	}
 	return t
