@@ -359,3 +359,15 @@ func TestThePageComesToRestWhileTheEngineIsSilent(t *testing.T) {
 		}
 	})
 }
+
+func TestARangeLoopsInALiveRecording(t *testing.T) {
+	watchLive(t, func(r *recorder) {
+		r.View.From, r.View.To, r.View.Loop = 12, 14, true
+		r.Do(action.Seek{Time: 13})
+		r.View.Playing, r.View.SkipIdle = true, false
+		r.PlayFor(2)
+		if at := r.View.Time; at < 12.5 || at > 13.5 || !r.Moving() {
+			t.Errorf("after one round from 13 s it is at %v s, and moving is %v", at, r.Moving())
+		}
+	})
+}

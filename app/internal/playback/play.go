@@ -29,7 +29,7 @@ func (p *Playback) caughtUp() bool {
 	if !p.growing() {
 		return false
 	}
-	_, end := p.Span()
+	_, end := p.Extent()
 	return p.View.Time >= end
 }
 
@@ -98,7 +98,7 @@ func (p *Playback) Play(elapsed float64) (atEnd bool, err error) {
 	if p.caughtUp() {
 		p.StoppedAt, p.Rested = v.Time, 0
 	}
-	atEnd = v.Time >= end && p.Moving() && !p.growing()
+	atEnd = v.Time >= end && p.Moving()
 	return atEnd, p.seek()
 }
 
