@@ -1,7 +1,9 @@
 package work
 
 import (
+	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/event"
 )
 
 // Contrast sets recordings side by side. The ranks of one run have an Imbalance; otherwise the first two are compared.
@@ -29,14 +31,15 @@ var Compare = define("compare", func(j *job, within analysis.Range) (c Contrast,
 	err = j.locked(func() error {
 		recordings := make([]*recording, max(len(j.Recordings), 2))
 		all := make([]*analysis.Analysis, len(recordings))
+		headers := make([]*event.Header, len(recordings))
 		for i := range recordings {
 			if recordings[i], err = j.find(i); err != nil {
 				return err
 			}
-			all[i] = recordings[i].analysis
+			all[i], headers[i] = recordings[i].analysis, recordings[i].analysis.Header()
 		}
 		c.Offsets = make([]float64, len(all))
-		if analysis.SameRun(all) {
+		if fleet.OneRun(headers) {
 			c.Imbalance = new(analysis.Balance(all, within))
 			return nil
 		}

@@ -10,13 +10,13 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-// SameRun reports whether the recordings are of two or more engines of one run, with none given twice.
+// SameRun reports whether the recordings are different ranks of one run. NewRun also takes several files of one engine.
 func SameRun(all []*Analysis) bool {
 	headers := make([]*event.Header, len(all))
 	for i, a := range all {
 		headers[i] = a.Header()
 	}
-	return fleet.OneRun(headers)
+	return fleet.OneRun(headers) && len(fleet.Engines(headers)) == len(headers)
 }
 
 // Imbalance shows how evenly a run's work fell on its data-parallel ranks.

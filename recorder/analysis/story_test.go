@@ -331,6 +331,11 @@ func TestCompareAndBalance(t *testing.T) {
 	if !SameRun([]*Analysis{busy, idle}) || SameRun([]*Analysis{busy, busy}) || SameRun([]*Analysis{few, idle}) {
 		t.Error("SameRun is wrong")
 	}
+	restarted := newStory(t, nil).Analysis
+	restarted.history.Header.RunID, restarted.history.Header.Rank, restarted.history.Header.Model = "run", 1, "another"
+	if SameRun([]*Analysis{busy, idle, restarted}) {
+		t.Error("two files of one rank count as different ranks")
+	}
 	if m := Balance([]*Analysis{idle, busy}, Range{}); m.Text != "Rank 0 computed the most tokens: 2.00 times the mean. These are 2 of the run's 4 ranks." {
 		t.Errorf("got %+v", m)
 	}
