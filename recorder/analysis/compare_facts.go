@@ -34,7 +34,8 @@ func (c *Comparison) differ(a, b []fact, sameSource bool) {
 	}
 	for _, name := range names {
 		x, y := find(a, name), find(b, name)
-		if x.optional != y.optional && !sameSource {
+		// A pool that was given in blocks has no utilization, and num_blocks tells whether the pools differ.
+		if x.optional != y.optional && (!sameSource || name == "gpu_memory_utilization") {
 			continue
 		}
 		if x.value != y.value && (x.size == 0 || math.Abs(x.size-y.size) > 0.02*x.size) {

@@ -309,6 +309,19 @@ func TestAFurtherSettingThatOnlyOneSourceGivesIsNoDifference(t *testing.T) {
 	}
 }
 
+func TestAPoolGivenInBlocksEqualsTheSameOneEstimated(t *testing.T) {
+	estimated := simulate(t, burstOfTwenty, map[string]string{"num_blocks": "500", "max_model_len": "1000"})
+	estimated.history.Header.Settings.Other["gpu_memory_utilization"] = 0.9
+	given := simulate(t, burstOfTwenty, map[string]string{"num_blocks": "500", "max_model_len": "1000"})
+	if got := Compare(estimated, given, Range{}).Differences; len(got) > 0 {
+		t.Errorf("the differences are %v", got)
+	}
+	given.history.Header.Settings.Other["gpu_memory_utilization"] = 0.8
+	if got := Compare(estimated, given, Range{}).Differences; !slices.Equal(got, []Difference{{"settings", "gpu_memory_utilization", "0.9", "0.8"}}) {
+		t.Errorf("with a utilization on both sides, the differences are %v", got)
+	}
+}
+
 func TestCompareAndBalance(t *testing.T) {
 	const burst = "gen:bursts,bursts=1,size=20,input=64,output=50,spread=0.001"
 	few, many := simulate(t, burst, map[string]string{"max_num_seqs": "2"}), simulate(t, burst, map[string]string{"max_num_seqs": "20"})
