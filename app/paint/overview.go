@@ -16,7 +16,12 @@ func Overview(s Surface, area Rect, f *Frame, from, to float64, cues []analysis.
 // Timeline draws the pool's states stacked, the waiting queue as a line, preemptions, gaps and cues. For a recording
 // whose pool was not seen it draws the requests running and waiting in activity, which may be nil.
 func (t Times) Timeline(s Surface, area Rect, f *Frame, o *store.Overview, activity *analysis.Series, cues []analysis.Cue) Plot {
-	return t.PoolsTimeline(s, area, f.Palette, Pools{Overview: o, Capacity: f.State.Pool.Capacity(), Start: f.Reel.Index.Start, End: f.Reel.Index.End}, activity, cues)
+	return t.PoolsTimeline(s, area, f.Palette, f.pools(o), activity, cues)
+}
+
+// pools describes the frame's one pool by those samples.
+func (f *Frame) pools(o *store.Overview) Pools {
+	return Pools{Overview: o, Capacity: f.State.Pool.Capacity(), Start: f.Reel.Index.Start, End: f.Reel.Index.End}
 }
 
 // Pools is the samples of one pool, or of a run's pools added up.

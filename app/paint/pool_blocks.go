@@ -187,7 +187,11 @@ func (p *blockPicture) drawCards(s Surface, f *Frame) {
 
 func (p *blockPicture) drawSelection(s Surface, f *Frame, c *scheme) {
 	g := &p.grid
-	if selected := f.selectedBlocks(); len(selected) > 0 && g.cell >= signsFrom {
+	var selected []int32
+	if g.cell >= signsFrom { // drawPixels has coloured smaller cells, and finding a prefix takes a pass over the pool
+		selected = f.selectedBlocks()
+	}
+	if len(selected) > 0 {
 		own := map[int32]bool{}
 		for _, b := range selected {
 			own[b] = b != f.State.Pool.Null

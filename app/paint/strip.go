@@ -4,8 +4,7 @@ import "github.com/kvreel/kvreel/recorder/analysis"
 
 // Strip draws what Timeline does, slim and with no text, and a mark over it for each cue.
 func (t Times) Strip(s Surface, area Rect, f *Frame, activity *analysis.Series, cues []analysis.Cue) Axis {
-	index := f.Reel.Index
-	return t.PoolsStrip(s, area, f.Palette, Pools{Overview: &index.Overview, Capacity: f.State.Pool.Capacity(), Start: index.Start, End: index.End}, activity, cues)
+	return t.PoolsStrip(s, area, f.Palette, f.pools(&f.Reel.Index.Overview), activity, cues)
 }
 
 // PoolsStrip is Strip for any pools.

@@ -5,7 +5,6 @@ package browsertests
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 )
@@ -13,8 +12,7 @@ import (
 // A browser opens six connections to a host, and there are more files than that.
 func TestTheLiveViewOfSixteenEngines(t *testing.T) {
 	const engines = 16
-	folder := must(os.MkdirTemp("", "live")) // a socket's path must be short
-	t.Cleanup(func() { os.RemoveAll(folder) })
+	folder := socketFolder(t)
 	socket := func(rank int) string { return filepath.Join(folder, fmt.Sprint("tap", rank)) }
 	run := filepath.Join(folder, "run") + "/"
 	args := []string{"record", "-o", run, "--view", "--no-open"}

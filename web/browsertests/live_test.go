@@ -16,6 +16,13 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
+// socketFolder is t.TempDir with a path that is short enough for a socket.
+func socketFolder(t *testing.T) string {
+	folder := must(os.MkdirTemp("", "live"))
+	t.Cleanup(func() { os.RemoveAll(folder) })
+	return folder
+}
+
 // greetRecorder begins a stream as the tap does, for an engine with one usable block whose clock starts at start.
 func greetRecorder(conn net.Conn, start time.Time, seats int) {
 	_, _ = bufio.NewReader(conn).ReadString('\n') // the recorder's greeting
@@ -63,8 +70,7 @@ func startEngine(t *testing.T, socket string, seats int) (kill func()) {
 
 // The panels take turns while playing, so each must catch up when the engine falls silent and time stands still.
 func TestTheLiveViewOfASilentEngine(t *testing.T) {
-	folder := must(os.MkdirTemp("", "live")) // a socket's path must be short
-	t.Cleanup(func() { os.RemoveAll(folder) })
+	folder := socketFolder(t)
 	socket := filepath.Join(folder, "tap")
 	listener := must(net.Listen("unix", socket))
 	defer listener.Close()
@@ -89,8 +95,7 @@ func TestTheLiveViewOfASilentEngine(t *testing.T) {
 }
 
 func TestTheLiveViewOfAWindow(t *testing.T) {
-	folder := must(os.MkdirTemp("", "live")) // a socket's path must be short
-	t.Cleanup(func() { os.RemoveAll(folder) })
+	folder := socketFolder(t)
 	socket := filepath.Join(folder, "tap")
 	kill := startEngine(t, socket, 8)
 	address, stop := serve(t, "record", "--attach", socket, "--keep", "2s", "-o", filepath.Join(folder, "live.jsonl.zst"), "--view", "--no-open")

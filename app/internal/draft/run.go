@@ -24,11 +24,12 @@ func GatherRun(run *analysis.Run, buckets int) Facts {
 			continue
 		}
 		file := finding.In.File
-		d := run.Request(file, finding.Link.Req)
-		c := caseOf(files[file], finding, nil)
-		if d != nil {
+		var c Case
+		if d := run.Request(file, finding.Link.Req); d != nil {
 			c = caseOf(files[file], finding, &d.Detail)
 			c.Elsewhere = d.Elsewhere
+		} else {
+			c = caseOf(files[file], finding, nil)
 		}
 		if holder := c.Elsewhere.Holder; holder != nil && c.Kind == analysis.ScatteredRouting {
 			c.Moment.Time = slide.BeforeLookup(holder.Time)

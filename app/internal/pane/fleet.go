@@ -47,6 +47,7 @@ func (f *Fleet) Frame(c *Context) *paint.FleetFrame {
 	run, now := c.Recording.Run, c.Whole().Clamp(c.View.Time)+c.Ahead()
 	frame := &paint.FleetFrame{Palette: c.Palette, Prefix: f.Selection.Prefix(c), Time: now, Replicas: make([]paint.Replica, len(run.Engines))}
 	selected, _ := c.Selected()
+	detail, _ := f.Selection.Detail(c)
 	side := *c
 	for i, engine := range run.Engines {
 		side.Recording = run.FileAt(i, now)
@@ -56,8 +57,8 @@ func (f *Fleet) Frame(c *Context) *paint.FleetFrame {
 			r.Sent = slices.Contains(engine.Files, run.Index(selected))
 			r.Apart = side.Recording != selected && fleet.WhyApart(selected.Header(), side.Recording.Header()) != nil
 		}
-		if d, _ := f.Selection.Detail(c); d != nil && d.Elsewhere.Holder != nil {
-			r.Holder = slices.Contains(engine.Files, d.Elsewhere.Holder.File)
+		if detail != nil && detail.Elsewhere.Holder != nil {
+			r.Holder = slices.Contains(engine.Files, detail.Elsewhere.Holder.File)
 		}
 		if cards := f.cards.Value; cards != nil && f.cards.IsAbout(run.Files...) {
 			r.HitRate, r.Hot = (*cards)[i].HitRate, (*cards)[i].Hot

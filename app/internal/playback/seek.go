@@ -58,8 +58,8 @@ const fleetStep = 0.1
 
 // StepBy moves some steps on or back, and pauses.
 func (p *Playback) StepBy(steps int) {
+	onCue := p.pinned && p.View.Mode == view.Stage // a clicker may send the key for a step, and the talk must keep its place
 	if p.OnRunClock() {
-		onCue := p.pinned && p.View.Mode == view.Stage
 		p.SeekTo(event.Round(p.Whole().Clamp(p.View.Time) + fleetStep*float64(steps)))
 		p.View.Playing, p.pinned = false, onCue
 		return
@@ -69,7 +69,6 @@ func (p *Playback) StepBy(steps int) {
 	if p.nth != nil {
 		from = *p.nth
 	}
-	onCue := p.pinned && p.View.Mode == view.Stage // a clicker may send the key for a step, and the talk must keep its place
 	p.Jumped()
 	p.pinned = onCue
 	p.View.Playing, p.nth = false, new(min(max(from+steps, 0), r.Index().Steps+1))
@@ -199,9 +198,6 @@ func (p *Playback) awaitsData() bool {
 	if v.Step != view.None {
 		return r.Growing() && v.Step > r.Index().LastStep
 	}
-	if p.ShowsFleet() { // one engine may be silent or dead while the others go on
-		_, end := p.Extent()
-		return p.growing() && v.Time > end
-	}
-	return r.Growing() && v.Time > r.Index().End
+	// In a fleet, one engine may be silent or dead while the others go on, so it waits only once it has caught up with all.
+	return !p.ShowsFleet() && r.Growing() && v.Time > r.Index().End
 }

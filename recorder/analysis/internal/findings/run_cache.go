@@ -52,7 +52,7 @@ func gatherMisses(r *join.Run, within history.Range) *runMisses {
 		}
 		rate := prefillRate(h, within)
 		for id, request := range h.Within(within) {
-			if request.Counted && !join.IsDecodeHalf(h, request) {
+			if request.Counted && request.Role() != history.Decodes {
 				m.add(join.Place{File: file, Ref: id}, rate)
 			}
 		}

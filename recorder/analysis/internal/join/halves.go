@@ -1,11 +1,6 @@
 package join
 
-import (
-	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
-)
-
-// IsDecodeHalf reports whether another engine computed a request's prompt for this one.
-func IsDecodeHalf(_ *history.History, r *history.Request) bool { return r.Role() == history.Decodes }
+import "github.com/kvreel/kvreel/recorder/analysis/internal/history"
 
 // halves joins the two halves of requests that were prefilled on one engine and decoded on another.
 type halves struct {

@@ -53,7 +53,7 @@ func (f *file) revise(request *history.Request, v Verdict, own history.Piece, fr
 		return byRun(history.FateCachingOff), v.Seen
 	case request.NoLookup:
 		return byRun(history.FateNoLookup), v.Seen
-	case IsDecodeHalf(f.History, request):
+	case request.Role() == history.Decodes:
 		return byRun(history.FateUnused), v.Seen
 	case from < v.Masked:
 		return byRun(history.FateUntold), min(v.Masked, v.Seen)

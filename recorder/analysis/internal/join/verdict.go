@@ -63,7 +63,7 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i]) || r.files[i].followsAbsent
 	}
 	done := request.Hit + request.Loaded
-	if int(done) >= l.longest() || request.NoLookup || IsDecodeHalf(f.History, request) {
+	if int(done) >= l.longest() || request.NoLookup || request.Role() == history.Decodes {
 		return v
 	}
 	if r.Missing > 0 {

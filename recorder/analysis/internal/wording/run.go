@@ -28,7 +28,7 @@ func RunPiece(r *join.Run, at join.Place, p history.Piece) string {
 	case history.FateLookahead:
 		return seen + "but with this drafter the last block of a hit is computed again"
 	case history.FateUnused:
-		if !join.IsDecodeHalf(r.Files[at.File], r.Files[at.File].Request(at.Ref)) {
+		if r.Files[at.File].Request(at.Ref).Role() != history.Decodes {
 			return "had been cached only on a decode engine"
 		}
 		return "prefilled on another engine, and not loaded from there"
@@ -57,7 +57,7 @@ func Elsewhere(r *join.Run, at join.Place) string {
 		return text
 	}
 	switch {
-	case sure && join.IsDecodeHalf(h, request):
+	case sure && request.Role() == history.Decodes:
 		return "Its prompt was computed for it on another engine."
 	case sure && request.NoLookup:
 		return "It may not use the prefix cache, here or on another replica."
