@@ -31,6 +31,7 @@ type Record struct {
 	Attach   []string      // in place of a command, the taps of running engines
 	Duration time.Duration // 0 records until a signal comes, or the command ends
 	Status   *statusline.Line
+	Watchers []Watcher
 
 	recorder atomic.Pointer[vllm.Recorder] // nil until Run has made it
 }
@@ -59,6 +60,7 @@ func (r *Record) Run(ctx context.Context) (counts string, err error) {
 		return "", err
 	}
 	r.recorder.Store(recorder)
+	stopWatchers := r.startWatchers(recorder)
 	stopStatus := r.Status.Show(func() string { return describeStatus(recorder.Status()) })
 	ctx, cancel := context.WithCancel(ctx)
 	ready := whenReady(ctx, recorder)
@@ -69,6 +71,7 @@ func (r *Record) Run(ctx context.Context) (counts string, err error) {
 	}
 	cancel()
 	signal.Stop(signals) // if the output is stalled, one more Ctrl-C gets out
+	stopWatchers()
 	stopStatus()
 
 	err = recorder.Close()
@@ -87,14 +90,14 @@ func (r *Record) Run(ctx context.Context) (counts string, err error) {
 // start returns a nil process when it attaches.
 func (r *Record) start() (*vllm.Recorder, *vllm.Process, error) {
 	if len(r.Command) == 0 {
-		recorder, err := vllm.Attach(r.Attach, r.Options)
+		recorder, err := vllm.Attach(r.Attach, r.options())
 		return recorder, nil, err
 	}
 	engineOutput := os.Stdout
 	if r.Output == "-" {
 		engineOutput = os.Stderr
 	}
-	return vllm.Launch(r.Command, r.Status.Share(engineOutput), r.Status.Share(os.Stderr), r.Options)
+	return vllm.Launch(r.Command, r.Status.Share(engineOutput), r.Status.Share(os.Stderr), r.options())
 }
 
 // whenReady returns a channel that gets one value once every rank is being recorded.

@@ -34,6 +34,8 @@ type Header struct {
 	Ranks int    `json:"ranks,omitempty"`
 	// Replica is set if the run's files share their identities. Without it, each file numbers its own.
 	Replica *Replica `json:"replica,omitempty"`
+	// Saved is set if a trigger saved the file.
+	Saved *Saved `json:"saved,omitempty"`
 	// Epoch is the wall-clock time of timestamp 0. It is zero when there is none, as in a simulation.
 	Epoch    time.Time `json:"epoch,omitzero"`
 	Settings Settings  `json:"settings"`

@@ -49,6 +49,10 @@ type Options struct {
 	OnEvent func(rank int, e *event.Event)
 	// OnNewFile, if set, is called just before a rank goes on in a new file, where its requests' handles start again.
 	OnNewFile func(rank int)
+	// OnFile, if set, is called on a rank's goroutine before the first event of each of its files.
+	OnFile func(Recording)
+	// OnLoss, if set, is called there when its tap has gone, with whether the engine said that it was shutting down.
+	OnLoss func(rank int, orderly bool)
 }
 
 func (o Options) files() capture.Options { return capture.Options{Force: o.Force, Keep: o.Keep} }
@@ -268,6 +272,15 @@ func (r *Recorder) Annotate(rank int, timestamp float64, p event.Payload) error 
 		return fmt.Errorf("rank %d is not being recorded", rank)
 	}
 	return t.file.Annotate(timestamp, p)
+}
+
+// Flush hands every event so far to the files, which otherwise lag by up to half a second.
+func (r *Recorder) Flush() (err error) {
+	current, _ := r.allTracks()
+	for _, t := range current {
+		err = errors.Join(err, t.file.Flush())
+	}
+	return err
 }
 
 // Status sums up all ranks.

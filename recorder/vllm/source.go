@@ -114,10 +114,14 @@ func (r *Recorder) noteTry(s *source, err error) (unfit bool) {
 // record writes what one connection brings, to t or to a new track, which it returns. t is nil for a source's first.
 func (r *Recorder) record(s *source, t *track, conn *tap.Conn) (_ *track, err error) {
 	defer func() { _ = conn.Close() }()
+	before := t
 	if t == nil {
 		t, err = r.addRank(s, conn)
 	} else {
 		t, err = r.resume(t, conn)
+	}
+	if err == nil && t != before && r.options.OnFile != nil {
+		r.options.OnFile(t.Recording)
 	}
 	if err == nil {
 		err = t.follow(r.ctx, conn)
@@ -130,6 +134,9 @@ func (r *Recorder) record(s *source, t *track, conn *tap.Conn) (_ *track, err er
 	// A launched server's ranks end together, and so does their run.
 	if len(r.sources) > 1 {
 		err = t.stream.MarkLoss()
+	}
+	if r.options.OnLoss != nil {
+		r.options.OnLoss(t.Rank, t.stream.SaidBye())
 	}
 	return t, err
 }

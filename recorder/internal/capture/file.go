@@ -93,6 +93,14 @@ func (f *File) Annotate(timestamp float64, p event.Payload) error {
 	return f.writer.Write(e)
 }
 
+// Flush hands every event so far to the file.
+func (f *File) Flush() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	_, err := f.writer.Flush()
+	return err
+}
+
 // Inspect shows look the state after the latest event, also once the file is closed.
 func (f *File) Inspect(look func(*state.State)) {
 	f.mu.Lock()

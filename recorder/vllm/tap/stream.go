@@ -76,6 +76,9 @@ func newStream(h *event.Header, epoch time.Time, write func(*event.Event) error,
 // Close lets the stream's run forget the identities that its engine held.
 func (s *Stream) Close() { s.ids.leave(s.state) }
 
+// SaidBye reports, after Follow, whether the tap's last message said that its engine was shutting down.
+func (s *Stream) SaidBye() bool { return s.saidBye }
+
 // MarkLoss writes, after Follow, a gap from when the tap was last heard. Without it, the gap is written only if the
 // engine returns, and the file of one that does not just ends.
 func (s *Stream) MarkLoss() error {
