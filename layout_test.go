@@ -14,7 +14,7 @@ import (
 const module = "github.com/kvreel/kvreel"
 
 // layers orders the folders of recorder/. A package imports only from its own folder and those before it.
-var layers = []string{"internal", "input", "output", "event", "internal/figure", "internal/sketch", "state", "internal/follow", "store", "internal/capture", "workload", "internal/clients", "analysis", "sim", "internal/advice", "experiment", "vllm", "replay"}
+var layers = []string{"internal", "input", "output", "event", "internal/figure", "internal/sketch", "state", "internal/follow", "store", "workload", "internal/clients", "analysis", "internal/capture", "sim", "internal/advice", "experiment", "vllm", "replay"}
 
 type goPackage struct {
 	ImportPath                   string
@@ -57,6 +57,8 @@ func layerOf(folder string) int {
 	switch folder { // cmd, web or app need these too, so they are outside recorder/
 	case "internal/outfile", "internal/runfiles":
 		folder = "recorder/store"
+	case "internal/excerpt":
+		folder = "recorder/analysis"
 	case "internal/fleet":
 		folder = "recorder/event"
 	}

@@ -193,37 +193,7 @@ func (c *Cut) begin() error {
 	if !first || !c.skipped {
 		return nil
 	}
-	k := c.state.Keyframe()
-	counted := k.Totals
-	k.Sync, k.Totals = true, nil
-	if c.state.Header.Source == event.Imported { // its lines give these as running totals
-		k.Totals = &event.Totals{Queries: counted.Queries, Hits: counted.Hits}
-	}
-	for _, list := range [][]event.RequestState{k.Running, k.Waiting, k.Aside} {
-		for i := range list {
-			r := &list[i]
-			if r.Arrival == nil && !r.Unseen {
-				r.Arrival = new(r.Queued)
-			}
-			if r.Arrival != nil { // otherwise only Queued shows that it came before the range
-				r.Queued = c.from
-			}
-			r.Unseen = true
-		}
-	}
-	payloads := []event.Payload{k}
-	if c.offloaded > 0 {
-		payloads = append(payloads, &event.Offload{Used: c.offloaded})
-	}
-	for _, r := range c.follower.Live() {
-		if !math.IsNaN(r.LastToken) {
-			payloads = append(payloads, r.Life())
-		}
-	}
-	if c.state.InGap {
-		payloads = append(payloads, &event.Gap{})
-	}
-	return c.writeAt(c.from, payloads...)
+	return c.writeAt(c.from, follow.Opening(c.state, c.from, c.offloaded, c.follower.Live())...)
 }
 
 func (c *Cut) writeAt(t float64, payloads ...event.Payload) error {

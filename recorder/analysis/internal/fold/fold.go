@@ -16,6 +16,7 @@ type Folder struct {
 	*history.History
 
 	started        bool            // an event has changed the state
+	step           int             // the highest that an event has had
 	tokenBeforeCut map[int]float64 // by handle: the time of the last token before a cut's start
 	inFlight       []flight
 	churn          []churnSample
@@ -79,7 +80,7 @@ func (f *Folder) Apply(e *event.Event) error {
 	if k, ok := e.Payload.(*event.Keyframe); ok && !f.started && err == nil {
 		f.attach(k)
 	}
-	f.started = true
+	f.started, f.step = true, max(f.step, e.Step)
 	f.endAtStopStrings()
 	if err == nil {
 		f.followPause()
