@@ -10,6 +10,7 @@ import "embed"
 //go:embed recorder/internal/advice recorder/internal/clients recorder/internal/digits recorder/internal/figure recorder/internal/follow
 //go:embed recorder/internal/arch/*.go recorder/internal/kvspec
 //go:embed recorder/internal/release recorder/internal/room recorder/internal/safe recorder/internal/scan recorder/internal/sketch
+//go:embed recorder/internal/traceid
 //go:embed recorder/sim/*.go recorder/sim/internal recorder/sim/scene recorder/sim/sched recorder/sim/timing
 //go:embed recorder/state recorder/store recorder/workload/*.go recorder/workload/py
 var ViewerSource embed.FS

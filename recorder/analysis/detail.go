@@ -182,6 +182,6 @@ func blameStep(h *history.History, p *Part, id history.Ref, g history.Range) {
 }
 
 // Find returns the handles of the requests that an id names: the client's id, the engine's, a name such as "r-12" or
-// a handle. The engine's may be given without what vLLM adds to it, and then names every child of a request with n
+// a handle; or a trace id, which names all the trace's requests. The engine's may be given without what vLLM adds to it, and then names every child of a request with n
 // above 1. Failing those, it returns all whose ids contain it.
 func (a *Analysis) Find(id string) []int { return query.Find(a.history, id) }

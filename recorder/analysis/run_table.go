@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/join"
 	"github.com/kvreel/kvreel/recorder/internal/safe"
 )
@@ -46,7 +47,9 @@ func (r *Run) pick(q TableQuery) (page []sortKey, total, outside int) {
 			named[at] = true
 		}
 	}
-	return pick(r.join.FileViews(), q, named)
+	whole := r.withSerialScopes(r.join.Views()) // as in Breakdowns, so that the groups are the same
+	finds := whole.Finder(search, history.Range(q.Range))
+	return pick(r.join.FileViews(), q, func(at join.Place) bool { return named[at] || finds(whole[at.File], at.Ref) })
 }
 
 // WriteCSV is Analysis.WriteCSV with more columns: the request's engine, and what another had cached of its prompt.

@@ -19,7 +19,12 @@ type Row struct {
 	Name     string `json:"name"`
 	ID       string `json:"id"` // the engine's
 	ClientID string `json:"client_id,omitempty"`
+	TraceID  string `json:"trace_id,omitempty"`
 	Label    string `json:"label,omitempty"`
+	// Salt and LoRA are the serial numbers of its cache_salt and its adapter. Zero is none.
+	Salt     Number `json:"salt"`
+	LoRA     Number `json:"lora"`
+	LoRAName string `json:"lora_name,omitempty"`
 	// Status is the finish reason, or "waiting", "running", "preempted" or "unknown".
 	Status   string  `json:"status"`
 	Priority int     `json:"priority"`
@@ -52,8 +57,11 @@ func rowOf(v query.View, id history.Ref) Row {
 		Req: r.Handle, Name: wording.Name(h, id), ID: r.ID, Status: cmp.Or(o.Status, "unknown"), Priority: int(r.Priority),
 		Start: r.Start(), End: Number(o.End), PromptTokens: o.PromptTokens, GeneratedTokens: o.GeneratedTokens,
 		CachedTokens: known(history.Narrow(o.CachedTokens)), LoadedTokens: none, EvictedTokens: none, IdealTokens: known(ideal),
-		Preemptions: Number(len(r.Preemptions)), WorstGap: none,
+		Preemptions: Number(len(r.Preemptions)), WorstGap: none, TraceID: r.TraceID, Salt: none, LoRA: none,
 		Queue: Number(o.Admitted - o.Arrival), TTFT: Number(o.TTFT()), TPOT: Number(o.TPOT()), E2E: Number(o.E2E()),
+	}
+	if r.Sketched {
+		row.Salt, row.LoRA, row.LoRAName = Number(r.Salt), Number(r.LoRA), r.LoRAName
 	}
 	if r.Client != nil {
 		row.ClientID, row.Label = r.Client.ID, r.Client.Label
@@ -117,8 +125,9 @@ func (r *Row) Figure(key string) Number {
 // TableQuery picks and orders requests.
 type TableQuery struct {
 	Range
-	Search     string `json:"search,omitempty"` // part of an id, a name or a label, in any case
-	Sort       string `json:"sort,omitempty"`   // one of SortKeys, "status" or "main_cause"; anything else means "start"
+	// Search is part of an id, a name or a label, in any case; or a trace id or a traceparent; or a Group's Search.
+	Search     string `json:"search,omitempty"`
+	Sort       string `json:"sort,omitempty"` // one of SortKeys, "status" or "main_cause"; anything else means "start"
 	Descending bool   `json:"descending,omitempty"`
 	Offset     int    `json:"offset,omitempty"`
 	Limit      int    `json:"limit,omitempty"`   // 0 for all
@@ -137,7 +146,7 @@ type Table struct {
 // Requests returns the requests that a query picks.
 func (a *Analysis) Requests(q TableQuery) Table {
 	a.folder.SettleClients()
-	keys, total, outside := pick(query.Alone(a.history), q, nil)
+	keys, total, outside := a.pick(q)
 	table := Table{Total: total, Outside: outside, Rows: make([]Row, len(keys))}
 	for i, k := range keys {
 		table.Rows[i] = rowOf(query.View{History: a.history}, k.id)
@@ -146,6 +155,12 @@ func (a *Analysis) Requests(q TableQuery) Table {
 		}
 	}
 	return table
+}
+
+func (a *Analysis) pick(q TableQuery) (page []sortKey, total, outside int) {
+	views := query.Alone(a.history)
+	finds := views.Finder(strings.TrimSpace(q.Search), history.Range(q.Range))
+	return pick(views, q, func(at join.Place) bool { return finds(views[0], at.Ref) })
 }
 
 // sortKey orders a request by a word and then by a number, of which most columns have only one.
@@ -177,10 +192,10 @@ func sortKeyOf(v query.View, id history.Ref, sort string, column int) sortKey {
 	return sortKey{number: figure, unknown: math.IsNaN(figure), id: id}
 }
 
-// pick returns the page of requests that a query picks from some files. A search also finds the requests in named.
-func pick(views query.Views, q TableQuery, named map[join.Place]bool) (page []sortKey, total, outside int) {
+// pick returns the page of requests that a query picks from some files. The caller says which its search finds.
+func pick(views query.Views, q TableQuery, found func(join.Place) bool) (page []sortKey, total, outside int) {
 	var picked []sortKey
-	column, search := slices.Index(SortKeys(), q.Sort), strings.ToLower(strings.TrimSpace(q.Search))
+	column, search := slices.Index(SortKeys(), q.Sort), strings.TrimSpace(q.Search)
 	for file, v := range views {
 		within := history.Range(q.Range)
 		if !within.Whole() { // all of a cut also has the requests that were live at its start
@@ -188,7 +203,7 @@ func pick(views query.Views, q TableQuery, named map[join.Place]bool) (page []so
 		}
 		for id, r := range v.Within(history.Range{}) {
 			switch {
-			case search != "" && !query.Matches(r, search) && !named[join.Place{File: file, Ref: id}]:
+			case !found(join.Place{File: file, Ref: id}):
 			case within.Has(r.Start()):
 				key := sortKeyOf(v, id, q.Sort, column)
 				key.file = file

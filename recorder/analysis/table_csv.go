@@ -18,12 +18,11 @@ import (
 var csvCauses = causeOrder[:slices.Index(causeOrder[:], history.HandOver)]
 
 // WriteCSV writes the requests that a query picks: each Row, the client's timings, the time to first token by
-// cause, and the name. An unknown figure is an empty cell.
+// cause, the name, the trace id, the salt and the adapter. An unknown figure is an empty cell.
 func (a *Analysis) WriteCSV(w io.Writer, q TableQuery) error {
 	a.folder.SettleClients()
-	views := query.Alone(a.history)
-	keys, _, _ := pick(views, q, nil)
-	return writeCSV(w, views, keys, nil, nil)
+	keys, _, _ := a.pick(q)
+	return writeCSV(w, query.Alone(a.history), keys, nil, nil)
 }
 
 // writeCSV writes some requests. If there are more columns, cells gives a request's values of them.
@@ -34,15 +33,18 @@ func writeCSV(w io.Writer, views query.Views, keys []sortKey, more []string, cel
 	for _, c := range csvCauses {
 		record = append(record, fmt.Sprintf("ttft_%s_s", causes[c].public))
 	}
-	record = append(record, "name") // scripts may count columns, so a new one goes last
-	if err := out.Write(append(record, more...)); err != nil {
+	// Scripts may count columns, so a new one goes last.
+	record = slices.Concat(record, []string{"name"}, more, []string{"trace_id", "salt", "lora", "lora_name"})
+	if err := out.Write(record); err != nil {
 		return err
 	}
 	for _, k := range keys {
-		record = appendRequest(record[:0], views[k.file], k.id)
+		row := rowOf(views[k.file], k.id)
+		record = appendRequest(record[:0], views[k.file], k.id, &row)
 		if cells != nil {
 			record = append(record, cells(k)...)
 		}
+		record = append(record, safe.Cell(row.TraceID), row.Salt.plain(), row.LoRA.plain(), safe.Cell(row.LoRAName))
 		if err := out.Write(record); err != nil {
 			return err
 		}
@@ -51,11 +53,11 @@ func writeCSV(w io.Writer, views query.Views, keys []sortKey, more []string, cel
 	return out.Error()
 }
 
-func appendRequest(record []string, v query.View, id history.Ref) []string {
-	r, row := v.Request(id), rowOf(v, id)
+func appendRequest(record []string, v query.View, id history.Ref, row *Row) []string {
+	r := v.Request(id)
 	record = append(record, safe.Cell(row.ID), safe.Cell(row.ClientID), safe.Cell(row.Label), safe.Cell(row.Status), wording.UTC(v.History, row.Start))
 	for _, c := range columns {
-		record = append(record, c.of(&row).plain())
+		record = append(record, c.of(row).plain())
 	}
 	if r.Client == nil {
 		record = append(record, "", "", "")

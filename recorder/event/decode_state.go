@@ -34,6 +34,8 @@ func (d *Decoder) requestField(r *Request) {
 		r.Req = s.Int()
 	case "id":
 		r.ID = s.String()
+	case "trace_id":
+		r.TraceID = s.String()
 	case "arrival":
 		r.Arrival = new(d.seconds(s.Float()))
 	case "prompt_len":

@@ -11,6 +11,8 @@ type Replica struct {
 	// another path for each engine. It is 0 if the tap did not say, and then the header's Model has to do.
 	Serves  int     `json:"serves,omitempty"`
 	Hashing Hashing `json:"hashing,omitzero"`
+	// SharedSerials says that a Sketch's Salt and LoRA mean the same in all the run's files that have this set.
+	SharedSerials bool `json:"shared_serials,omitempty"`
 	// Clock is nil in a simulation, and where the tap is too old to be asked for its time.
 	Clock *Clock `json:"clock,omitempty"`
 	// Routing is, in a simulation, the policy that chose each request's engine. A recorder does not see the router.

@@ -13,6 +13,8 @@ type Sketch struct {
 	// Salt and LoRA number the request's cache_salt and adapter, which keep equal prompts apart in the cache. Zero is none.
 	Salt int `json:"salt,omitempty"`
 	LoRA int `json:"lora,omitempty"`
+	// LoRAName is the name under which the engine serves that adapter, if the recording has it.
+	LoRAName string `json:"lora_name,omitempty"`
 }
 
 // sketch reads a Sketch into memory of its own, because the state keeps it for as long as its request lives.
@@ -33,6 +35,8 @@ func (d *Decoder) sketch() *Sketch {
 			k.Salt = s.Int()
 		case "lora":
 			k.LoRA = s.Int()
+		case "lora_name":
+			k.LoRAName = s.String()
 		default:
 			s.Skip()
 		}

@@ -6,6 +6,8 @@ import "strconv"
 type Request struct {
 	Req int    `json:"req"`
 	ID  string `json:"id,omitempty"` // the engine's id, which usually contains the client's
+	// TraceID is that of the request's traceparent header, as 32 hex digits in lower case. Several requests may have one.
+	TraceID string `json:"trace_id,omitempty"`
 	// Arrival is when the engine's front end received it. It is nil if unknown.
 	Arrival   *float64 `json:"arrival,omitempty"`
 	PromptLen int      `json:"prompt_len"`

@@ -16,7 +16,8 @@ type Contents struct {
 	Title, NoModel bool
 	Names          int // the headers in which a run's engine has a name of its own
 
-	namesModel bool // one of a run's headers has
+	namesModel             bool // one of a run's headers has
+	traceIDs, adapterNames bool
 }
 
 // Note counts one event, which may be the header. One Contents may count all the files of a run.
@@ -61,6 +62,8 @@ func (c *Contents) noteRequest(r *event.Request) {
 	if r.Name() != (&event.Request{Req: r.Req}).Name() {
 		c.IDs++
 	}
+	c.traceIDs = c.traceIDs || r.TraceID != ""
+	c.adapterNames = c.adapterNames || (r.Sketch != nil && r.Sketch.LoRAName != "")
 }
 
 // String lists the contents, to follow "It contains".
@@ -83,6 +86,12 @@ func (c Contents) String() string {
 	}
 	if c.Unknown > 0 {
 		parts = append(parts, count(c.Unknown, "line that kvreel cannot read", "lines that kvreel cannot read"))
+	}
+	if c.traceIDs {
+		parts = append(parts, "trace ids")
+	}
+	if c.adapterNames {
+		parts = append(parts, "the names of LoRA adapters")
 	}
 	if c.Names > 0 {
 		parts = append(parts, "the names of its engines")

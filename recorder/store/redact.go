@@ -101,8 +101,12 @@ func (r *Redactor) redactClient(c *event.Client) {
 }
 
 func redactRequest(r *event.Request) {
-	r.ID, r.Prompt, r.Pieces = "", "", nil
+	r.ID, r.TraceID, r.Prompt, r.Pieces = "", "", "", nil
 	r.ID = r.Name()
+	if r.Sketch != nil && r.Sketch.LoRAName != "" {
+		r.Sketch = new(*r.Sketch) // a state may share it
+		r.Sketch.LoRAName = ""
+	}
 }
 
 func redactKeyframe(k *event.Keyframe) {

@@ -13,7 +13,7 @@ func (f *Folder) findLike(id history.Ref, live *state.Request, shared int32) {
 		return
 	}
 	r, size := f.Request(id), f.Header.Settings.BlockSize
-	f.sketches.BlockSize, r.Salt = size, live.Sketch.Salt
+	f.sketches.BlockSize = size
 	like := f.sketches.Add(sketch.Prompt{
 		ID: int32(id), Len: live.PromptLen, Shared: int(shared) * size, Sketch: live.Sketch,
 		IDs: event.IDs(nil).AppendRange(live.IDs, 0, live.PromptLen/size),

@@ -12,13 +12,16 @@ import (
 func (f *Folder) newRequest(p *event.Request, start float64, c history.Cause) (history.Ref, *history.Request) {
 	nan := math.NaN()
 	id := history.Ref(f.Requests.Add(history.Request{
-		Handle: p.Req, ID: p.ID, PromptLen: history.Narrow(p.PromptLen), Priority: history.Narrow(p.Priority), Hit: -1, Ideal: -1,
+		Handle: p.Req, ID: p.ID, TraceID: p.TraceID, PromptLen: history.Narrow(p.PromptLen), Priority: history.Narrow(p.Priority), Hit: -1, Ideal: -1,
 		MaxTokens: history.Narrow(p.MaxTokens), NoLookup: p.NoLookup, Half: p.Half,
 		Segments: append(make([]history.Segment, 0, 4), history.Segment{Start: start, Cause: c}), Phase: history.Queued,
 		Arrival: nan, FirstToken: nan, LastToken: nan, End: nan, Admitted: start,
 	}))
 	r := f.Request(id)
 	f.Roles[r.Role()]++
+	if k := p.Sketch; k != nil {
+		r.Sketched, r.Salt, r.LoRA, r.LoRAName = true, k.Salt, k.LoRA, k.LoRAName
+	}
 	if p.Prompt != "" || len(p.Pieces) > 0 {
 		r.Text = &history.Text{Prompt: p.Prompt, Pieces: slices.Clone(p.Pieces)}
 	}

@@ -155,5 +155,8 @@ func (f *Folder) output(r *history.Request, index int32, tokens int) {
 			return
 		}
 	}
+	if r.LostTokens && (len(r.Tokens) == 0 || math.IsNaN(r.LastToken)) {
+		r.Resumes = append(r.Resumes, history.Resume{Step: index, Before: r.LastToken})
+	}
 	r.Tokens, r.LastToken = append(r.Tokens, history.TokenRun{First: index, Count: 1}), f.Now
 }

@@ -29,10 +29,17 @@ type TokenRun struct{ First, Stride, Count int32 }
 // Last returns the index of the run's last step.
 func (t TokenRun) Last() int32 { return t.First + t.Stride*(t.Count-1) }
 
+// Resume is an output whose predecessor is not among the request's TokenRuns. It begins a run.
+type Resume struct {
+	Step   int32
+	Before float64 // the time of that predecessor, or NaN
+}
+
 // Request is all that is kept of one request. Times that are unknown, or have not come yet, are NaN.
 type Request struct {
 	Handle    int
 	ID        string
+	TraceID   string
 	Segments  []Segment // never empty
 	Tokens    []TokenRun
 	Pieces    []Piece    // the prompt's classes; nil until its first admission
@@ -40,6 +47,9 @@ type Request struct {
 	Shortfall *Shortfall // nil unless its hit fell short on an engine with cache groups or a CPU tier
 	Checks    []Check    // one for each output, if the engine speculates
 	Salt      int        // the serial number of its cache salt, or 0
+	LoRA      int        // the same for its adapter
+	LoRAName  string
+	Resumes   []Resume // nil unless LostTokens
 	Text      *Text
 	Client    *Client
 	Half      *event.Half     // nil unless another engine did its prefill or its decode
@@ -65,6 +75,7 @@ type Request struct {
 	Reason     Word
 	Phase      Cause // queued, preempted, prefill, recompute or decode; segments may show something more exact
 	Counted    bool  // its first admission is in the recording
+	Sketched   bool  // its Salt and LoRA are known
 	NoLookup   bool  // it may not use the prefix cache
 	Partial    bool  // part of its life is not in the recording
 	LostTokens bool  // it generated tokens at times that are not in the recording
@@ -225,6 +236,16 @@ func (h *History) OutputTimes(r *Request) iter.Seq[float64] {
 			}
 		}
 	}
+}
+
+// TokenBefore returns the time of the output before the one that begins a run at a step, given that of the run before.
+func (r *Request) TokenBefore(step int32, previousRun float64) float64 {
+	for _, resume := range r.Resumes {
+		if resume.Step == step {
+			return resume.Before
+		}
+	}
+	return previousRun
 }
 
 // TokensToCompute returns how much of the prompt was neither hit nor loaded.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+	"github.com/kvreel/kvreel/recorder/internal/traceid"
 )
 
 // vLLM makes a request's id from its client's: "chatcmpl-" or "cmpl-" before it, the index of a completion's prompt
@@ -43,11 +44,13 @@ func Find(h *history.History, id string) []int {
 
 // FindBest is Find, and also gives the kind of match. The lower that is, the closer the match.
 func FindBest(h *history.History, id string) (handles []int, kind int) {
-	var byClient, byEngine, derived, byPrompt, containing []int
-	lower := strings.ToLower(id)
+	var ofTrace, byClient, byEngine, derived, byPrompt, containing []int
+	lower, trace := strings.ToLower(id), traceid.FromUser(id)
 	for _, r := range h.Within(history.Range{}) {
 		clients, prompts := addedByVLLM(r.ID, id)
 		switch {
+		case isOfTrace(r, trace):
+			ofTrace = append(ofTrace, r.Handle)
 		case r.Client != nil && r.Client.ID == id:
 			byClient = append(byClient, r.Handle)
 		case r.ID == id || history.Name(r.Handle, r.ID) == id:
@@ -64,7 +67,7 @@ func FindBest(h *history.History, id string) (handles []int, kind int) {
 	if handle, err := strconv.Atoi(strings.TrimPrefix(id, "r-")); err == nil && h.Handles.Get(handle) != 0 {
 		byHandle = []int{handle}
 	}
-	for kind, handles = range [][]int{slices.Concat(byClient, byEngine), derived, byPrompt, byHandle, containing} {
+	for kind, handles = range [][]int{slices.Concat(ofTrace, byClient, byEngine), derived, byPrompt, byHandle, containing} {
 		if len(handles) > 0 {
 			break
 		}
@@ -77,3 +80,5 @@ func Matches(r *history.Request, lower string) bool {
 	has := func(s string) bool { return strings.Contains(strings.ToLower(s), lower) }
 	return has(r.ID) || has(history.Name(r.Handle, r.ID)) || (r.Client != nil && (has(r.Client.ID) || has(r.Client.Label)))
 }
+
+func isOfTrace(r *history.Request, trace string) bool { return trace != "" && r.TraceID == trace }

@@ -55,10 +55,12 @@ func (t *Timings) Include(v View, within history.Range) {
 	}
 	for i := range h.TokenGaps.Len {
 		if g := h.TokenGaps.At(i); within.Has(h.Steps.At(g.Step).End) {
-			t.ITL.AddMany(figure.ITL(event.Round(float64(g.Seconds))), int(g.Count))
+			t.ITL.AddMany(interTokenLatency(g.Seconds), int(g.Count))
 		}
 	}
 }
+
+func interTokenLatency(gap float32) float64 { return figure.ITL(event.Round(float64(gap))) }
 
 // IncludeClients adds the load driver's timings.
 func (t *Timings) IncludeClients(v View, within history.Range) {
@@ -72,7 +74,7 @@ func (t *Timings) IncludeClients(v View, within history.Range) {
 		i := -1
 		for at := range c.TokenTimes {
 			if i >= 0 && within.Has(at) {
-				t.ITL.Add(figure.ITL(event.Round(float64(c.Gaps[i]))))
+				t.ITL.Add(interTokenLatency(c.Gaps[i]))
 			}
 			i++
 		}

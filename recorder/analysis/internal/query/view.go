@@ -24,6 +24,8 @@ type View struct {
 	Prefilled map[history.Ref]bool
 	// Joined says that figures are of whole requests. A half that is in neither map then has no latency.
 	Joined bool
+	// SerialScope names the file if its numbers for salts and adapters mean something else in the other files.
+	SerialScope string
 }
 
 // Prompt returns the pieces of an admitted request's prompt, and what an unlimited cache could have given, or -1.
