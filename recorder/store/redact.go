@@ -69,6 +69,9 @@ func redactHeader(h *event.Header) {
 		h.Replica = new(*h.Replica) // a copy of the header may share it
 		h.Replica.Name = ""
 	}
+	if s := h.Saved; s != nil { // its summary names requests, and its engine may have a name
+		h.Saved = &event.Saved{Trigger: s.Trigger, Limit: s.Limit, Time: s.Time}
+	}
 	switch {
 	case strings.Contains(h.Note, "stand-in"):
 		h.Note = "A stand-in took the model's place. The rest of this note was redacted."
