@@ -59,7 +59,7 @@ func layerOf(folder string) int {
 		folder = "recorder/store"
 	case "internal/excerpt":
 		folder = "recorder/analysis"
-	case "internal/fleet":
+	case "internal/fleet", "internal/totals":
 		folder = "recorder/event"
 	}
 	for i, layer := range slices.Backward(layers) { // a folder of internal/ may have a later place of its own
