@@ -117,6 +117,9 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	return f.file.WriteAt(p, offset)
 }
 
+// Unbuffered returns the file itself, for a caller that compresses and buffers, and goes on after a failed write.
+func (f *File) Unbuffered() io.Writer { return f.file }
+
 // Recording returns the writer of a recording, which takes the place of Write and must be closed before Commit.
 // The writer does the compressing, because it ends frames where a reader may seek.
 func (f *File) Recording(h *event.Header, o store.Options) (*store.Writer, error) {

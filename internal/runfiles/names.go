@@ -34,15 +34,20 @@ func RestartPath(path string, n int) string {
 	return fmt.Sprintf("%s.restart%d%s", stem, n, ext)
 }
 
+// IsNamedAfter reports whether name is base, or one that RankPath and RestartPath make from it.
+func IsNamedAfter(name, base string) bool {
+	stem, ext := splitExtension(base)
+	rest, hasStem := strings.CutPrefix(name, stem)
+	middle, hasExt := strings.CutSuffix(rest, ext)
+	return hasStem && hasExt && labels.MatchString(middle)
+}
+
 // Existing returns the files whose names a run written at path might need.
 func Existing(path string) (paths []string) {
 	dir, name := filepath.Split(path)
-	stem, ext := splitExtension(name)
 	entries, _ := os.ReadDir(filepath.Clean(dir)) // creating the output reports a folder that cannot be used
 	for _, entry := range entries {
-		rest, hasStem := strings.CutPrefix(entry.Name(), stem)
-		middle, hasExt := strings.CutSuffix(rest, ext)
-		if hasStem && hasExt && labels.MatchString(middle) {
+		if IsNamedAfter(entry.Name(), name) {
 			paths = append(paths, dir+entry.Name())
 		}
 	}

@@ -40,17 +40,14 @@ func (r *Recorder) addRank(s *source, conn *tap.Conn) (*track, error) {
 		h.Replica.Name = s.name
 	}
 	path := r.options.Output
-	if r.clearsFolder {
-		r.clearsFolder = false
-		if err := capture.RemoveRun(path); err != nil {
-			return nil, err
-		}
-	}
 	if r.ranks > 1 {
 		if path == "-" {
 			return nil, errors.New("each data-parallel rank needs a file of its own: name one with -o")
 		}
 		path = runfiles.RankPath(path, h.Rank)
+	}
+	if err := r.replaceEarlierRun(path); err != nil {
+		return nil, err
 	}
 	t, err := r.newTrack(conn, path)
 	if err != nil {
@@ -68,6 +65,19 @@ func (r *Recorder) addRank(s *source, conn *tap.Conn) (*track, error) {
 		r.options.Log("recording no text: the engine needs a tokenizer, and KVREEL_TAP_TEXT=1 in its environment")
 	}
 	return t, nil
+}
+
+// replaceEarlierRun removes the files that would be read along with this run's. It waits until there is something to
+// record, at first. The caller holds the lock.
+func (r *Recorder) replaceEarlierRun(first string) error {
+	switch o := r.options; {
+	case len(r.tracks) > 0 || !o.Force:
+	case r.inFolder:
+		return capture.RemoveRun(o.Output)
+	case o.AlwaysOn && !runfiles.IsStream(o.Output):
+		return capture.RemoveOthers(o.Output, first)
+	}
+	return nil
 }
 
 // chooseRank lets the ranks of one data-parallel server keep their numbers. Separate servers each count from 0, so
@@ -136,10 +146,17 @@ func (r *Recorder) resume(t *track, conn *tap.Conn) (*track, error) {
 	if r.options.OnNewFile != nil {
 		r.options.OnNewFile(t.Rank)
 	}
+	ended := finished{Recording: t.Recording, totals: t.totals(), at: time.Now()}
 	r.mu.Lock()
 	r.tracks[slices.Index(r.tracks, t)] = next
-	r.earlier = append(r.earlier, t)
+	r.earlier = append(r.earlier, ended)
 	r.warn(h)
 	r.mu.Unlock()
-	return next, t.close(next.start, "the engine restarted with "+change)
+	// A file that is soon to be removed is not worth keeping the engine's first steps waiting.
+	err = t.close(next.start, "the engine restarted with "+change, !r.options.AlwaysOn)
+	if err != nil && r.options.AlwaysOn {
+		r.options.Log(fmt.Sprintf("%s ends early: %v", t.Path, err))
+		err = nil
+	}
+	return next, err
 }

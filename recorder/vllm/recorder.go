@@ -25,6 +25,8 @@ const (
 	rankPatience = time.Minute
 	// detachPatience is how long a signal to a launched server waits for its taps to send what they hold.
 	detachPatience = 5 * time.Second
+	// notableStep is the least change of the wall clock that is not taken for a delay in reading it.
+	notableStep = 50 * time.Millisecond
 )
 
 // ErrNoTap is what Close returns when no tap was ever heard from.
@@ -43,6 +45,10 @@ type Options struct {
 	Clients *event.Clients
 	// Keep, if set, makes each file a rolling window: at least this long, and at most half as long again.
 	Keep time.Duration
+	// AlwaysOn suits a recorder that runs for weeks. A file that cannot be written, as on a full disk, does not end the
+	// recording or keep events from OnEvent: it goes on after a gap when it can. Under Keep, a file that a restart ended
+	// is removed once it has left the window. Force replaces all the files of an earlier run.
+	AlwaysOn bool
 	// Log, if set, gets news for the user: attaching, gaps, a lost connection. Any goroutine may call it.
 	Log func(string)
 	// OnEvent, if set, sees each event of the tap once it is written. Each rank has its own goroutine.
@@ -55,7 +61,9 @@ type Options struct {
 	OnLoss func(rank int, orderly bool)
 }
 
-func (o Options) files() capture.Options { return capture.Options{Force: o.Force, Keep: o.Keep} }
+func (o Options) files() capture.Options {
+	return capture.Options{Force: o.Force, Keep: o.Keep, AlwaysOn: o.AlwaysOn, Log: o.Log}
+}
 
 // Recording is one file that a Recorder writes.
 type Recording struct {
@@ -78,17 +86,18 @@ type Recorder struct {
 	failed  chan struct{}
 	close   func() error
 
-	mu      sync.Mutex
-	epoch   time.Time
-	ranks   int      // of the whole run
-	awaited int      // those that Ready waits for; fewer when other commands start the rest
-	tracks  []*track // the current one of each rank
-	earlier []*track // closed at a restart
-	err     error
+	mu          sync.Mutex
+	epoch       time.Time
+	ranks       int      // of the whole run
+	awaited     int      // those that Ready waits for; fewer when other commands start the rest
+	tracks      []*track // the current one of each rank
+	earlier     []finished
+	removedGaps int // in the earlier files that have been removed
+	err         error
 
 	warnedOfFirstTap bool
 	mendsTold        []string // of caches that cannot be compared
-	clearsFolder     bool     // an earlier run there is still to be removed, once there is something to record
+	inFolder         bool     // the output is a folder
 }
 
 func newRecorder(o Options, sources []*source) (*Recorder, error) {
@@ -101,12 +110,15 @@ func newRecorder(o Options, sources []*source) (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.AlwaysOn {
+		capture.RemoveCopies(o.Output)
+	}
 	if o.Log == nil {
 		o.Log = func(string) {}
 	}
 	r := &Recorder{
 		options: o, runID: strings.ToLower(rand.Text()[:12]), run: tap.NewRun(), failed: make(chan struct{}),
-		sources: sources, ranks: len(sources), awaited: len(sources), clearsFolder: inFolder != "" && o.Force,
+		sources: sources, ranks: len(sources), awaited: len(sources), inFolder: inFolder != "",
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.close = sync.OnceValue(r.finish)
@@ -127,6 +139,7 @@ func Attach(addrs []string, o Options) (*Recorder, error) {
 	for _, s := range sources {
 		r.work.Go(func() { r.follow(s) })
 	}
+	r.work.Go(r.removeFinished)
 	return r, nil
 }
 
@@ -149,6 +162,7 @@ func Launch(command []string, stdout, stderr io.Writer, o Options) (*Recorder, *
 		return nil, nil, errors.Join(err, os.RemoveAll(r.dir))
 	}
 	r.work.Go(r.discover)
+	r.work.Go(r.removeFinished)
 	r.process.beforeSignal = func() {
 		detached := make(chan struct{})
 		go func() { r.Detach(); close(detached) }()
@@ -229,8 +243,13 @@ func (r *Recorder) Ready(ctx context.Context) ([]Recording, error) {
 
 // Recordings returns the files so far: each rank's current one, by rank, and then any that a restart ended.
 func (r *Recorder) Recordings() (recordings []Recording) {
-	for _, t := range slices.Concat(r.allTracks()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.tracks {
 		recordings = append(recordings, t.Recording)
+	}
+	for _, f := range r.earlier {
+		recordings = append(recordings, f.Recording)
 	}
 	return recordings
 }
@@ -246,14 +265,37 @@ func (r *Recorder) Paths() (paths []string) {
 // Lost reports whether the engine that was being recorded to path has gone, and has not come back. A tap that the
 // Recorder itself has let go is not lost.
 func (r *Recorder) Lost(path string) bool {
-	current, _ := r.allTracks()
-	return slices.ContainsFunc(current, func(t *track) bool { return t.Path == path && t.lost.Load() })
+	return slices.ContainsFunc(r.current(), func(t *track) bool { return t.Path == path && t.lost.Load() })
 }
 
-func (r *Recorder) allTracks() (current, earlier []*track) {
+// WriteError says why a rank's file is not being written just now, under AlwaysOn, or returns nil.
+func (r *Recorder) WriteError(rank int) error {
+	for _, t := range r.current() {
+		if t.Rank == rank {
+			return t.file.Trouble()
+		}
+	}
+	return nil
+}
+
+// current returns the track of each rank.
+func (r *Recorder) current() []*track {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.tracks), slices.Clone(r.earlier)
+	return slices.Clone(r.tracks)
+}
+
+// Epoch returns the time of timestamp 0 by the wall clock as that stands now. It differs from the headers' if the clock
+// has been set, or the host has slept, since the recording began. Call it once the Recorder is ready.
+func (r *Recorder) Epoch() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	epoch := r.epoch.UTC()
+	if moved := now.UTC().Sub(epoch) - now.Sub(r.epoch); moved.Abs() > notableStep {
+		epoch = epoch.Add(moved)
+	}
+	return epoch.Truncate(time.Microsecond)
 }
 
 // Clock returns a moment from time.Now as a timestamp of the recordings. Call it once the Recorder is ready.
@@ -276,8 +318,7 @@ func (r *Recorder) Annotate(rank int, timestamp float64, p event.Payload) error 
 
 // Flush hands every event so far to the files, which otherwise lag by up to half a second.
 func (r *Recorder) Flush() (err error) {
-	current, _ := r.allTracks()
-	for _, t := range current {
+	for _, t := range r.current() {
 		err = errors.Join(err, t.file.Flush())
 	}
 	return err
@@ -292,15 +333,25 @@ type Status struct {
 	UsedBlocks, Blocks                 int
 }
 
+func (s *Status) addTotals(more Status) {
+	s.Steps += more.Steps
+	s.Requests += more.Requests
+	s.Preemptions += more.Preemptions
+	s.Gaps += more.Gaps
+}
+
 // Status returns how far the recording has come.
 func (r *Recorder) Status() (s Status) {
-	current, earlier := r.allTracks()
-	s.Engines = max(len(current), len(r.sources))
+	r.mu.Lock()
+	current := slices.Clone(r.tracks)
+	s.Engines, s.Gaps = max(len(current), len(r.sources)), r.removedGaps
+	for _, f := range r.earlier {
+		s.addTotals(f.totals)
+	}
+	r.mu.Unlock()
 	for _, t := range current {
 		t.addLoad(&s)
-	}
-	for _, t := range slices.Concat(current, earlier) {
-		t.addTotals(&s)
+		s.addTotals(t.totals())
 	}
 	return s
 }
@@ -327,7 +378,7 @@ func (r *Recorder) finish() error {
 		err = ErrNoTap
 	}
 	for _, t := range r.tracks {
-		if closeErr := t.close(r.Clock(time.Now()), reason); err == nil {
+		if closeErr := t.close(r.Clock(time.Now()), reason, true); err == nil {
 			err = closeErr
 		}
 	}

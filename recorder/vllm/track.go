@@ -70,19 +70,18 @@ func (t *track) write(e *event.Event) error {
 	return nil
 }
 
-func (t *track) close(timestamp float64, reason string) error {
+func (t *track) close(timestamp float64, reason string, trim bool) error {
 	t.stream.Close()
-	return t.file.Close(timestamp, reason)
+	return t.file.Close(timestamp, reason, trim)
 }
 
-// addTotals adds what has happened in the file.
-func (t *track) addTotals(sum *Status) {
-	sum.Gaps += int(t.gaps.Load())
+// totals returns what has happened in the file.
+func (t *track) totals() (sum Status) {
+	sum.Gaps = int(t.gaps.Load())
 	t.file.Inspect(func(s *state.State) {
-		sum.Steps += s.Totals.Steps
-		sum.Requests += s.Totals.Requests
-		sum.Preemptions += s.Totals.Preemptions
+		sum.Steps, sum.Requests, sum.Preemptions = s.Totals.Steps, s.Totals.Requests, s.Totals.Preemptions
 	})
+	return sum
 }
 
 // addLoad adds how busy the engine is now.
