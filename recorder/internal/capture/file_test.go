@@ -61,7 +61,7 @@ func TestAFollowerOfAWindowSeesAnEndOnlyWhenTheRecordingEnds(t *testing.T) {
 			steps(1, 18) // the cut begins at 14.5 s
 			second := follow(t, path)
 			check(t, f.Close(20, "stopped", true)) // which cuts once more
-			if last, ends := first(); last < 14.5 || last > 15.5 || len(ends) > 0 {
+			if last, ends := first(); last < 14.5 || last > 15 || len(ends) > 0 {
 				t.Errorf("the file that a cut replaced goes to %v s, with the ends %q", last, ends)
 			}
 			for _, read := range []func() (float64, []string){second, follow(t, path)} {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/kvreel/kvreel/internal/excerpt"
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/store"
@@ -43,7 +44,7 @@ func (f *File) rollIfDue() {
 
 // awaitRoll holds back an event that would make the file too long. The caller holds the lock.
 func (f *File) awaitRoll(at float64) {
-	for f.roll != nil && !f.roll.queued && at-f.start > Longest*f.keep && f.end-f.roll.began > headStart*f.keep {
+	for f.roll != nil && !f.roll.queued && at-f.start > Longest*f.keep && at-f.roll.began > headStart*f.keep {
 		f.rolled.Wait()
 	}
 }
@@ -68,10 +69,12 @@ func (f *File) rollInTurn() bool {
 		}
 	}
 	f.mu.Lock()
-	began := f.end
-	f.setRoll(&roll{began: began})
+	if f.roll.queued {
+		f.setRoll(&roll{began: f.end})
+	}
+	from := f.end - f.keep
 	f.mu.Unlock()
-	err := f.dropBefore(began - f.keep)
+	err := f.dropBefore(from)
 	<-turn
 
 	f.mu.Lock()
@@ -118,7 +121,7 @@ func (f *File) dropBefore(from float64) error {
 	return err
 }
 
-// copyFrom writes the part of a recording that begins at a time.
+// copyFrom writes the part of a recording that begins at a time, with what is remembered of all before it.
 func copyFrom(old *tail, from float64, to *sheet) (err error) {
 	defer func() {
 		if err != nil {
@@ -134,7 +137,7 @@ func copyFrom(old *tail, from float64, to *sheet) (err error) {
 	if err != nil {
 		return err
 	}
-	cut, err := store.NewCut(reader.Header, from, math.Inf(1), func(e *event.Event) error {
+	cut, err := excerpt.New(reader.Header, excerpt.Options{From: from, To: math.Inf(1)}, func(e *event.Event) error {
 		return cmp.Or(to.disk.failure(), to.Write(e))
 	})
 	if err == nil {
