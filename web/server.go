@@ -25,6 +25,7 @@ type Server struct {
 	paths    func() []string
 	live     bool
 	lost     func(path string) bool
+	saves    *saveFolder // nil unless a folder of saves is shown
 	stopping chan struct{}
 	readers  readers
 	joined   joinOrder
@@ -40,6 +41,8 @@ type ServeOptions struct {
 	Live bool
 	// Lost, if set, reports whether the engine behind a live recording has gone. Like Paths, any goroutine may call it.
 	Lost func(path string) bool
+	// Saves, if set, lists a folder of saves, on which the viewer then opens. Any goroutine may call it, for each page.
+	Saves func() *shell.Saves
 }
 
 // Serve listens on loopback, and serves until Close.
@@ -50,7 +53,11 @@ func Serve(viewer shell.Assets, options ServeOptions) (*Server, error) {
 	}
 	s := &Server{URL: "http://" + listener.Addr().String() + "/", paths: options.Paths, live: options.Live, lost: options.Lost, stopping: make(chan struct{})}
 	s.site, s.config = viewerFiles(viewer)
-	addGallery(s.site, &s.config, !s.live && len(s.paths()) == 0)
+	addGallery(s.site, &s.config, !s.live && len(s.paths()) == 0 && options.Saves == nil)
+	if options.Saves != nil {
+		s.saves = &saveFolder{list: options.Saves}
+		s.saves.refresh() // for a page that was loaded from an earlier server
+	}
 	s.http = &http.Server{Handler: http.HandlerFunc(s.handle), ReadHeaderTimeout: 10 * time.Second}
 	go s.http.Serve(listener) //nolint:errcheck // it ends only by Close
 	return s, nil
@@ -83,6 +90,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cache-Control", "no-store")
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	number, isRecording := strings.CutPrefix(name, "recording/")
+	save, isSave := strings.CutPrefix(name, shell.SavesPath)
 	build := s.site[name]
 	if name == "" || name == pageFile {
 		name, build = pageFile, s.page
@@ -98,6 +106,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	case isRecording && err == nil && n >= 0 && n < len(s.recordings()):
 		header.Set("Content-Type", "application/octet-stream")
 		s.serveRecording(w, r, n)
+	case isSave && s.saves != nil:
+		s.saves.serve(w, r, save)
 	case s.live && name == livestatus.Path:
 		header.Set("Content-Type", "application/jsonl")
 		s.sendStatus(r.Context(), w)
@@ -135,6 +145,9 @@ func (s *Server) recordings() []shell.Recording {
 func (s *Server) page() ([]byte, error) {
 	config := s.config
 	config.Recordings = s.recordings()
+	if s.saves != nil {
+		config.Saves = s.saves.refresh()
+	}
 	return renderPage(config)
 }
 

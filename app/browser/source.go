@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"syscall/js"
 
+	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/internal/livestatus"
 	"github.com/kvreel/kvreel/recorder/store"
 )
@@ -88,6 +89,8 @@ func fetch(address string, headers map[string]any) (js.Value, error) {
 	switch status := response.Get("status").Int(); {
 	case status == 404:
 		return response, fmt.Errorf("%w on the server (HTTP 404): check the address", fs.ErrNotExist)
+	case status >= 400 && response.Get("headers").Call("has", shell.ReasonHeader).Bool():
+		return response, errors.New(response.Get("headers").Call("get", shell.ReasonHeader).String())
 	case status >= 400 && status != 416:
 		return response, fmt.Errorf("the server answered with HTTP %d", status)
 	}

@@ -27,6 +27,8 @@ const (
 type Config struct {
 	Recordings []Recording `json:"recordings,omitempty"`
 	Gallery    []Exhibit   `json:"gallery,omitempty"`
+	// Saves, if set, is listed while nothing is open.
+	Saves *Saves `json:"saves,omitempty"`
 	// TourRun is the run id of a DefaultFile that stands for the tour. Any other opens as a plain recording.
 	TourRun string `json:"tour_run,omitempty"`
 	View    string `json:"view,omitempty"` // parameters that apply when the URL has none

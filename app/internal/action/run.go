@@ -61,7 +61,7 @@ type SelectInRun struct {
 func (a SelectInRun) Do(m *model.Model) {
 	withFile(m, a.Ref, func(r *library.Recording) {
 		m.SelectIn(r, a.Req)
-		m.Layout.SetCollapsed(inspector, false)
+		m.Layout.SetCollapsed(model.Inspector, false)
 	})
 }
 

@@ -7,12 +7,9 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-// inspector is the panel that describes the selection.
-const inspector = "detail"
-
 func setSelection(m *model.Model, req, block int) {
 	m.View.Req, m.View.Block, m.View.Other, m.View.OtherReq = req, block, 0, 0
-	m.Layout.SetCollapsed(inspector, false)
+	m.Layout.SetCollapsed(model.Inspector, false)
 }
 
 // Select selects a request, a block, both or neither, in a jump that can be retraced.

@@ -56,6 +56,9 @@ func (m *Model) Fragment(v view.View) string {
 	if m.InGallery() {
 		return "mode=" + view.Gallery
 	}
+	if m.InSaves() && len(m.homeRefs()) == 0 {
+		return ""
+	}
 	base, named := m.baseView("")
 	v.Playing = base.Playing
 	if v.Mode == view.Playground && m.InPlayground() {
@@ -65,7 +68,9 @@ func (m *Model) Fragment(v view.View) string {
 	if v.Mode == base.Mode && !named.Has("mode") && m.usualMode(m.Recordings, v.Scene) != v.Mode {
 		pairs = append(pairs, "mode="+v.Mode)
 	}
-	if refs := refsOf(m.Recordings); v.Scene == "" && !slices.Equal(refs, m.homeRefs()) {
+	if save := m.openSaveName(); save != "" {
+		pairs = append(pairs, saveParameter+"="+url.QueryEscape(save))
+	} else if refs := refsOf(m.Recordings); v.Scene == "" && !slices.Equal(refs, m.homeRefs()) {
 		readable := strings.NewReplacer("%3A", ":", "%40", "@")
 		for _, ref := range shortenRefs(refs) {
 			pairs = append(pairs, openParameter+"="+readable.Replace(url.QueryEscape(ref)))
@@ -177,7 +182,8 @@ func (m *Model) Navigate(fragment, state string) {
 
 	refs := m.namedRefs(&v, named)
 	edited := !written && len(m.Recordings) > 0 && !named.Has(openParameter) && m.makeSceneRef(v.Scene, v.Choice) == m.makeSceneRef(m.View.Scene, m.View.Choice) &&
-		(v.Mode == view.Playground) == (m.View.Mode == view.Playground) && !named.Has(sentParameter) && !named.Has(poolParameter) && !m.namesGallery(&v)
+		(v.Mode == view.Playground) == (m.View.Mode == view.Playground) && !named.Has(sentParameter) && !named.Has(poolParameter) && !m.namesGallery(&v) &&
+		!named.Has(saveParameter)
 	if edited { // a fragment typed by hand is about what is open, even if no link could open that
 		refs = refsOf(m.Recordings)
 	} else if !named.Has("autoplay") {
@@ -192,9 +198,9 @@ func (m *Model) Navigate(fragment, state string) {
 		m.arriveInPlayground(&v, named)
 	}
 	keepsFleet := edited && m.usualMode(recordings, v.Scene) == view.Fleet
-	o := &opening{recordings: recordings, view: v, trail: trail, anyMode: (!edited || keepsFleet) && !named.Has("mode")}
+	o := &opening{recordings: recordings, view: v, named: named, trail: trail, anyMode: (!edited || keepsFleet) && !named.Has("mode")}
 	if slices.Equal(refs, m.homeRefs()) && len(m.Config.Recordings) > 0 && !named.Has("session") {
-		o.missing = func() { m.openRefs([]string{defaultRef}, &opening{view: v, anyMode: o.anyMode}) }
+		o.missing = func() { m.openRefs([]string{defaultRef}, &opening{view: v, named: named, anyMode: o.anyMode}) }
 	}
 	if !edited && slices.Equal(refs, m.homeRefs()) {
 		m.awaitFirstCue(o, named)
@@ -214,6 +220,8 @@ func (m *Model) namedRefs(v *view.View, named url.Values) []string {
 		return []string{scriptRefIn(m.fragment)}
 	case named.Has(openParameter):
 		return completeRefs(slices.DeleteFunc(named[openParameter], func(ref string) bool { return ref == "" }))
+	case named.Has(saveParameter):
+		return m.saveRefs(named.Get(saveParameter))
 	case v.Scene != "" && (m.Exhibit(v.Scene) != nil || len(m.Config.Gallery) > 0):
 		return m.sceneRefs(v.Scene, v.Choice)
 	}

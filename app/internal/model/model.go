@@ -46,6 +46,7 @@ type Model struct {
 	Trail        []Place             // the jumps that led here since these recordings were opened; the present place is last
 
 	Table      TablePage
+	SavesPage  int       // of the list of saves, from 0
 	Drafting   *Drafting // nil unless a talk is being drafted
 	Editor     Editor
 	Filming    *Filming // nil unless a clip is being made
@@ -97,6 +98,9 @@ func (m *Model) Theme() string {
 	}
 	return "light"
 }
+
+// Inspector is the panel that describes the selection.
+const Inspector = "detail"
 
 // EventsPanel is a tab of the bottom panel, and a panel of its own only in a view that names it.
 const EventsPanel = "log"

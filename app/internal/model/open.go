@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"net/url"
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/library"
@@ -13,11 +14,12 @@ import (
 type opening struct {
 	recordings []*library.Recording
 	view       view.View
-	anyMode    bool    // the view's mode gives way to the usual one for these recordings
-	jump       bool    // it gets a new entry in the browser's history
-	trail      []Place // of the entry that it comes from
-	whole      bool    // it is shown only once all has been read, so that it can open on a cue
-	continues  bool    // it takes over from what is on screen: view, cues and trail
+	named      url.Values // the parameters of the address that it comes from
+	anyMode    bool       // the view's mode gives way to the usual one for these recordings
+	jump       bool       // it gets a new entry in the browser's history
+	trail      []Place    // of the entry that it comes from
+	whole      bool       // it is shown only once all has been read, so that it can open on a cue
+	continues  bool       // it takes over from what is on screen: view, cues and trail
 
 	missing  func()      // if set, it is called in place of reporting that a file is not there
 	failure  func(error) // if set, it is called in place of reporting any other error
@@ -90,7 +92,7 @@ func (m *Model) advanceOpening() {
 	}
 	read := !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live })
 	isIntro := m.usualMode(o.recordings, o.view.Scene) == view.Tour // whose cues say what it shows
-	if !o.shown && (read || (!o.whole && !isIntro)) {
+	if !o.shown && (read || (!o.whole && !isIntro && !o.opensOnTrigger())) {
 		m.show(o)
 	}
 	if o.shown && o.advanced != nil {
@@ -130,6 +132,9 @@ func (m *Model) show(o *opening) {
 	}
 	m.Jumped()
 	m.Following = m.Current() != nil && m.Current().Live && v.Playing && math.IsInf(v.Time, -1) && v.Step == view.None
+	if o.opensOnTrigger() {
+		m.openOnTrigger(o)
+	}
 	switch {
 	case o.jump && len(m.Trail) > 0:
 		m.pushEntry(nil, "")
@@ -148,6 +153,10 @@ func (m *Model) setOpen(recordings []*library.Recording) {
 	m.followPlayground()
 	if m.InGallery() {
 		m.Host.SetTitle("Gallery · kvreel")
+		return
+	}
+	if m.InSaves() {
+		m.Host.SetTitle("Saves · kvreel")
 		return
 	}
 	if len(recordings) == 0 {

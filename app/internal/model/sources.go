@@ -20,6 +20,7 @@ const (
 	pageRef       = "page:"      // and a place among the recordings that the page was made for, or that ?session= names
 	defaultRef    = "default"    // the file beside the page
 	sceneRef      = "scene:"     // and a name in the gallery, perhaps a colon and a choice of its control, and perhaps a slash and a replica
+	saveRef       = "save:"      // and a name in the folder of saves, a slash and that of one of its files
 	diskRef       = "file:"      // and a serial number, a colon and the name of a file that the user chose
 	whatIfRef     = "what-if:"   // and the changes as a query string, an @ and the ref of what is simulated
 	replicaRef    = "replica:"   // and a rank above 0, a colon and the ref of a what-if, which alone names its first replica
@@ -47,6 +48,9 @@ func (m *Model) pageRecordings() []shell.Recording {
 
 // homeRefs returns what an address opens if it names nothing.
 func (m *Model) homeRefs() []string {
+	if m.Config.Saves != nil && len(m.pageRecordings()) == 0 { // which shows their list
+		return nil
+	}
 	refs := []string{defaultRef}
 	for i := range m.pageRecordings() {
 		refs = append(refs[:i], pageRef+strconv.Itoa(i))
@@ -112,6 +116,8 @@ func (m *Model) newFile(ref string) (*library.Recording, error) {
 		return m.playgroundFile(ref)
 	case strings.HasPrefix(ref, pageRef) && err == nil && n >= 0 && n < len(listed):
 		return m.pageFile(ref, n, listed[n]), nil
+	case strings.HasPrefix(ref, saveRef):
+		return m.saveFile(ref)
 	case strings.HasPrefix(ref, sceneRef):
 		return m.sceneFile(ref)
 	case strings.HasPrefix(ref, diskRef) && m.disk[ref].File != nil:

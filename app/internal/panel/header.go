@@ -35,6 +35,7 @@ func buildHeader(c *Context) ui.Node {
 	}
 	return ui.Tag("header", "top",
 		ui.Tag("h1", "logo", ui.Text("kvreel")),
+		ui.If(c.Config.Saves != nil, ui.Button("", "", action.ShowSaves{}, ui.ID("to-saves"), ui.Back, ui.Text("Saves"))),
 		renderFiles(c),
 		renderReplicaChoice(c),
 		ui.If(!comparing, badge(h)),

@@ -26,6 +26,7 @@ func renderOpenChoices(c *Context) ui.Part {
 	return ui.Group{
 		ui.Div("toolbar",
 			ui.Button("primary", "Open a file…", action.PickFiles{}),
+			ui.If(c.Config.Saves != nil && !c.InSaves(), ui.Button("", "Saves", action.ShowSaves{})),
 			ui.If(c.Recording != nil, ui.Button("", "Compare with a file…", action.PickFiles{Add: true})),
 		),
 		ui.P("muted", "Or drop recordings, a run’s folder, or a trace to simulate, anywhere on the page. "+privacyPromise),

@@ -20,6 +20,8 @@ func renderPage(c *Context) ui.Part {
 	switch {
 	case c.InGallery():
 		mode = "gallery"
+	case c.InSaves():
+		mode = "saves"
 	case c.Recording == nil:
 		mode = "welcome"
 	case c.View.OnStage():

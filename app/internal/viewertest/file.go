@@ -62,10 +62,11 @@ type Run struct {
 	Workload string // as `kvreel simulate` takes it
 	Settings string // as name=value, between spaces
 	Options  store.Options
-	Delay    float64             // seconds added to every arrival
-	Frame    int                 // if positive, the events between keyframes, so that a small file is read in many parts
-	Edit     func(*event.Header) // if set, changes each header before it is written
-	Dies     float64             // if positive, the time from which the engine is lost
+	Delay    float64                                      // seconds added to every arrival
+	Frame    int                                          // if positive, the events between keyframes, so that a small file is read in many parts
+	Edit     func(*event.Header)                          // if set, changes each header before it is written
+	Cue      func(*event.Header, *event.Event) *event.Cue // if set, it may return a cue to follow an event
+	Dies     float64                                      // if positive, the time from which the engine is lost
 }
 
 // Runs that several tests use.
@@ -137,6 +138,11 @@ func (r Run) write(t *testing.T, h *event.Header) (emit sim.Emit, finish func() 
 		}
 		events++
 		err := errors.Join(writer.Write(e), folded.Apply(e))
+		if err == nil && r.Cue != nil {
+			if cue := r.Cue(h, e); cue != nil {
+				err = writer.Write(&event.Event{Step: e.Step, Time: e.Time, Payload: cue})
+			}
+		}
 		if err == nil && r.Frame > 0 && events%r.Frame == 0 && !e.IsAnnotation() {
 			return writer.Write(&event.Event{Step: e.Step, Time: folded.Time, Payload: folded.Keyframe()})
 		}
