@@ -7,8 +7,9 @@ import (
 
 // Saves is the folder into which an always-on recorder saves, as it was when the page was loaded.
 type Saves struct {
-	Folder string `json:"folder"`
-	List   []Save `json:"list"` // newest first
+	Folder  string `json:"folder"`
+	List    []Save `json:"list"`              // newest first
+	Damaged []Save `json:"damaged,omitempty"` // with only Name and Damage
 	// Others names the recordings in the folder that are not saves.
 	Others []string `json:"others,omitempty"`
 	// Problem says why the folder could not be read.
@@ -20,11 +21,11 @@ type Save struct {
 	Name    string    `json:"name"`
 	Files   []string  `json:"files,omitempty"` // their names; for a save that is one file, its own
 	Paths   []string  `json:"-"`               // of those files, for the server
-	Time    time.Time `json:"time"`
+	Time    time.Time `json:"time,omitzero"`
 	Trigger string    `json:"trigger"` // the limit that was passed, or else what happened
 	Engine  string    `json:"engine,omitempty"`
 	Summary string    `json:"summary,omitempty"`
-	Damage  string    `json:"damage,omitempty"` // why it cannot be opened
+	Damage  string    `json:"damage,omitempty"` // why it cannot be opened, with the name of the file
 }
 
 // SavesPath begins the address of each file of a save.

@@ -67,6 +67,7 @@ type View struct {
 	Tab        string  // of the bottom panel; a name that it lacks shows its first
 	Sort       string  // of the table; a leading - turns it round
 	Search     string
+	By         string // the property that the breakdown goes by; one in which the requests do not differ shows the first in which they do
 
 	Picture string // on the stage; "" for the usual one for the pool's size
 	Spot    string // the parts of that picture to spotlight, between commas
@@ -126,6 +127,7 @@ func (v *View) parameters() []parameter {
 		text("tab", &v.Tab),
 		text("sort", &v.Sort),
 		text("q", &v.Search),
+		text("by", &v.By, "", "lora", "salt", "priority"),
 		text("picture", &v.Picture, "", slide.Blocks, slide.Pool, slide.Time, slide.Chart, slide.Change, slide.Attention, slide.Slabs,
 			slide.Groups, slide.Drafts, slide.Tier, slide.Fleet),
 		text("spot", &v.Spot),

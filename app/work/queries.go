@@ -78,6 +78,7 @@ var (
 		_ = a.WriteCSV(&text, q) // a buffer cannot fail
 		return text.String()
 	})
+	Breakdowns = query("breakdowns", (*analysis.Analysis).Breakdowns)
 	// RequestDrafts, LatestDrafts and Tier are asked only of engines that speculate or offload.
 	RequestDrafts = query("request-drafts", (*analysis.Analysis).RequestDrafts)
 	LatestDrafts  = query("latest-drafts", (*analysis.Analysis).LatestDrafts)

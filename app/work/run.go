@@ -143,7 +143,8 @@ var (
 	RunOverview = runQuery("run-overview", func(run *joined, within analysis.Range) store.Overview {
 		return run.Overview(within, overviewSamples)
 	})
-	RunCSV = runQuery("run-csv", func(run *joined, q analysis.TableQuery) string {
+	RunBreakdowns = runQuery("run-breakdowns", (*joined).Breakdowns)
+	RunCSV        = runQuery("run-csv", func(run *joined, q analysis.TableQuery) string {
 		var text bytes.Buffer
 		_ = run.WriteCSV(&text, q) // a buffer cannot fail
 		return text.String()

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kvreel/kvreel"
+	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/internal/viewfiles"
 	"github.com/kvreel/kvreel/web"
@@ -29,8 +30,8 @@ func newView() *cobra.Command {
 		Short:   "Play recordings in the browser",
 		Long: "Serve the viewer on loopback until Ctrl-C, and open it. With no file it opens the tour.\n" +
 			"A run's files, or its folder, open as a fleet. Two recordings or two runs open side by side.\n" +
-			"Files that are growing are shown live.",
-		Example: "  kvreel view events.jsonl\n  kvreel view run/\n  kvreel view before.jsonl.zst after.jsonl.zst --port 8080 --no-open",
+			"Files that are growing are shown live. A folder that `record --save-on` saves to opens as a list of its saves.",
+		Example: "  kvreel view events.jsonl\n  kvreel view run/\n  kvreel view saved/\n  kvreel view before.jsonl.zst after.jsonl.zst --port 8080 --no-open",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if port < 0 || port > 65535 {
 				return usagef("--port must be from 0 to 65535")
@@ -59,18 +60,11 @@ func runView(out io.Writer, args []string, port int, open, follow bool) error {
 			}
 		}
 	}
-	paths, err := viewfiles.Gather(args)
+	options, err := chooseShown(args, follow, piped)
 	if err != nil {
 		return err
 	}
-	options := web.ServeOptions{Port: port, Paths: func() []string { return paths }}
-	switch run, err := viewfiles.Follow(args, paths); {
-	case err != nil && follow:
-		return usagef("--follow: %v", err)
-	case err == nil && !piped && (follow || viewfiles.Growing(paths)):
-		options.Live, options.Paths = true, run.Paths
-		fmt.Fprintln(os.Stderr, "Following the recording as it grows.")
-	}
+	options.Port = port
 	viewer, err := web.LoadViewer(kvreel.ViewerSource, os.Stderr)
 	if err != nil {
 		return err
@@ -89,6 +83,30 @@ func runView(out io.Writer, args []string, port int, open, follow bool) error {
 	}
 	<-interrupted
 	return nil
+}
+
+// chooseShown says what the page opens on: a list of saves, recordings, or a run that is followed.
+func chooseShown(args []string, follow, piped bool) (options web.ServeOptions, err error) {
+	var paths []string
+	options.Paths = func() []string { return paths }
+	if len(args) == 1 && !follow && viewfiles.HoldsSaves(args[0]) {
+		options.Saves = func() *shell.Saves { return viewfiles.ListSaves(args[0]) }
+		return options, nil
+	}
+	paths, err = viewfiles.Gather(args)
+	if errors.Is(err, runfiles.ErrNoRecording) && len(args) == 1 {
+		return options, fmt.Errorf("%w. If it is a --save-dir, nothing has been saved yet", err)
+	} else if err != nil {
+		return options, err
+	}
+	switch run, err := viewfiles.Follow(args, paths); {
+	case err != nil && follow:
+		return options, usagef("--follow: %v", err)
+	case err == nil && !piped && (follow || viewfiles.Growing(paths)):
+		options.Live, options.Paths = true, run.Paths
+		fmt.Fprintln(os.Stderr, "Following the recording as it grows.")
+	}
+	return options, nil
 }
 
 // spool copies a pipe to a file, because a browser may read a recording more than once.

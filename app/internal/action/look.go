@@ -69,6 +69,20 @@ func (a Search) Do(m *model.Model) { m.View.Search = a.Text }
 // WithText implements Input.
 func (Search) WithText(text string) Action { return Search{text} }
 
+// BreakDown chooses the property that the breakdown goes by.
+type BreakDown struct{ By string }
+
+// Do implements Action.
+func (a BreakDown) Do(m *model.Model) { m.View.By = a.By }
+
+// ListRequests shows what a search finds in the request table, in a jump that can be retraced.
+type ListRequests struct{ Search string }
+
+// Do implements Action.
+func (a ListRequests) Do(m *model.Model) {
+	m.Jump("", func() { m.View.Tab, m.View.Search = "table", a.Search })
+}
+
 // TurnTable shows a page of the request table, counted from 0.
 type TurnTable struct{ Page int }
 

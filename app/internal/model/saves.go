@@ -38,8 +38,10 @@ func (m *Model) OpenSave(name string) {
 // listedSave returns nil if the list has no save of that name.
 func (m *Model) listedSave(name string) *shell.Save {
 	if folder := m.Config.Saves; folder != nil {
-		if i := slices.IndexFunc(folder.List, func(s shell.Save) bool { return s.Name == name }); i >= 0 {
-			return &folder.List[i]
+		for _, list := range [][]shell.Save{folder.List, folder.Damaged} {
+			if i := slices.IndexFunc(list, func(s shell.Save) bool { return s.Name == name }); i >= 0 {
+				return &list[i]
+			}
 		}
 	}
 	return nil
@@ -79,7 +81,7 @@ func (m *Model) saveFile(ref string) (*library.Recording, error) {
 	case m.Config.Saves == nil:
 		return nil, fmt.Errorf("the address names the save %.80q, but this page has no folder of saves: run `kvreel view` on that folder", name)
 	case save != nil && save.Damage != "":
-		return nil, fmt.Errorf("the save %s is damaged: %s", name, save.Damage)
+		return nil, fmt.Errorf("the save is damaged: %s", save.Damage)
 	case save == nil || !slices.Contains(save.Files, file):
 		return nil, fmt.Errorf("%.80s: %s", name, shell.SaveGone)
 	}

@@ -60,6 +60,7 @@ func renderRunNotes(c *Context) ui.Node {
 // fleetTabs are the values of View.Tab that the fleet has, the first standing for any other, and their panels.
 var fleetTabs = []struct{ tab, title, panel string }{
 	{"lanes", "Replicas", "cards"}, {"figures", "Figures", "replica-figures"}, {"table", "Requests", "table"},
+	{"breakdown", "Breakdown", "breakdown"},
 }
 
 func renderReplicaTabs(c *Context) ui.Part {

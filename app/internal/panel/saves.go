@@ -40,6 +40,7 @@ func (*saves) Render(c *Context) ui.Part {
 					ui.IconButton(ui.Back, "Newer saves", action.TurnSaves{Page: c.SavesPage - 1}, ui.Disabled(first == 0)),
 					ui.IconButton(ui.Forward, "Older saves", action.TurnSaves{Page: c.SavesPage + 1}, ui.Disabled(first+len(shown) == len(folder.List)))))),
 			ui.P("warning wrap", folder.Problem, ui.ID("saves-problem")),
+			renderDamaged(folder.Damaged),
 			ui.If(len(shown) > 0, ui.Tag("ol", "", ui.ID("saves"), ui.Each(shown, renderSave))),
 			ui.P("muted wrap", describeOthers(folder.Others), ui.ID("saves-others")),
 		),
@@ -52,10 +53,15 @@ func describeSaves(folder *shell.Saves) string {
 	case folder.Problem != "":
 		return ""
 	case n == 0:
-		return folder.Folder + " holds no save." + reload
+		return folder.Folder + " holds no save" + when(len(folder.Damaged) > 0, " that can be opened") + "." + reload
 	default:
 		return words.Plural(n, "save") + " in " + folder.Folder + when(n > 1, ", newest first") + "." + reload
 	}
+}
+
+func renderDamaged(damaged []shell.Save) ui.Part {
+	return ui.If(len(damaged) > 0, ui.Fold("damaged", words.Plural(len(damaged), "damaged save")+" cannot be opened", ui.ID("saves-damaged"),
+		ui.Each(damaged, func(_ int, s *shell.Save) ui.Part { return ui.P("wrap", s.Damage) })))
 }
 
 func describeOthers(names []string) string {
@@ -68,11 +74,8 @@ func describeOthers(names []string) string {
 }
 
 func renderSave(_ int, s *shell.Save) ui.Part {
-	cells := ui.Group{ui.Span("number name-link", utc(s.Time)), ui.Span("badge", s.Trigger), ui.Span("muted wrap engine", s.Engine)}
-	if s.Damage != "" {
-		return ui.Tag("li", "", ui.Div("save damaged", cells, ui.Span("warning wrap summary", "Damaged, and cannot be opened: "+s.Damage)))
-	}
-	return ui.Tag("li", "", ui.Button("save", "", action.OpenSave{Name: s.Name}, ui.Title(s.Name), cells, ui.Span("wrap summary", s.Summary)))
+	return ui.Tag("li", "", ui.Button("save", "", action.OpenSave{Name: s.Name}, ui.Title(s.Name),
+		ui.Span("number name-link", utc(s.Time)), ui.Span("badge", s.Trigger), ui.Span("muted wrap", s.Engine), ui.Span("wrap summary", s.Summary)))
 }
 
 func utc(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

@@ -97,15 +97,15 @@ func TestAFolderOfSavesIsListed(t *testing.T) {
 		folder := &shell.Saves{Folder: "saved", Others: []string{"window.jsonl.zst"}, List: []shell.Save{
 			{Name: "one.jsonl", Files: []string{"one.jsonl"}, Time: savedEpoch.In(time.FixedZone("", 3600)), Trigger: "ttft=2s", Summary: "Alone."},
 			{Name: "two", Files: []string{"a.jsonl", "b.jsonl"}, Trigger: "death", Engine: "pod-b", Summary: "A fleet."},
-			{Name: "bad.jsonl", Trigger: "itl", Damage: "it is empty"},
-		}}
+		}, Damaged: []shell.Save{{Name: "bad.jsonl", Damage: "bad.jsonl: it is empty"}}}
 		for len(folder.List) <= model.SavesOnAPage {
 			folder.List = append(folder.List, shell.Save{Name: fmt.Sprint("old", len(folder.List)), Summary: fmt.Sprint("Old ", len(folder.List))})
 		}
 		files := map[string]work.File{"saves/one.jsonl/one.jsonl": alone[0], "saves/two/a.jsonl": fleet[0], "saves/two/b.jsonl": fleet[1]}
 		p := viewertest.Open(t, viewertest.Site{Config: shell.Config{Saves: folder}, Files: files}, "")
 		p.Shows("#saves-count", "^101 saves in saved, newest first")
-		p.Shows("#saves", `^2027-01-01 03:09:26 UTC ttft=2s Alone\..* death pod-b A fleet\..* itl Damaged, and cannot be opened: it is empty.*Old 99$`)
+		p.Shows("#saves", `^2027-01-01 03:09:26 UTC ttft=2s Alone\..* death pod-b A fleet\..*Old 99$`)
+		p.Shows("#saves-damaged", "^1 damaged save cannot be opened bad.jsonl: it is empty$")
 		p.Shows("#saves-others", "window.jsonl.zst")
 
 		p.Click("#saves button", "Alone")
@@ -126,7 +126,7 @@ func TestAFolderOfSavesIsListed(t *testing.T) {
 		p.Shows("#saves", "^[^O]*Old 100$")
 
 		p.Type("save=bad.jsonl")
-		p.Shows("#problem", "bad.jsonl is damaged: it is empty")
+		p.Shows("#problem", "is damaged: bad.jsonl: it is empty")
 		p.Type("save=one.jsonl")
 		folder.List = nil
 		p = p.Reload()

@@ -95,7 +95,8 @@ func (t *table) Render(c *Context) ui.Part {
 	}
 	return ui.Group{
 		ui.Div("tools toolbar",
-			ui.Field("search", c.View.Search, action.Search{}, ui.Attr("type", "search"), ui.Attr("placeholder", "Search by name or id"), ui.Label("Search by name or id")),
+			ui.Field("search", c.View.Search, action.Search{}, ui.Attr("type", "search"), ui.Attr("placeholder", "Name, id or trace id"),
+				ui.Label("Search by name, id or trace id")),
 			ui.Span("muted number", count, ui.ID("table-count")),
 			ui.IconButton(ui.Back, "Previous page", action.TurnTable{Page: page - 1}, ui.Disabled(page == 0)),
 			ui.IconButton(ui.Forward, "Next page", action.TurnTable{Page: page + 1}, ui.Disabled(q.Offset+model.TableRows >= table.total)),

@@ -22,7 +22,7 @@ type cueing struct {
 }
 
 // cueFields are the parts of the view that a cue keeps.
-var cueFields = []string{"block", "zoom", "x", "y", "colour", "order", "panels", "tab", "span", "left", "picture", "spot", "hide", "chart", "try"}
+var cueFields = []string{"block", "zoom", "x", "y", "colour", "order", "panels", "tab", "by", "span", "left", "picture", "spot", "hide", "chart", "try"}
 
 // CuesTab is the workbench's tab that edits the cues. No cue keeps it, and no cue takes it away.
 const CuesTab = "cues"
