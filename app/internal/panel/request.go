@@ -82,7 +82,7 @@ func (p *request) Render(c *Context) ui.Part {
 	return ui.Group{
 		ui.Div("subject", ui.H2("clip", name), beside, ui.Span("muted number", size)),
 		ui.Div("scroll sections", ui.Focusable, ui.Subject(itoa(c.View.Req)),
-			c.Show("answer"), c.Show("effect"), ui.Div("", renderStatus(c, r, d), p.renderBlockTable(c, r), renderDetails(c, d))),
+			c.Show("answer"), c.Show("effect"), renderProperties(d), ui.Div("", renderStatus(c, r, d), p.renderBlockTable(c, r), renderDetails(c, d))),
 	}
 }
 

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,23 @@ import (
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
+
+// renderProperties shows a request's trace id, adapter, cache salt and priority, as far as it has them.
+func renderProperties(d *analysis.Detail) ui.Part {
+	var figures ui.Group
+	add := func(has bool, name, value string) {
+		if has {
+			figures = append(figures, ui.Figure(name, value))
+		}
+	}
+	if d != nil {
+		add(d.TraceID != "", "Trace id", d.TraceID)
+		add(d.LoRA > 0, "LoRA adapter", cmp.Or(d.LoRAName, "number "+d.LoRA.Format(analysis.UnitCount)))
+		add(d.Salt > 0, "Cache salt", "number "+d.Salt.Format(analysis.UnitCount))
+		add(d.Priority != 0, "Priority", itoa(d.Priority))
+	}
+	return ui.If(figures != nil, ui.Tag("dl", "figures wrap", ui.ID("properties"), figures))
+}
 
 // renderDetails is the folds under a request's answer. It has only those that the recording can fill.
 func renderDetails(c *Context, d *analysis.Detail) ui.Part {

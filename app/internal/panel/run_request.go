@@ -44,10 +44,10 @@ func (p *otherRequest) Render(c *Context) ui.Part {
 		ui.Div("subject", ui.H2("clip", d.Name), renderSentTo(d)),
 		ui.Div("scroll sections", ui.Focusable, renderElsewhere(c, d), ui.If(story != nil, story),
 			ui.Div("", ui.If(!whole, ui.P("wrap", d.Answer.Text, ui.ID("answer"))), ui.Link("Open it on "+d.Engine, action.OpenReplica{Ref: own})),
-			ui.If(len(d.Prompt) > 0, renderPrompt(&d.Detail, own))),
+			ui.If(len(d.Prompt) > 0, renderPrompt(&d.Detail, own)), renderProperties(&d.Detail)),
 	}
 }
 
 func renderSentTo(d *analysis.RunDetail) ui.Node {
-	return ui.Span("muted clip grow", "sent to "+d.Engine, ui.ID("sent-to"), ui.Title(d.Engine))
+	return ui.Span("muted wrap grow", "sent to "+d.Engine, ui.ID("sent-to"))
 }

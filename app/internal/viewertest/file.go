@@ -65,6 +65,7 @@ type Run struct {
 	Delay    float64                                      // seconds added to every arrival
 	Frame    int                                          // if positive, the events between keyframes, so that a small file is read in many parts
 	Edit     func(*event.Header)                          // if set, changes each header before it is written
+	Change   func(*event.Event)                           // if set, changes each event before it is written
 	Cue      func(*event.Header, *event.Event) *event.Cue // if set, it may return a cue to follow an event
 	Dies     float64                                      // if positive, the time from which the engine is lost
 }
@@ -135,6 +136,9 @@ func (r Run) write(t *testing.T, h *event.Header) (emit sim.Emit, finish func() 
 		}
 		if r.Dies > 0 && e.Time >= r.Dies {
 			e = &event.Event{Step: e.Step, Time: r.Dies, Payload: &event.Gap{Reason: "the engine shut down"}}
+		}
+		if r.Change != nil {
+			r.Change(e)
 		}
 		events++
 		err := errors.Join(writer.Write(e), folded.Apply(e))
