@@ -51,6 +51,7 @@ The recording holds no text, token ids or keys, unless --text asks for the text.
 	flags.BoolVar(&c.job.Text, "text", false, "record prompts and output too; an attached engine needs KVREEL_TAP_TEXT=1")
 	flags.StringVar(&c.job.Title, "title", "", "a title for the viewer to show")
 	c.view = addViewFlags(cmd)
+	addMetricsFlag(cmd)
 	return cmd
 }
 
@@ -82,6 +83,11 @@ func (c *recordCommand) run(cmd *cobra.Command, command []string) error {
 	job, status := &c.job, statusline.New()
 	job.Command, job.Status = command, status
 	job.Log = func(news string) { status.Say(printable(news)) }
+	stopMetrics, err := c.serveMetrics(cmd)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 	stopView, err := c.view.serve(job.Paths, job.Lost)
 	if err != nil {
 		return err
