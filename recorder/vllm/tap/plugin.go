@@ -5,6 +5,7 @@
 package tap
 
 import (
+	"bytes"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -21,7 +22,8 @@ var plugin embed.FS
 
 const pluginName = "kvreel_tap"
 
-// Install writes the plugin into dir, which is then fit to go on PYTHONPATH. Other files there are left alone.
+// Install writes the plugin into dir, which is then fit to go on PYTHONPATH. Other files there are left alone,
+// and so are those that are up to date, which an engine may be importing or another user may own.
 func Install(dir string) error {
 	return fs.WalkDir(plugin, "plugin", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -35,6 +37,9 @@ func Install(dir string) error {
 		if err != nil {
 			return err
 		}
+		if installed, err := os.ReadFile(path); err == nil && bytes.Equal(installed, data) {
+			return nil
+		}
 		return os.WriteFile(path, data, 0o644)
 	})
 }
@@ -42,10 +47,9 @@ func Install(dir string) error {
 // Env returns the variables ("NAME=value") that make vLLM load the plugin from dir and listen on addr.
 // They extend this process's own values of those that are lists. With text, the tap gives text to a recorder that asks.
 func Env(dir, addr string, text bool) []string {
-	if path := os.Getenv("PYTHONPATH"); path != "" {
-		dir += string(os.PathListSeparator) + path
-	}
-	env := []string{"PYTHONPATH=" + dir, "KVREEL_TAP=" + addr}
+	others := slices.DeleteFunc(filepath.SplitList(os.Getenv("PYTHONPATH")), func(other string) bool { return other == dir })
+	path := strings.Join(slices.Insert(others, 0, dir), string(os.PathListSeparator))
+	env := []string{"PYTHONPATH=" + path, "KVREEL_TAP=" + addr}
 	// Once set, even to nothing, VLLM_PLUGINS is the list of all that may load.
 	if allowed, set := os.LookupEnv("VLLM_PLUGINS"); set && !slices.Contains(strings.Split(allowed, ","), pluginName) {
 		env = append(env, "VLLM_PLUGINS="+strings.TrimPrefix(allowed+","+pluginName, ","))
