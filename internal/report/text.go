@@ -216,6 +216,9 @@ func (r *recordingReport) printCache(p *page) {
 	p.table("rrl", rows)
 	p.line("  Hit rate %s; by the engine's own counters %s; with an unlimited cache %s.",
 		Share(r.HitRate), Share(r.EngineHitRate), Share(r.IdealHitRate))
+	if age := r.EvictedAge; age.Count > 0 {
+		p.wrap(2, fmt.Sprintf("Evicted blocks: %s, a median of %s after their last use%s.", Count(age.Count), Seconds(age.P50), ofUnknownAge(r.EvictedUnknownAge)))
+	}
 	if resets := r.DescribeResets(); resets != "" {
 		p.wrap(2, resets)
 	}
@@ -228,6 +231,13 @@ func (r *recordingReport) printCache(p *page) {
 			p.line("    %s", prefix.Text)
 		}
 	}
+}
+
+func ofUnknownAge(blocks analysis.Number) string {
+	if blocks > 0 {
+		return ", and " + Count(blocks) + " more of unknown age"
+	}
+	return ""
 }
 
 func (r *recordingReport) printLoad(p *page) {

@@ -37,8 +37,24 @@ type Totals struct {
 	EvictedAge        Histogram
 	EvictedUnknownAge int
 
-	// Gaps counts the times that events were lost.
-	Gaps int
+	// Gaps counts the times that events were lost, and GapSeconds adds up those that are over.
+	Gaps       int
+	GapSeconds float64
+}
+
+// The keys of Endings for requests whose end was not seen.
+const (
+	Unfinished = "unfinished"
+	EndUnknown = "end_unknown"
+)
+
+// Live returns how many of the Requests have no ending yet.
+func (t *Totals) Live() int {
+	live := t.Requests
+	for _, ended := range t.Endings {
+		live -= ended
+	}
+	return live
 }
 
 // Clone returns a copy that shares nothing with t.

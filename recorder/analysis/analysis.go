@@ -20,6 +20,7 @@ import (
 type Analysis struct {
 	history *history.History
 	folder  *fold.Folder
+	ledger  ledger
 }
 
 // New returns the analysis of a recording that has this header and no events yet.

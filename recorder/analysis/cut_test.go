@@ -96,6 +96,9 @@ var exceptions = []struct {
 	{"prompt_classes.unknown.", atLeast, "why a token missed depends on the cache's past"},
 	{"prompt_classes.rule.", free, "a last block or caching being off is a rule only for tokens seen before; otherwise it is unknown"},
 	{"prompt_classes.", atMost, "the same"},
+	{"evicted_age_s.count", atMost, "a block may have been released before the cut's start"},
+	{"evicted_age_s.", free, "the same"},
+	{"evicted_unknown_age", atLeast, "the same"},
 	{"ttft_causes.unknown.", atLeast, "a wait may go on after the cut's end"},
 	{"ttft_causes.", atMost, "the same"},
 }
@@ -137,6 +140,13 @@ func checkCut(t tester, whole *Analysis, part recording, within Range) bool {
 		if !agrees(key, got[key], want[key]) {
 			faults = append(faults, fmt.Sprintf("%s is %v in the cut, and %v in the range", key, got[key], want[key]))
 		}
+	}
+	evicted := func(s map[string]any) float64 {
+		unknown, _ := s["evicted_unknown_age"].(float64)
+		return s["evicted_age_s.count"].(float64) + unknown
+	}
+	if evicted(got) != evicted(want) {
+		faults = append(faults, fmt.Sprintf("%v blocks are evicted in the cut, and %v in the range", evicted(got), evicted(want)))
 	}
 	var ttft Number
 	for _, c := range summary.TTFTCauses {

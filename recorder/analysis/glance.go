@@ -57,7 +57,7 @@ func waitByCause(h *history.History, id history.Ref, row *Row) []CauseShare {
 	}
 	for _, c := range lifeOrder {
 		if spent[c] > 0 {
-			shares = append(shares, CauseShare{causes[c].public, causes[c].label, Number(spent[c]), ratio(spent[c], total)})
+			shares = append(shares, CauseShare{Cause: causes[c].public, Label: causes[c].label, Seconds: Number(spent[c]), Share: ratio(spent[c], total)})
 		}
 	}
 	slices.SortStableFunc(shares, func(x, y CauseShare) int { return cmp.Compare(y.Seconds, x.Seconds) })

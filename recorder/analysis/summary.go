@@ -56,6 +56,14 @@ type Summary struct {
 	// CacheResets counts the resets of the prefix cache. ResetPromptTokens is the part of ClassEvicted that was lost to one.
 	CacheResets       Number `json:"cache_resets"`
 	ResetPromptTokens Number `json:"reset_prompt_tokens"`
+	// EvictedAge is the time from an evicted block's last release to its eviction, to the millisecond. EvictedUnknownAge
+	// counts the evicted blocks that were last released out of sight. Neither has those that a reset emptied.
+	EvictedAge        Distribution `json:"evicted_age_s"`
+	EvictedUnknownAge Number       `json:"evicted_unknown_age"`
+
+	// Gaps counts the times that events were lost, and GapSeconds is how much of the range lies in them.
+	Gaps       int    `json:"gaps"`
+	GapSeconds Number `json:"gaps_s"`
 
 	// The rates leave out time before the first request and after the last.
 	RequestRate     Number `json:"requests_per_s"` // completed
@@ -107,6 +115,7 @@ type CauseShare struct {
 	Label   string `json:"label"`
 	Seconds Number `json:"mean_s"`
 	Share   Number `json:"share"`
+	Total   Number `json:"total_s,omitzero"` // in a Summary: the sum over the requests
 }
 
 // LimitShare is how often one limit stopped admission.
@@ -148,10 +157,15 @@ func summarize(views query.Views, within history.Range) Summary {
 		E2E: distributionOf(&t.E2E, by), Queue: distributionOf(&t.Queue, by), Step: distributionOf(&t.Step, by),
 		TTFTCauses: causeShares(views.MeanTTFT(within)), Client: summarizeClients(views, within), PoolTokens: poolTokens(views),
 	}
+	for i, c := range s.TTFTCauses {
+		s.TTFTCauses[i].Total = c.Seconds * Number(s.TTFT.Count)
+	}
 	summarizeCounts(views, &s, within)
 	summarizePrompts(views, &s, within)
 	summarizeSteps(views, &s, within)
+	summarizeEvictions(views, &s, within)
 	for _, v := range views {
+		summarizeGaps(v.History, &s, v.Asked(within))
 		summarizeResets(v, &s, v.Asked(within))
 		if v.Observed() {
 			summarizeMetrics(v.History, &s, v.Asked(within))
@@ -191,7 +205,7 @@ func causeShares(mean [history.NumCauses]float64) []CauseShare {
 	shares := []CauseShare{}
 	for _, c := range causeOrder {
 		if mean[c] > 0 {
-			shares = append(shares, CauseShare{causes[c].public, causes[c].label, Number(mean[c]), ratio(mean[c], total)})
+			shares = append(shares, CauseShare{Cause: causes[c].public, Label: causes[c].label, Seconds: Number(mean[c]), Share: ratio(mean[c], total)})
 		}
 	}
 	return shares
@@ -254,7 +268,7 @@ func summarizePreemptions(h *history.History, s *Summary, within history.Range) 
 			s.Preemptions++
 			s.RecomputedTokens += known(p.Recomputed)
 			s.PreemptionLoss += Number(h.LossOf(p))
-			if max(p.Discarded, 0) < h.Request(p.Victim).UnseenHighWater || (h.Edges.IsCutAtEnd() && math.IsNaN(p.Ended)) { // its cost crosses an edge
+			if h.FollowsUnseen(p) || (h.Edges.IsCutAtEnd() && math.IsNaN(p.Ended)) { // its cost crosses an edge
 				s.RecomputedTokens, s.PreemptionLoss = Unknown(), Unknown()
 			}
 		}

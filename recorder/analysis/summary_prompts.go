@@ -14,14 +14,9 @@ type promptTotals struct {
 
 func (t *promptTotals) add(v query.View, within history.Range) {
 	for id, o := range v.Arrivals(within) {
-		switch r := v.Request(id); {
-		case r.Counted:
-			pieces, ideal := v.Prompt(id)
-			t.tokens += int(r.PromptLen)
-			t.ideal += known(ideal)
-			for _, p := range pieces {
-				t.byClass[classOf(p.Fate)] += int(p.Tokens)
-			}
+		switch {
+		case v.Request(id).Counted:
+			t.addAdmitted(v, id)
 		case query.Known(o.Admitted): // after a cut's end, so only the length of its hit is known
 			t.tokens += o.PromptTokens
 			t.ideal = Unknown()
@@ -32,6 +27,16 @@ func (t *promptTotals) add(v query.View, within history.Range) {
 	}
 	if v.Edges.IsCutAtStart() { // the prompts that were cut off would count
 		t.ideal = Unknown()
+	}
+}
+
+// addAdmitted adds a prompt whose first admission is in the recording.
+func (t *promptTotals) addAdmitted(v query.View, id history.Ref) {
+	pieces, ideal := v.Prompt(id)
+	t.tokens += int(v.Request(id).PromptLen)
+	t.ideal += known(ideal)
+	for _, p := range pieces {
+		t.byClass[classOf(p.Fate)] += int(p.Tokens)
 	}
 }
 

@@ -25,6 +25,8 @@ type Folder struct {
 
 	pause pause
 
+	releasedAt []float64 // by block: when it last lost its last reference; NaN, or nil for all, if that was out of sight
+
 	transfers   map[int]transfer      // by job
 	hashedFor   []int8                // by block: the group that its identity is counted in; nil unless the engine is hybrid
 	groupCopies map[groupIdentity]int // the blocks that hold each identity, for the CacheLog of a hybrid engine

@@ -136,9 +136,11 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 		if f.hashedFor != nil {
 			act.At = f.finalPlace(op, act.At)
 		}
+		f.recordAges(blocks)
 		f.evict(f.record(act, blocks), blocks, pool.IDs)
 	case event.OpEvict:
 		act.Kind = history.ActEvict
+		f.recordAges(blocks)
 		f.evict(f.record(act, blocks), blocks, pool.IDs)
 	case event.OpReset:
 		f.Resets = append(f.Resets, f.Now)
@@ -160,6 +162,7 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 		for _, b := range blocks {
 			if pool.Refs[b] == 1 {
 				freed++
+				f.noteRelease(b)
 			}
 		}
 		f.freed[id] += freed

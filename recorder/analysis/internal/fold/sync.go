@@ -42,6 +42,7 @@ func (f *Folder) loseSight() {
 		r.Partial = true
 		r.Enter(history.Segment{Start: f.Now, Cause: history.Unknown})
 	}
+	f.releasedAt = nil // any block may be hit and released unseen
 	f.arrivals, f.skipped, f.pause = f.arrivals[:0], f.skipped[:0], pause{idleSince: math.NaN()}
 	f.beginStall(f.Now, history.Stall{})
 }

@@ -31,6 +31,7 @@ type History struct {
 	Preemptions []Preemption
 	Notes       List[Note]
 	Resets      []float64 // when the prefix cache was reset
+	Ages        List[Aged]
 	Counters    []CounterSample
 	Cues        []Cue
 	Drafts      List[DraftSample]

@@ -11,6 +11,12 @@ func (h *History) LossOf(p *Preemption) float64 {
 	return end - p.Time - h.PausedWithin(p.Time, end)
 }
 
+// FollowsUnseen reports whether a preemption from before the recording may have taken more from the victim than p did.
+// What it computes twice afterwards is then unknown.
+func (h *History) FollowsUnseen(p *Preemption) bool {
+	return max(p.Discarded, 0) < h.Request(p.Victim).UnseenHighWater
+}
+
 // Preemption is one request losing its blocks.
 type Preemption struct {
 	Time, Resumed, Ended float64 // ended is when it had caught up, finished or was preempted again; NaN until then
