@@ -3,6 +3,7 @@ package statusline
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,9 @@ import (
 
 // Line draws on standard error. Where that is no terminal, it prints the status now and then, if it has changed.
 type Line struct {
+	// Every, if set, is the time between two lines of status where that is no terminal.
+	Every time.Duration
+
 	terminal bool
 
 	mu      sync.Mutex
@@ -26,7 +30,7 @@ func New() *Line { return &Line{terminal: term.IsTerminal(int(os.Stderr.Fd()))} 
 
 // Show draws text() until stop is called.
 func (l *Line) Show(text func() string) (stop func()) {
-	interval := 10 * time.Second
+	interval := cmp.Or(l.Every, 10*time.Second)
 	if l.terminal {
 		interval = 250 * time.Millisecond
 	}

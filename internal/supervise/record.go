@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -23,6 +24,10 @@ const (
 	joinPatience = time.Minute // after the first attached engine, within which the others count as on time
 	pollInterval = 20 * time.Millisecond
 )
+
+// alwaysOnGarbage is the percentage by which the heap may outgrow what is in use. Most of that is tables of numbers,
+// which the collector does not have to scan, so collecting often costs little.
+const alwaysOnGarbage = 40
 
 // Record is one run of `kvreel record`. Its Log and Status must be set.
 type Record struct {
@@ -55,6 +60,9 @@ func (r *Record) Lost(path string) bool {
 func (r *Record) Run(ctx context.Context) (counts string, err error) {
 	signals := catchSignals(syscall.SIGQUIT)
 	defer signal.Stop(signals)
+	if r.AlwaysOn {
+		r.prepareForWeeks()
+	}
 	recorder, process, err := r.start()
 	if err != nil {
 		return "", err
@@ -85,6 +93,14 @@ func (r *Record) Run(ctx context.Context) (counts string, err error) {
 		err = explainEnd(err, process.Err())
 	}
 	return counts, err
+}
+
+// prepareForWeeks makes the recorder a modest neighbour: few lines in its log, and little memory beyond what is in use.
+func (r *Record) prepareForWeeks() {
+	r.Status.Every = quietPeriod
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(alwaysOnGarbage)
+	}
 }
 
 // start returns a nil process when it attaches.

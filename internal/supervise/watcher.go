@@ -3,6 +3,7 @@ package supervise
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/vllm"
@@ -24,6 +25,10 @@ type Watcher interface {
 // options returns the Options, with the Watchers listening.
 func (r *Record) options() vllm.Options {
 	o := r.Options
+	if o.AlwaysOn {
+		quiet := &quietLog{log: r.Log, most: 16 + 2*len(r.Attach)}
+		o.Log = func(news string) { quiet.say(news, time.Now()) }
+	}
 	if len(r.Watchers) == 0 {
 		return o
 	}

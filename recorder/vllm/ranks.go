@@ -128,7 +128,7 @@ func (r *Recorder) resume(t *track, conn *tap.Conn) (*track, error) {
 		return t, nil
 	}
 	// Settings that someone changed make another experiment, but a fleet or a rolling window must not give up for that.
-	goesOn := sameButForPool(was, h) || was.Replica != nil || r.options.Keep > 0
+	goesOn := sameButForPool(was, h) || was.Replica != nil || r.options.Keep > 0 || r.options.AlwaysOn
 	if !goesOn || runfiles.IsStream(t.Path) {
 		return nil, fmt.Errorf("the engine came back with other settings, which %s cannot hold: record it to another file", t.Path)
 	}

@@ -47,7 +47,8 @@ type Options struct {
 	Keep time.Duration
 	// AlwaysOn suits a recorder that runs for weeks. A file that cannot be written, as on a full disk, does not end the
 	// recording or keep events from OnEvent: it goes on after a gap when it can. Under Keep, a file that a restart ended
-	// is removed once it has left the window. Force replaces all the files of an earlier run.
+	// is removed once it has left the window. Force replaces all the files of an earlier run. An attached engine that
+	// cannot be recorded is waited for.
 	AlwaysOn bool
 	// Log, if set, gets news for the user: attaching, gaps, a lost connection. Any goroutine may call it.
 	Log func(string)

@@ -94,7 +94,7 @@ func (r *Recorder) follow(s *source) {
 }
 
 // noteTry keeps the outcome of a try to connect, and reports whether the engine is unfit. That ends the recording
-// only if every engine is.
+// only if every engine is, and not when it is always on: a sidecar that exits takes its pod out of service.
 func (r *Recorder) noteTry(s *source, err error) (unfit bool) {
 	r.mu.Lock()
 	if r.ctx.Err() == nil {
@@ -102,7 +102,7 @@ func (r *Recorder) noteTry(s *source, err error) (unfit bool) {
 	}
 	unfit, hope := s.isUnfit(), slices.ContainsFunc(r.sources, func(other *source) bool { return !other.isUnfit() })
 	r.mu.Unlock()
-	if unfit && err != nil && !hope {
+	if unfit && err != nil && !hope && (!r.options.AlwaysOn || r.process != nil) {
 		if r.process == nil {
 			err = fmt.Errorf("%s: %w", s, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"syscall"
 
 	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/internal/runfiles"
@@ -87,6 +88,9 @@ func Check(path string, o Options) error {
 	probe, err := outfile.Create(path, outfile.Options{Force: &o.Force})
 	if err == nil {
 		probe.Abort()
+	}
+	if o.AlwaysOn && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) {
+		return nil // unlike a wrong path, this may pass
 	}
 	return err
 }

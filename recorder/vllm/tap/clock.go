@@ -54,6 +54,7 @@ func (c *Conn) setClock(greeting reading) error {
 		}
 	}
 	at, clock := best.place()
+	c.trip = best.trip
 	c.Attached = at.Add(time.Duration((c.hello.Time - best.told.Time) * float64(time.Second)))
 	if c.hello.Pings {
 		c.clock = clock

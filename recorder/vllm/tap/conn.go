@@ -42,7 +42,8 @@ type Conn struct {
 	LocalRanks int
 
 	hello *message
-	clock *event.Clock // nil if the tap cannot be asked for its time
+	clock *event.Clock  // nil if the tap cannot be asked for its time
+	trip  time.Duration // the quickest to the tap and back
 	conn  net.Conn
 	lines *bufio.Scanner
 }

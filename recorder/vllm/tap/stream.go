@@ -34,10 +34,11 @@ type Stream struct {
 	instance   string
 	clock      float64 // add it to the engine's monotonic time to get the recording's
 	wall       float64 // the same for the engine's wall clock
-	step       int     // the latest scheduled, or -1
-	stepOffset int     // add it to the plugin's count to get the recording's
-	numbered   bool    // stepOffset has been chosen for this instance
-	synced     bool    // a keyframe has been written, and no gap since
+	drift      drift
+	step       int  // the latest scheduled, or -1
+	stepOffset int  // add it to the plugin's count to get the recording's
+	numbered   bool // stepOffset has been chosen for this instance
+	synced     bool // a keyframe has been written, and no gap since
 	parts      snapshot
 	ops        []event.Op // of the event being made
 
@@ -138,12 +139,14 @@ func (s *Stream) begin(c *Conn) {
 		c.ask("g") // not before now, so that nothing happens before the recording's epoch
 	}
 	s.parts = snapshot{}
-	if c.hello.Instance == s.instance {
-		return
-	}
-	s.instance, s.numbered = c.hello.Instance, false
-	clear(s.live) // a restarted engine may use the same request ids
 	attached := c.Attached.Sub(s.epoch).Seconds()
+	s.drift = newDrift(attached, c.trip.Seconds())
+	if c.hello.Instance != s.instance {
+		s.instance, s.numbered = c.hello.Instance, false
+		clear(s.live) // a restarted engine may use the same request ids
+	} else if math.Abs(c.hello.Time+s.clock-attached) <= s.drift.link+driftSlack {
+		return // the clock stands as it did, and its jitter could swap two arrivals
+	}
 	s.clock, s.wall = attached-c.hello.Time, attached-c.hello.Wall
 }
 
@@ -155,6 +158,10 @@ func (s *Stream) takeLine(line []byte) error {
 	}
 	if math.Abs(m.Time+s.clock) > event.MaxTimeSeconds/2 || math.Abs(m.Wall) > event.MaxTimeSeconds/4 {
 		return errors.New("a time is out of range")
+	}
+	if m.Time != 0 { // the parts of a snapshot have none
+		change := s.drift.correction(m.Time+s.clock, time.Since(s.epoch).Seconds())
+		s.clock, s.wall = s.clock+change, s.wall+change
 	}
 	now := max(event.Round(m.Time+s.clock), s.state.Time, 0)
 	s.heard, s.saidBye = now, m.Kind == "bye"
