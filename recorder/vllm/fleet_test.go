@@ -32,17 +32,24 @@ type mockRun struct {
 // attachTo takes addresses such as "a" or "name=a", and records to the folder "run".
 func attachTo(t *testing.T, addrs ...string) *mockRun {
 	t.Helper()
+	return attachWith(t, func(*mockRun, *vllm.Options) {}, addrs...)
+}
+
+// attachWith lets prepare change the options, and what is on the disk, first.
+func attachWith(t *testing.T, prepare func(*mockRun, *vllm.Options), addrs ...string) *mockRun {
+	t.Helper()
 	r := &mockRun{T: t, dir: shortDir(t)}
 	for i, addr := range addrs {
 		addrs[i] = addr[:len(addr)-1] + r.at(addr[len(addr)-1:])
 	}
-	var err error
-	r.Recorder, err = vllm.Attach(addrs, vllm.Options{Output: r.at("run") + "/", Log: func(news string) {
+	options := vllm.Options{Output: r.at("run") + "/", Log: func(news string) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.news = append(r.news, strings.ReplaceAll(news, r.dir+"/", ""))
-	}})
-	if err != nil {
+	}}
+	prepare(r, &options)
+	var err error
+	if r.Recorder, err = vllm.Attach(addrs, options); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = r.Close() })

@@ -32,7 +32,7 @@ type Run struct {
 	seed maphash.Seed
 
 	mu      sync.Mutex
-	schemes map[scheme]int
+	schemes map[scheme]int // an engine with a random seed adds one, of about 200 bytes, at each restart
 	models  map[string]int
 }
 
