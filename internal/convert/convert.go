@@ -3,8 +3,11 @@ package convert
 
 import (
 	"fmt"
+	"math"
+	"os"
 	"strings"
 
+	"github.com/kvreel/kvreel/internal/excerpt"
 	"github.com/kvreel/kvreel/internal/outfile"
 	"github.com/kvreel/kvreel/recorder/analysis/perfetto"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -66,11 +69,12 @@ type conversion struct {
 	Result
 	inputs []string
 	watch  Watch
+	needs  *excerpt.Needs
 }
 
 // Run converts a recording, or the files of one run. A failure leaves the old outputs.
 func (j Job) Run(paths []string, watch Watch) (Result, error) {
-	c := &conversion{Job: j, inputs: paths, watch: watch}
+	c := &conversion{Job: j, inputs: paths, watch: watch, needs: j.needs(paths)}
 	if len(paths) > 1 {
 		err := c.convertRun()
 		return c.Result, err
@@ -81,6 +85,20 @@ func (j Job) Run(paths []string, watch Watch) (Result, error) {
 		err = file.Commit()
 	}
 	return c.Result, err
+}
+
+// needs returns what a cut's prompts need of the past. If the inputs cannot be read twice it returns nil, for all of it.
+func (j Job) needs(paths []string) *excerpt.Needs {
+	if math.IsInf(j.From, -1) {
+		return nil
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); path == "-" || err != nil || !info.Mode().IsRegular() {
+			return nil
+		}
+	}
+	needs, _ := excerpt.Scan(paths, j.From, j.To) // the conversion meets the same fault, and reports it
+	return needs
 }
 
 // stage writes a recording's output, which is left for the caller to commit or abort.
@@ -155,7 +173,7 @@ func (c *conversion) copy(s *source, write func(*event.Event) error) error {
 		return fmt.Errorf("%s: %w", s.path, store.ErrEmptyRange)
 	}
 	defer c.watch(s.path, s.Progress)()
-	cut, err := store.NewCut(s.Header, c.From, c.To, write)
+	cut, err := excerpt.New(s.Header, excerpt.Options{From: c.From, To: c.To, Needs: c.needs}, write)
 	if err != nil {
 		return err
 	}
@@ -178,7 +196,7 @@ func (j Job) newSink(file *outfile.File, r *store.Reader) (sink, error) {
 }
 
 // copyEvents passes on the events that keep accepts. The copy of a file that was cut short ends by saying so.
-func (j Job) copyEvents(r *store.Reader, cut *store.Cut, keep func(*event.Event) bool) error {
+func (j Job) copyEvents(r *store.Reader, cut *excerpt.Cut, keep func(*event.Event) bool) error {
 	end, ended := event.Event{Time: r.Start, Payload: &event.End{Reason: "the original was cut short"}}, false
 	err := r.Each(func(e *event.Event) error {
 		if e.Time <= j.To {

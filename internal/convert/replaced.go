@@ -56,7 +56,7 @@ func (old *replaced) advance() {
 			old.had.include(old.next.Time)
 		}
 		switch old.next.Payload.(type) {
-		case *event.Keyframe, *event.Edge, *event.Life, *event.End:
+		case *event.Keyframe, *event.Past, *event.Edge, *event.Life, *event.End:
 		default:
 			return
 		}

@@ -32,7 +32,8 @@ func New(h *event.Header) (*Analysis, error) {
 	return &Analysis{history: folder.History, folder: folder}, nil
 }
 
-// Apply folds in the next event. It keeps no reference to the event's memory.
+// Apply folds in the next event. It keeps no reference to the event's memory, except that an event.Past must stay as
+// it is until the next change of state.
 func (a *Analysis) Apply(e *event.Event) error { return a.folder.Apply(e) }
 
 // Header returns the recording's header.

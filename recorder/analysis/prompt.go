@@ -52,7 +52,8 @@ type Tokens struct {
 	Text   string `json:"text"` // to follow the count, as in "3,408  hit, filled by r-4870"
 	// Party is who filled a hit, for whom an eviction was made, or the earlier request that is closest or most alike.
 	Party *Party `json:"request,omitempty"`
-	// Link is the eviction, with its block. For other classes it is the Party's admission.
+	// Link is the eviction, with its block. For other classes it is the Party's admission. Neither is set for what the
+	// recording only knows from its past.
 	Link *Link `json:"link,omitempty"`
 	// Cut is set for tokens that an engine with cache groups or a CPU tier had computed before, and had to compute again.
 	Cut *HitCut `json:"cut,omitempty"`
@@ -100,7 +101,7 @@ func promptOf(h *history.History, id history.Ref, pieces []history.Piece) []Toke
 			t.Cut = hitCutOf(r.Shortfall, p.Fate)
 			t.Text, party = wording.Piece(h, r, p)
 		}
-		if party != 0 {
+		if party > 0 {
 			t.Party, t.Link = partyOf(h, party), new(linkAdmission(h, party))
 		}
 		all, from = append(all, t), from+t.Tokens
@@ -111,6 +112,9 @@ func promptOf(h *history.History, id history.Ref, pieces []history.Piece) []Toke
 func explainEviction(h *history.History, t *Tokens, r *history.Request, p history.Piece) {
 	act := h.Journal.Action(p.Entry)
 	t.Text, t.Party = wording.Eviction(h, r, p)+wording.Shortfall(h, r.Shortfall), partyOf(h, act.Req)
+	if p.Entry < 0 { // it came before the recording
+		return
+	}
 	t.Link = new(linkStep(h, act.Time, act.Step, act.Req))
 	t.Link.Block = new(act.BlockAt(p.Offset))
 }

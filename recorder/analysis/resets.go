@@ -14,7 +14,7 @@ func summarizeResets(v query.View, s *Summary, within history.Range) {
 		s.CacheResets, s.ResetPromptTokens = Unknown(), Unknown()
 		return
 	}
-	if len(h.Resets) == 0 {
+	if len(h.Resets) == 0 && !h.Past.Told {
 		return
 	}
 	for _, t := range h.Resets {

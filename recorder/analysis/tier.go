@@ -53,7 +53,7 @@ func tierAfter(h *history.History, index int32) (history.TierSample, Number) {
 	switch {
 	case index >= 0:
 		return *h.Tier.Samples.At(index), Number(h.Tier.Samples.At(index).Used)
-	case h.MidRun || h.Edges.IsCutAtStart() || !h.SeesTier():
+	case h.MidRun || h.Past.Told || h.Edges.IsCutAtStart() || !h.SeesTier():
 		return history.TierSample{}, Unknown()
 	}
 	return history.TierSample{}, 0

@@ -88,7 +88,7 @@ type Party struct {
 }
 
 func partyOf(h *history.History, id history.Ref) *Party {
-	if id == 0 {
+	if id <= 0 {
 		return nil
 	}
 	return &Party{h.Request(id).Handle, wording.Name(h, id)}

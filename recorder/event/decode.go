@@ -107,6 +107,8 @@ func (d *Decoder) payload(name []byte) Payload {
 		return generic[Edge](d)
 	case "life":
 		return d.scanLife()
+	case "past":
+		return d.scanPast()
 	case "end":
 		return generic[End](d)
 	}

@@ -30,8 +30,9 @@ type Cut struct {
 	late      bool // the recorder first looked at the engine after the range
 	kept      bool
 	closed    bool
-	step      int // of the latest change of state up to the range's end
-	offloaded int // chunks in the CPU tier at the range's start
+	step      int          // of the latest change of state up to the range's end
+	offloaded int          // chunks in the CPU tier at the range's start
+	forgot    *event.Event // the sum of the Forgets before the range, or nil
 
 	// In the original: all that happened, and the time from the first arrival to the last end.
 	extent, busy figure.Span
@@ -102,8 +103,16 @@ func (c *Cut) annotate(e *event.Event) error {
 	first, last := e.Time, e.Time
 	switch p := e.Payload.(type) {
 	case *event.Forget: // it holds for all that follows
+		if e.Time < c.from && !c.begun {
+			c.noteForget(e, p)
+			return nil
+		}
 		if e.Time < c.from {
 			return c.write(e)
+		}
+	case *event.Past: // it is true only of the keyframe that it came with
+		if c.skipped || c.begun {
+			return nil
 		}
 	case *event.Client: // it is written when it ends, which for a slow one is after the range
 		timed := follow.Client(p)
@@ -156,6 +165,16 @@ func (c *Cut) annotate(e *event.Event) error {
 	return c.write(&inside)
 }
 
+// noteForget joins the Forgets before the range into one, since in a rolling window they would pile up.
+func (c *Cut) noteForget(e *event.Event, p *event.Forget) {
+	sum := *p
+	if c.forgot != nil {
+		earlier := c.forgot.Payload.(*event.Forget)
+		sum = event.Forget{Count: earlier.Count + p.Count, IdleSince: max(earlier.IdleSince, p.IdleSince)}
+	}
+	c.forgot = &event.Event{Step: e.Step, Time: e.Time, Payload: &sum}
+}
+
 // noteEdge takes in an edge of an original that is itself a cut. One that lies in the range stays as it is.
 func (c *Cut) noteEdge(at float64, edge *event.Edge) {
 	c.extent.Include(at)
@@ -190,6 +209,11 @@ func (c *Cut) begin() error {
 	c.begun = true
 	// An idle replica is kept too: another engine's miss may have been cached here, or be known not to have been.
 	c.kept = c.kept || (c.state.Header.Replica != nil && !c.late)
+	if first && c.forgot != nil {
+		if err := c.write(c.forgot); err != nil {
+			return err
+		}
+	}
 	if !first || !c.skipped {
 		return nil
 	}

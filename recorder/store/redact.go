@@ -50,6 +50,8 @@ func (r *Redactor) Redact(e *event.Event) bool {
 		r.redactClient(p)
 	case *event.Life:
 		p.Status = knownEnding(p.Status)
+	case *event.Past:
+		clear(p.Requests.ID)
 	case *event.Gap:
 		p.Reason = ""
 	case *event.End:

@@ -48,6 +48,7 @@ type Prompt struct {
 type Index struct {
 	BlockSize int // the tokens that an identity covers
 
+	added    int                    // prompts
 	latest   recent[scoped, *entry] // the latest prompt with each sample, under each salt and adapter
 	anyScope recent[int64, *entry]  // the same among all prompts that have a salt or an adapter
 }
@@ -67,6 +68,7 @@ type sample struct {
 // entry is a prompt in the index.
 type entry struct {
 	scope
+	number        int // how many were added before it
 	id, family    int32
 	kind          Kind
 	valueAt       int // where it parts from the prompt that it is like, if kind is Value
@@ -113,6 +115,8 @@ func (x *Index) Add(p Prompt) Likeness {
 	if e == nil || x.BlockSize < 1 {
 		return Likeness{}
 	}
+	e.number = x.added
+	x.added++
 	var like Likeness
 	if p.Shared+x.BlockSize <= p.Len {
 		like = x.search(e, p.Shared)

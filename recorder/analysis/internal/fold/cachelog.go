@@ -37,6 +37,8 @@ func (f *Folder) logGroupCopies(block int32, identity int64, by int) {
 	f.groupCopies[key] = copies
 	if copies == 0 {
 		delete(f.groupCopies, key)
+	} else {
+		*f.onceHeld.At(key.group, identity) = 1
 	}
 	f.logCount(identity, key.group, copies, by)
 }

@@ -207,10 +207,13 @@ func (f *Folder) creditHit(r *history.Request) {
 func (f *Folder) classifyUnseen(id history.Ref, live *state.Request) {
 	r := f.Request(id)
 	r.Pieces = appendPiece([]history.Piece{}, history.Piece{Fate: history.FateUnseen, Tokens: r.PromptLen})
+	f.keepPrompt(id, live.IDs)
+	if !f.started && f.History.Past.Told { // which has all that follows, in the right order
+		return
+	}
 	if size := f.Header.Settings.BlockSize; size > 0 {
 		f.findLike(id, live, r.PromptLen/int32(size)) // only so that later prompts are compared with it
 	}
-	f.keepPrompt(id, live.IDs)
 	f.logNamed(live.IDs)
 	f.Identities.Claim(live.IDs, id)
 }

@@ -27,10 +27,16 @@ type Folder struct {
 
 	releasedAt []float64 // by block: when it last lost its last reference; NaN, or nil for all, if that was out of sight
 
+	told             toldPast // only until the first change of state
+	since            float64  // the time from which the cache's contents are known
+	filledEarlierFor []int8   // by block: the group that it was filled for before the recording; nil unless a past said so
+
 	transfers   map[int]transfer      // by job
 	hashedFor   []int8                // by block: the group that its identity is counted in; nil unless the engine is hybrid
 	groupCopies map[groupIdentity]int // the blocks that hold each identity, for the CacheLog of a hybrid engine
 	loggedFor   []int8                // by block: the group that groupCopies counts it in
+
+	onceHeld history.Holdings // not 0 for what groupCopies has ever counted
 
 	// Requests whose latest segment lasts only until the next step is scheduled: those that no step has considered
 	// yet, and those that the latest step gave no tokens or no blocks.
@@ -51,7 +57,7 @@ func New(header *event.Header) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{History: h, freed: map[history.Ref]int32{}, tokenBeforeCut: map[int]float64{}, pause: pause{idleSince: math.NaN()}}
-	f.transfers = map[int]transfer{}
+	f.transfers, f.since = map[int]transfer{}, math.Inf(-1)
 	if history.IsHybrid(header.Groups) {
 		f.hashedFor = make([]int8, header.Settings.NumBlocks)
 		if h.Cache != nil {
@@ -62,7 +68,8 @@ func New(header *event.Header) (*Folder, error) {
 	return f, nil
 }
 
-// Apply folds in the next event. It keeps no reference to the event's memory.
+// Apply folds in the next event. It keeps no reference to the event's memory, except that an event.Past must stay as
+// it is until the next change of state.
 func (f *Folder) Apply(e *event.Event) error {
 	if e.IsAnnotation() {
 		f.annotate(e)
@@ -82,7 +89,10 @@ func (f *Folder) Apply(e *event.Event) error {
 	if k, ok := e.Payload.(*event.Keyframe); ok && !f.started && err == nil {
 		f.attach(k)
 	}
-	f.started, f.step = true, max(f.step, e.Step)
+	if !f.started && !f.History.Past.Told {
+		f.since = max(f.since, f.Now)
+	}
+	f.started, f.step, f.told = true, max(f.step, e.Step), toldPast{}
 	f.endAtStopStrings()
 	if err == nil {
 		f.followPause()
@@ -144,8 +154,10 @@ func (f *Folder) annotate(e *event.Event) {
 		f.addLife(p)
 	case *event.Offload:
 		f.offload(e.Time, p)
+	case *event.Past:
+		f.awaitKeyframe(e.Time, p)
 	case *event.Forget:
-		f.Blind = max(f.Blind, history.Forgotten)
+		f.Blind, f.since = max(f.Blind, history.Forgotten), max(f.since, p.IdleSince)
 		f.logSight(history.SightDimmed)
 	case *event.End:
 		f.end(e.Time)

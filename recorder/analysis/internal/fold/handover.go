@@ -2,6 +2,7 @@ package fold
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/follow"
@@ -25,7 +26,12 @@ func (f *Folder) Handover(write func(*event.Event) error) error {
 	if last := f.Tier.Samples.Last(); last != nil {
 		offloaded = int(last.Used)
 	}
-	for _, p := range follow.Opening(f.State, f.Now, offloaded, live) {
+	payloads := follow.Opening(f.State, f.Now, offloaded, live)
+	all := func(int64) bool { return true }
+	if past := f.Past(all, all); past != nil {
+		payloads = slices.Insert(payloads, 0, event.Payload(past))
+	}
+	for _, p := range payloads {
 		if err := write(&event.Event{Step: f.step, Time: f.Now, Payload: p}); err != nil {
 			return err
 		}
@@ -41,5 +47,5 @@ func (f *Folder) RemembersSince() float64 {
 	if !f.started {
 		return math.NaN()
 	}
-	return f.First
+	return min(f.since, f.Now)
 }

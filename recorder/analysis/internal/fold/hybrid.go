@@ -33,7 +33,7 @@ func (f *Folder) reachOf(r *history.Request, live *state.Request, shared int32) 
 	reach := &hybridReach{whole: max(done, min(shared*size, r.PromptLen-1)/step*step)}
 	// With no full-attention group the cache does not show what was computed, but a first token does.
 	var answered int32
-	if closest := f.Request(r.Closest); closest.Generated > 0 {
+	if closest := f.Outline(r.Closest); closest.Generated > 0 {
 		answered = closest.PromptLen + closest.Generated - 1
 	}
 	reach.computed = reach.whole

@@ -16,6 +16,11 @@ func (f *Folder) groupOf(block int32) int {
 			return int(act.Group)
 		}
 	}
+	if f.filledEarlierFor != nil && f.Journal.Use.Filled[block] <= 0 { // the first entry is the first keyframe's
+		if group := f.filledEarlierFor[block]; group != history.AnyGroup {
+			return int(group)
+		}
+	}
 	if len(f.Header.Groups) == 1 {
 		return 0
 	}
@@ -93,7 +98,7 @@ func (f *Folder) tierFate(held history.Holding) history.TierFate {
 	switch {
 	case !history.Offloads(f.Header):
 		return history.NoTier
-	case !f.SeesTier() || f.Blind == history.AfterGap || len(f.Gaps) > 0:
+	case !f.SeesTier() || f.Blind == history.AfterGap || f.hadGaps():
 		return history.TierUnknown
 	case held&history.TierStored != 0:
 		return history.TierHadIt

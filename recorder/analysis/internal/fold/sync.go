@@ -60,7 +60,13 @@ func (f *Folder) synchronize(e *event.Event, k *event.Keyframe) error {
 		return err
 	}
 	pool := &f.State.Pool
-	if !f.started && (pool.Empty < pool.Capacity() || len(k.Running)+len(k.Waiting) > 0 || (f.HasCauses() && e.Step > 1)) {
+	past := f.told.Past
+	if !k.Sync || f.told.time != e.Time {
+		past = nil
+	}
+	if past != nil {
+		f.beginPast(past)
+	} else if !f.started && (pool.Empty < pool.Capacity() || len(k.Running)+len(k.Waiting) > 0 || (f.HasCauses() && e.Step > 1)) {
 		f.Blind, f.MidRun = history.BegunLater, true
 		f.logUnseenPast()
 	}
@@ -76,6 +82,9 @@ func (f *Folder) synchronize(e *event.Event, k *event.Keyframe) error {
 	}
 	for _, from := range slices.Concat(k.Running, k.Waiting, k.Aside) {
 		f.resumeRequest(f.State.Request(from.Req))
+	}
+	if past != nil {
+		f.recall(past)
 	}
 	f.inFlight = f.inFlight[:0]
 	for _, s := range f.State.InFlight {

@@ -17,13 +17,15 @@ type CacheEvent uint8
 
 // The kinds.
 const (
-	CacheGained CacheEvent = iota // a group has its first copy of the identities
-	CacheLost                     // it has lost the last
-	CacheNamed                    // a request has the identities, whether or not it has computed them
-	CacheAsked                    // the request whose Ref is First was admitted for the first time
-	SightLost                     // from here on, what the engine caches is not known; this also dims the sight
-	SightGained                   // the recording has taken a fresh look at the engine
-	SightDimmed                   // from here on, an identity that the recording lacks may be one that the engine had
+	CacheGained   CacheEvent = iota // a group has its first copy of the identities
+	CacheLost                       // it has lost the last
+	CacheNamed                      // a request has the identities, whether or not it has computed them
+	CacheHad                        // a group had the identities at some time before the recording
+	CacheAsked                      // the request whose Ref is First was admitted for the first time
+	SightLost                       // from here on, what the engine caches is not known; this also dims the sight
+	SightGained                     // the recording has taken a fresh look at the engine
+	SightDimmed                     // from here on, an identity that the recording lacks may be one that the engine had
+	SightRecalled                   // the recording was told of all that the engine had before it, so the sight is no longer dim
 )
 
 // CacheEntry is one thing that happened to Len identities, which count up from First.

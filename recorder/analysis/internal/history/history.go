@@ -46,6 +46,7 @@ type History struct {
 	Gaps       []Range   // where events were lost
 	Doubts     Doubts
 	Edges      Edges
+	Past       Past
 
 	Clients       []*Client
 	ClientsCached bool // the server reports cached tokens, so a client without them had none

@@ -239,6 +239,10 @@ func (x *Identities) Evict(identity int64, entry, offset int32) {
 		return
 	}
 	x.Uncache(identity)
+	x.noteEviction(identity, entry, offset)
+}
+
+func (x *Identities) noteEviction(identity int64, entry, offset int32) {
 	p, slot := x.page(identity), slotOf(identity)
 	*x.flagsOf(identity) |= FlagEvicted
 	if e := x.Evictions.Last(); e != nil && e.page == x.latestIndex && e.Entry == entry && e.offset+int32(e.hi-e.lo)+1 == offset {

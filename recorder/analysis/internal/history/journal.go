@@ -67,6 +67,7 @@ const MaxHits = math.MaxUint8 - 1
 // Journal holds every action on blocks, in order.
 type Journal struct {
 	Entries     List[Entry]
+	earlier     List[earlierAction]
 	arenas      [][]byte
 	Use         PoolUse
 	Checkpoints []PoolUse
@@ -114,8 +115,11 @@ func (j *Journal) Add(act Action, blocks []int32) int32 {
 	return index
 }
 
-// Action unpacks the entry at an index.
+// Action unpacks the entry at an index. A negative one is from before the recording.
 func (j *Journal) Action(index int32) Action {
+	if index < 0 {
+		return j.earlierAction(index)
+	}
 	e := j.Entries.At(index)
 	data := j.arenas[e.arena][e.offset:]
 	if index+1 < j.Entries.Len && j.Entries.At(index+1).arena == e.arena {

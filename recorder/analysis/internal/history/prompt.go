@@ -40,7 +40,7 @@ const (
 type Piece struct {
 	Tokens        int32
 	Req           Ref   // who filled them, or had them last
-	Entry, Offset int32 // FateEvicted: where the journal has the eviction of the first block
+	Entry, Offset int32 // FateEvicted: where the journal has the eviction of the first block; see Journal.Action
 	Lacking       int32 // FateEvicted: about how many more blocks would have kept them all
 	Fate          Fate
 	Blind         Blindness

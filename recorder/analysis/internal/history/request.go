@@ -12,7 +12,8 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/follow"
 )
 
-// Ref is a request's index in History.Requests. Zero means none, or one that is not known.
+// Ref is a request's index in History.Requests. Zero means none, or one that is not known. A negative one ended
+// before the recording, and has only an Outline.
 type Ref int32
 
 // Segment is a stretch of a request's life. It lasts until the next one starts.
@@ -97,8 +98,8 @@ type Text struct {
 	Output []Output
 }
 
-// Request returns a request, or a placeholder for 0.
-func (h *History) Request(id Ref) *Request { return h.Requests.At(int32(id)) }
+// Request returns a request, or a placeholder for one that is not in the recording.
+func (h *History) Request(id Ref) *Request { return h.Requests.At(int32(max(id, 0))) }
 
 // ByHandle returns the request that last had a handle, or a placeholder.
 func (h *History) ByHandle(handle int) *Request { return h.Request(h.Handles.Get(handle)) }

@@ -25,7 +25,7 @@ func (r *Request) Role() Role {
 // Role returns what the engine has done for most of its requests. A router chooses only among engines of one role.
 func (h *History) Role() (most Role) {
 	for role := range numRoles {
-		if h.Roles[role] > h.Roles[most] {
+		if h.Roles[role]+h.Past.Roles[role] > h.Roles[most]+h.Past.Roles[most] {
 			most = role
 		}
 	}

@@ -167,6 +167,8 @@ func (s *sweep) apply(r *Run, f *file, e *history.CacheEntry) {
 	switch e.Kind {
 	case history.CacheGained:
 		s.changes = p.held[e.Group+1].put(e.First, e.Len, true, s.changes)
+		fallthrough
+	case history.CacheHad:
 		s.changes = s.ever[e.Group+1].put(e.First, e.Len, true, s.changes)
 		if s.everPrefilled != nil && !f.decodes() {
 			s.changes = s.everPrefilled[e.Group+1].put(e.First, e.Len, true, s.changes)
@@ -184,6 +186,8 @@ func (s *sweep) apply(r *Run, f *file, e *history.CacheEntry) {
 		p.hidden = false
 	case history.SightDimmed:
 		p.dimmed = true
+	case history.SightRecalled:
+		p.dimmed = false
 	}
 }
 

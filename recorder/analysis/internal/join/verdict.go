@@ -60,7 +60,8 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 		v.Reachable = int32(reachable)
 	}
 	for i, p := range s.peers {
-		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i]) || r.files[i].followsAbsent
+		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i]) || r.files[i].followsAbsent ||
+			!r.files[i].Past.Covers(f.Header.Rank)
 	}
 	done := request.Hit + request.Loaded
 	if int(done) >= l.longest() || request.NoLookup || request.Role() == history.Decodes {

@@ -14,7 +14,10 @@ func Name(h *history.History, id history.Ref) string {
 	if id == 0 {
 		return "a request that is not in the recording"
 	}
-	r := h.Request(id)
+	r := h.Outline(id)
+	if id < 0 {
+		return history.Name(r.Handle, r.ID) + " (before the recording)"
+	}
 	return history.Name(r.Handle, r.ID)
 }
 

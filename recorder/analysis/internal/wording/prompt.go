@@ -104,7 +104,7 @@ func describeParting(h *history.History, r *history.Request) string {
 	if r.Closest == 0 {
 		return ""
 	}
-	size, closest := int32(h.Header.Settings.BlockSize), h.Request(r.Closest)
+	size, closest := int32(h.Header.Settings.BlockSize), h.Outline(r.Closest)
 	if r.Parted+size > closest.PromptLen+closest.Generated-1 || r.Parted+size > r.PromptLen {
 		return fmt.Sprintf("; shares its first %s with %s", digits.Plural(r.Parted, "token"), Name(h, r.Closest))
 	}
