@@ -14,12 +14,14 @@ type Needs struct {
 	identities, samples numberSet
 }
 
+func newNeeds() *Needs { return &Needs{identities: numberSet{}, samples: numberSet{}} }
+
 var errRangeOver = errors.New("the range is over")
 
 // Scan reads the files of a run, or a single one, and returns what their prompts between two times need. The files may
 // grow or be replaced before they are cut: an excerpt says that it has forgotten when it meets a prompt that Scan did not.
 func Scan(paths []string, from, to float64) (*Needs, error) {
-	n := &Needs{identities: numberSet{}, samples: numberSet{}}
+	n := newNeeds()
 	for _, path := range paths {
 		r, err := store.Open(path)
 		if err != nil {

@@ -19,6 +19,8 @@ type Past struct {
 	// Blind says why an identity that it lacks may be old contents: "forgot", "gap" or "attached". Empty means that it is new.
 	Blind string `json:"blind,omitempty"`
 	Gaps  bool   `json:"gaps,omitempty"` // events were lost, whatever Blind says
+	// Dropped is the highest identity that it has forgotten and that may yet return, or 0.
+	Dropped int64 `json:"dropped,omitempty"`
 	// For, unless it is empty, limits it to the identities of the prompts that these ranks admit in the cut.
 	For []int `json:"for,omitempty"`
 	// Roles counts the earlier requests that were whole, only a prefill, and only a decode.
@@ -30,7 +32,7 @@ type Past struct {
 		ID        []string `json:"id"` // empty if it is too long to be the request's name
 		PromptLen Column   `json:"prompt_len"`
 		Generated Column   `json:"generated"`
-		Until     Column   `json:"until_us"` // its end, or the time of the cut, in microseconds
+		Until     Column   `json:"until_us"` // when a request last had any of its identities, in microseconds
 	} `json:"requests,omitzero"`
 
 	// Evictions are the ops that evicted identities, oldest first.

@@ -111,6 +111,9 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 			p.Fate = history.FateUntold
 		case int32(i) < shared && reach != nil && end < r.PromptLen:
 			p.Fate = reach.fate(end, f.Blind)
+			if identity <= f.History.Past.Dropped && (p.Fate == history.FateNotKept || p.Fate == history.FateUnused) {
+				p.Fate = history.FateUntold
+			}
 		case int32(i) < shared:
 			p.Fate = f.fateOfSeen(r, live, identity, end, lastEvicted != 0)
 		case keptApart(r, end):

@@ -27,7 +27,7 @@ func (f *Folder) awaitKeyframe(t float64, p *event.Past) {
 
 // beginPast takes in what must be known before the first keyframe's pool is.
 func (f *Folder) beginPast(p *event.Past) {
-	f.History.Past = history.Past{Told: true, Gaps: p.Gaps, Roles: p.Roles, For: slices.Clone(p.For)}
+	f.History.Past = history.Past{Told: true, Gaps: p.Gaps, Dropped: p.Dropped, Roles: p.Roles, For: slices.Clone(p.For)}
 	f.Blind = max(f.Blind, history.Blindness(slices.Index(blindWords, p.Blind)))
 	f.MidRun, f.since = f.Blind == history.BegunLater, max(f.since, min(p.Since, f.Now))
 	for _, group := range p.BlockGroups {

@@ -48,16 +48,13 @@ func (f *Folder) Past(identity, sample func(int64) bool) *event.Past {
 	if !f.started || !f.HasCauses() || f.Identities.Full {
 		return nil
 	}
-	blind, since := f.Blind, f.since
-	stretches, forgotUntil := f.withinCaps(f.stretches(identity))
-	if !math.IsInf(forgotUntil, -1) {
-		blind, since = max(blind, history.Forgotten), max(since, forgotUntil)
-	}
+	told := &f.History.Past
 	p := &event.Past{
-		Since: since, Blind: blindWords[blind], Gaps: f.hadGaps(), For: slices.Clone(f.History.Past.For), BlockGroups: f.blockGroups(),
+		Since: f.since, Blind: blindWords[f.Blind], Gaps: f.hadGaps(), Dropped: told.Dropped, For: slices.Clone(told.For), BlockGroups: f.blockGroups(),
 	}
+	stretches := f.withinCaps(p, f.stretches(p, identity))
 	for role, n := range f.Roles {
-		p.Roles[role] = n + f.History.Past.Roles[role]
+		p.Roles[role] = n + told.Roles[role]
 	}
 	for _, id := range f.liveRefs() { // the keyframe has these
 		p.Roles[f.Request(id).Role()]--
@@ -89,7 +86,7 @@ func (f *Folder) groupColumns() int {
 }
 
 // stretches returns the wanted identities in rising order, but for those that the recorder's numbering has forgotten.
-func (f *Folder) stretches(wanted func(int64) bool) (all []stretch) {
+func (f *Folder) stretches(p *event.Past, wanted func(int64) bool) (all []stretch) {
 	awaited := map[int64]bool{}
 	for _, r := range f.State.Waiting {
 		for _, identity := range r.IDs.All() {
@@ -99,7 +96,7 @@ func (f *Folder) stretches(wanted func(int64) bool) (all []stretch) {
 		}
 	}
 	groups := make([]byte, f.groupColumns())
-	for identity, m := range f.Identities.All() {
+	for identity, m := range f.Memories() {
 		if !wanted(identity) {
 			continue
 		}
@@ -109,6 +106,8 @@ func (f *Folder) stretches(wanted func(int64) bool) (all []stretch) {
 			all[n].len++
 		} else if used := f.lastUse(m); used >= f.since || inTier || f.Blind == history.Sighted {
 			all = append(all, stretch{identity, 1, m, used, string(groups)})
+		} else if f.Cache != nil || p.Dropped > 0 { // another engine's use may have kept its number, or a cap has moved f.since
+			p.Dropped = max(p.Dropped, identity)
 		}
 	}
 	return all
@@ -130,27 +129,25 @@ func (f *Folder) lastUse(m history.Memory) float64 {
 	if m.Cached {
 		return f.Now
 	}
-	used := math.Inf(-1)
-	if m.Claimant != 0 {
-		used = f.Outline(m.Claimant).Until
-	}
 	if m.Evicted {
-		used = max(used, f.Journal.Action(m.Entry).Time)
+		return max(m.Wanted, f.Journal.Action(m.Entry).Time)
 	}
-	return used
+	return m.Wanted
 }
 
-// withinCaps drops the stretches that have gone unused for longest, as far as the caps demand. It also returns the
-// latest use of any that it dropped, or -Inf.
-func (f *Folder) withinCaps(all []stretch) (kept []stretch, forgotUntil float64) {
+// withinCaps drops the stretches that have gone unused for longest, as far as the caps demand, and notes that in p.
+func (f *Folder) withinCaps(p *event.Past, all []stretch) []stretch {
 	if f.fitting(all) == len(all) {
-		return all, math.Inf(-1)
+		return all
 	}
 	slices.SortFunc(all, func(a, b stretch) int { return cmp.Or(cmp.Compare(b.used, a.used), cmp.Compare(a.first, b.first)) })
 	n := f.fitting(all)
-	forgotUntil = max(all[n].used, f.since)
+	p.Blind, p.Since = blindWords[max(f.Blind, history.Forgotten)], max(p.Since, all[n].used)
+	for _, s := range all[n:] {
+		p.Dropped = max(p.Dropped, s.first+int64(s.len)-1)
+	}
 	slices.SortFunc(all[:n], func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
-	return all[:n], forgotUntil
+	return all[:n]
 }
 
 // fitting returns how many of the first stretches are within the caps.
@@ -227,6 +224,9 @@ func (f *Folder) writeSeen(p *event.Past, stretches []stretch, entries []int32, 
 	}
 	for i, s := range stretches {
 		seen.First[i], seen.Len[i], seen.Request[i] = s.first, int64(s.len), rowOf[s.Claimant]
+		if row := seen.Request[i] - 1; row >= 0 {
+			p.Requests.Until[row] = max(p.Requests.Until[row], microseconds(s.Wanted))
+		}
 		if s.Evicted {
 			row, _ := slices.BinarySearch(entries, s.Entry)
 			seen.Eviction[i] = int64(row) + 1

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"math"
@@ -11,6 +12,8 @@ import (
 type Past struct {
 	Told bool // the recording began with an event.Past
 	Gaps bool
+	// Dropped is the highest identity of which it may have forgotten what the groups kept, or 0.
+	Dropped int64
 	// For, unless it is empty, lists the only ranks whose prompts it has the identities for.
 	For   []int
 	Roles [numRoles]int // counts the requests that ended before the recording
@@ -22,7 +25,7 @@ type Past struct {
 type EarlierRequest struct {
 	Handle               int
 	ID                   string
-	Until                float64
+	Until                float64 // its end or, if later, that of another request that had some of the same identities
 	PromptLen, Generated int32
 }
 
@@ -58,16 +61,18 @@ func (j *Journal) earlierAction(index int32) Action {
 // Memory is what Identities knows of one identity.
 type Memory struct {
 	Claimant              Ref
-	Entry                 int32 // if Evicted: the journal's entry for its latest eviction
+	Wanted                float64 // the latest Until of any request that had it, or -Inf
+	Entry                 int32   // if Evicted: the journal's entry for its latest eviction
 	Cached, Evicted, Kept bool
 }
 
-// All yields every identity that has been seen, in rising order.
-func (x *Identities) All() iter.Seq2[int64, Memory] {
+// Memories yields every identity that has been seen, in rising order.
+func (h *History) Memories() iter.Seq2[int64, Memory] {
+	x := &h.Identities
 	return func(yield func(int64, Memory) bool) {
 		for _, first := range slices.Sorted(maps.Keys(x.pageOf)) {
 			var memories [PageLen]Memory
-			x.readLatest(x.find(first), &memories)
+			h.readLatest(x.find(first), &memories)
 			for slot, m := range &memories {
 				flags := x.Flags(first + int64(slot))
 				m.Cached, m.Kept = flags&MaxCopies > 0, flags&FlagKept != 0
@@ -80,13 +85,17 @@ func (x *Identities) All() iter.Seq2[int64, Memory] {
 }
 
 // readLatest sets the latest claim and eviction of each slot of a page.
-func (x *Identities) readLatest(p *page, memories *[PageLen]Memory) {
+func (h *History) readLatest(p *page, memories *[PageLen]Memory) {
+	x := &h.Identities
+	for slot := range memories {
+		memories[slot].Wanted = math.Inf(-1)
+	}
 	for i := p.claims; i != 0; i = x.claims.At(i - 1).older {
 		c := x.claims.At(i - 1)
+		until := h.Outline(c.req).Until
 		for slot := c.lo; slot <= c.hi; slot++ {
-			if m := &memories[slot]; m.Claimant == 0 {
-				m.Claimant = c.req
-			}
+			m := &memories[slot]
+			m.Claimant, m.Wanted = cmp.Or(m.Claimant, c.req), max(m.Wanted, until)
 		}
 	}
 	for i := p.evictions; i != 0; i = x.Evictions.At(i - 1).older {
