@@ -101,7 +101,7 @@ func (c *clock) tick(now float64) {
 	p.screen.paint(c.skippedPool)
 	m.FrameDrawn()
 	filling := m.Settled() && m.Rested < paint.GrowSeconds && p.screen.showsSlots()
-	if m.Current() != nil && (m.View.Playing || filling || c.stale || m.Shooting()) {
+	if c.stale || (m.Current() != nil && (m.View.Playing || filling || m.Shooting())) {
 		c.repaint()
 	} else {
 		c.lastFrame = 0

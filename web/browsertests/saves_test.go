@@ -56,7 +56,7 @@ func TestAFolderOfSaves(t *testing.T) {
 	check(t, os.Link(twoRequests(t), filepath.Join(dir, "window.jsonl")))
 	address, _ := serve(t, "view", dir, "--no-open")
 	b := newTab(t)
-	b.expect("410")
+	b.expect("status of 410")
 	b.inject(axe(t))
 	look := func(name string) {
 		t.Helper()
