@@ -29,23 +29,36 @@ func (p *breakdown) Update(c *Context) {
 }
 
 func (*breakdown) Depends(c *Context) any {
-	return [...]any{c.View.By, c.Recording, c.Run(), c.ShowsFleet()}
+	return [...]any{c.View.By, c.View.HasRange(), c.Recording, c.Run(), c.ShowsFleet()}
+}
+
+// answer returns the latest breakdowns, and the one to show if there is any. known is false until they have come.
+func (p *breakdown) answer(c *Context) (all []analysis.Breakdown, shown *analysis.Breakdown, known bool) {
+	query, about := &p.ofFile, []*library.Recording{c.Recording}
+	if c.ShowsFleet() {
+		query, about = &p.ofRun, c.Run().Files
+	}
+	if query.Value == nil || !query.IsAbout(about...) {
+		return nil, nil, false
+	}
+	if all = *query.Value; len(all) > 0 {
+		shown = &all[max(slices.IndexFunc(all, func(b analysis.Breakdown) bool { return b.By == c.View.By }), 0)]
+	}
+	return all, shown, true
+}
+
+func describeNoBreakdown(c *Context) string {
+	return "The requests" + when(c.View.HasRange(), " of the selected range") + " are not known to differ in LoRA adapter, cache salt or priority. "
 }
 
 func (p *breakdown) Render(c *Context) ui.Part {
-	answer, about := &p.ofFile, []*library.Recording{c.Recording}
-	if c.ShowsFleet() {
-		answer, about = &p.ofRun, c.Run().Files
-	}
-	if answer.Value == nil || !answer.IsAbout(about...) {
+	all, shown, known := p.answer(c)
+	inRange := c.View.HasRange()
+	if !known {
 		return ui.P("muted", onTheWay)
+	} else if shown == nil {
+		return ui.P("muted wrap", describeNoBreakdown(c), ui.ID("breakdown-note"), ui.If(inRange, ui.Link("Clear the range", action.SelectRange{})))
 	}
-	all, inRange := *answer.Value, answer.Args != analysis.Range{}
-	if len(all) == 0 {
-		return ui.P("muted wrap", "The requests"+when(inRange, " of the selected range")+" are not known to differ in LoRA adapter, cache salt or priority. ",
-			ui.ID("breakdown-note"), ui.If(inRange, ui.Link("Clear the range", action.SelectRange{})))
-	}
-	shown := &all[max(slices.IndexFunc(all, func(b analysis.Breakdown) bool { return b.By == c.View.By }), 0)]
 	return ui.Group{
 		ui.Div("tools toolbar", ui.Each(all, func(_ int, b *analysis.Breakdown) ui.Part {
 			return ui.Button("toggle", "By "+b.Label, action.BreakDown{By: b.By}, ui.Pressed(b == shown))

@@ -1,6 +1,7 @@
 package panel_test
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -38,6 +39,9 @@ func TestABreakdownLeadsToItsRequests(t *testing.T) {
 			p.Shows(".breakdown tbody", `^<sql> `+n(replicas)+` .* `+n(12-replicas)+` \d+`)
 			p.Click(".tools button", "salt")
 			p.Reload().Shows(".breakdown tbody", `^salt 3 `+n(2*replicas)+` `)
+			if texts := savePNG(t, p).Texts; !slices.Contains(texts, "salt 3") {
+				t.Errorf("a saved picture has %q", texts)
+			}
 			p.Click(".breakdown button", "salt 3")
 			p.Reload().Shows("#table-count", " of "+n(2*replicas)+"$")
 			p.Travel(-1)

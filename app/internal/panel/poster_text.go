@@ -265,6 +265,20 @@ func (t *table) pose(c *Context, into *paint.PosterPanel) {
 	into.Sections[0].More = max(table.total-q.Offset-len(table.rows), 0)
 }
 
+func (p *breakdown) pose(c *Context, into *paint.PosterPanel) {
+	_, shown, known := p.answer(c)
+	if shown == nil {
+		into.Note = when(known, describeNoBreakdown(c))
+		return
+	}
+	into.Note = shown.Caveat
+	write(into, listing.Row(muted("By "+shown.Label, 0), figure("Requests", 80), figure("TTFT p50 / p99", 160), figure("ITL p50 / p99", 160), figure("Hit rate", 70)))
+	for _, g := range shown.Groups {
+		write(into, listing.Row(listing.Cell{Text: g.Label}, figure(words.Count(g.Requests), 80), figure(describeLatency(&g.TTFT), 160),
+			figure(describeLatency(&g.ITL), 160), figure(g.HitRate.Format(analysis.UnitShare), 70)))
+	}
+}
+
 func (p *prefixes) pose(_ *Context, into *paint.PosterPanel) {
 	if p.list.Value == nil {
 		return

@@ -104,7 +104,7 @@ func (p *replicaFigures) Render(c *Context) ui.Part {
 	}
 	headings := []string{"Replica", "Requests", "Share", "Hit rate", "Tokens cached elsewhere", "TTFT p50 / p99", "TPOT p50 / p99", "Preemptions"}
 	rows := ui.Each(digest.Summary.Engines, func(_ int, e *analysis.EngineSummary) ui.Part {
-		return ui.Row(ui.Link(e.Name, action.OpenEngine{Rank: e.Rank}, ui.Title(e.Name)),
+		return ui.Row(ui.Link("", action.OpenEngine{Rank: e.Rank}, ui.Title(e.Name), ui.KeepEnd(e.Name)),
 			ui.Text(words.Count(e.Requests)), ui.Text(e.Share.Format(analysis.UnitShare)), ui.Text(e.HitRate.Format(analysis.UnitShare)),
 			ui.Text(e.ElsewhereTokens.Format(analysis.UnitCount)), ui.Text(describeLatency(&e.TTFT)), ui.Text(describeLatency(&e.TPOT)),
 			ui.Text(e.Preemptions.Format(analysis.UnitCount)))

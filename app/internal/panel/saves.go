@@ -25,7 +25,8 @@ func (*saves) Render(c *Context) ui.Part {
 	folder := c.Config.Saves
 	first := min(c.SavesPage*model.SavesOnAPage, len(folder.List))
 	shown := folder.List[first:min(first+model.SavesOnAPage, len(folder.List))]
-	return ui.Div("gallery saves",
+	// It scrolls in a box of its own, so that a save does not open as far down the page as its row was.
+	return ui.Div("saves", ui.KeepsFocus, ui.Div("gallery",
 		ui.Tag("header", "",
 			ui.Tag("h1", "grow", ui.Span("muted", "kvreel "), ui.Text("Saves")),
 			ui.Div("toolbar",
@@ -44,7 +45,7 @@ func (*saves) Render(c *Context) ui.Part {
 			ui.If(len(shown) > 0, ui.Tag("ol", "", ui.ID("saves"), ui.Each(shown, renderSave))),
 			ui.P("muted wrap", describeOthers(folder.Others), ui.ID("saves-others")),
 		),
-	)
+	))
 }
 
 func describeSaves(folder *shell.Saves) string {

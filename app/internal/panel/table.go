@@ -40,7 +40,7 @@ func figureColumn(key, title, unit, class string) column {
 
 var columns = []column{
 	{"", "Request", "", func(r *tableRow) ui.Part { return ui.Link(r.Name, r.goTo()) }},
-	{"", "Replica", "words replica", func(r *tableRow) ui.Part { return ui.Group{ui.Text(r.Engine), ui.Title(r.Engine)} }},
+	{"", "Replica", "words replica", func(r *tableRow) ui.Part { return ui.Group{ui.KeepEnd(r.Engine), ui.Title(r.Engine)} }},
 	{"", "Id", "words id wide-only", func(r *tableRow) ui.Part { return ui.Group{ui.Text(otherID(r.Row)), ui.Title(otherID(r.Row))} }},
 	{"start", "Arrived", "", func(r *tableRow) ui.Part { return ui.Text(words.Clock(r.Start, 1)) }},
 	figureColumn("prompt_tokens", "Prompt", analysis.UnitCount, "wide-only"),

@@ -1,6 +1,9 @@
 package panel
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/model"
@@ -9,6 +12,7 @@ import (
 	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
+	"github.com/kvreel/kvreel/internal/fleet"
 )
 
 func init() {
@@ -34,10 +38,17 @@ func (t *trail) Render(c *Context) ui.Part {
 	var crumbs ui.Group
 	for i := max(len(places)-mostShown, 0); i < last; i++ {
 		name := t.name(c, places, i)
-		crumbs = append(crumbs, ui.Tag("li", "", ui.Link(name, action.Retrace{Jumps: last - i}, ui.Title("Back to "+name))))
+		crumbs = append(crumbs, ui.Tag("li", "", ui.Link("", action.Retrace{Jumps: last - i}, ui.Title("Back to "+name), renderCrumb(c, name))))
 	}
-	here := ui.Tag("li", "", ui.Attr("aria-current", "location"), ui.Span("", t.name(c, places, last)))
+	here := ui.Tag("li", "", ui.Attr("aria-current", "location"), ui.Span("", "", renderCrumb(c, t.name(c, places, last))))
 	return ui.Tag("nav", "trail grow", ui.ID("trail"), ui.Label("The jumps that led here"), ui.Tag("ol", "", crumbs, here))
+}
+
+func renderCrumb(c *Context, name string) ui.Part {
+	if run := c.Run(); run != nil && slices.ContainsFunc(run.Engines, func(e fleet.Engine) bool { return strings.Contains(name, e.Name) }) {
+		return ui.KeepEnd(name)
+	}
+	return ui.Text(name)
 }
 
 // name says what the inspector showed at a place, and of which file if it was the first place in that one.

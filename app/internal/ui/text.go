@@ -28,6 +28,9 @@ func Identifier(name string) Group {
 	return Each(strings.SplitAfter(name, "_"), func(i int, piece *string) Part { return Group{If(i > 0, Tag("wbr", "")), Text(*piece)} })
 }
 
+// KeepEnd is one line that, short of room, loses its start: the names of a fleet's engines differ at their ends.
+func KeepEnd(text string) Node { return Tag("span", "clip keep-end", Tag("bdi", "", Text(text))) }
+
 // B is bold text.
 func B(class, text string) Node { return Tag("b", class, Text(text)) }
 
