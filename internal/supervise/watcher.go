@@ -22,6 +22,12 @@ type Watcher interface {
 	Run(ctx context.Context, recorder *vllm.Recorder)
 }
 
+// A Timekeeper is a Watcher that must tell a silent engine from a late tap. Heartbeat is called like Event, about once a
+// second, with a time up to which the rank has no further events.
+type Timekeeper interface {
+	Heartbeat(rank int, timestamp float64)
+}
+
 // options returns the Options, with the Watchers listening.
 func (r *Record) options() vllm.Options {
 	o := r.Options
@@ -40,6 +46,13 @@ func (r *Record) options() vllm.Options {
 	o.OnEvent = func(rank int, e *event.Event) {
 		for _, w := range r.Watchers {
 			w.Event(rank, e)
+		}
+	}
+	o.OnHeartbeat = func(rank int, timestamp float64) {
+		for _, w := range r.Watchers {
+			if keeper, ok := w.(Timekeeper); ok {
+				keeper.Heartbeat(rank, timestamp)
+			}
 		}
 	}
 	o.OnLoss = func(rank int, orderly bool) {

@@ -58,6 +58,8 @@ type Options struct {
 	OnNewFile func(rank int)
 	// OnFile, if set, is called on a rank's goroutine before the first event of each of its files.
 	OnFile func(Recording)
+	// OnHeartbeat, if set, is called there about once a second, with a time up to which the rank has no further events.
+	OnHeartbeat func(rank int, timestamp float64)
 	// OnLoss, if set, is called there when its tap has gone, with whether the engine said that it was shutting down.
 	OnLoss func(rank int, orderly bool)
 }

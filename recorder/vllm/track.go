@@ -40,6 +40,9 @@ func (r *Recorder) newTrack(conn *tap.Conn, path string) (t *track, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if on := r.options.OnHeartbeat; on != nil {
+		t.stream.OnHeartbeat = func(timestamp float64) { on(t.Rank, timestamp) }
+	}
 	t.file, err = capture.Create(path, h, t.start, r.options.files())
 	return t, err
 }

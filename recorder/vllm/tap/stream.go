@@ -20,6 +20,9 @@ const lostConnection = "the connection to the tap was lost"
 // It folds each op into a state of its own as it goes, because how an op is written depends on the state before it.
 // When that state and the engine part ways, it writes a gap and asks for a snapshot, so that the file never guesses.
 type Stream struct {
+	// OnHeartbeat, if set, is told about once a second that every event up to a time has been written, also when there are none.
+	OnHeartbeat func(timestamp float64)
+
 	write   func(*event.Event) error
 	epoch   time.Time
 	state   *state.State
@@ -29,7 +32,8 @@ type Stream struct {
 
 	unwritten  []*event.Event // made from the latest message
 	heard      float64        // the time of that message
-	saidBye    bool           // it was the last of a tap that stopped in good order
+	heartbeat  bool           // it only told the time
+	saidBye    bool           // the tap has said that its engine is stopping in good order
 	handles    int            // the latest given out
 	instance   string
 	clock      float64 // add it to the engine's monotonic time to get the recording's
@@ -77,7 +81,7 @@ func newStream(h *event.Header, epoch time.Time, write func(*event.Event) error,
 // Close lets the stream's run forget the identities that its engine held.
 func (s *Stream) Close() { s.ids.leave(s.state) }
 
-// SaidBye reports, after Follow, whether the tap's last message said that its engine was shutting down.
+// SaidBye reports, after Follow, whether the tap said that its engine was shutting down, and not after a failure.
 func (s *Stream) SaidBye() bool { return s.saidBye }
 
 // MarkLoss writes, after Follow, a gap from when the tap was last heard. Without it, the gap is written only if the
@@ -106,6 +110,10 @@ func (s *Stream) Follow(ctx context.Context, c *Conn) error {
 		if err := s.flush(); err != nil {
 			return err
 		}
+		if s.heartbeat && s.OnHeartbeat != nil {
+			s.OnHeartbeat(s.heard)
+		}
+		s.heartbeat = false
 		line, err := c.readLine(silenceTime)
 		if err != nil {
 			return nil //nolint:nilerr // however the connection ends, the caller's choice is the same
@@ -138,7 +146,7 @@ func (s *Stream) begin(c *Conn) {
 	if c.hello.Pings {
 		c.ask("g") // not before now, so that nothing happens before the recording's epoch
 	}
-	s.parts = snapshot{}
+	s.parts, s.saidBye = snapshot{}, false
 	attached := c.Attached.Sub(s.epoch).Seconds()
 	s.drift = newDrift(attached, c.trip.Seconds())
 	if c.hello.Instance != s.instance {
@@ -164,7 +172,7 @@ func (s *Stream) takeLine(line []byte) error {
 		s.clock, s.wall = s.clock+change, s.wall+change
 	}
 	now := max(event.Round(m.Time+s.clock), s.state.Time, 0)
-	s.heard, s.saidBye = now, m.Kind == "bye"
+	s.heard, s.heartbeat = now, m.Kind == "clock"
 	full := false
 	forget := s.ids.change(func() { err, full = s.take(m, now), s.ids.isFull() })
 	if forget != nil { // before any event in which old contents may have a new identity
@@ -182,6 +190,11 @@ func (s *Stream) take(m *message, now float64) error {
 		// Only a step of the wall clock is followed, because jitter could swap two arrivals.
 		if wall := m.Time + s.clock - m.Wall; math.Abs(wall-s.wall) > 0.05 {
 			s.wall = wall
+		}
+	case "stopping", "bye":
+		s.saidBye = m.Text == ""
+		if !s.saidBye {
+			s.gap(now, "the engine failed with "+m.Text)
 		}
 	case "gap":
 		if s.parts = (snapshot{}); !s.synced && s.handles == 0 && s.step < 0 {

@@ -18,7 +18,7 @@ type message struct {
 	Kind string  `json:"kind"`
 	Time float64 `json:"time"`
 	Wall float64 `json:"wall"` // hello, clock: the engine's wall clock at Time
-	Text string  `json:"text"` // hello: why the tap cannot work; gap: the reason
+	Text string  `json:"text"` // hello: why the tap cannot work; gap: the reason; bye: the type of the exception that ended the engine
 
 	Protocol int           `json:"protocol"`
 	Instance string        `json:"instance"` // differs for each scheduler that is ever built

@@ -13,6 +13,7 @@ import sys
 from typing import Any
 
 from .ranks import pass_sizes_to_engines
+from .stopping import announce_stops
 
 
 def say(text: str) -> None:
@@ -32,6 +33,7 @@ def register() -> None:
     if getattr(original, "kvreel_tap", False):
         return
     pass_sizes_to_engines()
+    announce_stops()
 
     @functools.wraps(original)
     def init(scheduler: Any, *args: Any, **kwargs: Any) -> None:

@@ -7,19 +7,28 @@ import os
 import re
 import socket
 import stat
+from typing import Any
 
 LOOPBACK = {"127.0.0.1": socket.AF_INET, "localhost": socket.AF_INET, "[::1]": socket.AF_INET6}
 
 
-def listen(address: str, rank: int) -> tuple[socket.socket, str]:
-    """Returns a listening socket and its address: rank N is on PATH.N, or on the port plus N."""
+def locate(address: str, rank: int) -> tuple[socket.AddressFamily, Any, str]:
+    """Returns a rank's address, for a socket and in words: rank N is on PATH.N, or on the port plus N."""
     if tcp := re.fullmatch(r"([^/]*):(\d+)", address):
         host, port = tcp[1], int(tcp[2]) + rank
         if host not in LOOPBACK:
             raise ValueError(f"KVREEL_TAP={address} is not on loopback; use 127.0.0.1:PORT and forward the port")
         ip = "::1" if LOOPBACK[host] == socket.AF_INET6 else "127.0.0.1"
-        return socket.create_server((ip, port), family=LOOPBACK[host]), f"{host}:{port}"
+        return LOOPBACK[host], (ip, port), f"{host}:{port}"
     path = f"{address}.{rank}" if rank else address
+    return socket.AF_UNIX, path, path
+
+
+def listen(address: str, rank: int) -> tuple[socket.socket, str]:
+    """Returns a listening socket and its address."""
+    family, place, path = locate(address, rank)
+    if family != socket.AF_UNIX:
+        return socket.create_server(place, family=family), path
     remove_stale(path)
     listener = socket.socket(socket.AF_UNIX)
     try:

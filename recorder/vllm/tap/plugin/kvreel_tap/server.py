@@ -8,12 +8,14 @@ import json
 import os
 import select
 import socket
+import sys
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from typing import Any
 
-from . import engine, hashing, ranks, say, stop_strings
+from . import engine, hashing, ranks, say, stop_strings, stopping
 from .header import header
 from .hooks import Hooks, encode
 from .listen import listen
@@ -39,6 +41,8 @@ class Server:
         self.hello: Message = {"kind": "hello", "protocol": PROTOCOL, "instance": uuid.uuid4().hex}
         self.hooks: Hooks | None = None
         self.next_snapshot = 0.0
+        self.core_patches = Patches()
+        self.failure = ""  # the type of the exception of which the engine is dying; its text could quote a request
         unfit = engine.unfit(scheduler)
         if not unfit:
             try:
@@ -61,6 +65,9 @@ class Server:
         self.thread.start()
         atexit.register(self.stop)
         Patches().wrap(self.scheduler, "shutdown", self.on_shutdown)
+        # After an exception, this call makes the front end stop the engine, perhaps before its scheduler is shut down.
+        core = getattr(sys.modules.get("vllm.v1.engine.core"), "EngineCoreProc", None)
+        self.core_patches.wrap(core, "_send_engine_dead", self.on_shutdown)
         self.greeted.wait(self.wait)
 
     def on_shutdown(self, original: Method) -> Method:
@@ -72,6 +79,9 @@ class Server:
 
     def stop(self) -> None:
         atexit.unregister(self.stop)
+        self.core_patches.remove()
+        if isinstance(error := sys.exc_info()[1], Exception):
+            self.failure = type(error).__name__
         with contextlib.suppress(OSError, RuntimeError):
             self.waker.send(b".")
             self.thread.join(FAREWELL + 1)
@@ -109,11 +119,13 @@ class Server:
             tell_time(connection)
         Session(self, self.hooks, connection, tokenizer if text else None).run()
 
-    def turn_away(self) -> None:
+    def turn_away(self, on_stopping: Callable[[], None]) -> None:
         with contextlib.suppress(OSError), self.listener.accept()[0] as connection:
             connection.settimeout(TICK)
             with contextlib.suppress(socket.timeout):
-                connection.recv(1024)  # closing with data unread would reset the connection
+                # Closing with data unread would reset the connection.
+                if connection.recv(1024) == stopping.notice(os.getpid()):
+                    on_stopping()
             connection.sendall(line({"kind": "busy"}))
 
 
@@ -150,11 +162,17 @@ class Session:
             if asked and b"s" in asked:
                 hooks.detach("the recorder asked for a snapshot")
             if server.listener in ready:
-                server.turn_away()
+                server.turn_away(self.say_stopping)
         hooks.detach()
         self.send()
         self.connection.settimeout(FAREWELL)
-        self.connection.sendall(self.out + line({"kind": "bye", "time": time.monotonic()}))
+        self.connection.sendall(self.out + line({"kind": "bye", "time": time.monotonic(), "text": server.failure}))
+
+    def say_stopping(self) -> None:
+        """Goes on recording, since the engine may first drain its requests."""
+        self.send()
+        self.out += line({"kind": "stopping", "time": time.monotonic()})
+        self.send()
 
     def attach(self) -> None:
         settings = self.server.hello["header"]["settings"]
