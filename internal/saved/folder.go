@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 const workSuffix = ".partial"
@@ -19,8 +18,8 @@ type work struct {
 	parent *os.File // locked
 }
 
-// beginWork picks the name of a save, and makes dir if somebody has removed it. The caller defers end.
-func beginWork(dir string, at time.Time, kind string) (*work, error) {
+// beginWork adds a number to a name that is taken, and makes dir if somebody has removed it. The caller defers end.
+func beginWork(dir, name string) (*work, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
@@ -31,7 +30,7 @@ func beginWork(dir string, at time.Time, kind string) (*work, error) {
 	lockShared(parent)
 	w := &work{parent: parent}
 	for n := 1; ; n++ {
-		w.name = at.Format(nameTime) + "-" + kind
+		w.name = name
 		if n > 1 {
 			w.name += fmt.Sprint("-", n)
 		}

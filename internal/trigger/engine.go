@@ -28,11 +28,11 @@ type Engine struct {
 	gapReason   string
 
 	mu    sync.Mutex // for those who read sight from another goroutine
-	sight Sight
+	sight sight
 }
 
-// Sight says how far an engine has been seen.
-type Sight struct {
+// sight says how far an engine has been seen.
+type sight struct {
 	Event float64 // the time of its latest event
 	Heard float64 // up to which there is no other
 }
@@ -44,17 +44,17 @@ type wait struct {
 	passed        bool
 }
 
-// Sight may be called by any goroutine.
-func (e *Engine) Sight() Sight {
+// seen may be called by any goroutine.
+func (e *Engine) seen() sight {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.sight
 }
 
-func (e *Engine) see(s Sight) {
+func (e *Engine) see(s sight) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.sight = Sight{max(e.sight.Event, s.Event), max(e.sight.Heard, s.Heard)}
+	e.sight = sight{max(e.sight.Event, s.Event), max(e.sight.Heard, s.Heard)}
 }
 
 // Event takes the file's next event.
@@ -67,7 +67,7 @@ func (e *Engine) Event(ev *event.Event) {
 		e.loseSight()
 		e.gapReason = gap.Reason
 	}
-	e.see(Sight{ev.Time, ev.Time})
+	e.see(sight{ev.Time, ev.Time})
 	if err := e.state.Apply(ev); err != nil {
 		e.loseSight() // the recorder's own state refuses it too, and a gap and a keyframe follow
 		return
@@ -98,7 +98,7 @@ func (e *Engine) Event(ev *event.Event) {
 
 // Heartbeat says that there is no further event up to a time.
 func (e *Engine) Heartbeat(timestamp float64) {
-	e.see(Sight{Heard: timestamp})
+	e.see(sight{Heard: timestamp})
 	e.scan()
 }
 

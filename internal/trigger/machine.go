@@ -12,8 +12,10 @@ import (
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
-// signalDelay lets the taps send what they had queued when a signal came.
-const signalDelay = 0.5
+const (
+	signalDelay = 0.5 // lets the taps send what they had queued when a signal came
+	leastQuiet  = 2   // outlasts the time between a hung engine's heartbeats
+)
 
 // Incident is one reason to save.
 type Incident struct {
@@ -24,9 +26,9 @@ type Incident struct {
 	// Since is when that wait began, and Time when it passed the limit. For the other kinds they are equal.
 	Since, Time float64
 	Reason      string // for a death, that of the gap with which the file ends, if it has one
-	// Until is the end of what to save, and Sights says how far each engine had been seen by then, by its file's path.
-	Until  float64
-	Sights map[string]Sight
+	// Until is the end of what to save, and Heard says how far each engine had been heard by then, by its file's path.
+	Until float64
+	Heard map[string]float64
 
 	seen     float64 // how far the wait has been followed
 	over     bool    // it ended then
@@ -63,7 +65,7 @@ type Machine struct {
 func New(limits Limits, keep time.Duration) *Machine {
 	k := keep.Seconds()
 	m := &Machine{
-		limits: limits, patience: min(k/4, 60), after: min(k/10, 5), quiet: min(k/2, 300), newsInterval: max(k, 60),
+		limits: limits, patience: min(k/4, 60), after: min(k/10, 5), quiet: min(max(k/2, leastQuiet), 300), newsInterval: max(k, 60),
 		engines: map[int]*Engine{}, died: map[int]bool{}, held: map[string]int{},
 	}
 	for _, kind := range limits.Kinds() {
@@ -72,18 +74,18 @@ func New(limits Limits, keep time.Duration) *Machine {
 	return m
 }
 
-// Begin returns the Engine for a new file, which takes the place of its rank's earlier one.
-func (m *Machine) Begin(path string, h *event.Header) (*Engine, error) {
+// Begin makes the Engine for a new file, which takes the place of its rank's earlier one.
+func (m *Machine) Begin(path string, h *event.Header) error {
 	s, err := state.New(h)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	e := &Engine{Rank: h.Rank, Path: path, machine: m, state: s, waits: map[int]*wait{}, attached: math.Inf(1), watched: math.Inf(1)}
 	s.OnOp = e.onOp
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.engines[e.Rank] = e
-	return e, nil
+	return nil
 }
 
 // Engine returns a rank's latest Engine, or nil.
@@ -100,6 +102,8 @@ func (m *Machine) pass(in Incident, isNew bool) {
 	m.advance(in.seen)
 	waiting := m.find(isLimit)
 	switch {
+	case m.storm == nil && !isNew: // its storm has ended, while the tap was late or the save failed
+		return
 	case m.storm == nil:
 		m.storm = new(storm)
 		m.add(in, m.patience)
@@ -185,7 +189,7 @@ func (m *Machine) Due(now float64, stopping bool) (due []Incident, news []string
 	defer m.mu.Unlock()
 	m.advance(now)
 	m.pending = slices.DeleteFunc(m.pending, func(in *Incident) bool {
-		ready := stopping || m.now >= in.deadline || (in.over && in.Engine.Sight().Heard >= in.seen+m.after)
+		ready := stopping || m.now >= in.deadline || (in.over && in.Engine.seen().Heard >= in.seen+m.after)
 		if ready {
 			due = append(due, m.close(*in))
 		}
@@ -202,14 +206,26 @@ func (m *Machine) Due(now float64, stopping bool) (due []Incident, news []string
 
 // close settles how far an incident's save reaches.
 func (m *Machine) close(in Incident) Incident {
-	in.Until, in.Sights = m.now, map[string]Sight{}
+	in.Until, in.Heard = m.now, map[string]float64{}
 	for _, e := range append(slices.Collect(maps.Values(m.engines)), in.Engine) {
 		if e != nil {
-			sight := e.Sight()
-			in.Sights[e.Path], in.Until = sight, max(in.Until, sight.Heard)
+			heard := e.seen().Heard
+			in.Heard[e.Path], in.Until = heard, max(in.Until, heard)
 		}
 	}
 	return in
+}
+
+// LatestEvent returns how far the window of an incident's rank has moved on or, for a signal, the furthest of all.
+func (m *Machine) LatestEvent(in *Incident) (latest float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for rank, e := range m.engines {
+		if in.Engine == nil || in.Engine.Rank == rank {
+			latest = max(latest, e.seen().Event)
+		}
+	}
+	return latest
 }
 
 // Rearm says that an incident could not be saved, so that its storm may have another try.

@@ -32,6 +32,8 @@ const (
 	leastShare = 0.03
 	// A gap between two tokens is a stall if it is stallFactor times as long as the mean of the request's other gaps.
 	stallFactor = 4
+	// An Answer names an eviction that cost at least this share of the prompt tokens that had to be computed.
+	leastEvicted = 0.25
 )
 
 func answerOf(h *history.History, id history.Ref, d *Detail) Answer {
@@ -43,8 +45,33 @@ func answerOf(h *history.History, id history.Ref, d *Detail) Answer {
 	}
 	shares := firstWait(h, id, d.TTFT)
 	answer := explained(h, id, &shares)
-	answer.Text = firstTokenAnswer(h, r, d.TTFT, d.Status, answer.Seconds, wording.MainCause(h, id, &shares))
+	why := wording.MainCause(h, id, &shares)
+	if len(answer.Causes) > 0 && answer.Causes[0].Cause == CausePrefill {
+		why += evictionBehind(d.Prompt)
+	}
+	if r.Generated == 0 {
+		why += wording.UnendedStep(h, r, answer.Seconds)
+	}
+	answer.Text = firstTokenAnswer(h, r, d.TTFT, d.Status, answer.Seconds, why)
 	return answer
+}
+
+// evictionBehind returns a clause on the eviction that made a prompt's prefill long, or "" if none did.
+func evictionBehind(prompt []Tokens) string {
+	var evicted Tokens
+	computed := 0
+	for _, t := range prompt {
+		if t.Class != ClassHit && t.Class != ClassLoaded {
+			computed += t.Tokens
+		}
+		if t.Class == ClassEvicted && t.Text != "" && t.Tokens > evicted.Tokens { // one on another engine has no text yet
+			evicted = t
+		}
+	}
+	if evicted.Tokens == 0 || float64(evicted.Tokens) < leastEvicted*float64(computed) {
+		return ""
+	}
+	return wording.EvictedPrefix(evicted.Tokens, computed, evicted.Text)
 }
 
 // firstTokenAnswer is the sentence on a request's wait for its first token, which the recording shows that many seconds of.
@@ -94,6 +121,9 @@ func laterDelay(h *history.History, id history.Ref, d *Detail) (answer Answer, f
 	}
 	answer = explained(h, id, &shares)
 	opening := wording.FirstTokenThen(float64(d.TTFT))
+	if silence := silenceOf(h, r, d); silence > max(ttft, 2*answer.Seconds) {
+		return silenceAnswer(h, id, opening), true
+	}
 	if len(d.Gaps) > 0 {
 		gap := &d.Gaps[0]
 		if gap.Seconds > max(ttft, 2*answer.Seconds) && isStall(r, gap.Seconds) {
@@ -102,6 +132,33 @@ func laterDelay(h *history.History, id history.Ref, d *Detail) (answer Answer, f
 	}
 	answer.Text = opening + " lost " + digits.Seconds(answer.Seconds) + wording.MainCause(h, id, &shares) + "."
 	return answer, answer.Seconds > ttft
+}
+
+// silenceOf returns for how long a live request has had no further token if that is a stall, and its longest. Otherwise it is 0.
+func silenceOf(h *history.History, r *history.Request, d *Detail) float64 {
+	if !r.Live() || h.State.InGap || !h.HasCauses() {
+		return 0
+	}
+	silence, longest, usual := h.Now-r.LastToken, 0.0, float64(d.TTFT)
+	if len(d.Gaps) > 0 {
+		longest, usual = d.Gaps[0].Seconds, d.Gaps[0].Seconds
+	}
+	if mean := (r.LastToken - r.FirstToken) / float64(r.Generated-1); mean > 0 && !math.IsInf(mean, 0) {
+		usual = mean
+	}
+	if silence > longest && silence > stallFactor*usual {
+		return silence
+	}
+	return 0
+}
+
+func silenceAnswer(h *history.History, id history.Ref, opening string) Answer {
+	r := h.Request(id)
+	shares := query.SharesOf(h, id, r.LastToken, h.Now)
+	answer := explained(h, id, &shares)
+	answer.Text = opening + " had no token for the recording's last " + digits.Seconds(answer.Seconds) +
+		wording.MainCause(h, id, &shares) + wording.UnendedStep(h, r, answer.Seconds) + "."
+	return answer
 }
 
 func isStall(r *history.Request, gap float64) bool {

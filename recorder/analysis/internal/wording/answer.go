@@ -88,6 +88,24 @@ func phrase(h *history.History, id history.Ref, c history.Cause, share *query.Sh
 	return phrases[c]
 }
 
+// EvictedPrefix returns the clause that explains a long prefill, given the text of the Eviction.
+func EvictedPrefix(evicted, computed int, eviction string) string {
+	return fmt.Sprintf("; %s of the %s that it had to compute had been cached, and were %s", digits.Count(evicted), digits.Plural(computed, "token"), eviction)
+}
+
+// UnendedStep returns a clause on a step that is still in flight, as in an engine that hangs, if it has taken most of the
+// seconds for which r has been waiting for a token. Otherwise it is empty.
+func UnendedStep(h *history.History, r *history.Request, seconds float64) string {
+	if !r.Live() || h.State.InGap || len(h.State.InFlight) == 0 {
+		return ""
+	}
+	step := h.State.InFlight[0]
+	if age := h.Now - max(step.Start, h.First); seconds > 0 && 2*age > seconds {
+		return fmt.Sprintf("; step %d has not ended after %s", step.Step, digits.Seconds(h.Now-step.Start))
+	}
+	return ""
+}
+
 // SlowDecode turns the text of DecodeGap into a clause like that of MainCause.
 func SlowDecode(text string) string { return strings.TrimPrefix(text, labels[history.Decode]) }
 
