@@ -19,6 +19,7 @@ func init() { commands = append(commands, newRecord) }
 type recordCommand struct {
 	job  supervise.Record
 	view *viewFlags
+	save *saveFlags
 }
 
 func newRecord() *cobra.Command {
@@ -33,12 +34,16 @@ step to a file until Ctrl-C. A vLLM that it started ends with it.
 Several engines, be they replicas behind a router or data-parallel ranks, make one run, with a file for each:
 FILE.rankN.jsonl. Attached ones may join late, restart or die, and the others carry on.
 
+To leave it running, give --keep and --save-on. When a request passes a limit, an engine dies or SIGUSR1 comes, it saves
+the window to a file that opens on the event, and logs the main cause. A storm makes one file.
+
 The recording holds no text, token ids or keys, unless --text asks for the text.`,
 		Example: `  kvreel record -o events.jsonl -- vllm serve Qwen/Qwen3-0.6B
   kvreel record --attach 127.0.0.1:5570 --duration 30s -o events.jsonl.zst
   kvreel record --attach a=127.0.0.1:5570 --attach b=127.0.0.1:5580 -o run/
   kvreel record --view -- vllm serve Qwen/Qwen3-0.6B
-  kvreel record --attach /tmp/tap/tap.sock --keep 10m -o spike.jsonl.zst`,
+  kvreel record --attach /tmp/tap/tap.sock --keep 10m -o spike.jsonl.zst
+  kvreel record --attach /tmp/tap/tap.sock --keep 10m -o window.jsonl.zst --save-on ttft=2s,itl=500ms`,
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
@@ -51,6 +56,7 @@ The recording holds no text, token ids or keys, unless --text asks for the text.
 	flags.BoolVar(&c.job.Text, "text", false, "record prompts and output too; an attached engine needs KVREEL_TAP_TEXT=1")
 	flags.StringVar(&c.job.Title, "title", "", "a title for the viewer to show")
 	c.view = addViewFlags(cmd)
+	c.save = addSaveFlags(cmd)
 	addMetricsFlag(cmd)
 	return cmd
 }
@@ -83,6 +89,9 @@ func (c *recordCommand) run(cmd *cobra.Command, command []string) error {
 	job, status := &c.job, statusline.New()
 	job.Command, job.Status = command, status
 	job.Log = func(news string) { status.Say(printable(news)) }
+	if err := c.save.start(job); err != nil {
+		return err
+	}
 	stopMetrics, err := c.serveMetrics(cmd)
 	if err != nil {
 		return err
