@@ -33,16 +33,15 @@ type Cut struct {
 	// before has folded the events before the range. It is nil once the range has begun, or if it could not take one.
 	before *analysis.Analysis
 	folded int // events, since before was new
+	// generation is how many events one analysis folds before a fresh one takes over, which bounds the memory.
+	generation int
 	// partial is set while prompts depend on a past, this file's or another's of the run, that has only the Needs.
 	partial bool
 }
 
-// generation is how many events one analysis folds before a fresh one takes over, which bounds the memory.
-const generation = 1 << 18
-
 // New returns a Cut of the recording with this header. The header itself is not passed to write.
 func New(h *event.Header, o Options, write func(*event.Event) error) (*Cut, error) {
-	c := &Cut{Options: o, write: write}
+	c := &Cut{Options: o, write: write, generation: 1 << 18}
 	c.partial = o.Needs != nil && h.Replica != nil
 	var err error
 	c.cut, err = store.NewCut(h, o.From, o.To, c.pass)
@@ -73,7 +72,7 @@ func (c *Cut) fold(e *event.Event) error {
 		return err
 	}
 	c.folded++
-	if c.folded < generation || e.IsAnnotation() {
+	if c.folded < c.generation || e.IsAnnotation() {
 		return nil
 	}
 	old := c.before

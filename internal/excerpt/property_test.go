@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +16,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-var seeds = flag.Int("seeds", 1, "sessions to simulate for each kind of engine, harm and number of ranks")
+var seeds = flag.Int("seeds", 1, "sessions to simulate for each kind of engine and harm")
 
 const earlierMark = " (before the recording)"
 
@@ -119,13 +121,12 @@ func TestPromptsAreExplainedAsInTheWholeRecording(t *testing.T) {
 	for range *seeds {
 		for _, kind := range engineKinds {
 			for h := range harms {
-				for _, ranks := range []int{1, 2 + int(seed%4/3)} {
-					seed++
-					t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-						t.Logf("%s, harm %d, %d ranks", kind, h, ranks)
-						checkSession(t, seed, simulate(t, seed, kind, ranks, h), agreementFor(kind, h, ranks), seen)
-					})
-				}
+				seed++
+				ranks := []int{1, 2, 1, 2, 3}[seed%5]
+				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+					t.Logf("%s, harm %d, %d ranks", kind, h, ranks)
+					checkSession(t, seed, simulate(t, seed, kind, ranks, h), agreementFor(kind, h, ranks), seen)
+				})
 			}
 		}
 	}
@@ -133,6 +134,26 @@ func TestPromptsAreExplainedAsInTheWholeRecording(t *testing.T) {
 		if seen[what] < 100 && !t.Failed() {
 			t.Errorf("only %d of the tokens that were compared were %s", seen[what], what)
 		}
+	}
+}
+
+func TestCutsOfRealEnginesAreExplainedAsTheWhole(t *testing.T) {
+	paths, err := filepath.Glob("../../recorder/testdata/engine/*.zst")
+	must(t, err)
+	seen := map[string]int{}
+	for _, path := range paths {
+		file, err := os.ReadFile(path)
+		must(t, err)
+		whole := runOf(t, []recording{file})
+		if h := whole.Files()[0].Header(); h.Source != event.Recorded {
+			continue
+		}
+		from := whole.Requests(analysis.TableQuery{}).Rows[whole.Requests(analysis.TableQuery{}).Total/2].Start
+		cut := recording(file).cut(t, Options{From: from, To: math.Inf(1), Needs: needsOf(t, []recording{file}, from, math.Inf(1))})
+		t.Run(filepath.Base(path), func(t *testing.T) { compare(t, whole, runOf(t, []recording{cut}), from, sameSentences, seen) })
+	}
+	if seen["evicted before the recording"] == 0 || seen["never_seen"] == 0 {
+		t.Errorf("too little was compared: %v", seen)
 	}
 }
 

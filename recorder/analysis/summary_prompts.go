@@ -25,7 +25,7 @@ func (t *promptTotals) add(v query.View, within history.Range) {
 			t.byClass[classOf(history.FateUntold)] += o.PromptTokens - max(o.CachedTokens, 0) - o.Loaded
 		}
 	}
-	if v.Edges.IsCutAtStart() { // the prompts that were cut off would count
+	if v.Edges.IsCutAtStart() && (!v.Past.Told || v.Past.Dropped > 0) { // the prompts that were cut off would count
 		t.ideal = Unknown()
 	}
 }

@@ -30,6 +30,7 @@ type Measurements struct {
 	steps    sample[timedStep]
 	pauses   sample[float64] // between a completion and the next step, while requests were running
 	watches  []*stopwatch    // one for each file, until Match
+	hasPast  bool            // a file tells of the cache before it
 
 	// Of a recording: its figures, and the latencies of each of the workload's requests, completed or not.
 	recorded         figure.Tally
@@ -203,6 +204,8 @@ func (m *Measurements) Watch(s *state.State, e *event.Event) error {
 		w.busy = w.busy && !p.Sync
 	case *event.Client:
 		w.serverReportsCached = w.serverReportsCached || (s.Header.Source == event.Observed && p.Cached != nil)
+	case *event.Past:
+		m.hasPast = true
 	case *event.Edge:
 		if !p.End {
 			w.cutStart = new(e.Time)

@@ -97,6 +97,9 @@ func NewWhatIf(ctx context.Context, load func(workload.Options) (*workload.Workl
 	if dropped := seen.interruptionsSeen(); dropped != "" {
 		w.notef("The recording has %s, which no simulation repeats: it may show more hits and shorter waits for that reason alone.", dropped)
 	}
+	if seen.hasPast {
+		w.notef("The recording was cut from a longer one. No simulation has the prompts from before it, so a change that keeps more prefixes may gain more than it shows.")
+	}
 	if len(loaded.Replicas) > 1 {
 		w.notef("Each request goes to the replica that it went to, unless the routing or the number of replicas is changed: a router that watches the load would react.")
 	}

@@ -52,6 +52,9 @@ func (r *Redactor) Redact(e *event.Event) bool {
 		p.Status = knownEnding(p.Status)
 	case *event.Past:
 		clear(p.Requests.ID)
+		for i := range p.Prompts {
+			p.Prompts[i].Sketch.LoRAName = ""
+		}
 	case *event.Gap:
 		p.Reason = ""
 	case *event.End:

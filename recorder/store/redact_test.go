@@ -47,7 +47,7 @@ func TestRedactKeepsOnlyListedStrings(t *testing.T) {
 	for _, p := range []event.Payload{
 		new(event.Header), new(event.Request), new(event.Schedule), new(event.Complete), new(event.Change), new(event.Gap),
 		new(event.Keyframe), new(event.Patch), new(event.Text), new(event.Cue), new(event.Client), new(event.Metrics),
-		new(event.Forget), new(event.Edge), new(event.Life), new(event.End), new(event.Unknown),
+		new(event.Forget), new(event.Edge), new(event.Life), new(event.Past), new(event.End), new(event.Unknown),
 	} {
 		eachString(reflect.ValueOf(p), "", true, func(_ string, text reflect.Value) { text.SetString(private) })
 		if new(store.Redactor).Redact(&event.Event{Payload: p}) {
@@ -60,7 +60,7 @@ func TestRedactKeepsOnlyListedStrings(t *testing.T) {
 	}
 	want := []string{
 		"Change.Pause", "Counters.Per", "Counters.Unit", "Group.Kind", "Hashing.Algorithm", "Header.Engine", "Header.EngineVersion", "Header.Requires",
-		"Header.Rules", "Header.RunID", "Header.Source", "Keyframe.Paused", "Op.Kind", "Op.To", "Replica.Routing", "Settings.KVConnector", "Settings.Policy",
+		"Header.Rules", "Header.RunID", "Header.Source", "Keyframe.Paused", "Op.Kind", "Op.To", "Past.Blind", "Replica.Routing", "Settings.KVConnector", "Settings.Policy",
 	}
 	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(kept))); diff != "" {
 		t.Error(diff)

@@ -80,6 +80,8 @@ type Case struct {
 
 	// overloaded says that it is a run whose every engine kept requests waiting.
 	overloaded bool
+	// hasPast says that the findings count prefixes from before the recording, which a simulation of it lacks.
+	hasPast bool
 }
 
 // NewCase takes the findings of a range.
@@ -91,7 +93,7 @@ func NewCase(a *analysis.Analysis, within analysis.Range) *Case {
 	if rows := a.Requests(analysis.TableQuery{Limit: 1}).Rows; len(rows) > 0 {
 		c.firstArrival = rows[0].Start
 	}
-	c.notePeak(a)
+	c.noteFile(a)
 	return c
 }
 
@@ -107,7 +109,7 @@ func NewRunCase(r *analysis.Run, within analysis.Range) *Case {
 	var headers []*event.Header
 	for _, a := range r.Files() {
 		headers = append(headers, a.Header())
-		c.notePeak(a)
+		c.noteFile(a)
 	}
 	c.overloaded = slices.ContainsFunc(c.findings, isOverload) && !slices.ContainsFunc(fleet.Engines(headers), func(e fleet.Engine) bool {
 		return !slices.ContainsFunc(e.Files, func(file int) bool { return slices.ContainsFunc(r.Files()[file].Findings(within), isOverload) })
@@ -115,7 +117,9 @@ func NewRunCase(r *analysis.Run, within analysis.Range) *Case {
 	return c
 }
 
-func (c *Case) notePeak(a *analysis.Analysis) {
+func (c *Case) noteFile(a *analysis.Analysis) {
+	first, _ := a.Extent()
+	c.hasPast = c.hasPast || a.RemembersSince() < first
 	for step := range a.Steps(c.within) {
 		c.peakRunning = max(c.peakRunning, step.Running)
 	}

@@ -334,6 +334,8 @@ func (s *search) giveUp(f *Finding, tried []candidate, leftOut int) {
 		f.findNoOption()
 	case len(tried) == 0:
 		f.leaveUntried("the trials that a recording of this size gets were spent on costlier findings")
+	case s.hasPast && slices.Contains(aboutReuse, f.Kind):
+		f.leaveUntried("the prefixes may be from before the recording, and a simulation of it lacks them: try a longer one")
 	default:
 		f.findNoHelp(tried, leftOut, s.nearest(f, tried))
 	}

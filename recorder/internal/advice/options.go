@@ -77,6 +77,9 @@ var remedies = map[string]remedy{
 	}, "The pool is too small to keep the prefixes until they are wanted. " + moreMemory},
 }
 
+// aboutReuse are the findings whose remedies work by keeping an earlier prompt for a later one.
+var aboutReuse = []string{analysis.CacheThrash, analysis.SparseRetention, analysis.ScatteredRouting, analysis.DuplicatePrefix, analysis.CachingOff}
+
 // engine is the recorded engine, as the simulator understands it.
 type engine struct {
 	*sim.Config

@@ -1,6 +1,10 @@
 package join
 
-import "github.com/kvreel/kvreel/recorder/analysis/internal/history"
+import (
+	"slices"
+
+	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
+)
 
 // Prompt returns the pieces of a request's prompt as the whole run shows them, and the tokens that one unlimited cache
 // for all the engines could have given, or -1 if that is unknown.
@@ -26,7 +30,7 @@ func (r *Run) Prompt(p Place) (pieces []history.Piece, ideal int32) {
 			from += piece.Tokens
 		}
 	}
-	if request.Ideal < 0 || !v.Judged || len(r.Apart) > 0 {
+	if request.Ideal < 0 || !v.Judged || len(r.Apart) > 0 || f.uncovered(r) {
 		return pieces, -1
 	}
 	ideal = max(request.Ideal, v.Cached)
@@ -34,6 +38,11 @@ func (r *Run) Prompt(p Place) (pieces []history.Piece, ideal int32) {
 		ideal = max(ideal, min(v.Seen, request.PromptLen-1)/size*size)
 	}
 	return pieces, ideal
+}
+
+// uncovered reports whether some file was cut with only the past that other engines' prompts need.
+func (f *file) uncovered(r *Run) bool {
+	return slices.ContainsFunc(r.files, func(other *file) bool { return !other.Past.Covers(f.Header.Rank) })
 }
 
 // revise returns what the run makes of the tokens of one of a file's own pieces, from one token up to another.

@@ -53,15 +53,14 @@ func (s *sweep) judge(r *Run, f *file, id history.Ref) Verdict {
 	l, request := &s.lookup, f.Request(id)
 	l.reset(f, id)
 	_, cached := l.hit(s.ever)
-	v := Verdict{Judged: true, Cached: int32(cached), Seen: int32(s.seen.prefix(l.ids) * l.size), Dim: r.Missing > 0}
+	v := Verdict{Judged: true, Cached: int32(cached), Seen: int32(s.seen.prefix(l.ids) * l.size), Dim: r.Missing > 0 || f.uncovered(r)}
 	v.Reachable = v.Cached
 	if s.everPrefilled != nil && !f.decodes() {
 		_, reachable := l.hit(s.everPrefilled)
 		v.Reachable = int32(reachable)
 	}
 	for i, p := range s.peers {
-		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i]) || r.files[i].followsAbsent ||
-			!r.files[i].Past.Covers(f.Header.Rank)
+		v.Dim = v.Dim || (p.dimmed && (p.begun || r.Engines[r.files[i].engine].Files[0] == i)) || (p.begun && f.apart[i]) || r.files[i].followsAbsent
 	}
 	done := request.Hit + request.Loaded
 	if int(done) >= l.longest() || request.NoLookup || request.Role() == history.Decodes {
