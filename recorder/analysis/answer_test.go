@@ -154,3 +154,33 @@ func TestABlocksTwoLivesAreKeptApart(t *testing.T) {
 		t.Errorf("the miss leads to %+v, and not just to the request that missed", miss.Link)
 	}
 }
+
+func TestAnswerNamesTheEvictionBehindALongPrefill(t *testing.T) {
+	s := newStory(t, func(h *event.Header) { h.Settings.MaxNumBatchedTokens = 16 })
+	serve := func(at float64, req int, id string, prompt int, identities event.IDs, blocks ...int32) {
+		s.at(at, arrival(req, id, prompt, identities))
+		ops := []event.Op{admit(req, 0), onBlocks(event.OpAlloc, req, blocks...), hashed(req, identities, blocks[:identities[0].Len]...)}
+		s.at(at, &event.Schedule{Ops: ops, Grants: grants(req, prompt)})
+		s.at(at+2, &event.Complete{Ops: done(req)})
+	}
+	serve(0, 1, "A", 9, ids(1, 2), 0, 1, 2)
+	serve(10, 2, "B", 16, ids(3, 4), 3, 2, 1, 0)
+	serve(40, 3, "C", 9, ids(1, 2), 0, 1, 2)
+	s.wantAnswer(2, "It took 2.00 s to its first token, all of it in its own prefill.", "2 prefill")
+	s.wantAnswer(3, "It took 2.00 s to its first token, all of it in its own prefill; "+
+		"8 of the 9 tokens that it had to compute had been cached, and were evicted 30.0 s earlier, for B.", "2 prefill")
+}
+
+func TestAnswerNamesAStepThatNeverEnded(t *testing.T) {
+	s := newStory(t, nil)
+	s.at(0, arrival(1, "A", 3, nil))
+	s.at(0, &event.Schedule{Ops: []event.Op{admit(1, 0), onBlocks(event.OpAlloc, 1, 0)}, Grants: grants(1, 3)})
+	s.at(1, &event.Complete{})
+	s.at(1, arrival(2, "B", 3, nil))
+	s.at(1, &event.Schedule{Ops: []event.Op{admit(2, 0), onBlocks(event.OpAlloc, 2, 1)}, Grants: grants(2, 3)})
+	s.wantAnswer(1, "It took 1.00 s to its first token, all of it in its own prefill.", "1 prefill")
+	s.at(31, &event.Change{})
+	s.wantAnswer(1, "Its first token came in 1.00 s, but it then had no token for the recording's last 30.0 s, all of it decoding; "+
+		"step 2 has not ended after 30.0 s.", "30 decode")
+	s.wantAnswer(2, "It has had no token for 30.0 s so far, all of it in its own prefill; step 2 has not ended after 30.0 s.", "30 prefill")
+}
