@@ -28,11 +28,12 @@ type runningTap struct {
 	instance string
 	booted   time.Time // from when its monotonic clock counts
 
-	mu     sync.Mutex
-	engine *mockEngine
-	conn   net.Conn // nil unless a recorder is following
-	out    []byte
-	muted  bool // it has given a gap, and says no more
+	mu      sync.Mutex
+	engine  *mockEngine
+	conn    net.Conn // nil unless a recorder is following
+	out     []byte
+	skipped time.Duration // by which its clocks have been put forward, to run at speed
+	muted   bool          // it has given a gap, and says no more
 }
 
 func (m mockTap) start(t testing.TB, path string) *runningTap {
@@ -43,7 +44,7 @@ func (m mockTap) start(t testing.TB, path string) *runningTap {
 	}
 	tap := &runningTap{mockTap: m, listener: listener, instance: rand.Text(), booted: time.Now().Add(-time.Hour - m.ahead/3)}
 	tap.engine = newMockEngine(cmp.Or(m.blocks, 32), m.seed, func(message object) {
-		if message["time"] = time.Since(tap.booted).Seconds(); tap.conn != nil && !tap.muted {
+		if message["time"] = (time.Since(tap.booted) + tap.skipped).Seconds(); tap.conn != nil && !tap.muted {
 			tap.out = append(tap.out, jsonLine(message)...)
 		}
 	})
@@ -56,10 +57,12 @@ func (m mockTap) start(t testing.TB, path string) *runningTap {
 	return tap
 }
 
-func (m *runningTap) wall() float64 { return float64(time.Now().Add(m.ahead).UnixMicro()) / 1e6 }
+func (m *runningTap) wall() float64 {
+	return float64(time.Now().Add(m.ahead+m.skipped).UnixMicro()) / 1e6
+}
 
 func (m *runningTap) clock() object {
-	return object{"kind": "clock", "time": time.Since(m.booted).Seconds(), "wall": m.wall()}
+	return object{"kind": "clock", "time": (time.Since(m.booted) + m.skipped).Seconds(), "wall": m.wall()}
 }
 
 func (m *runningTap) hello() object {
