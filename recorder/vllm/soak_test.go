@@ -60,7 +60,15 @@ func soak(b *testing.B, program string, length time.Duration) {
 	if err := cmd.Start(); err != nil {
 		b.Fatal(err)
 	}
-	tap.serve(b, 1)
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	await(b, "the recorder", func() (attached bool) {
+		if len(ended) > 0 {
+			b.Fatalf("%v\n%s", <-ended, &log)
+		}
+		tap.do(func() { attached = tap.conn != nil })
+		return attached
+	})
 	var fed atomic.Int64 // of the engine's time
 	done, began := make(chan struct{}), time.Now()
 	go func() { tap.converse(length, &fed); close(done) }()
@@ -71,6 +79,8 @@ func soak(b *testing.B, program string, length time.Duration) {
 		select {
 		case <-done:
 			running = false
+		case err := <-ended:
+			b.Fatalf("%v\n%s", err, &log)
 		case <-time.After(50 * time.Millisecond):
 		}
 		q := &quarters[min(4*fed.Load()/int64(length), 3)]
@@ -80,8 +90,8 @@ func soak(b *testing.B, program string, length time.Duration) {
 		}
 	}
 	peak, seconds := statusMB(b, cmd, "VmHWM"), time.Since(began).Seconds()
-	_ = cmd.Process.Signal(syscall.SIGTERM) // Wait says if it has gone
-	if err := cmd.Wait(); err != nil {
+	_ = cmd.Process.Signal(syscall.SIGTERM) // ended says if it has gone
+	if err := <-ended; err != nil {
 		b.Fatalf("%v\n%s", err, &log)
 	}
 	saves := strings.Count(log.String(), "-ttft")
@@ -174,7 +184,7 @@ func statusMB(b *testing.B, cmd *exec.Cmd, key string) float64 {
 	_, rest, _ := strings.Cut(string(status), key+":")
 	var kibibytes float64
 	if _, scanErr := fmt.Sscan(rest, &kibibytes); scanErr != nil {
-		b.Fatalf("the recorder has ended: %v, %v", err, cmd.Wait())
+		b.Fatalf("the recorder has no %s: %v, %v", key, err, scanErr)
 	}
 	return kibibytes * 1024 / 1e6
 }

@@ -1,6 +1,7 @@
 package tap
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
-// generationSize is how many identities make a generation, unless the pools are larger. Two take about 70 MB.
+// generationSize is how many identities make a generation, unless the pools are larger. Two take about 45 MB.
 const generationSize = 1 << 20
 
 // numbering gives the hashes of one engine or many their identities, in first-seen order. It keeps two generations,
@@ -24,12 +25,12 @@ type numbering struct {
 	forgotten event.Forget // all so far
 
 	mu            sync.Mutex
-	recent, older map[hash]int64
+	recent, older table
 	last          int64
 	kept          int // the identities that recent began with
 }
 
-func newNumbering() *numbering { return &numbering{recent: map[hash]int64{}, smallest: generationSize} }
+func newNumbering() *numbering { return &numbering{smallest: generationSize} }
 
 // identities is one stream's use of a numbering.
 type identities struct {
@@ -82,19 +83,16 @@ func (t *identities) number(h hash) int64 {
 	if h == 0 {
 		return 0
 	}
-	h ^= t.model
-	id, known := t.recent[h]
-	if known {
-		return id
+	h = cmp.Or(h^t.model, h)
+	id := t.recent.entry(h)
+	if *id == 0 {
+		*id = t.older.take(h)
 	}
-	if id, known = t.older[h]; known {
-		delete(t.older, h)
-	} else {
+	if *id == 0 {
 		t.last++
-		id = t.last
+		*id = t.last
 	}
-	t.recent[h] = id
-	return id
+	return *id
 }
 
 // change runs f, which may change the stream's state and number hashes. It returns what was forgotten before that and
@@ -115,7 +113,7 @@ func (t *identities) change(f func()) *event.Forget {
 func (n *numbering) isFull() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return len(n.recent) >= n.kept+max(n.smallest, n.blocks)
+	return n.recent.used >= n.kept+max(n.smallest, n.blocks)
 }
 
 // age starts a new generation if one is due. Identities that any engine holds are never forgotten.
@@ -125,10 +123,10 @@ func (n *numbering) age(now float64) {
 	if !n.isFull() {
 		return // another stream came first
 	}
-	held, next, count := n.held(), map[hash]int64{}, 0
-	for h, id := range n.older {
+	held, next, count := n.held(), []slot(nil), 0
+	for h, id := range n.older.all() {
 		if held[id] {
-			next[h] = id
+			next = append(next, slot{h, id})
 		} else {
 			count++
 		}
@@ -136,7 +134,8 @@ func (n *numbering) age(now float64) {
 	if count > 0 {
 		n.forgotten = event.Forget{Count: n.forgotten.Count + count, IdleSince: n.since}
 	}
-	n.older, n.recent, n.kept, n.since = n.recent, next, len(next), now
+	n.older.reset(next)
+	n.older, n.recent, n.kept, n.since = n.recent, n.older, len(next), now
 }
 
 func (n *numbering) held() map[int64]bool {

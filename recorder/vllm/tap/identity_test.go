@@ -2,6 +2,7 @@ package tap
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -60,8 +61,35 @@ func TestEnginesShareOneBoundedNumbering(t *testing.T) {
 		})
 	}
 	all.Wait()
-	if size := len(shared.recent) + len(shared.older); size > 4*engines*blocks {
+	if size := len(maps.Collect(shared.recent.all())) + len(maps.Collect(shared.older.all())); size > 4*engines*blocks {
 		t.Errorf("%d identities are remembered", size)
+	}
+}
+
+func TestATableIsAMap(t *testing.T) {
+	random, plain := rand.New(rand.NewPCG(1, 1)), map[hash]int64{}
+	var tab table
+	for id := int64(1); id < 50_000; id++ {
+		h := hash(1+random.Uint64N(uint64(id))) << (id % 2 * 40)
+		switch {
+		case id == 30_000:
+			tab.reset([]slot{{h, id}})
+			plain = map[hash]int64{h: id}
+		case id%5 == 0:
+			if got := tab.take(h); got != plain[h] {
+				t.Fatalf("took %d for %d, and not %d", got, h, plain[h])
+			}
+			delete(plain, h)
+		default:
+			entry := tab.entry(h)
+			if *entry != plain[h] {
+				t.Fatalf("it has %d for %d, and not %d", *entry, h, plain[h])
+			}
+			*entry, plain[h] = id, id
+		}
+	}
+	if !maps.Equal(maps.Collect(tab.all()), plain) {
+		t.Error("it lists other entries than it was given")
 	}
 }
 
