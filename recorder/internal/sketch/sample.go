@@ -6,6 +6,7 @@ package sketch
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/kvreel/kvreel/recorder/event"
 )
@@ -31,8 +32,8 @@ type Candidate struct {
 
 // Sampler makes the sketches of one recording. Its zero value is ready to use, and its memory is bounded.
 type Sampler struct {
-	content, salts, adapters serials
-	kept                     []Candidate
+	content serials
+	kept    []Candidate
 }
 
 // Sketch chooses among a prompt's candidates, which are width tokens each and in rising order of place. The prompt's
@@ -46,11 +47,19 @@ func (s *Sampler) Sketch(candidates []Candidate, width, shared int) *event.Sketc
 	return k
 }
 
-// Salt returns the serial number of a cache salt's fingerprint. Zero is none, and stays zero.
-func (s *Sampler) Salt(fingerprint uint64) int { return int(s.salts.ofAny(fingerprint)) }
+// Scopes numbers cache salts and adapters, which keep equal prompts apart. A number is never given twice, and memory is
+// bounded. The zero value is ready to use, and any goroutine may use it.
+type Scopes struct {
+	mu              sync.Mutex
+	salts, adapters serials
+}
 
-// LoRA is like Salt, for an adapter.
-func (s *Sampler) LoRA(fingerprint uint64) int { return int(s.adapters.ofAny(fingerprint)) }
+// Number returns the serial numbers for the fingerprints of a salt and an adapter. Zero is none, and stays zero.
+func (s *Scopes) Number(salt, adapter uint64) (saltSerial, adapterSerial int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return int(s.salts.ofAny(salt)), int(s.adapters.ofAny(adapter))
+}
 
 func choose(kept, candidates []Candidate, width, shared int) []Candidate {
 	if len(candidates) == 0 {

@@ -14,6 +14,7 @@ type engine struct {
 	random     *rand.Rand
 	key        uint64
 	sampler    Sampler
+	scopes     Scopes
 	index      Index
 	identities map[[2]uint64]int64
 	sent       int32
@@ -61,7 +62,7 @@ func (e *engine) prompt(salt, lora uint64, parts ...[]byte) Prompt {
 		}
 	}
 	p.Sketch = e.sampler.Sketch(candidates, MinWidth, p.Shared)
-	p.Sketch.Salt, p.Sketch.LoRA = e.sampler.Salt(salt), e.sampler.LoRA(lora)
+	p.Sketch.Salt, p.Sketch.LoRA = e.scopes.Number(salt, lora)
 	return p
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs each VERSION of vLLM on CPU-only torch, enough for its server and scheduler. smollm2 is the real model and
-# router is vllm-router; each comes with 0.35.0, whose Python runs it. The default is all of them.
+# Installs each VERSION of vLLM on CPU-only torch, enough for its server and scheduler. smollm2 is the real model, router
+# is vllm-router and otel is for --otlp-traces-endpoint; each comes with 0.35.0, whose Python runs it. The default is all of them.
 # Needs micromamba and linux-64. A finished install is kept; an interrupted or outdated one is made again.
 set -euo pipefail
 lab=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
@@ -43,13 +43,20 @@ download_router() {
     vllm-router==0.1.17
 }
 
-[ $# -gt 0 ] || set -- 0.10.2 0.35.0 smollm2 router
+# Also apart, because every server that finds these on its path takes longer to start.
+download_otel() {
+  "$root/0.35.0/env/bin/python" -I -m pip install -q --root-user-action=ignore --no-deps --upgrade --target "$dir/packages" \
+    opentelemetry-{sdk,proto,exporter-otlp-proto-{common,grpc,http}}==1.46.2 grpcio==1.86.1 googleapis-common-protos==1.76.0 \
+    opentelemetry-{semantic-conventions,exporter-http-transport,exporter-otlp-common}==0.67b2
+}
+
+[ $# -gt 0 ] || set -- 0.10.2 0.35.0 smollm2 router otel
 versions=() extras=()
 for name; do
   case $name in
     0.10.2 | 0.35.0) versions+=("$name") ;;
-    smollm2 | router) versions+=(0.35.0) extras+=("$name") ;;
-    *) echo "usage: $0 [0.10.2] [0.35.0] [smollm2] [router]" >&2; exit 2 ;;
+    smollm2 | router | otel) versions+=(0.35.0) extras+=("$name") ;;
+    *) echo "usage: $0 [0.10.2] [0.35.0] [smollm2] [router] [otel]" >&2; exit 2 ;;
   esac
 done
 for version in "${versions[@]}"; do

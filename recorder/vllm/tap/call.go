@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/traceid"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -105,7 +106,7 @@ func (s *Stream) describe(raw *rawRequest, handle int) event.Request {
 	ids, known := s.ids.listAfter(raw.Hashes)
 	r := event.Request{
 		Req: handle, ID: raw.ID, PromptLen: raw.PromptLen, MaxTokens: raw.MaxTokens, Priority: raw.Priority,
-		IDs: ids, NoLookup: raw.NoLookup, Prompt: raw.Prompt, Half: raw.Half.half(),
+		IDs: ids, NoLookup: raw.NoLookup, Prompt: raw.Prompt, Half: raw.Half.half(), TraceID: traceid.FromHeader(raw.Traceparent),
 	}
 	r.Sketch = s.sketchOf(raw, r.IDs, known)
 	// An arrival that is a year away was not read from a clock.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/sketch"
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
@@ -28,6 +29,8 @@ type numbering struct {
 	recent, older table
 	last          int64
 	kept          int // the identities that recent began with
+
+	scopes sketch.Scopes
 }
 
 func newNumbering() *numbering { return &numbering{smallest: generationSize} }

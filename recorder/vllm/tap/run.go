@@ -45,7 +45,7 @@ func NewRun() *Run {
 func (r *Run) Replica(c *Conn) *event.Replica {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	replica := &event.Replica{Clock: c.clock}
+	replica := &event.Replica{Clock: c.clock, SharedSerials: c.hello.TakesKey}
 	if c.hello.Serves != "" {
 		replica.Serves = serial(r.models, c.hello.Serves)
 	}

@@ -1,6 +1,7 @@
 package tap
 
 import (
+	"crypto/rand"
 	"encoding/binary"
 
 	"github.com/kvreel/kvreel/recorder/event"
@@ -11,10 +12,15 @@ import (
 type rawSketch struct {
 	// Windows holds two little-endian 64-bit numbers for each 16 tokens: the fingerprint of those tokens, and the lowest
 	// fingerprint of any 16 that start among them. The last four bits of each are how far into the window they start.
-	Windows []byte `json:"windows"`
-	Salt    hash   `json:"salt"`
-	LoRA    hash   `json:"lora"`
+	Windows  []byte `json:"windows"`
+	Salt     hash   `json:"salt"`
+	LoRA     hash   `json:"lora"`
+	LoRAName string `json:"lora_name"`
 }
+
+// fingerprintKey goes to every tap that this process attaches to, and is never written. So a salt has one fingerprint
+// on all the engines of a run, and after an engine's restart. An older tap has a key of its own.
+var fingerprintKey = rand.Text()
 
 const (
 	windowTokens = sketch.MinWidth
@@ -42,6 +48,7 @@ func (s *Stream) sketchOf(raw *rawRequest, ids event.IDs, known int64) *event.Sk
 			sketch.Candidate{At: at + int(lowest%windowTokens), Fingerprint: lowest / windowTokens})
 	}
 	k := s.sampler.Sketch(candidates, windowTokens, shared)
-	k.Salt, k.LoRA = s.sampler.Salt(uint64(raw.Sketch.Salt)), s.sampler.LoRA(uint64(raw.Sketch.LoRA))
+	k.Salt, k.LoRA = s.ids.scopes.Number(uint64(raw.Sketch.Salt), uint64(raw.Sketch.LoRA))
+	k.LoRAName = raw.Sketch.LoRAName
 	return k
 }

@@ -29,7 +29,8 @@ type message struct {
 	LocalRanks int         `json:"local_ranks"`
 	Serves     string      `json:"serves"` // a digest of the name under which clients ask for the model
 	Hashing    *rawHashing `json:"hashing"`
-	Pings      bool        `json:"pings"` // the tap answers each "p" with a clock message, and sends nothing else until a "g"
+	TakesKey   bool        `json:"takes_key"` // the tap fingerprints salts and adapters under the recorder's key
+	Pings      bool        `json:"pings"`     // the tap answers each "p" with a clock message, and sends nothing else until a "g"
 
 	Step   int     `json:"step"` // counted by the plugin, from 1; 0 for a completion whose step it does not know
 	Ops    []rawOp `json:"ops"`
@@ -114,8 +115,9 @@ type rawRequest struct {
 	Hashes    []hash  `json:"hashes"`
 	Prompt    string  `json:"prompt"`
 
-	Sketch *rawSketch `json:"sketch"`
-	Half   *rawHalf   `json:"half"`
+	Traceparent string     `json:"traceparent"` // as its client wrote it
+	Sketch      *rawSketch `json:"sketch"`
+	Half        *rawHalf   `json:"half"`
 
 	Computed    int       `json:"computed"`
 	Generated   int       `json:"generated"`

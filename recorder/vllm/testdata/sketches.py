@@ -7,10 +7,10 @@ import sys
 from types import SimpleNamespace
 
 sys.path.insert(0, "tap/plugin")
-from kvreel_tap.sketch import MAX_TOKENS, Prompt  # noqa: E402
+from kvreel_tap.sketch import MAX_TOKENS, Prompt, session_key  # noqa: E402
 
 
-def sketch(tokens, image=None, **more):
+def sketch(tokens, image=None, key="run", **more):
     place = SimpleNamespace(offset=32, length=64)
     request = {
         "prompt_token_ids": tokens,
@@ -19,7 +19,7 @@ def sketch(tokens, image=None, **more):
         "cache_salt": None,
         "lora_request": None,
     }
-    return Prompt(SimpleNamespace(**{**request, **more})).sketch()
+    return Prompt(SimpleNamespace(**{**request, **more})).sketch(session_key(key))
 
 
 def windows(tokens, **more):
@@ -46,4 +46,13 @@ assert [i for i, (a, b) in enumerate(zip(cat, dog)) if a[0] != b[0]] == [2, 3, 4
 salted = sketch(text, cache_salt="tenant")
 assert salted["windows"] == sketch(text)["windows"] and b"tenant" not in salted["salt"]
 assert salted["salt"] == sketch([1], cache_salt="tenant")["salt"] != sketch(text, cache_salt="\ud800")["salt"]
-assert sketch(text, prompt_embeds=object()) is None and sketch(["no", "ids"]) is None
+assert len({sketch(text, key=key, cache_salt="tenant")["salt"] for key in ("run", "other run", None, ["\ud800"])}) == 4
+
+# A prompt whose content is unknown has no samples, and still has its salt.
+unsampled = {"windows": b"", "salt": salted["salt"]}
+assert sketch(text, prompt_embeds=object(), cache_salt="tenant") == unsampled == sketch(["no"], cache_salt="tenant")
+
+for name, sent in ("sql", "sql"), ("x" * 201, None), ("\ud800", None):
+    adapted = sketch(text, lora_request=SimpleNamespace(lora_name=name, lora_path="/private"))
+    assert adapted["lora_name"] == sent and len(adapted["lora"]) == 9 and "private" not in repr(adapted)
+assert sketch(text, lora_request=object()) is None

@@ -75,6 +75,10 @@ class NoGpuWorker:
     def compile_or_warm_up_model(self) -> Any:
         return SimpleNamespace(language_model=0.0, encoder=0.0, num_kv_blocks=None)
 
+    def add_lora(self, _adapter: Any) -> bool:
+        """An adapter has no weights either, and changes no token."""
+        return True
+
     def get_supported_tasks(self) -> tuple[str, ...]:
         return ("generate",)
 

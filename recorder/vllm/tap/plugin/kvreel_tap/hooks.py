@@ -17,14 +17,13 @@ import msgspec
 
 from .engine import pause_state
 from .patch import Method, Patches
-from .sketch import Prompt
 from .snapshot import Snapshot
 from .watch import Message, Watch
 
 MAX_QUEUED = 20_000  # messages that may wait for the server's thread
 MAX_IN_FLIGHT = 64
 
-encode: Callable[[Message], bytes] = msgspec.json.Encoder(enc_hook=Prompt.sketch).encode
+encode: Callable[[Message], bytes] = msgspec.json.Encoder().encode
 
 
 class Hooks:

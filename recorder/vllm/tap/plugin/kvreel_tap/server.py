@@ -20,6 +20,7 @@ from .header import header
 from .hooks import Hooks, encode
 from .listen import listen
 from .patch import Method, Patches
+from .sketch import session_key
 from .tokens import Tokens
 from .watch import Message
 
@@ -111,13 +112,13 @@ class Server:
         tokenizer = engine.tokenizer(self.scheduler)
         text = bool(wanted.get("text")) and os.environ.get("KVREEL_TAP_TEXT") == "1" and tokenizer is not None
         pings = bool(wanted.get("pings"))
-        connection.sendall(line({**clock(), **self.hello, "with_text": text, "pings": pings}))
+        connection.sendall(line({**clock(), **self.hello, "with_text": text, "pings": pings, "takes_key": True}))
         if self.hooks is None or wanted.get("protocol") != PROTOCOL:
             self.greeted.set()
             return
         if pings:
             tell_time(connection)
-        Session(self, self.hooks, connection, tokenizer if text else None).run()
+        Session(self, self.hooks, connection, tokenizer if text else None, session_key(wanted.get("key"))).run()
 
     def turn_away(self, on_stopping: Callable[[], None]) -> None:
         with contextlib.suppress(OSError), self.listener.accept()[0] as connection:
@@ -132,8 +133,9 @@ class Server:
 class Session:
     """One recorder's stream: a snapshot, messages, and after each gap a new snapshot."""
 
-    def __init__(self, server: Server, hooks: Hooks, connection: socket.socket, tokenizer: Any) -> None:
+    def __init__(self, server: Server, hooks: Hooks, connection: socket.socket, tokenizer: Any, key: bytes) -> None:
         self.server, self.hooks, self.connection, self.tokenizer = server, hooks, connection, tokenizer
+        self.key = key
         self.tokens: Tokens | None = None
         self.out = bytearray()
         self.allowance = 0  # for a snapshot that is still going out
@@ -199,6 +201,8 @@ class Session:
             self.give_way()
         if self.tokens is not None:
             self.tokens.process(message)
+        if request := message.get("request"):
+            request["sketch"] = request["sketch"].sketch(self.key)
         self.out += line(message)
 
     def send(self) -> None:
@@ -208,7 +212,8 @@ class Session:
                 self.out += message + b"\n"
             else:
                 self.add(message)
-        if not self.out and (now := time.monotonic()) >= self.next_heartbeat:
+        # A busy engine tells the time too, or the recorder would miss a step of its wall clock.
+        if len(self.out) < self.server.limit and (now := time.monotonic()) >= self.next_heartbeat:
             self.out += line(clock())
             self.next_heartbeat = now + HEARTBEAT
         if self.out:
@@ -217,7 +222,10 @@ class Session:
 
 
 def clock() -> Message:
-    return {"kind": "clock", "time": time.monotonic(), "wall": time.time()}
+    """Takes the closest of a few readings, because the engine's thread may run between the two clocks."""
+    readings = [(time.monotonic(), time.time(), time.monotonic()) for _ in range(3)]
+    before, wall, _ = min(readings, key=lambda reading: reading[2] - reading[0])
+    return {"kind": "clock", "time": before, "wall": wall}
 
 
 def tell_time(connection: socket.socket) -> None:

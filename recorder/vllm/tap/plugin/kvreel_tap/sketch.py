@@ -14,6 +14,7 @@ import numpy as np
 
 WIDTH = 16  # tokens that a fingerprint covers, and that make a window
 MAX_TOKENS = 1 << 16  # of a prompt; the rest is not sampled
+MAX_NAME = 200  # characters of an adapter's name; one with more goes by its number
 
 # Both are drawn anew in each process, so that a fingerprint cannot confirm a guess at a prompt.
 KEY = os.urandom(16)
@@ -25,7 +26,7 @@ HALF = np.uint64(32)
 
 
 class Prompt:
-    """Stands in a message for the request's sketch, which is made when the message is encoded."""
+    """Stands in a message for the request's sketch, which the server's thread makes."""
 
     def __init__(self, request: Any) -> None:
         # The token ids of a prompt that is given as embeddings say nothing of its content.
@@ -33,22 +34,33 @@ class Prompt:
         self.length, self.media = request.num_prompt_tokens, tuple(request.mm_features or ())
         self.salt, self.lora = request.cache_salt, request.lora_request
 
-    def sketch(self) -> dict[str, bytes | None] | None:
-        if self.tokens is None:
-            return None
+    def sketch(self, key: bytes) -> dict[str, Any] | None:
+        """The key is for the salt and the adapter, which a recorder must recognise on all of its engines."""
         try:
-            return {
-                "windows": windows(content(self)),
-                "salt": digest(self.salt) if self.salt else None,
-                "lora": digest((self.lora.lora_name, self.lora.lora_path)) if self.lora else None,
-            }
-        except (AttributeError, TypeError, ValueError, OverflowError):
-            # This vLLM keeps prompts in another way. No sketch means "unknown", and the rest of the recording stands.
+            sketch = {"windows": self.windows(), "salt": digest(self.salt, key) if self.salt else None}
+            if self.lora:
+                name = str(self.lora.lora_name)
+                sketch["lora"] = digest((name, self.lora.lora_path), key)
+                sketch["lora_name"] = name if name.isprintable() and len(name) <= MAX_NAME else None
+            return sketch
+        except AttributeError:
+            # This vLLM keeps adapters in another way. No sketch means "unknown", and the rest of the recording stands.
             return None
 
+    def windows(self) -> bytes:
+        try:
+            return b"" if self.tokens is None else windows(content(self))
+        except (AttributeError, TypeError, ValueError, OverflowError):  # this vLLM keeps prompts in another way
+            return b""
 
-def digest(value: Any) -> bytes:
-    return hashlib.blake2b(ascii(value).encode(), digest_size=9, key=KEY).digest()
+
+def session_key(offered: Any) -> bytes:
+    """Returns the key for what a recorder has offered. An older recorder offers nothing."""
+    return hashlib.blake2b(ascii(offered).encode(), digest_size=16).digest() if offered else KEY
+
+
+def digest(value: Any, key: bytes = KEY) -> bytes:
+    return hashlib.blake2b(ascii(value).encode(), digest_size=9, key=key).digest()
 
 
 def content(prompt: Prompt) -> Any:

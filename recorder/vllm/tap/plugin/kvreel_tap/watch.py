@@ -13,7 +13,7 @@ from typing import Any
 
 from . import engine
 from .admission import Admission
-from .half import half
+from .half import half, text
 from .offload import OffloadWatch
 from .patch import Method, Patches, caller_with
 from .pool import Op, PoolWatch
@@ -26,6 +26,7 @@ EARLIER_QUEUES = ("kv_holding_waiting", "skipped_waiting")  # served before `wai
 QUEUES = (*EARLIER_QUEUES, "waiting", "async_kv_waiting")
 AUDIT_EVERY = 64  # steps between reports of computed tokens, on an engine that is not known to take any back
 MAX_OPS = 1 << 18  # in one call; the bound is for a wrapper that could not be taken off, and logs on with no reader
+MAX_TRACEPARENT = 128  # characters; a client wrote it, and a valid one has 55
 WARY_STEPS = 8  # more than can be in flight
 
 
@@ -113,6 +114,8 @@ class Watch:
             "hashes": request.block_hashes[:],
             "sketch": Prompt(request),
         }
+        if headers := getattr(request, "trace_headers", None):
+            described["traceparent"] = text(headers, "traceparent")[:MAX_TRACEPARENT]
         if transfer := getattr(request, "kv_transfer_params", None):
             described["half"] = half(request.request_id, transfer)
         if self.offload is not None and request.num_prompt_tokens % self.size < self.lookahead:
