@@ -20,7 +20,7 @@ type reportFlags struct {
 	json, noTrials     bool
 	from, to, at       moment
 	request, csv, sort string
-	engine             string
+	engine, search     string
 	block              int32
 	top                int
 }
@@ -34,12 +34,13 @@ func newReport() *cobra.Command {
 		Long: "Say why requests waited, why prompts missed the cache, what preemption cost, and what would help.\n" +
 			"A change is advised only if it helped when simulated on the recording's own workload.\n" +
 			"The files of one run, or their folder, are explained together, with what was cached on another replica.\n" +
-			"Two recordings or runs are compared.",
+			"Two recordings or runs are compared. A folder of saves is listed, or searched for --request.",
 		Example: "  kvreel report events.jsonl\n" +
 			"  kvreel report events.jsonl --request r-5108\n" +
 			"  kvreel report events.jsonl --from 3:00 --to 4:00 --csv requests.csv\n" +
 			"  kvreel report before.jsonl after.jsonl\n" +
-			"  kvreel report fleet/ --request r-532@2",
+			"  kvreel report fleet/ --request r-532@2\n" +
+			"  kvreel report saved/ --request 4bf92f3577b34da6a3ce929d0e0e4736",
 		Args: cobra.MinimumNArgs(1),
 		RunE: flags.run,
 	}
@@ -48,12 +49,13 @@ func newReport() *cobra.Command {
 	f.BoolVar(&flags.noTrials, "no-trials", false, "do not simulate changes for the findings, which then name no value")
 	f.Var(&flags.from, "from", "report from this time on the recording's clock: 90, 1:30 or 1m30s")
 	f.Var(&flags.to, "to", "report up to this time")
-	f.StringVar(&flags.request, "request", "", "explain one request, by the client's `id`, the engine's, or a name such as r-12; in a run, r-12@RANK")
+	f.StringVar(&flags.request, "request", "", "explain one request, by the client's `id`, the engine's, a trace id, or a name such as r-12; in a run, r-12@RANK")
 	f.Int32Var(&flags.block, "block", 0, "tell the life of the block with this `number`")
 	f.StringVar(&flags.engine, "engine", "", "with --block, in a run: the engine's rank or `name`")
 	f.Var(&flags.at, "at", "with --block: the contents that it had at this time (default: the end)")
 	f.StringVar(&flags.csv, "csv", "", "also write every request to this `file`; with -, print them and no report")
 	f.StringVar(&flags.sort, "sort", "ttft_s", "list the requests with the largest value in this `column` of the CSV")
+	f.StringVar(&flags.search, "search", "", "list, and write to the CSV, only the requests that this `text` finds: part of an id, a trace id, salt=3, lora=NAME or priority=1")
 	f.IntVar(&flags.top, "top", 10, "how many requests to list")
 	cmd.MarkFlagsMutuallyExclusive("request", "block", "csv")
 	return cmd
@@ -77,6 +79,8 @@ func (c *reportFlags) validate(cmd *cobra.Command, paths []string) error {
 		return usagef("--engine goes with --block")
 	case single && (given("from") || given("to")):
 		return usagef("--from and --to do not go with --request or --block")
+	case single && given("search"):
+		return usagef("--search does not go with --request or --block")
 	case c.csv == "-" && c.json:
 		return usagef("--csv - and --json both want standard output")
 	case slices.Contains(paths[slices.Index(paths, "-")+1:], "-"):
@@ -88,6 +92,9 @@ func (c *reportFlags) validate(cmd *cobra.Command, paths []string) error {
 func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := c.validate(cmd, paths); err != nil {
 		return err
+	}
+	if saves := report.FindSaves(paths); saves != nil {
+		return c.runOnSaves(cmd, saves)
 	}
 	in, err := report.Find(paths)
 	if err != nil {
@@ -106,7 +113,7 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	var progress stagedProgress
 	defer progress.stop()
 	withFindings := c.request == "" && !cmd.Flags().Changed("block") && c.csv != "-"
-	o := report.Options{Within: c.within(), Top: c.top, Sort: c.sort, Trials: withFindings && !c.noTrials, JSON: c.json, Progress: progress.set}
+	o := report.Options{Within: c.within(), Top: c.top, Sort: c.sort, Search: c.search, Trials: withFindings && !c.noTrials, JSON: c.json, Progress: progress.set}
 	runs, err := in.Read(o)
 	progress.stop()
 	if err != nil {
@@ -116,8 +123,13 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := c.validateRuns(cmd, runs); err != nil {
 		return err
 	}
+	if c.search != "" {
+		if err := report.CheckSearch(runs, o); err != nil {
+			return err
+		}
+	}
 	if csv != nil {
-		query := analysis.TableQuery{Range: c.within()}
+		query := analysis.TableQuery{Range: c.within(), Search: c.search}
 		if cmd.Flags().Changed("sort") {
 			query.Sort, query.Descending = c.sort, true
 		}
@@ -133,6 +145,29 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	return c.print(cmd, answer)
+}
+
+func (c *reportFlags) runOnSaves(cmd *cobra.Command, saves *report.Saves) error {
+	for _, flag := range []string{"block", "csv", "from", "to", "search", "sort", "top"} {
+		if cmd.Flags().Changed(flag) {
+			return usagef("%s is a folder of saves, and --%s takes one of them, such as %s", saves.Folder, flag, saves.Saves[len(saves.Saves)-1].Path)
+		}
+	}
+	if c.request == "" {
+		return c.print(cmd, saves)
+	}
+	var progress stagedProgress
+	answer, err := saves.Request(cmd.Context(), c.request, report.Options{Progress: progress.set})
+	progress.stop()
+	printWarnings(saves.Warnings())
+	if err != nil {
+		return err
+	}
+	return c.print(cmd, answer)
+}
+
+func (c *reportFlags) print(cmd *cobra.Command, answer report.Answer) error {
 	if c.json {
 		return printJSON(cmd.OutOrStdout(), answer, "  ")
 	}

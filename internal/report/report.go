@@ -20,6 +20,8 @@ type Options struct {
 	// Top is how many requests to list: those with the largest value in the column Sort.
 	Top  int
 	Sort string
+	// Search keeps that list to the requests that it finds; see analysis.TableQuery.
+	Search string
 	// Trials has changes simulated for the findings, which takes a second reading of the file.
 	Trials bool
 	// JSON adds what only the JSON shows, and is costly: each file of a run as it stands by itself.
@@ -48,6 +50,7 @@ type recordingReport struct {
 	Rank          int            `json:"rank"`
 	Settings      event.Settings `json:"settings"`
 	analysis.Summary
+	Breakdowns       []analysis.Breakdown        `json:"breakdowns"`
 	Findings         []experiment.AdvisedFinding `json:"findings"`
 	Trials           experiment.Trials           `json:"trials"`
 	TopRequests      []analysis.Row              `json:"top_requests"`
@@ -55,7 +58,7 @@ type recordingReport struct {
 	Prefixes         []analysis.Prefix           `json:"cached_prefixes"` // at the end of the recording
 	Warnings         []string                    `json:"warnings"`
 
-	sortedBy, blockContents string
+	sortedBy, search, blockContents string
 }
 
 // part is the report on a recording or on a run.
@@ -117,13 +120,14 @@ func (f *File) blankReport(advice *experiment.Advice, o Options) recordingReport
 	return recordingReport{
 		File: f.path, Engine: h.Engine, EngineVersion: h.EngineVersion, Rules: h.Rules, Model: h.Model, Rank: h.Rank,
 		Settings: h.Settings, Findings: advice.Findings, Trials: advice.Trials, TopRequests: []analysis.Row{}, Warnings: f.Warnings,
-		sortedBy: o.Sort, blockContents: analysis.BlockContents(h),
+		sortedBy: o.Sort, search: o.Search, blockContents: analysis.BlockContents(h),
 	}
 }
 
 func (f *File) describe(advice *experiment.Advice, o Options) *recordingReport {
 	r := f.blankReport(advice, o)
 	r.Summary, r.WorstPreemptions, r.Prefixes = f.Summary(o.Within), f.Preemptions(o.Within, listed), f.Prefixes(nil, listed)
+	r.Breakdowns = f.Breakdowns(o.Within)
 	if o.Top > 0 {
 		r.TopRequests = f.Requests(o.topQuery()).Rows
 	}
@@ -131,5 +135,5 @@ func (f *File) describe(advice *experiment.Advice, o Options) *recordingReport {
 }
 
 func (o Options) topQuery() analysis.TableQuery {
-	return analysis.TableQuery{Range: o.Within, Sort: o.Sort, Descending: true, Limit: o.Top}
+	return analysis.TableQuery{Range: o.Within, Search: o.Search, Sort: o.Sort, Descending: true, Limit: o.Top}
 }

@@ -52,9 +52,9 @@ func (m match) explain() *requestReport {
 	return &requestReport{provenance{f.path, f.Header().Source, m.run.Caveats()}, f.UTC(d.Start), &d.Detail, d}
 }
 
-// Request explains one request. It looks in every file.
+// Request explains one request, or lists those of a trace. It looks in every file.
 func Request(runs []*Run, id string) (Answer, error) {
-	const shown, mostChildren = 5, 256
+	const shown = 5
 	var all []match
 	for _, run := range runs {
 		for _, request := range run.Find(id) {
@@ -62,20 +62,22 @@ func Request(runs []*Run, id string) (Answer, error) {
 		}
 	}
 	var found []*requestReport
-	matches, oneCall := len(all), true
-	for _, m := range all[:min(matches, mostChildren)] {
-		next := m.explain()
-		oneCall = oneCall && !slices.ContainsFunc(found, func(r *requestReport) bool { return !areSiblings(r.ID, next.ID) })
-		if found = append(found, next); !oneCall && len(found) >= shown {
-			break
-		}
+	for _, m := range all[:min(len(all), mostExplained)] {
+		found = append(found, m.explain())
 	}
-	switch {
+	matches := len(all)
+	switch traced := slices.IndexFunc(found, func(r *requestReport) bool { return r.isOfTrace(id) }); {
 	case matches == 0:
-		return nil, fmt.Errorf("no request has the id %.80q; --csv - lists them all", id)
+		var hints []string
+		for _, run := range runs {
+			hints = append(hints, run.searchHint(id))
+		}
+		return nil, notFound(id, commonHint(hints), "--csv - lists them all")
 	case matches == 1:
 		return found[0], nil
-	case matches == len(found) && oneCall:
+	case traced >= 0:
+		return listTrace(found[traced].TraceID, found, matches), nil
+	case matches == len(found) && areOneCall(found):
 		return &childrenReport{found}, nil
 	}
 	var names []string
@@ -92,6 +94,15 @@ func Request(runs []*Run, id string) (Answer, error) {
 
 // completionPrompt takes apart vLLM's id for a prompt of a completion: the completion's id, and the prompt's index.
 var completionPrompt = regexp.MustCompile(`^(?:\d+_)?(cmpl-.*)-(\d{1,7})(?:-[0-9a-f]{8})?$`)
+
+func areOneCall(requests []*requestReport) bool {
+	for i, next := range requests {
+		if slices.ContainsFunc(requests[:i], func(r *requestReport) bool { return !areSiblings(r.ID, next.ID) }) {
+			return false
+		}
+	}
+	return true
+}
 
 // areSiblings reports whether two of vLLM's ids come from one call: one with n above 1, or a completion of several prompts.
 func areSiblings(a, b string) bool {
@@ -152,6 +163,12 @@ func (r *requestReport) print(p *page) {
 	}
 	if r.ID != r.Name && r.ID != "" {
 		p.line("  id %s", r.ID)
+	}
+	if r.TraceID != "" {
+		p.line("  trace %s", r.TraceID)
+	}
+	if properties := r.Properties(); len(properties) > 0 {
+		p.line("  %s", strings.Join(properties, "; "))
 	}
 	arrived := strings.TrimSuffix(fmt.Sprintf("%.3f s, %s", r.Start, r.StartUTC), ", ")
 	p.line("  arrived at %s; prompt %s, output %s; priority %d; status %s", arrived, Count(r.PromptTokens), Count(r.GeneratedTokens), r.Priority, r.Status)

@@ -61,6 +61,7 @@ func (r *Run) describeRun(ctx context.Context, o Options) (*runReport, error) {
 		WorstPreemptions: []enginePreemption{}, Prefixes: []enginePrefix{},
 	}
 	report.File, report.Summary, report.Warnings = r.Name, s.Summary, []string{}
+	report.Breakdowns = r.Breakdowns(o.Within)
 	if o.Top > 0 {
 		report.TopRequests = r.Requests(o.topQuery()).Rows
 	}

@@ -45,6 +45,7 @@ func (r *recordingReport) printFigures(p *page) {
 	}
 	printDrafts(p, "Speculative decoding", r.Drafts)
 	r.printLoad(p)
+	printBreakdowns(p, r.Breakdowns)
 }
 
 func printDrafts(p *page, title string, d *analysis.Drafts) {
@@ -58,7 +59,11 @@ func (r *recordingReport) printRequests(p *page) {
 	if len(r.TopRequests) == 0 {
 		return
 	}
-	p.heading("Requests with the largest %s (--request NAME explains one)", r.sortedBy)
+	which := ""
+	if r.search != "" {
+		which = ", among those that match " + r.search
+	}
+	p.heading("Requests with the largest %s%s (--request NAME explains one)", r.sortedBy, which)
 	keys := []string{"prompt_tokens", "cached_prompt_tokens", "generated_tokens", "ttft_s", "tpot_s", "e2e_s"}
 	labels := []string{"prompt", "hit", "output", "TTFT", "TPOT", "end to end"}
 	if !slices.Contains(keys, r.sortedBy) && r.sortedBy != "start" {

@@ -113,6 +113,8 @@ func (r *Run) elsewhereOf(at join.Place) Elsewhere {
 type RunRequest struct {
 	Place
 	Req int `json:"req"` // its handle in that file
+	// Loose is set by Find if the id is no more than a part of the request's own.
+	Loose bool `json:"-"`
 }
 
 // Find is Analysis.Find over all files: the closest kind of match that any of them has decides. An id may end with "@" and
@@ -120,15 +122,17 @@ type RunRequest struct {
 func (r *Run) Find(id string) []RunRequest {
 	r.update()
 	var found []RunRequest
-	for _, at := range r.oncePerPair(r.find(id)) {
-		found = append(found, *r.requestAt(at))
+	places, kind := r.find(id)
+	for _, at := range r.oncePerPair(places) {
+		request := r.requestAt(at)
+		request.Loose = kind == query.Containing
+		found = append(found, *request)
 	}
 	return found
 }
 
-func (r *Run) find(id string) (found []join.Place) {
+func (r *Run) find(id string) (found []join.Place, closest int) {
 	id, files := r.splitEngine(id)
-	closest := 0
 	for file, a := range r.files {
 		if files != nil && !slices.Contains(files, file) {
 			continue
@@ -143,7 +147,7 @@ func (r *Run) find(id string) (found []join.Place) {
 			}
 		}
 	}
-	return found
+	return found, closest
 }
 
 // splitEngine takes the "@" and an engine off an id. The files are nil if it has none; an id may have an "@" of its own.

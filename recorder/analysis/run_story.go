@@ -38,7 +38,7 @@ func (r *Run) halfAt(at join.Place) query.Half {
 }
 
 func (r *Run) requestAt(at join.Place) *RunRequest {
-	return &RunRequest{r.placeOf(at), r.files[at.File].history.Request(at.Ref).Handle}
+	return &RunRequest{Place: r.placeOf(at), Req: r.files[at.File].history.Request(at.Ref).Handle}
 }
 
 // storyOf returns nil for a request that one engine served.

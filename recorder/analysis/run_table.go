@@ -23,12 +23,14 @@ type RunTable struct {
 	Rows    []RunRow `json:"rows"`
 	Glances []Glance `json:"glances,omitempty"` // each links into its row's file
 	Outside int      `json:"outside,omitempty"`
+	Hint    string   `json:"hint,omitempty"`
 }
 
 // Requests returns the requests that a query picks. A search also finds a request by its full name.
 func (r *Run) Requests(q TableQuery) RunTable {
 	keys, total, outside := r.pick(q)
 	table := RunTable{Total: total, Outside: outside, Rows: make([]RunRow, len(keys))}
+	table.Hint = hintFor(r.join.FileViews(), q.Search, total+outside)
 	for i, k := range keys {
 		at := join.Place{File: k.file, Ref: k.id}
 		table.Rows[i] = RunRow{rowOf(r.join.View(k.file), k.id), r.placeOf(at), r.tokensElsewhere(at)}
@@ -43,7 +45,8 @@ func (r *Run) pick(q TableQuery) (page []sortKey, total, outside int) {
 	r.update()
 	named, search := map[join.Place]bool{}, strings.TrimSpace(q.Search)
 	if _, files := r.splitEngine(search); files != nil {
-		for _, at := range r.find(search) {
+		places, _ := r.find(search)
+		for _, at := range places {
 			named[at] = true
 		}
 	}

@@ -82,6 +82,17 @@ func rowOf(v query.View, id history.Ref) Row {
 	return row
 }
 
+// Properties names the request's adapter and its salt, such as "adapter sql" and "salt 3", if it is known to have them.
+func (r *Row) Properties() (words []string) {
+	if r.LoRA > 0 {
+		words = append(words, "adapter "+cmp.Or(r.LoRAName, r.LoRA.plain()))
+	}
+	if r.Salt > 0 {
+		words = append(words, "salt "+r.Salt.plain())
+	}
+	return words
+}
+
 // columns are the figures of a Row that a table can be sorted by, under their JSON keys.
 var columns = []struct {
 	key string
@@ -141,6 +152,15 @@ type Table struct {
 	Glances []Glance `json:"glances,omitempty"` // one for each row, if they were asked for
 	// Outside counts the requests that match the search, and arrived outside the range.
 	Outside int `json:"outside,omitempty"`
+	// Hint says, if the search found nothing because it is a trace id and the recording has none, what it takes to have them.
+	Hint string `json:"hint,omitempty"`
+}
+
+func hintFor(views query.Views, search string, matches int) string {
+	if matches > 0 || !views.LacksTraces(search) {
+		return ""
+	}
+	return wording.NoTraces(views)
 }
 
 // Requests returns the requests that a query picks.
@@ -148,6 +168,7 @@ func (a *Analysis) Requests(q TableQuery) Table {
 	a.folder.SettleClients()
 	keys, total, outside := a.pick(q)
 	table := Table{Total: total, Outside: outside, Rows: make([]Row, len(keys))}
+	table.Hint = hintFor(query.Alone(a.history), q.Search, total+outside)
 	for i, k := range keys {
 		table.Rows[i] = rowOf(query.View{History: a.history}, k.id)
 		if q.Glances {

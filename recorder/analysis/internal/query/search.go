@@ -42,6 +42,9 @@ func Find(h *history.History, id string) []int {
 	return handles
 }
 
+// Containing is the last kind of match: the id is only a part of the request's.
+const Containing = 4
+
 // FindBest is Find, and also gives the kind of match. The lower that is, the closer the match.
 func FindBest(h *history.History, id string) (handles []int, kind int) {
 	var ofTrace, byClient, byEngine, derived, byPrompt, containing []int
@@ -67,7 +70,7 @@ func FindBest(h *history.History, id string) (handles []int, kind int) {
 	if handle, err := strconv.Atoi(strings.TrimPrefix(id, "r-")); err == nil && h.Handles.Get(handle) != 0 {
 		byHandle = []int{handle}
 	}
-	for kind, handles = range [][]int{slices.Concat(ofTrace, byClient, byEngine), derived, byPrompt, byHandle, containing} {
+	for kind, handles = range [][]int{slices.Concat(ofTrace, byClient, byEngine), derived, byPrompt, byHandle, Containing: containing} {
 		if len(handles) > 0 {
 			break
 		}
@@ -82,3 +85,18 @@ func Matches(r *history.Request, lower string) bool {
 }
 
 func isOfTrace(r *history.Request, trace string) bool { return trace != "" && r.TraceID == trace }
+
+// LacksTraces reports whether a search is a trace id, and no request has one.
+func (all Views) LacksTraces(search string) bool {
+	if traceid.FromUser(search) == "" {
+		return false
+	}
+	for _, v := range all {
+		for _, r := range v.Within(history.Range{}) {
+			if r.TraceID != "" {
+				return false
+			}
+		}
+	}
+	return true
+}

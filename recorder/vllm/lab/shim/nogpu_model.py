@@ -1,12 +1,17 @@
 """A weightless architecture, so that vLLM never imports a real model and its GPU kernels."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
 
 class NoGpuForCausalLM(torch.nn.Module):
     """Has the methods by which vLLM recognises a text generator. None is ever called."""
+
+    supports_lora = True
+    packed_modules_mapping: ClassVar[dict[str, list[str]]] = {}
+    embedding_modules: ClassVar[dict[str, str]] = {}
+    embedding_padding_modules: ClassVar[list[str]] = []
 
     def __init__(self, vllm_config: Any, prefix: str = "") -> None:
         super().__init__()

@@ -206,16 +206,18 @@ class Session:
         self.out += line(message)
 
     def send(self) -> None:
+        # A busy engine tells the time too, or the recorder would miss a step of its wall clock. The time is read first,
+        # so that it comes after every message that had been queued by then.
+        heartbeat = clock() if time.monotonic() >= self.next_heartbeat else None
         queue = self.hooks.queue
         for _ in range(len(queue)):
             if isinstance(message := queue.popleft(), bytes):
                 self.out += message + b"\n"
             else:
                 self.add(message)
-        # A busy engine tells the time too, or the recorder would miss a step of its wall clock.
-        if len(self.out) < self.server.limit and (now := time.monotonic()) >= self.next_heartbeat:
-            self.out += line(clock())
-            self.next_heartbeat = now + HEARTBEAT
+        if heartbeat is not None and len(self.out) < self.server.limit:
+            self.out += line(heartbeat)
+            self.next_heartbeat = heartbeat["time"] + HEARTBEAT
         if self.out:
             with contextlib.suppress(BlockingIOError):
                 del self.out[: self.connection.send(self.out)]
