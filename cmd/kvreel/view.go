@@ -15,6 +15,7 @@ import (
 	"github.com/kvreel/kvreel"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/internal/runfiles"
+	"github.com/kvreel/kvreel/internal/saved"
 	"github.com/kvreel/kvreel/internal/viewfiles"
 	"github.com/kvreel/kvreel/web"
 )
@@ -89,7 +90,7 @@ func runView(out io.Writer, args []string, port int, open, follow bool) error {
 func chooseShown(args []string, follow, piped bool) (options web.ServeOptions, err error) {
 	var paths []string
 	options.Paths = func() []string { return paths }
-	if len(args) == 1 && !follow && viewfiles.HoldsSaves(args[0]) {
+	if len(args) == 1 && !follow && saved.IsFolder(args[0]) {
 		options.Saves = func() *shell.Saves { return viewfiles.ListSaves(args[0]) }
 		return options, nil
 	}

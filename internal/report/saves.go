@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/internal/saved"
 	"github.com/kvreel/kvreel/recorder/event"
 )
@@ -34,13 +33,10 @@ type listedSave struct {
 // FindSaves returns the saves in the one folder that some arguments name. It returns nil if they name anything else,
 // such as a run, or one save of a run.
 func FindSaves(args []string) *Saves {
-	if len(args) != 1 || !runfiles.IsFolder(args[0]) {
+	if len(args) != 1 || !saved.IsFolder(args[0]) {
 		return nil
 	}
 	dir := filepath.Clean(args[0])
-	if run, err := runfiles.RunIn(dir); err == nil && (len(run) > 1 || run[0].Header.Saved == nil || run[0].Header.Ranks > 1) {
-		return nil
-	}
 	list, err := saved.List(dir)
 	if err != nil || len(list) == 0 { // reading it as a run says what is wrong
 		return nil

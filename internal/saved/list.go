@@ -53,6 +53,16 @@ func List(dir string) (saves []Save, err error) {
 	return saves, nil
 }
 
+// IsFolder reports whether a path is a folder of saves. The folder of one fleet's save is not: it holds a run.
+func IsFolder(path string) bool {
+	if !runfiles.IsFolder(path) {
+		return false
+	}
+	saves, _ := List(path) // whoever reads it as a run reports a folder that cannot be read
+	run := runfiles.Existing(filepath.Join(path, runfiles.NameInFolder))
+	return slices.ContainsFunc(saves, func(s Save) bool { return !slices.Contains(run, filepath.Join(path, s.Name)) })
+}
+
 func read(dir, name string) (save Save, found bool) {
 	if strings.HasPrefix(name, ".") {
 		return save, false

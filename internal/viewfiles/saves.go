@@ -8,19 +8,8 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/app/shell"
-	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/internal/saved"
 )
-
-// HoldsSaves reports whether a path is a folder of saves. The folder of one fleet's save is not: it holds a run.
-func HoldsSaves(path string) bool {
-	if !runfiles.IsFolder(path) {
-		return false
-	}
-	saves, _ := saved.List(path) // Gather reports a folder that cannot be read
-	run := runfiles.Existing(filepath.Join(path, runfiles.NameInFolder))
-	return slices.ContainsFunc(saves, func(s saved.Save) bool { return !slices.Contains(run, filepath.Join(path, s.Name)) })
-}
 
 // ListSaves returns what a folder of saves holds now, for the viewer's page.
 func ListSaves(dir string) *shell.Saves {

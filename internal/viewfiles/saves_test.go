@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kvreel/kvreel/internal/saved"
 )
 
 func save(t *testing.T, path string, second, rank int) {
@@ -23,7 +25,7 @@ func TestAFolderOfSavesIsToldFromARunAndListed(t *testing.T) {
 	const one, fleet, damaged = "2027-01-01T03-00-01Z-ttft.jsonl.zst", "2027-01-01T03-00-02Z-ttft", "2027-01-01T03-00-03Z-itl.jsonl.zst"
 	window := write(t, "events.jsonl.zst", `"source":"recorded"`)
 	save(t, ".unfinished.jsonl.zst", 4, 0)
-	if HoldsSaves(".") {
+	if saved.IsFolder(".") {
 		t.Error("a folder with only a window is one of saves")
 	}
 	save(t, one, 1, 0)
@@ -32,8 +34,8 @@ func TestAFolderOfSavesIsToldFromARunAndListed(t *testing.T) {
 	if err := os.WriteFile(damaged, []byte("{"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if !HoldsSaves(".") || HoldsSaves(fleet) || HoldsSaves(one) {
-		t.Errorf("of saves: the folder %v, a fleet's save %v, a file %v", HoldsSaves("."), HoldsSaves(fleet), HoldsSaves(one))
+	if !saved.IsFolder(".") || saved.IsFolder(fleet) || saved.IsFolder(one) {
+		t.Errorf("of saves: the folder %v, a fleet's save %v, a file %v", saved.IsFolder("."), saved.IsFolder(fleet), saved.IsFolder(one))
 	}
 	folder := ListSaves(".")
 	var got []string

@@ -175,7 +175,7 @@ func TestSummaryAndTable(t *testing.T) {
 
 	var csv bytes.Buffer
 	must(t, s.WriteCSV(&csv, TableQuery{Search: "mine"}))
-	s.want(strings.Split(csv.String(), "\n")[1:], "'=C,mine-7,,length,2030-01-02T03:04:07.000Z,3,0,2,11,15,8,0,4,12,2,0,6,8,1,9,1,9,1,10.5,1,1,0,0,4,0,2,0,0,0,0,0,0,0,0,0,0,'=C", "")
+	s.want(strings.Split(csv.String(), "\n")[1:], "'=C,mine-7,,length,2030-01-02T03:04:07.000Z,3,0,2,11,15,8,0,4,12,2,0,6,8,1,9,1,9,1,10.5,1,1,0,0,4,0,2,0,0,0,0,0,0,0,0,0,0,'=C,,,,", "")
 
 	series := map[string]string{}
 	for _, line := range s.Series(Range{0, 10}, 2).Lines {

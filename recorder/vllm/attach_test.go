@@ -92,6 +92,7 @@ func TestVLLMAttach(t *testing.T) {
 				t.Errorf("a second recorder got %v", err)
 			}
 			rush(t, server.URL, 16, false)
+			sendSalted(t, server.URL)
 			reply, err := complete(t.Context(), server.URL, "naïve "+secret, 9, nil)
 			if err != nil {
 				t.Fatal(err)
@@ -100,6 +101,7 @@ func TestVLLMAttach(t *testing.T) {
 			if first := firstKeyframe(t, filepath.Join(dir, "idle.rank0.jsonl")); len(first.Running) > 0 || first.FreeIDs.Len() == 0 {
 				t.Errorf("want an idle engine with blocks in its cache: %+v", first)
 			}
+			compareSalts(t, filepath.Join(dir, "idle.rank0.jsonl"), filepath.Join(dir, "idle.rank1.jsonl"))
 			compareText(t, reply, "naïve "+secret, filepath.Join(dir, "idle.rank0.jsonl"), filepath.Join(dir, "idle.rank1.jsonl"))
 		})
 	}

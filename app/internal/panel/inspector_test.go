@@ -174,7 +174,7 @@ func TestARequestHasOneName(t *testing.T) {
 		p.Fill("search", name)
 		p.Shows("#table td", "^"+name+"$")
 		p.Click("button", "^CSV$")
-		if csv := p.Saved["run-requests.csv"]; !strings.Contains(csv, ",name\n") || !strings.Contains(csv, ","+name+"\n") {
+		if csv := p.Saved["run-requests.csv"]; !strings.Contains(csv, ",name,") || !strings.Contains(csv, ","+name+",") {
 			t.Errorf("the CSV does not name %s: %s", name, csv)
 		}
 

@@ -231,3 +231,25 @@ func TestASketchThatContradictsItselfIsIgnored(t *testing.T) {
 		}
 	}
 }
+
+func TestAForgottenSaltNeverTakesAnothersNumber(t *testing.T) {
+	const steady, rare = 1, 2
+	var scopes Scopes
+	scopes.Number(steady, 0)
+	latest, _ := scopes.Number(rare, 0)
+	for i := range uint64(3 * generation) {
+		salt, _ := scopes.Number(10+i, 0)
+		if salt != latest+1 {
+			t.Fatalf("a new salt is %d, after %d", salt, latest)
+		}
+		if latest = salt; i%1000 > 0 {
+			continue
+		}
+		if salt, _ := scopes.Number(steady, 0); salt != 1 {
+			t.Fatalf("a salt that is in use became %d", salt)
+		}
+	}
+	if salt, _ := scopes.Number(rare, 0); salt != latest+1 || len(scopes.salts.known.newer)+len(scopes.salts.known.older) > 2*generation {
+		t.Errorf("the forgotten salt is %d after %d, or too many are remembered", salt, latest)
+	}
+}
