@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,11 +21,15 @@ var seeds = flag.Int("seeds", 1, "sessions to simulate for each kind of engine a
 
 const earlierMark = " (before the recording)"
 
+// diverges matches what is said in place of "shares" once the other request has grown, perhaps after a cut's end.
+var diverges = regexp.MustCompile(`diverges from (\S+) within tokens (\d+) to \d+`)
+
 // tokensOf returns what is said of each token of a prompt. Who filled a hit is no part of the past.
 func tokensOf(d *analysis.RunDetail) (classes []analysis.Class, texts []string) {
 	for _, piece := range d.Prompt {
 		cut, _ := json.Marshal(piece.Cut)
 		text := strings.ReplaceAll(piece.Text, earlierMark, "") + " " + string(cut)
+		text = diverges.ReplaceAllString(text, "shares its first $2 tokens with $1")
 		if piece.Class == analysis.ClassHit {
 			text = ""
 		}

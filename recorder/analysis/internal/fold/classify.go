@@ -98,6 +98,7 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 		}
 	}
 	var firstEvicted, lastEvicted int64
+	mayHaveKept := false // a group may have kept one of the missed blocks so far, at a time that the past has forgotten
 	for i, identity := range live.IDs.All() {
 		end := (int32(i) + 1) * size
 		if end > r.PromptLen {
@@ -111,7 +112,8 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 			p.Fate = history.FateUntold
 		case int32(i) < shared && reach != nil && end < r.PromptLen:
 			p.Fate = reach.fate(end, f.Blind)
-			if identity <= f.History.Past.Dropped && (p.Fate == history.FateNotKept || p.Fate == history.FateUnused) {
+			mayHaveKept = mayHaveKept || identity <= f.History.Past.Dropped
+			if mayHaveKept && (p.Fate == history.FateNotKept || p.Fate == history.FateUnused) {
 				p.Fate = history.FateUntold
 			}
 		case int32(i) < shared:
