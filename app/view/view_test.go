@@ -7,7 +7,7 @@ import (
 
 // Links are promised for ever, so this one names every parameter.
 const everything = "mode=stage&scene=paging&choice=8&recap=1&file=1&a=2&b=0&t=12.345678&step=0&autoplay=1&speed=0.05&skip=0&loop=1&from=-1&to=20&req=7&other=2&other_req=5&block=0" +
-	"&colour=age&order=eviction&zoom=4&x=0.25&y=1&span=30&left=2.5&tab=table&sort=-ttft_s&q=a+%26+b%25&picture=chart&spot=queue,cached&hide=null&chart=ttft&try=max_num_seqs%3D8&panels=pool,log&embed=1&theme=light"
+	"&colour=age&order=eviction&zoom=4&x=0.25&y=1&span=30&left=2.5&tab=table&sort=-ttft_s&q=a+%26+b%25&by=salt&picture=chart&spot=queue,cached&hide=null&chart=ttft&try=max_num_seqs%3D8&panels=pool,log&embed=1&theme=light"
 
 func TestALinkRoundTrips(t *testing.T) {
 	v := Default()
