@@ -9,11 +9,14 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 const (
@@ -168,6 +171,38 @@ func TestMetricsOfALaunchedCommand(t *testing.T) {
 		r.awaitMetric(fmt.Sprintf(`requests_total{engine="replica %d"}`, rank), 5)
 	}
 	r.end(syscall.SIGTERM, 0, "recorded 10 steps")
+}
+
+func TestMetricsCountSavesAndAreAllDocumented(t *testing.T) {
+	r := newRecordRun(t)
+	fakeTap{steps: 10}.listen(t, r.path("tap"))
+	r.start("--attach", "tap", "--keep", "1h", "--metrics", "0", "--save-on", "ttft=1m", "--save-budget", "50MB")
+	before := r.awaitMetric(`requests_total{engine="rank 0"}`, 10)
+	for _, trigger := range []string{"ttft", "death", "signal"} {
+		for _, name := range []string{"saves_total", "saves_held_back_total"} {
+			if value, there := before[fmt.Sprintf("%s{trigger=%q}", name, trigger)]; !there || value != 0 {
+				t.Errorf("%s of %s does not start at zero: %v", name, trigger, before)
+			}
+		}
+	}
+	if err := r.cmd.Process.Signal(syscall.SIGUSR1); err != nil {
+		t.Fatal(err)
+	}
+	r.awaitMetric(`saves_total{trigger="signal"}`, 1)
+	saves, _ := filepath.Glob(r.path("saved/*-signal.*")) // the pattern is well formed
+	if len(saves) != 1 {
+		t.Fatal("the saves are ", saves)
+	}
+	if after := r.awaitMetric("saved_bytes", float64(len(readText(t, saves[0])))); after["save_budget_bytes"] != 50e6 {
+		t.Error(after)
+	}
+
+	served := metricsIn(r.scrapeText())
+	for _, file := range []string{metricsPage, dashboardFile} {
+		if diff := cmp.Diff(served, metricsIn(readText(t, file))); diff != "" {
+			t.Errorf("%s lacks (-) or makes up (+) metrics:\n%s", file, diff)
+		}
+	}
 }
 
 func TestMetricsOnAFullDisk(t *testing.T) {
