@@ -41,7 +41,7 @@ func (s *saveSearch) include(path string, run *Run) {
 
 func (s *saveSearch) add(path string, r *requestReport, loose bool) {
 	i := slices.IndexFunc(s.found, func(known *savedRequest) bool {
-		return known.ID == r.ID && known.Req == r.Req && known.Start == r.Start && known.inRun() == r.inRun()
+		return known.ID == r.ID && known.Req == r.Req && known.Start == r.Start
 	})
 	if i < 0 {
 		s.found = append(s.found, &savedRequest{r, []string{path}, loose})

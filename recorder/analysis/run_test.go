@@ -210,7 +210,7 @@ func TestARunNamesEachRequestOnce(t *testing.T) {
 	must(t, run.WriteCSV(&text, TableQuery{}))
 	rows, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
 	must(t, err)
-	if got := strings.Join(rows[2][len(rows[2])-6:], "|"); len(rows) != 4 || got != "r-1@0|replica 0|0|4|'=eu@west|0" {
+	if got := strings.Join(rows[2][len(rows[2])-10:], "|"); len(rows) != 4 || got != "r-1@0|replica 0|0|4|'=eu@west|0||||" {
 		t.Errorf("the second request to arrive ends with %s, in %d rows", got, len(rows))
 	}
 	for _, files := range [][]*Analysis{nil, {run.files[0], run.files[0]}, {run.files[0], scripted(t, func(h *event.Header) { h.Source, h.Rank = event.Recorded, 1 })}} {

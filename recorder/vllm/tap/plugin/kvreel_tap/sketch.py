@@ -37,7 +37,7 @@ class Prompt:
     def sketch(self, key: bytes) -> dict[str, Any] | None:
         """The key is for the salt and the adapter, which a recorder must recognise on all of its engines."""
         try:
-            sketch = {"windows": self.windows(), "salt": digest(self.salt, key) if self.salt else None}
+            sketch: dict[str, Any] = {"windows": self.windows(), "salt": digest(self.salt, key) if self.salt else None}
             if self.lora:
                 name = str(self.lora.lora_name)
                 sketch["lora"] = digest((name, self.lora.lora_path), key)
