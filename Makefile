@@ -32,7 +32,7 @@ test-browsers: build
 # The limits script caps memory below what the detector needs. The second line's packages mostly compute on one
 # goroutine, which the detector slows tenfold, so only their tests of concurrent work run.
 test-race:
-	CGO_ENABLED=1 go test -race -timeout 30m -skip TestScripts/limits ./cmd/kvreel/... ./internal/metrics ./recorder/internal/capture ./recorder/output ./recorder/replay/... ./recorder/vllm/... ./web
+	CGO_ENABLED=1 go test -race -timeout 30m -skip TestScripts/limits ./cmd/kvreel/... ./internal/metrics ./internal/tally ./recorder/internal/capture ./recorder/output ./recorder/replay/... ./recorder/vllm/... ./web
 	CGO_ENABLED=1 go test -race -timeout 30m -run '$(CONCURRENT_TESTS)' ./recorder/experiment ./recorder/internal/advice ./recorder/store
 
 # Fails if an importable package would break a program written against the release.
@@ -55,7 +55,7 @@ test-releases:
 bench: build
 	recorder/vllm/lab/install.sh
 	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour|ReportHour' -benchtime 5x -timeout 30m ./cmd/kvreel
-	go test -tags vllm -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 ./recorder/vllm ./recorder/replay ./recorder/analysis
+	go test -tags vllm -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 ./internal/tally ./recorder/vllm ./recorder/replay ./recorder/analysis
 	go -C web/browsertests test -run '^$$' -bench . -benchtime 3x -timeout 60m
 
 test-install: dist

@@ -9,8 +9,8 @@ import (
 )
 
 // A prompt's class rests on what all the engines had cached, and their events do not come in step. So a fleet turns over
-// at one time of the recording's clock. Each engine passes to the next generation with its first event after that time,
-// and the old generation stays until all have passed or fallen silent. There are never more than two.
+// at one time of the recording's clock. Each engine that is due passes to the next generation with its first event after
+// that time, and the old generation stays until all have got there or fallen silent. There are never more than two.
 
 // limits are amounts of one engine's work, in about the bytes that an analysis keeps of it.
 type limits struct {
@@ -18,6 +18,8 @@ type limits struct {
 	perBlock   int // but at least this much for each block, since a handover takes time for each
 	patience   int // for how many generations' work a turnover waits for an engine that lags
 }
+
+func (l limits) of(r *rank) int { return max(l.generation, l.perBlock*r.header.Settings.NumBlocks) }
 
 var defaultLimits = limits{generation: 4 << 20, perBlock: 128, patience: 1}
 
@@ -55,20 +57,21 @@ func workOfRequest(p *event.Request) int {
 	return 1024 + len(p.ID) + 2*len(p.Prompt) + 16*len(p.Pieces) + 2*p.IDs.Len()
 }
 
-// followWork starts or finishes a turnover if that is due after an event of r.
-func (t *Tally) followWork(r *rank) {
-	limit := max(t.limits.generation, t.limits.perBlock*r.blocks)
-	if math.IsInf(t.turnover, 1) {
-		if r.work < limit {
-			return
-		}
+// makeRoom comes before each event of r, at a time. It starts a turnover, or passes r to the next generation, if that is due.
+func (t *Tally) makeRoom(r *rank, at float64) {
+	limit := t.limits.of(r)
+	overdue := r.work >= (1+t.limits.patience)*limit
+	if overdue {
+		t.finishTurnover()
+	}
+	if r.work >= limit && math.IsInf(t.turnover, 1) {
 		t.turnover = t.latest()
-		for _, r := range t.ranks {
-			r.work = 0
+		for _, other := range t.ranks { // those that are half way go along, since each turnover costs the run a new sweep
+			other.due = 2*other.work >= t.limits.of(other)
 		}
 	}
-	if t.settled() >= t.turnover || r.work >= t.limits.patience*limit {
-		t.finishTurnover()
+	if r.due && (at > t.turnover || overdue) {
+		t.succeed(r)
 	}
 }
 
@@ -99,16 +102,38 @@ func (t *Tally) settled() float64 {
 	return until
 }
 
-// succeed passes a rank to the next generation, unless it is there already.
+// succeed passes a rank to the next generation. That takes a tenth of a second or more, for which it lets go of the
+// lock: only this rank's events wait.
 func (t *Tally) succeed(r *rank) {
-	if r.file == nil || r.previous != nil {
+	r.due = false
+	t.countPrompts(r, t.settled())
+	old := r.file
+	if old == nil {
 		return
 	}
-	t.try(r, func() (err error) {
-		r.previous = r.file
-		r.file, err = r.file.Succeed(&r.totals)
+	var next *analysis.Analysis
+	t.mu.Unlock()
+	err := safely(func() (err error) {
+		next, err = old.Succeed()
 		return err
 	})
+	t.mu.Lock()
+	switch {
+	case r.file != old: // it has failed meanwhile
+	case err != nil:
+		t.fail(r, err)
+	default:
+		r.previous, r.file, r.work, r.due = old, next, 0, false
+		if math.IsInf(t.turnover, 1) { // it was finished meanwhile
+			t.turnover = r.now
+		}
+	}
+}
+
+func (t *Tally) finishIfSettled() {
+	if !math.IsInf(t.turnover, 1) && t.settled() >= t.turnover && (len(t.ranks) > 1 || !t.ranks[0].due) {
+		t.finishTurnover()
+	}
 }
 
 // finishTurnover counts the old generation's last prompts and drops it, if there is one.
@@ -116,15 +141,14 @@ func (t *Tally) finishTurnover() {
 	if math.IsInf(t.turnover, 1) {
 		return
 	}
-	t.count(math.Inf(1))
-	t.run, t.turnover = nil, math.Inf(1)
+	t.count(t.turnover)
 	for _, r := range t.ranks {
-		t.succeed(r)
-		r.previous = nil
+		r.previous, r.due = nil, false
 	}
+	t.run, t.turnover = nil, math.Inf(1)
 }
 
-// count brings the totals up to date, with the prompts that the older generation admitted up to a time.
+// count brings the totals up to date, with the prompts that were admitted up to a time, and not after a turnover.
 func (t *Tally) count(until float64) {
 	for _, r := range t.ranks {
 		t.countPrompts(r, until)
@@ -141,7 +165,7 @@ func (t *Tally) countPrompts(r *rank, until float64) {
 			t.run, err = analysis.NewRun(t.olderFiles())
 		}
 		if err == nil {
-			t.run.CountPrompts(slices.Index(t.run.Files(), r.older()), until, &r.totals)
+			t.run.CountPrompts(slices.Index(t.run.Files(), r.older()), min(until, t.turnover), &r.totals)
 		}
 		return err
 	})

@@ -14,10 +14,10 @@ import (
 
 // rank follows one engine through its files.
 type rank struct {
-	number, blocks int
-	name           string
-	header         *event.Header
-	totals         totals.Totals
+	number int
+	name   string
+	header *event.Header
+	totals totals.Totals
 
 	// state is kept apart from the analysis, so that another can start from it if that fails. After an event that does
 	// not apply, it is nil until a keyframe.
@@ -26,7 +26,8 @@ type rank struct {
 	previous *analysis.Analysis // the same file in the old generation, during a turnover
 	// ended is the engine's file before this one, whose contents the rest of a fleet may ask for. Earlier ones are forgotten.
 	ended *analysis.Analysis
-	work  int // since the latest turnover started
+	work  int  // that file has had
+	due   bool // to pass to the next generation in this turnover
 
 	now           float64 // of the latest event
 	nowAt         time.Time
@@ -49,7 +50,7 @@ func (r *rank) begin(h *event.Header, inFleet bool, now time.Time) (err error) {
 		r.loseSight(now)
 	}
 	last := r.file
-	r.header, r.name, r.blocks, r.attached = h, fleet.Name(h), h.Settings.NumBlocks, true
+	r.header, r.name, r.attached = h, fleet.Name(h), true
 	r.state, r.file, r.ended, r.work = nil, nil, nil, 0
 	if last != nil && inFleet && h.Replica != nil && last.Apply(&event.Event{Time: r.now, Payload: &event.End{}}) == nil {
 		r.ended = last
@@ -67,7 +68,6 @@ func (r *rank) begin(h *event.Header, inFleet bool, now time.Time) (err error) {
 }
 
 func (r *rank) apply(e *event.Event, now time.Time) error {
-	r.attached, r.heard, r.silent = true, true, false
 	if !e.IsAnnotation() {
 		r.now, r.nowAt = max(r.now, e.Time), now
 	}
@@ -111,7 +111,7 @@ func (r *rank) drop(now time.Time) {
 	if r.file != nil || r.previous != nil {
 		r.totals.Gaps++
 	}
-	r.file, r.previous = nil, nil
+	r.file, r.previous, r.work = nil, nil, 0
 	r.loseSight(now)
 }
 
@@ -134,7 +134,7 @@ func (r *rank) startAgain(now time.Time) error {
 	live := r.totals.Live()
 	r.totals.Requests += max(found.Requests-live, 0)
 	r.totals.Endings[totals.EndUnknown] += max(live-found.Requests, 0)
-	r.file, r.work = file, 0
+	r.file = file
 	r.regainSight(now, r.totals.GapSeconds)
 	return nil
 }

@@ -77,11 +77,10 @@ func (t *Tally) Event(number int, e *event.Event) {
 		return
 	}
 	r := t.ranks[i]
-	if e.Time > t.turnover {
-		t.succeed(r)
-	}
+	r.attached, r.heard, r.silent = true, true, false
+	t.makeRoom(r, e.Time)
 	t.try(r, func() error { return r.apply(e, t.clock()) })
-	t.followWork(r)
+	t.finishIfSettled()
 }
 
 // Lose says that the connection to a rank's tap has ended. The rank's next event says that it is back.
@@ -117,9 +116,7 @@ func (t *Tally) tick() {
 	for _, r := range t.ranks {
 		r.silent, r.heard = !r.heard, false
 	}
-	if t.settled() >= t.turnover {
-		t.finishTurnover()
-	}
+	t.finishIfSettled()
 	for _, r := range t.ranks {
 		if r.file == nil && r.attached && r.state != nil && !r.state.InGap {
 			t.finishTurnover()
@@ -143,17 +140,21 @@ func (t *Tally) Snapshot() []Engine {
 	return engines
 }
 
-// try runs some work on a rank's analysis. If that fails, the rank is in a gap until a tick starts it again. A fault
-// in the totals must not cost the recording, so a panic is a failure like any other.
+// try runs some work on a rank's analysis. If that fails, the rank is in a gap until a tick starts it again.
 func (t *Tally) try(r *rank, work func() error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			t.fail(r, fmt.Errorf("%v", fault))
-		}
-	}()
-	if err := work(); err != nil {
+	if err := safely(work); err != nil {
 		t.fail(r, err)
 	}
+}
+
+// safely returns a panic as an error, since a fault in the totals must not cost the recording.
+func safely(work func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%v", fault)
+		}
+	}()
+	return work()
 }
 
 func (t *Tally) fail(r *rank, err error) {

@@ -67,16 +67,16 @@ func addKeys(t *totals.Totals) {
 	}
 }
 
-// Succeed calls Count, and returns an Analysis that goes on counting from there without the memory of this one. This one
-// must take no more events, and keeps the prompts that it has admitted. The other is good only for counting.
-func (a *Analysis) Succeed(t *totals.Totals) (*Analysis, error) {
-	a.Count(t)
+// Succeed returns an Analysis that goes on from the last call of Count, which must have come after the last event, in
+// less memory. Both are good only for counting afterwards. This one takes no more events, and keeps the prompts that it
+// has admitted. Another goroutine may go on counting them meanwhile.
+func (a *Analysis) Succeed() (*Analysis, error) {
 	folder, err := a.folder.Successor()
 	if err != nil {
 		return nil, err
 	}
 	next := &Analysis{history: folder.History, folder: folder}
-	next.Count(new(totals.Totals)) // all that it starts with is in t already
+	next.Count(new(totals.Totals)) // all that it starts with has been counted
 	return next, nil
 }
 

@@ -24,6 +24,7 @@ type Folder struct {
 	clientsSeen    int // how many clients the last call of SettleClients covered
 
 	pause pause
+	blur  *blur // nil until Successor
 
 	releasedAt []float64 // by block: when it last lost its last reference; NaN, or nil for all, if that was out of sight
 

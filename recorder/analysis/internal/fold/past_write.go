@@ -101,6 +101,9 @@ func (f *Folder) stretches(p *event.Past, wanted func(int64) bool) (all []stretc
 			continue
 		}
 		m.Cached = m.Cached || awaited[identity]
+		if f.blur != nil {
+			f.blur.apply(f, &m)
+		}
 		inTier := f.readGroups(identity, groups)
 		if n := len(all) - 1; n >= 0 && all[n].first+int64(all[n].len) == identity && all[n].Memory == m && all[n].groups == string(groups) {
 			all[n].len++

@@ -1,21 +1,31 @@
 package fold
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/kvreel/kvreel/recorder/analysis/internal/history"
 	"github.com/kvreel/kvreel/recorder/analysis/internal/query"
+	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/sketch"
 )
 
-// Successor returns a fresh Folder that takes the next event in place of f, which must take no more. Beyond what
-// Handover tells, it knows what the live requests have waited for and what their preemptions are costing, so it counts
-// their rest as f would have. It knows too little of them to explain them.
+// Successor returns a fresh Folder that takes the next event in place of f. Beyond what Handover tells, it knows what
+// the live requests have waited for and what their preemptions are costing, so it counts their rest as f would have. It
+// knows too little to explain anything. Nor can it date back, to before now, a pause that the first tap did not mark.
+//
+// It takes f's records of blocks. Those of requests and the CacheLog stay, and may be read meanwhile.
 func (f *Folder) Successor() (*Folder, error) {
 	next, err := New(f.Header)
 	if err != nil {
 		return nil, err
 	}
-	err = f.Handover(next.Apply)
+	f.blur = new(blur)
+	err = f.Handover(func(e *event.Event) error {
+		// The events have been made, so the most of f's memory can go before as much is taken for the next.
+		f.sketches, f.Identities, f.Journal = sketch.Index{}, history.Identities{}, history.Journal{}
+		return next.Apply(e)
+	})
 	if err != nil || !f.started {
 		return next, err
 	}
@@ -33,6 +43,23 @@ func (f *Folder) Successor() (*Folder, error) {
 	}
 	next.releasedAt, f.releasedAt = f.releasedAt, nil
 	return next, nil
+}
+
+// blur takes from a past what only sentences need: which eviction took an identity, and who had it last. Blocks are
+// often evicted one by one, so without these the same room holds many times the history.
+type blur struct {
+	claimant history.Ref // stands for all the requests that have ended in this Folder
+}
+
+// apply makes m like its neighbours. It may move its last use later, which only puts off forgetting it.
+func (b *blur) apply(f *Folder, m *history.Memory) {
+	if m.Evicted && m.Entry >= 0 {
+		m.Entry = f.Identities.Evictions.Last().Entry
+	}
+	if m.Claimant > 0 && f.hashedFor == nil && !f.Request(m.Claimant).Live() { // a hybrid model's classes ask how far it got
+		b.claimant = cmp.Or(b.claimant, m.Claimant)
+		m.Claimant, m.Wanted = b.claimant, f.Now
+	}
 }
 
 // refsOf returns f's Refs for those of an earlier Folder's requests that are live.
