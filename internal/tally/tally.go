@@ -128,7 +128,7 @@ func (t *Tally) tick() {
 }
 
 // Snapshot returns the figures of each engine that has begun, by rank. They are the caller's to keep. It holds up the
-// events only to count what is new since the last second.
+// events only for counting that a tick would do within a second anyway.
 func (t *Tally) Snapshot() []Engine {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -92,6 +92,27 @@ func TestAgesOfEvictedBlocks(t *testing.T) {
 	equal(t, "of unknown age", e.EvictedUnknownAge, 1)
 }
 
+func TestAPromptIsKnownUnderAnotherSaltGenerationsLater(t *testing.T) {
+	b := newBench(t, 1)
+	s := b.engine(0, 1, 0)
+	s.sync(0)
+	for salt := range 2 {
+		s.req++
+		r := &event.Request{Req: s.req, PromptLen: 256, Sketch: &event.Sketch{Width: 16, Salt: salt}}
+		first := int64(1 + 100*salt)
+		for i := range int64(64) {
+			r.IDs = r.IDs.Append(first + i)
+		}
+		for i := range int32(16) {
+			r.Sketch.At, r.Sketch.Serials = append(r.Sketch.At, 16*i), r.Sketch.Serials.Append(int64(1+i))
+		}
+		s.send(float64(1+2*salt), r)
+		s.serve(float64(1+2*salt), s.req, first, 0)
+		s.ask(float64(2+2*salt), first+90, 2)
+	}
+	equal(t, "tokens", b.look()[0].PromptTokens["other_salt_or_lora"], 256)
+}
+
 func TestAPromptWaitsForALaggingEngineButNotASilentOne(t *testing.T) {
 	b := newBench(t, 1<<20)
 	first, lagging, idle := b.engine(0, 3, 0), b.engine(1, 3, 0), b.engine(2, 3, 0)
