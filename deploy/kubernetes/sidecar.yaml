@@ -32,7 +32,7 @@ spec:
             - --keep=10m
             - --output=/var/lib/kvreel/window/
             - --force
-            - --metrics=0.0.0.0:9570
+            - --metrics=0.0.0.0:9570 # or [::]:9570 in an IPv6 cluster
             - --save-on=ttft=2s,itl=500ms,preemptions=20/m
             - --save-dir=/var/lib/kvreel/saved
             - --save-budget=1GB
