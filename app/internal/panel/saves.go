@@ -87,11 +87,11 @@ func renderWhySaved(c *Context) ui.Part {
 	if saved == nil {
 		return ui.If(false, ui.Node{})
 	}
-	title := "Saved on " + cmp.Or(saved.Limit, saved.Trigger)
+	title, why := "Saved", cmp.Or(saved.Summary, "The trigger was "+cmp.Or(saved.Limit, saved.Trigger)+".") // a redacted file has no summary
 	if epoch := c.Recording.Header().Epoch; !epoch.IsZero() {
 		title += " at " + utc(epoch.Add(time.Duration(saved.Time*float64(time.Second))))
 	}
-	return ui.Div("panel why-saved", ui.P("grow wrap", "", ui.ID("why-saved"), ui.B("", title+"."), ui.Text(" "+saved.Summary)),
+	return ui.Div("panel why-saved", ui.P("grow wrap", "", ui.ID("why-saved"), ui.B("", title+"."), ui.Text(" "+why)),
 		ui.Link("Go to that moment", action.GoToTrigger{}))
 }
 

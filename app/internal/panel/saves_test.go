@@ -50,7 +50,7 @@ func TestASaveOpensAtItsCue(t *testing.T) {
 		file.Piece, file.Delay = 2000, time.Second // so that there is a picture long before the cue
 		p := viewertest.Open(t, viewertest.SiteOf("save.jsonl", file), "tab=table")
 		expectCue(t, p, "from a site", cued, savedRequest)
-		p.Shows("#why-saved", `^Saved on ttft=2s at 2027-01-01 03:09:26 UTC\. It waited <b>for a seat</b>\.$`)
+		p.Shows("#why-saved", `^Saved at 2027-01-01 03:09:26 UTC\. It waited <b>for a seat</b>\.$`)
 		p.Shows("#answer", ".")
 		p.Shows("#table-count", "of 6")
 		p.Shows("#caption", `^\(absent\)$`)
@@ -81,7 +81,7 @@ func TestASaveOfAFleetOpensOnTheReplicaConcerned(t *testing.T) {
 			files, cued := savedFiles(t, 3, req)
 			p := viewertest.Open(t, viewertest.SiteOfRun(files...), "")
 			expectCue(t, p, "as a fleet", cued, req)
-			if p.Shows("#why-saved", "^Saved on"); p.View.Mode != view.Fleet || p.Current().Header().Rank != savedRank {
+			if p.Shows("#why-saved", "^Saved at"); p.View.Mode != view.Fleet || p.Current().Header().Rank != savedRank {
 				t.Errorf("it opens at #%s", p.Address())
 			}
 			p.Drop(false, model.DiskFile{Name: "rank0.jsonl", File: files[0]})
