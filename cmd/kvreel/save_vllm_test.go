@@ -55,8 +55,10 @@ func TestVLLMSavesOneSlowRequestAndADeath(t *testing.T) {
 	save := r.saves("ttft")[0]
 	d := r.cued(save, 0)
 	t.Log(save.Summary)
-	trueCause := regexp.MustCompile(`mostly in its own prefill; 1,488 of the 1,50\d tokens that it had to compute had been cached, and were evicted.* s earlier, for \S*evictor-`)
-	if !strings.Contains(d.ID, "slow") || !trueCause.MatchString(d.Answer.Text) {
+	// Requests are numbered as they come, so the evictors are r-11 to r-22.
+	trueCause := regexp.MustCompile(`in its own prefill; 1,488 of the 1,500 tokens that it had to compute had been cached, ` +
+		`and were evicted.* [1-9]\d\.\d s earlier, for r-(1[1-9]|2[0-2]) `)
+	if !strings.Contains(d.ID, "slow") || !strings.Contains(save.Summary, d.ID) || !trueCause.MatchString(d.Answer.Text) {
 		t.Errorf("the cue is on %s: %s", d.ID, d.Answer.Text)
 	}
 	if table := r.analyze(save.Files[0]).Requests(analysis.TableQuery{Search: "evictor"}); table.Total > 0 {

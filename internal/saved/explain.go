@@ -102,10 +102,10 @@ func (e *explanation) analyze(drafts []*draft, file int, engine string, in *trig
 func describeRequest(run *analysis.Run, file, req int, kind string) (name, answer string) {
 	if files := run.Files(); len(files) == 1 {
 		d := files[0].Request(req)
-		return d.Name, d.Answer.Text + otherDelay(d, kind)
+		return d.Name + idsOf(d), d.Answer.Text + otherDelay(d, kind)
 	}
 	d := run.Request(file, req)
-	name = d.FullName + " on " + d.Engine
+	name = d.FullName + " on " + d.Engine + idsOf(&d.Detail)
 	if s := d.Story; s != nil && s.Prefill != nil && s.Decode != nil {
 		return name, s.Text
 	}
@@ -114,6 +114,21 @@ func describeRequest(run *analysis.Run, file, req int, kind string) (name, answe
 		answer += " " + d.Elsewhere.Text
 	}
 	return name, answer
+}
+
+// idsOf gives what a client's log or a tracer knows a request by. A client chooses its id, which may be of any length.
+func idsOf(d *analysis.Detail) string {
+	var ids []string
+	if d.ID != "" && d.ID != d.Name {
+		ids = append(ids, fmt.Sprintf("id %.120s", d.ID))
+	}
+	if d.TraceID != "" {
+		ids = append(ids, "trace "+d.TraceID)
+	}
+	if len(ids) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(ids, ", ") + ")"
 }
 
 // otherDelay explains the wait that passed the limit, where the answer is about a longer delay of the same request.
