@@ -134,6 +134,22 @@ func TestAHungEngineIsSavedAndAPlainStopIsNot(t *testing.T) {
 	}
 }
 
+func TestASaveForPreemptionsIsCuedOnTheVictim(t *testing.T) {
+	r := newRecordRun(t)
+	tap := r.startScriptedTap("tap.sock")
+	r.startSaver("--keep 1m --save-on preemptions=0/m")
+	at := tap.begin("victim")
+	tap.send(`{"kind":"complete","step":1,"time":%[1]f,"counts":[0,1,0]}
+{"kind":"schedule","step":2,"time":%[1]f,"counts":[1,0,1],"ops":[{"op":"release","id":"victim","blocks":[1],"whole":true},{"op":"preempt","id":"victim"}]}`, at)
+	time.Sleep(slowToken)
+	tap.send(`{"kind":"complete","step":2,"time":%f,"counts":[1,0,1]}`, tap.now())
+	r.awaitSteps("window.jsonl.zst", 2)
+	r.end(syscall.SIGINT, 0, "")
+	if d := r.cued(r.saves("preemptions")[0], 0); d.ID != "victim" || !strings.Contains(d.Answer.Text, "all of it preempted") {
+		r.Errorf("%s: %s", d.ID, d.Answer.Text)
+	}
+}
+
 func TestAFleetsSaveHasEveryEngine(t *testing.T) {
 	r := newRecordRun(t)
 	idle, busy, failing := r.startScriptedTap("a.sock"), r.startScriptedTap("b.sock"), r.startScriptedTap("c.sock")
@@ -154,7 +170,7 @@ func TestAFleetsSaveHasEveryEngine(t *testing.T) {
 	}
 }
 
-func TestAFailedSaveIsTriedAgain(t *testing.T) {
+func TestAFailedSaveIsTriedAgainAndRemovesNothing(t *testing.T) {
 	r := newRecordRun(t)
 	tap := r.startScriptedTap("tap.sock")
 	r.startSaver("--keep 2s --save-on ttft=100ms")
@@ -166,6 +182,18 @@ func TestAFailedSaveIsTriedAgain(t *testing.T) {
 	r.awaitLog("saved saved/", 1)
 	r.end(syscall.SIGINT, 0, "")
 	r.cued(r.saves("ttft")[0], 0)
+
+	// Now there is room for the window but not for a save's index, and the first save is over the budget.
+	tap.kill()
+	tap = r.startScriptedTap("tap.sock")
+	r.startCommand(exec.Command("sh", "-c", "ulimit -f 8 && exec kvreel record --attach tap.sock -o next.jsonl.zst --keep 1m --save-on death --save-budget 1kB"))
+	tap.serve("slow", 4*slowToken)
+	tap.kill()
+	r.awaitLog("lost the tap", 1)
+	r.end(syscall.SIGINT, 1, "file too large; giving up") // the window has no room for its index either
+	if entries, _ := os.ReadDir(r.path("saved")); len(entries) != 1 || !strings.Contains(entries[0].Name(), "ttft") {
+		r.Errorf("a failed save left %v", entries)
+	}
 }
 
 // askForSave returns when the log has one more line with that text.
@@ -176,31 +204,27 @@ func (r *recordRun) askForSave(outcome string) {
 	r.awaitLog(outcome, before+1)
 }
 
-func TestSavesStayWithinTheirBudget(t *testing.T) {
+func TestASaveOverTheBudgetIsShortenedOrRefused(t *testing.T) {
+	const budget = 30_000 // a file's index has up to 20 kB
+	var longID strings.Builder
+	for longID.Len() < 2*budget {
+		longID.WriteString(rand.Text())
+	}
 	r := newRecordRun(t)
 	tap := r.startScriptedTap("tap.sock")
-	r.startSaver("--keep 1m --save-on signal --save-budget 8kB")
-	tap.serveHealthy(1)
-	r.askForSave("saved saved/")
-	tap.serveHealthy(500)
+	r.startSaver(fmt.Sprintf("--keep 1m --save-on signal --save-budget %dB", budget))
+	tap.serve(longID.String(), 0)
 	time.Sleep(slowToken)
 	tap.serveHealthy(1)
+	r.awaitSteps("window.jsonl.zst", 2)
 	r.askForSave("for --save-budget)")
-	all, err := saved.List(r.path("saved"))
-	if r.must(err); all[len(all)-1].Bytes > 8000 || (len(all) == 2 && all[0].Bytes+all[1].Bytes > 8000) {
-		r.Errorf("%+v", all)
+	short := r.saves("signal")[0]
+	if rows := r.analyze(short.Files[0]).Requests(analysis.TableQuery{}).Rows; short.Bytes > budget || len(rows) != 1 || rows[0].Req != 2 {
+		r.Errorf("%+v has %d requests", short, len(rows))
 	}
-
-	tap.serveHealthy(1)
-	var incompressible strings.Builder
-	for range 800 {
-		incompressible.WriteString(rand.Text())
-	}
-	tap.begin(incompressible.String())
+	tap.begin(longID.String())
 	r.askForSave("even at its shortest")
-	if after, _ := saved.List(r.path("saved")); len(after) != len(all) || after[0].Name != all[0].Name {
-		r.Errorf("a refused save changed %+v to %+v", all, after)
-	}
+	r.saves("signal")
 }
 
 func TestAKillDuringASaveLeavesNoHalf(t *testing.T) {

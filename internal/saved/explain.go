@@ -50,7 +50,7 @@ func explain(drafts []*draft, in *trigger.Incident) (*explanation, error) {
 func describeDeath(engine, reason string, last load) string {
 	text := fmt.Sprintf("Lost %s without an orderly shutdown: %s. It had %d running and %d waiting, and %s of its pool in use",
 		engine, cmp.Or(reason, "the connection to the tap was lost"), last.running, last.waiting, analysis.Number(last.poolShare).Format(analysis.UnitShare))
-	if last.stepAge > 0 {
+	if last.stepAge >= 1 { // any busy engine has a younger one
 		text += fmt.Sprintf("; step %d had not ended after %s", last.step, seconds(last.stepAge))
 	}
 	return text + "."

@@ -170,10 +170,12 @@ func (s *Saver) work(recorder *vllm.Recorder, stopping bool) {
 
 // try reports whether the job is done with, saved or not.
 func (s *Saver) try(recorder *vllm.Recorder, j *job, isLast bool) (done bool) {
-	clearLeftovers(s.options.Dir)
-	save, err := s.write(recorder, &j.Incident)
+	isLast = isLast || s.hasLeftWindow(&j.Incident)
+	err := j.flush(recorder)
+	if err == nil || isLast {
+		err = s.save(recorder, &j.Incident)
+	}
 	if err == nil {
-		s.finish(save)
 		return true
 	}
 	s.count(func(stats *Stats) { stats.Failed++ })
@@ -182,7 +184,7 @@ func (s *Saver) try(recorder *vllm.Recorder, j *job, isLast bool) (done bool) {
 		s.options.Log(failure)
 		return true
 	}
-	if isLast || s.hasLeftWindow(&j.Incident) {
+	if isLast {
 		s.options.Log(failure + "; giving up")
 		s.machine.Rearm(&j.Incident)
 		return true
@@ -194,12 +196,30 @@ func (s *Saver) try(recorder *vllm.Recorder, j *job, isLast bool) (done bool) {
 	return false
 }
 
+// flush flushes the windows, and says why the job's is not being written, if so. A window catches up once there
+// is room, and a save before then would lack the event. A signal's first try takes whatever there is.
+func (j *job) flush(recorder *vllm.Recorder) error {
+	err := recorder.Flush()
+	switch {
+	case j.Engine != nil:
+		return recorder.WriteError(j.Engine.Rank)
+	case j.failure != "":
+		return err
+	}
+	return nil
+}
+
 func (s *Saver) hasLeftWindow(in *trigger.Incident) bool {
 	return s.machine.LatestEvent(in) > in.Time+s.options.Keep.Seconds()
 }
 
-// finish makes room for a save that is whole, and then announces it.
-func (s *Saver) finish(save *written) {
+// save removes older saves only once the new one is whole, and then announces it.
+func (s *Saver) save(recorder *vllm.Recorder, in *trigger.Incident) error {
+	clearLeftovers(s.options.Dir)
+	save, err := s.write(recorder, in)
+	if err != nil {
+		return err
+	}
 	bytes, err := prune(s.options.Dir, save.saved.Name, s.options.Budget)
 	s.count(func(stats *Stats) {
 		stats.Saved[save.saved.Trigger]++
@@ -209,4 +229,5 @@ func (s *Saver) finish(save *written) {
 	if err != nil {
 		s.options.Log(fmt.Sprintf("warning: %s may be over its budget: %v", s.options.Dir, err))
 	}
+	return nil
 }

@@ -34,9 +34,8 @@ func nameOf(epoch time.Time, in *trigger.Incident) string {
 	return utc(epoch, in.Time).Format(nameTime) + "-" + in.Kind
 }
 
-// write saves the window before an incident, or as much of it as fits the budget.
+// write saves the window before an incident, or as much of it as fits the budget. The windows must have been flushed.
 func (s *Saver) write(recorder *vllm.Recorder, in *trigger.Incident) (*written, error) {
-	_ = recorder.Flush() // a file that is not being written has a WriteError, and is saved as far as it goes
 	epoch := recorder.Epoch()
 	w, err := beginWork(s.options.Dir, nameOf(epoch, in))
 	if err != nil {

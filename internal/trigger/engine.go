@@ -62,10 +62,11 @@ func (e *Engine) Event(ev *event.Event) {
 	if ev.IsAnnotation() {
 		return
 	}
-	e.attached = min(e.attached, ev.Time)
 	if gap, isGap := ev.Payload.(*event.Gap); isGap {
 		e.loseSight()
 		e.gapReason = gap.Reason
+	} else { // the gap with which a connection begins has the time at which the last one ended
+		e.attached = min(e.attached, ev.Time)
 	}
 	e.see(sight{ev.Time, ev.Time})
 	if err := e.state.Apply(ev); err != nil {

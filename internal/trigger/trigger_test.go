@@ -176,6 +176,7 @@ func TestACrashLoopIsOneStormThatHidesNoOtherDeath(t *testing.T) {
 	r := newRig(t, "death")
 	live := func(rank int, from, to float64, orderly bool) {
 		r.rank = rank
+		r.at(r.Engine(rank).seen().Event, &event.Gap{})
 		r.at(from, &event.Keyframe{Sync: true})
 		r.idle(from, to)
 		r.Engine(rank).Lose(orderly)

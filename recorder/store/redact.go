@@ -75,7 +75,7 @@ func redactHeader(h *event.Header) {
 		h.Replica.Name = ""
 	}
 	if s := h.Saved; s != nil { // its summary names requests, and its engine may have a name
-		h.Saved = &event.Saved{Trigger: s.Trigger, Limit: s.Limit, Time: s.Time}
+		h.Saved = &event.Saved{Trigger: oneWord(s.Trigger), Time: s.Time}
 	}
 	switch {
 	case strings.Contains(h.Note, "stand-in"):

@@ -45,8 +45,10 @@ func TestVLLMAttach(t *testing.T) {
 			if conn.Header.Ranks != 2 || conn.LocalRanks != 2 {
 				t.Errorf("the first rank knows of %d ranks, %d of them here", conn.Header.Ranks, conn.LocalRanks)
 			}
+			losses := make(chan bool, 8)
 			attach := func(name string, text bool) *vllm.Recorder {
-				r, err := vllm.Attach([]string{addr, tap.RankAddress(addr, 1)}, vllm.Options{Output: filepath.Join(dir, name+".jsonl"), Text: text})
+				options := vllm.Options{Output: filepath.Join(dir, name+".jsonl"), Text: text, OnLoss: func(_ int, orderly bool) { losses <- orderly }}
+				r, err := vllm.Attach([]string{addr, tap.RankAddress(addr, 1)}, options)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -103,6 +105,13 @@ func TestVLLMAttach(t *testing.T) {
 			}
 			compareSalts(t, filepath.Join(dir, "idle.rank0.jsonl"), filepath.Join(dir, "idle.rank1.jsonl"))
 			compareText(t, reply, "naïve "+secret, filepath.Join(dir, "idle.rank0.jsonl"), filepath.Join(dir, "idle.rank1.jsonl"))
+
+			attach("stopped", false)
+			server.Stop()
+			await(t, "both ranks to go", func() bool { return len(losses) == 2 })
+			if first, second := <-losses, <-losses; !first || !second {
+				t.Error("a plain stop was taken for a death")
+			}
 		})
 	}
 }

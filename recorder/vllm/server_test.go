@@ -280,7 +280,7 @@ func TestVLLMUnfit(t *testing.T) {
 	if log, err := run("renamed"); err == nil || !strings.Contains(err.Error(), "lacks what the tap needs: Scheduler._free_request") || !strings.Contains(log, err.Error()) {
 		t.Errorf("the error is %v, and the log:\n%s", err, log)
 	}
-	if log, err := run("failing"); err != nil || !regexp.MustCompile(`(?s)"gap".*no attribute renamed_field.*"sync":true.*"schedule"`).MatchString(log) {
-		t.Errorf("want a gap that names the cause, and then more steps; the error is %v, and the log ends:\n%s", err, log[max(0, len(log)-3000):])
+	if log, err := run("failing"); err != nil || !regexp.MustCompile(`(?s)"gap".*no attribute renamed_field.*"sync":true.*"schedule".*the engine failed with MemoryError`).MatchString(log) {
+		t.Errorf("want a gap that names the cause, more steps, and the exception; the error is %v, and the log ends:\n%s", err, log[max(0, len(log)-3000):])
 	}
 }

@@ -25,3 +25,7 @@ else:
     while "get_new_blocks" not in vars(run.rig.scheduler.kv_cache_manager.block_pool):  # until the tap has tried again
         time.sleep(0.05)
 assert run.finish(100_000)
+try:
+    raise MemoryError
+except MemoryError:
+    run.rig.scheduler.shutdown()  # as vLLM's engine core does when a step raises

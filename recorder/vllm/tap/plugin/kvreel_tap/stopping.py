@@ -1,7 +1,7 @@
 """Lets a tap tell its recorder that the engine is being stopped on purpose.
 
-By default, newer releases of vLLM stop an engine with SIGTERM and at once SIGKILL, which from inside is the same as a crash.
-So the process that is about to do it tells the engine's tap first.
+By default, newer releases of vLLM stop an engine with SIGTERM and at once SIGKILL, which from inside is the same as a
+crash. So the process that is about to do it tells the engine's tap first.
 """
 
 from __future__ import annotations
