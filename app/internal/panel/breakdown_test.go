@@ -55,7 +55,7 @@ func TestABreakdownLeadsToItsRequests(t *testing.T) {
 			p.Fill("^search$", strings.ToUpper(traceID))
 			p.Shows("#table-count", " of "+n(replicas)+"$")
 			p.Click("#table td button", "")
-			p.Shows("#properties", traceID+" LoRA adapter <sql> Cache salt number 3 Priority 5$")
+			p.Shows("#properties", "^adapter <sql> · salt 3 · priority 5 · trace "+traceID+"$")
 			p.Do(action.SelectRequest(3))
 			p.Shows("#properties", `^\(absent\)$`)
 		})

@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,19 +13,11 @@ import (
 
 // renderProperties shows a request's trace id, adapter, cache salt and priority, as far as it has them.
 func renderProperties(d *analysis.Detail) ui.Part {
-	var figures ui.Group
-	add := func(has bool, name, value string) {
-		if has {
-			figures = append(figures, ui.Figure(name, value))
-		}
-	}
+	var known []string
 	if d != nil {
-		add(d.TraceID != "", "Trace id", d.TraceID)
-		add(d.LoRA > 0, "LoRA adapter", cmp.Or(d.LoRAName, "number "+d.LoRA.Format(analysis.UnitCount)))
-		add(d.Salt > 0, "Cache salt", "number "+d.Salt.Format(analysis.UnitCount))
-		add(d.Priority != 0, "Priority", itoa(d.Priority))
+		known = slices.Concat(d.Properties(), when(d.Priority != 0, []string{"priority " + itoa(d.Priority)}), when(d.TraceID != "", []string{"trace " + d.TraceID}))
 	}
-	return ui.If(figures != nil, ui.Tag("dl", "figures wrap", ui.ID("properties"), figures))
+	return ui.If(len(known) > 0, ui.P("wrap", strings.Join(known, " · "), ui.ID("properties")))
 }
 
 // renderDetails is the folds under a request's answer. It has only those that the recording can fill.
