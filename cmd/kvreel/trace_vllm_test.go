@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kvreel/kvreel/internal/saved"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/vllm/lab"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
@@ -39,7 +40,7 @@ func TestVLLMTracesAndBreakdowns(t *testing.T) {
 	early := postTraced(t, url+"/v1/completions", traceparent(earlyTrace),
 		`{"model":"sql","prompt":"early","max_tokens":400,"ignore_eos":true,"stream":true,"cache_salt":"tenant-a"}`)
 	finishReply(t, postTraced(t, url+"/pause?mode=keep", "", "{}"))
-	r.start("--attach", r.path("tap"), "-o", "events.jsonl")
+	r.start("--attach", r.path("tap"), "-o", "events.jsonl", "--keep", "10m", "--save-on", "signal")
 	r.await("the pool", func() bool { return r.read("events.jsonl").keyframes > 0 })
 	finishReply(t, postTraced(t, url+"/resume", "", "{}"))
 	finishReply(t, early)
@@ -55,6 +56,8 @@ func TestVLLMTracesAndBreakdowns(t *testing.T) {
 		finishReply(t, postTraced(t, url+"/v1/completions", c.header, fmt.Sprintf(`{%s,"max_tokens":4,"request_id":"q%d"}`, c.fields, i)))
 	}
 	r.await("vLLM's spans", func() bool { return collector.has(earlyTrace) && collector.has(sharedTrace) })
+	d.must(r.cmd.Process.Signal(syscall.SIGUSR1))
+	r.await("the save", func() bool { return saved.IsFolder(r.path("saved")) })
 	r.end(syscall.SIGINT, 0, "")
 	if text := r.text("events.jsonl"); strings.Contains(text, "tenant") || strings.Count(text, `"trace_id"`) < 3 || r.read("events.jsonl").gaps > 0 {
 		t.Errorf("the recording has a gap, a salt, or too few trace ids:\n%.3000s", text)
@@ -66,7 +69,7 @@ func TestVLLMTracesAndBreakdowns(t *testing.T) {
 		t.Errorf("the request that was there before the recorder is %+v", one)
 	}
 	var trace struct{ Requests []analysis.Row }
-	d.decodeReport(&trace, "events.jsonl", "--request", strings.ToUpper(sharedTrace))
+	d.decodeReport(&trace, "saved", "--request", strings.ToUpper(sharedTrace))
 	if len(trace.Requests) != 2 || !strings.Contains(trace.Requests[0].ID, "q0") || !strings.Contains(trace.Requests[1].ID, "q1") {
 		t.Errorf("the trace has %+v", trace.Requests)
 	}
