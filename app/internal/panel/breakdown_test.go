@@ -61,3 +61,11 @@ func TestABreakdownLeadsToItsRequests(t *testing.T) {
 		})
 	}
 }
+
+func TestASearchForATraceSaysWhyThereAreNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := openRecorded(t, realRecording, "t=0&tab=table")
+		p.Fill("^search$", traceID)
+		p.Shows("#table-note", "^No request here has a trace id")
+	})
+}

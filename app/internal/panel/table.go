@@ -112,6 +112,8 @@ func renderTableNote(q analysis.TableQuery, table *tableRows) ui.Part {
 	switch {
 	case table == nil:
 		note, inRange = onTheWay, false
+	case table.hint != "":
+		note, inRange = table.hint, false
 	case table.outside > 0:
 		note = words.Plural(table.outside, when(table.total > 0, "more ")+"matching request") + " arrived outside the selected range."
 	case table.total == 0 && strings.TrimSpace(q.Search) != "":

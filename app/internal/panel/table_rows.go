@@ -10,6 +10,7 @@ import (
 type tableRows struct {
 	rows           []tableRow
 	total, outside int // as in analysis.Table
+	hint           string
 }
 
 type tableRow struct {
@@ -34,7 +35,7 @@ func rowsOf(t *analysis.Table) *tableRows {
 	if t == nil {
 		return nil
 	}
-	page, longest := &tableRows{total: t.Total, outside: t.Outside}, 0.0
+	page, longest := &tableRows{total: t.Total, outside: t.Outside, hint: t.Hint}, 0.0
 	for i := range t.Glances {
 		longest = max(longest, waitOf(&t.Glances[i]))
 	}
@@ -48,7 +49,7 @@ func rowsOfRun(run *library.Run, t *analysis.RunTable) *tableRows {
 	if t == nil {
 		return nil
 	}
-	plain := analysis.Table{Total: t.Total, Outside: t.Outside, Glances: t.Glances}
+	plain := analysis.Table{Total: t.Total, Outside: t.Outside, Glances: t.Glances, Hint: t.Hint}
 	for i := range t.Rows {
 		plain.Rows = append(plain.Rows, t.Rows[i].Row)
 	}
