@@ -10,6 +10,9 @@ import (
 
 func init() { stagePictures[slide.Time] = drawTimePicture }
 
+// leastTimeZoom keeps a bar about as high as a line of the smallest type.
+const leastTimeZoom = 0.35
+
 // share is one part of a bar, and the line under it.
 type share struct {
 	part, class  string
@@ -42,6 +45,10 @@ func drawTimePicture(c *staging, area Rect) {
 	}
 	if height > area.H {
 		page.wraps = false
+		height = page.height(area)
+	}
+	for height > area.H && page.zoom > leastTimeZoom { // the type is at its smallest, so only bars and spaces shrink
+		page.zoom *= 0.93
 		height = page.height(area)
 	}
 	area.cutTop(max(area.H-height, 0) * 0.4)

@@ -56,8 +56,8 @@ func TestVLLMSavesOneSlowRequestAndADeath(t *testing.T) {
 	d := r.cued(save, 0)
 	t.Log(save.Summary)
 	// Requests are numbered as they come, so the evictors are r-11 to r-22.
-	trueCause := regexp.MustCompile(`in its own prefill; 1,488 of the 1,500 tokens that it had to compute had been cached, ` +
-		`and were evicted.* [1-9]\d\.\d s earlier, for r-(1[1-9]|2[0-2]) `)
+	trueCause := regexp.MustCompile(`in its own prefill; 1,488 of its 1,500 tokens to compute had been ` +
+		`evicted.* [1-9]\d\.\d s earlier, for r-(1[1-9]|2[0-2]) `)
 	if !strings.Contains(d.ID, "slow") || !strings.Contains(save.Summary, d.ID) || !trueCause.MatchString(d.Answer.Text) {
 		t.Errorf("the cue is on %s: %s", d.ID, d.Answer.Text)
 	}

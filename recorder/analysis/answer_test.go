@@ -168,7 +168,7 @@ func TestAnswerNamesTheEvictionBehindALongPrefill(t *testing.T) {
 	serve(40, 3, "C", 9, ids(1, 2), 0, 1, 2)
 	s.wantAnswer(2, "It took 2.00 s to its first token, all of it in its own prefill.", "2 prefill")
 	s.wantAnswer(3, "It took 2.00 s to its first token, all of it in its own prefill; "+
-		"8 of the 9 tokens that it had to compute had been cached, and were evicted 30.0 s earlier, for B.", "2 prefill")
+		"8 of its 9 tokens to compute had been evicted 30.0 s earlier, for B.", "2 prefill")
 }
 
 func TestAnswerNamesAStepThatNeverEnded(t *testing.T) {

@@ -90,7 +90,8 @@ func phrase(h *history.History, id history.Ref, c history.Cause, share *query.Sh
 
 // EvictedPrefix returns the clause that explains a long prefill, given the text of the Eviction.
 func EvictedPrefix(evicted, computed int, eviction string) string {
-	return fmt.Sprintf("; %s of the %s that it had to compute had been cached, and were %s", digits.Count(evicted), digits.Plural(computed, "token"), eviction)
+	eviction = strings.Replace(eviction, "evicted;", "evicted,", 1) // the clause already begins with a semicolon
+	return fmt.Sprintf("; %s of its %s to compute had been %s", digits.Count(evicted), digits.Plural(computed, "token"), eviction)
 }
 
 // UnendedStep returns a clause on a step that is still in flight, as in an engine that hangs, if it has taken most of the
