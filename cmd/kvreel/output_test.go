@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -21,9 +22,10 @@ const (
 
 // outputCall is a call in which OUT stands for the value of one output flag, and URL for a server.
 type outputCall struct {
-	line   string
-	inside string // if OUT is a folder: a file that the command writes there
-	starts string // how the file starts once unpacked; "" where the command needs a tap or the compiled viewer, or refuses zstd
+	line    string
+	inside  string // if OUT is a folder: a file that the command writes there
+	starts  string // how the file starts once unpacked; "" where the command needs a tap or the compiled viewer, or refuses zstd
+	refusal string // what the command says of a recording at OUT, if not the usual
 }
 
 var outputCalls = map[string][]outputCall{
@@ -36,6 +38,7 @@ var outputCalls = map[string][]outputCall{
 	"profile --cohort-output": {{line: "profile demo.jsonl --cohort-output OUT", starts: "{"}},
 	"profile --output":        {{line: "profile demo.jsonl -o OUT", starts: "{"}},
 	"record --output":         {{line: "record -o OUT -- true"}},
+	"record --save-dir":       {{line: "record --keep 10s --save-on death --save-dir OUT -- true", refusal: "cannot write in real.zst: not a directory"}},
 	"replay --output-dir":     {{line: "replay gen:chat,sessions=1 --base-url URL --vocab-size 1000 -o OUT", inside: "summary.json"}},
 	"report --csv":            {{line: "report demo.jsonl --csv OUT", starts: "id,"}},
 	"simulate --output":       {{line: "simulate gen:chat,sessions=1 -o OUT", starts: "{"}},
@@ -84,7 +87,7 @@ func (c outputCall) check(d *desk) {
 	victim := strings.TrimSuffix("real.zst/"+c.inside, "/")
 	d.write(victim, string(recording))
 	d.run(1, line("real.zst"))
-	if !regexp.MustCompile("holds a recorded run|file already exists").Match(d.stderr.Bytes()) || d.read(victim) != string(recording) {
+	if !regexp.MustCompile(cmp.Or(c.refusal, "holds a recorded run|file already exists")).Match(d.stderr.Bytes()) || d.read(victim) != string(recording) {
 		d.Errorf("a real recording was not protected: %s", &d.stderr)
 	}
 	if c.starts == "" {
