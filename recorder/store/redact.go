@@ -15,8 +15,10 @@ import (
 // Numbers, settings and the engine's own one-word reasons stay. The zero value is ready to use.
 type Redactor struct {
 	// KeepCues keeps a talk as it was written: the cues, with their captions and notes, and the recording's title.
+	// Only a save's summary, which no person wrote or read first, is taken out of the captions.
 	KeepCues bool
 
+	summary string // of the save whose header came last
 	clients int
 	labels  *map[string]string // a pointer, so that Redactors can be compared
 }
@@ -26,6 +28,9 @@ type Redactor struct {
 func (r *Redactor) Redact(e *event.Event) bool {
 	switch p := e.Payload.(type) {
 	case *event.Header:
+		if p.Saved != nil {
+			r.summary = p.Saved.Summary
+		}
 		redactHeader(p)
 		if !r.KeepCues {
 			p.Title = ""
@@ -60,6 +65,7 @@ func (r *Redactor) Redact(e *event.Event) bool {
 	case *event.End:
 		p.Reason = ""
 	case *event.Cue:
+		p.Caption = strings.ReplaceAll(p.Caption, r.summary, "")
 		return r.KeepCues
 	case *event.Text, *event.Unknown:
 		return false

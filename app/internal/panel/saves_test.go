@@ -2,6 +2,8 @@ package panel_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -18,20 +20,22 @@ import (
 // The request that a test's save is about, and the replica that it went to in a fleet.
 const savedRequest, savedRank = 2, 1
 
+const savedSummary = "It waited <b>for a seat</b>."
+
 var savedEpoch = time.Date(2027, 1, 1, 3, 9, 26, 0, time.UTC)
 
 // savedFiles returns a few requests as a trigger saves them, and the time of their cue. With req 0 it is about none.
 func savedFiles(t *testing.T, replicas, req int) (files []viewertest.File, cued float64) {
 	run := viewertest.Run{Workload: "gen:chat,sessions=6,turns=1,rate=20,output=4", Settings: fmt.Sprint("num_blocks=120 max_model_len=1800 routing=round_robin replicas=", replicas)}
 	run.Edit = func(h *event.Header) {
-		h.Epoch, h.Saved = savedEpoch, &event.Saved{Trigger: "ttft", Limit: "ttft=2s", Time: 0.125, Summary: "It waited <b>for a seat</b>."}
+		h.Epoch, h.Saved = savedEpoch, &event.Saved{Trigger: "ttft", Limit: "ttft=2s", Time: 0.125, Summary: savedSummary}
 	}
 	run.Cue = func(h *event.Header, e *event.Event) *event.Cue {
 		if r, arrives := e.Payload.(*event.Request); !arrives || r.Req != savedRequest || h.Rank != min(savedRank, replicas-1) {
 			return nil
 		}
 		cued = e.Time
-		return &event.Cue{Title: "Slow", Req: req}
+		return &event.Cue{Title: "Slow", Caption: savedSummary, Req: req}
 	}
 	return run.Files(t), cued
 }
@@ -132,5 +136,29 @@ func TestAFolderOfSavesIsListed(t *testing.T) {
 		p = p.Reload()
 		p.Shows("#problem", "^one.jsonl: it is no longer in the folder.*--save-budget")
 		p.Shows("#saves-count", "^saved holds no save")
+	})
+}
+
+// A real summary has the request's id, its trace id and the engine's name.
+func TestAStrippedSaveLosesItsSummaryAndKeepsItsCue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		files, cued := savedFiles(t, 2, savedRequest)
+		p := viewertest.Open(t, viewertest.SiteOfRun(files...), "")
+		openShare(p)
+		p.Click("dialog button", "Strip text and ids")
+		p.Shows("#copy-contents", "why it was saved is left out")
+		site := saveCopy(t, p)
+		for name, file := range site.Files {
+			path := filepath.Join(t.TempDir(), "copy.jsonl.zst")
+			if err := os.WriteFile(path, file.(viewertest.File).Contents, 0o666); err != nil {
+				t.Fatal(err)
+			}
+			if strings.Contains(strings.Join(readBack(t, path), ""), "for a seat") {
+				t.Errorf("%s has the summary", name)
+			}
+		}
+		p = viewertest.Open(t, site, "")
+		expectCue(t, p, "stripped", cued, savedRequest)
+		p.Shows("#why-saved", `The trigger was ttft\.$`)
 	})
 }

@@ -87,6 +87,7 @@ func renderCopyChoices(c *Context) ui.Node {
 	if c.SavesCues() {
 		talk = when(isTalk || (c.Redact && r.Header().Title != ""), " The title"+either(notes, ", captions and speaker's notes", " and captions")+" stay as written"+
 			either(c.Redact, ", and may quote any of those.", "."))
+		talk += when(c.Redact && c.WhySaved() != nil, " The sentence on why it was saved is left out.")
 	}
 	opens := either(len(r.Cues) > 0 && c.SavesCues(), "on the first cue", "at this moment")
 	return ui.Div("share-way", ui.H3("", "The recording"),
