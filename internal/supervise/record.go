@@ -27,7 +27,7 @@ const (
 
 // alwaysOnGarbage is the percentage by which the heap may outgrow what is in use. Most of that is tables of numbers,
 // which the collector does not have to scan, so collecting often costs little.
-const alwaysOnGarbage = 30
+const alwaysOnGarbage = 20
 
 // Record is one run of `kvreel record`. Its Log and Status must be set.
 type Record struct {

@@ -31,7 +31,7 @@ const (
 	slowEvery                 = 20 * time.Minute // between the requests that pass the trigger's limit
 
 	memoryTarget, saveBudget = 300, 50 // MB
-	allowedGrowth            = 1.15    // of the peaks, from the second quarter of the run to the last
+	allowedGrowth            = 1.15    // from the second quarter of the run to the last
 )
 
 // BenchmarkAlwaysOn feeds a day of traffic to the real program, as fast as that takes it. One iteration is enough.
@@ -46,8 +46,19 @@ func BenchmarkAlwaysOn(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// peaks is the most that was seen in a quarter of the run, in MB.
-type peaks struct{ memory, window, saved float64 }
+// quarter is what was seen in a quarter of the run, in MB.
+type quarter struct {
+	memory, window, saved float64 // the most
+	memorySum, samples    float64
+}
+
+func (q *quarter) add(memory, window, saved float64) {
+	q.memory, q.window, q.saved = max(q.memory, memory), max(q.window, window), max(q.saved, saved)
+	q.memorySum, q.samples = q.memorySum+memory, q.samples+1
+}
+
+// meanMemory shows growth better than the peak, which depends on whether a roll and a save happened to coincide.
+func (q *quarter) meanMemory() float64 { return q.memorySum / q.samples }
 
 func soak(b *testing.B, program string, length time.Duration) {
 	dir, address := shortDir(b), freeAddress(b)
@@ -73,7 +84,7 @@ func soak(b *testing.B, program string, length time.Duration) {
 	done, began := make(chan struct{}), time.Now()
 	go func() { tap.converse(length, &fed); close(done) }()
 
-	var quarters [4]peaks
+	var quarters [4]quarter
 	scrapes, page := 0, ""
 	for running, samples := true, 0; running; samples++ {
 		select {
@@ -83,8 +94,7 @@ func soak(b *testing.B, program string, length time.Duration) {
 			b.Fatalf("%v\n%s", err, &log)
 		case <-time.After(50 * time.Millisecond):
 		}
-		q := &quarters[min(4*fed.Load()/int64(length), 3)]
-		*q = peaks{max(q.memory, statusMB(b, cmd, "VmRSS")), max(q.window, folderMB(window)), max(q.saved, folderMB(saved))}
+		quarters[min(4*fed.Load()/int64(length), 3)].add(statusMB(b, cmd, "VmRSS"), folderMB(window), folderMB(saved))
 		if samples%10 == 0 {
 			page, scrapes = scrape(b, address), scrapes+1
 		}
@@ -99,16 +109,16 @@ func soak(b *testing.B, program string, length time.Duration) {
 		b.Errorf("want no gap, metrics and saves; the recorder said:\n%s", &log)
 	}
 	for i, q := range quarters {
-		b.Logf("quarter %d: memory %.0f MB, window %.1f MB, saved %.1f MB", i+1, q.memory, q.window, q.saved)
+		b.Logf("quarter %d: memory %.0f MB, and at most %.0f; window %.1f MB; saved %.1f MB", i+1, q.meanMemory(), q.memory, q.window, q.saved)
 	}
 	// The recorder's tables take some hours to fill.
-	second, last := quarters[1], quarters[3]
-	if grew := last.memory > allowedGrowth*second.memory || last.window > allowedGrowth*second.window; peak > memoryTarget || (grew && length >= 12*time.Hour) {
+	memoryGrowth, windowGrowth := quarters[3].meanMemory()/quarters[1].meanMemory(), quarters[3].window/quarters[1].window
+	if peak > memoryTarget || (max(memoryGrowth, windowGrowth) > allowedGrowth && length >= 12*time.Hour) {
 		b.Errorf("want a flat use, and at most %d MB of memory; the peak was %.0f MB", memoryTarget, peak)
 	}
 	b.ReportMetric(peak, "peak-MB")
-	b.ReportMetric(last.memory/second.memory, "memory-growth")
-	b.ReportMetric(last.window/second.window, "window-growth")
+	b.ReportMetric(memoryGrowth, "memory-growth")
+	b.ReportMetric(windowGrowth, "window-growth")
 	b.ReportMetric(folderMB(saved), "saved-MB")
 	b.ReportMetric(float64(saves), "saves")
 	b.ReportMetric(float64(scrapes), "scrapes")
