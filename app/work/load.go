@@ -43,6 +43,7 @@ type Progress struct {
 	// EndsInGap means that what has been read stops in a gap, as the file of an engine that has gone does.
 	EndsInGap bool
 	Gaps      []Gap // the latest
+	HasPast   bool  // it was cut from a longer recording, and tells of what came before
 	// With an error, these tell a file that is not there, and one that may be a trace, from a bad recording.
 	Missing, Foreign bool
 }
@@ -182,6 +183,9 @@ func (j *job) apply(r *recording, e *event.Event) error {
 	return j.locked(func() error {
 		if end, isEnd := e.Payload.(*event.End); isEnd {
 			r.progress.End = new(*end)
+		}
+		if _, isPast := e.Payload.(*event.Past); isPast {
+			r.progress.HasPast = true
 		}
 		if gap, isGap := e.Payload.(*event.Gap); isGap {
 			const mostGaps = 64 // every report of progress carries them all

@@ -103,7 +103,7 @@ func renderPair(c *Context) ui.Node {
 func renderConclusion(c *Context, conclusion string, figures *work.Contrast, within analysis.Range) ui.Part {
 	return ui.Group{
 		ui.P("conclusion", conclusion, ui.ID("conclusion")),
-		ui.P("muted scope", "", ui.ID("scope"), describeScope(c, figures.Offsets, within), describeBaseline(figures.Baseline)),
+		ui.P("muted scope", "", ui.ID("scope"), describeScope(c, figures.Offsets, within), describeBaseline(figures.Baseline), warnOfThePast(c)),
 	}
 }
 
@@ -132,6 +132,14 @@ func describeBaseline(b *work.Baseline) ui.Part {
 		ui.Text(" The verdicts set " + whatIf + " against a simulation of " + base + "'s unchanged settings, so that the simulator's error does not count as a change. "),
 		ui.Span(when(!b.Close, "warning"), b.Fidelity),
 	}
+}
+
+// warnOfThePast qualifies the verdicts on a what-if of a cut, whose misses may go back to what no simulation has.
+func warnOfThePast(c *Context) ui.Part {
+	cut := slices.ContainsFunc(c.Shown(), func(r *library.Recording) bool {
+		return r.Base != nil && slices.ContainsFunc(r.Base.Files(), func(file *library.Recording) bool { return file.Progress.HasPast })
+	})
+	return ui.If(cut, ui.Span("warning", " The simulation lacks the prompts from before the recording, so a larger cache may gain more than it shows."))
 }
 
 // renderSideNotes shows what was wrong with each file, and what it says of itself.

@@ -45,7 +45,7 @@ func (p *findings) Render(c *Context) ui.Part {
 	return ui.Group{
 		ui.Div("subject", ui.H2("", words.Plural(digest.Summary.Requests, "request")), ui.Span("muted clip grow", p.scope(c)),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
-		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(rowsOf(p.slowest.Value)), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary, nil, true)),
+		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(c, rowsOf(p.slowest.Value)), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary, nil, true)),
 	}
 }
 
@@ -57,7 +57,7 @@ func describeLatency(d *analysis.Distribution) string {
 	return d.P50.Format(analysis.UnitSeconds) + " / " + d.P99.Format(analysis.UnitSeconds)
 }
 
-func renderSlowRequests(t *tableRows) ui.Part {
+func renderSlowRequests(c *Context, t *tableRows) ui.Part {
 	var rows ui.Group
 	for i := range t.rows {
 		if r, g := &t.rows[i], t.rows[i].glance; r.TTFT.Known() {
@@ -68,7 +68,7 @@ func renderSlowRequests(t *tableRows) ui.Part {
 	}
 	return ui.If(len(rows) > 0, ui.Div("",
 		ui.Div("heading", ui.H3("clip", "Slowest to their first token"), ui.Link("Worst TTFTs in the table", action.SortTable{By: slowestFirst})),
-		ui.Div("", ui.ID("slow-requests"), rows)))
+		ui.Div("", ui.ID("slow-requests"), rows), ui.P("muted", describeEarlier(c, t.rows[:len(rows)]), ui.ID("slow-note"))))
 }
 
 func classShares(sum *analysis.Summary) []ui.Share {

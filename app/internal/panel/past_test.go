@@ -3,11 +3,13 @@ package panel_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -93,6 +95,50 @@ func TestAnEvictionBeforeAnExcerptIsToldWithNoLink(t *testing.T) {
 			for block := 1; block < 36; block += 7 {
 				p.Do(action.Go{Link: analysis.Link{Time: p.Whole().To, Block: new(int32(block))}})
 				expectLinksToLead(t, p, from, requests)
+			}
+		})
+	}
+}
+
+func TestAnExcerptSaysWhatItsFiguresAndWhatIfsLack(t *testing.T) {
+	for _, replicas := range []int{1, 2} {
+		synctest.Test(t, func(t *testing.T) {
+			const from = 0.14
+			run := viewertest.Run{Workload: "gen:chat,sessions=8,turns=1,rate=30,output=40",
+				Settings: fmt.Sprint("num_blocks=200 max_model_len=1800 routing=round_robin replicas=", replicas)}
+			wholes := run.Files(t)
+			var files []viewertest.File
+			var earlier, within []analysis.Row
+			for _, whole := range wholes {
+				file, rows := excerptOf(t, whole, from)
+				files = append(files, file)
+				for _, r := range rows {
+					if r.Start < from {
+						earlier = append(earlier, r)
+					} else {
+						within = append(within, r)
+					}
+				}
+			}
+			if len(earlier) < 2 || len(within) == 0 {
+				t.Fatalf("%d requests arrive before the excerpt, and %d in it", len(earlier), len(within))
+			}
+			p := viewertest.Open(t, viewertest.SiteOfRun(files...), "t=0.25&tab=table")
+			p.Shows("#summary", fmt.Sprintf("Requests %d ", len(within)))
+			p.Shows("#table-count", fmt.Sprintf("of %d$", len(within)+len(earlier)))
+			p.Shows("#table-note", "^Some of these arrived before the recording")
+			p.Shows("#slow-note", "arrived before the recording")
+			p.Type("t=0.25&tab=table&q=" + earlier[0].ID)
+			p.Shows("#table-note", "^"+earlier[0].Name+`\S* arrived before the recording, so the figures leave it out`)
+			p.Type("t=0.25&tab=table&q=" + within[0].ID)
+			p.Shows("#table-note", `^\(absent\)$`)
+
+			for want, of := range map[bool][]viewertest.File{true: files, false: wholes} {
+				p = viewertest.Open(t, viewertest.SiteOfRun(of...), "t=0.25")
+				p.Do(action.RunWhatIf{Settings: map[string]string{"num_blocks": "400"}})
+				if scope := p.Shows("#scope", "^Over the whole.*")[0]; strings.Contains(scope, "lacks the prompts from before") != want {
+					t.Errorf("a what-if says %q; of an excerpt: %v", scope, want)
+				}
 			}
 		})
 	}

@@ -71,7 +71,7 @@ func (p *runFindings) Render(c *Context) ui.Part {
 		ui.Div("subject", ui.H2("", words.Plural(sum.Requests, "request")), ui.Span("muted clip grow", p.scope(c)),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
 		ui.Div("scroll sections", ui.Focusable,
-			renderRunTokens(sum, inRange), renderAdvice(c, digest.Findings), renderSlowRequests(rowsOfRun(c.Run(), p.slowest.Value)),
+			renderRunTokens(sum, inRange), renderAdvice(c, digest.Findings), renderSlowRequests(c, rowsOfRun(c.Run(), p.slowest.Value)),
 			renderSummary(&sum.Summary, ui.Figure("Busiest replica’s share", sum.BusiestShare.Format(analysis.UnitShare)), false)),
 	}
 }

@@ -102,12 +102,12 @@ func (t *table) Render(c *Context) ui.Part {
 			ui.IconButton(ui.Forward, "Next page", action.TurnTable{Page: page + 1}, ui.Disabled(q.Offset+model.TableRows >= table.total)),
 			ui.Button("", "CSV", action.SaveCSV{}),
 		),
-		ui.Div("scroll", ui.Subject(fmt.Sprint(q)), renderTableNote(q, answer), ui.If(len(table.rows) > 0, renderTable(c, table))),
+		ui.Div("scroll", ui.Subject(fmt.Sprint(q)), renderTableNote(c, q, answer), ui.If(len(table.rows) > 0, renderTable(c, table))),
 	}
 }
 
-// renderTableNote says why the table is empty, or that the range hides some of what was searched for.
-func renderTableNote(q analysis.TableQuery, table *tableRows) ui.Part {
+// renderTableNote says why the table is empty, that the range hides some of what was searched for, or why the figures count fewer.
+func renderTableNote(c *Context, q analysis.TableQuery, table *tableRows) ui.Part {
 	inRange, note := q.Range != analysis.Range{}, ""
 	switch {
 	case table == nil:
@@ -117,9 +117,11 @@ func renderTableNote(q analysis.TableQuery, table *tableRows) ui.Part {
 	case table.outside > 0:
 		note = words.Plural(table.outside, when(table.total > 0, "more ")+"matching request") + " arrived outside the selected range."
 	case table.total == 0 && strings.TrimSpace(q.Search) != "":
-		note, inRange = "No request has “"+q.Search+"” in its name, ids or label.", false
+		note, inRange = "No request has “"+q.Search+"” in its name, id or label, or as its whole trace id.", false
 	case table.total == 0:
 		note = either(inRange, "No request arrived in the selected range.", "The recording has no requests.")
+	default:
+		note, inRange = describeEarlier(c, table.rows), false
 	}
 	return ui.If(note != "", ui.P("muted wrap", note+" ", ui.ID("table-note"), ui.If(inRange, ui.Link("Clear the range", action.SelectRange{}))))
 }

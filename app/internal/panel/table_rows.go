@@ -1,6 +1,9 @@
 package panel
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -28,6 +31,28 @@ func (r *tableRow) goTo() action.Go { return action.Go{Link: r.glance.Link, In: 
 
 func (r *tableRow) isSelected(c *Context) bool {
 	return r.Req == c.View.Req && (r.ref == "" || r.ref == c.Recording.Ref)
+}
+
+// arrivedEarlier reports whether it arrived before a cut's start. A cut lists such a request, but its figures count only
+// those that arrived in it.
+func (r *tableRow) arrivedEarlier(c *Context) bool {
+	file := c.Recording
+	if r.ref != "" {
+		file = c.Run().Files[r.File]
+	}
+	return file.Progress.HasPast && r.Start < file.Index().Start
+}
+
+// describeEarlier explains why the figures disagree with a list of these rows, if they do.
+func describeEarlier(c *Context, rows []tableRow) string {
+	earlier := slices.DeleteFunc(slices.Clone(rows), func(r tableRow) bool { return !r.arrivedEarlier(c) })
+	switch len(earlier) {
+	case 0:
+		return ""
+	case 1:
+		return cmp.Or(earlier[0].FullName, earlier[0].Name) + " arrived before the recording, so the figures leave it out."
+	}
+	return "Some of these arrived before the recording, so the figures leave them out."
 }
 
 // rowsOf takes a table that has glances, or nil.

@@ -69,7 +69,7 @@ func TestASearchSaysWhyItShowsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := openRecorded(t, realRecording, "t=0&tab=table&from=9&to=12")
 		p.Fill("search", "nosuch")
-		p.Shows("#table-note", "^No request has “nosuch” in its name, ids or label.$")
+		p.Shows("#table-note", "^No request has “nosuch” in its name, id or label, or as its whole trace id.$")
 		p.Fill("search", "93ED0382")
 		p.Shows("#table-note", "^1 matching request arrived outside the selected range")
 		p.Click("#table-note button", "Clear the range")
