@@ -30,6 +30,15 @@ type Pools struct {
 	Capacity   int     // blocks; 0 if the pool was not seen
 	Start, End float64 // of the recording
 	OfRun      bool    // a gap is then of some engines, and the others still count
+	// In a run, some engine is not recorded before the first of these times and after the second.
+	AllFrom, AllTo float64
+}
+
+// Unseen reports whether sample i lacks an engine.
+func (p Pools) Unseen(i int) bool {
+	o := p.Overview
+	middle := o.Start + (float64(i)+0.5)*o.Width
+	return o.Samples[i][store.InGap] > 0 || (p.OfRun && (middle < p.AllFrom || middle > p.AllTo))
 }
 
 // PoolsTimeline is Timeline for any pools.
@@ -93,7 +102,7 @@ func drawLosses(s Surface, axis Axis, p *Palette, pools Pools, marks Rect) {
 	first, end := axis.inSight(o.Start, o.Width, len(o.Samples))
 	for i := first; i < end; i++ {
 		from, to := axis.place(o.Start+float64(i)*o.Width), axis.place(o.Start+float64(i+1)*o.Width)
-		if lost := o.Samples[i][store.InGap] > 0; lost && pools.OfRun {
+		if lost := pools.Unseen(i); lost && pools.OfRun {
 			s.Fill(Rect{from, marks.bottom() - 3, to - from + 1, 2}, p.warning)
 		} else if lost {
 			s.Fill(Rect{from, axis.Area.Y, to - from + 1, axis.Area.H}, p.Panel)

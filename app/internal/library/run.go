@@ -104,6 +104,31 @@ func (run *Run) FileAt(engine int, t float64) *Recording {
 	return at
 }
 
+// Unrecorded returns the time before which some engine's files have yet to begin, and that after which some engine's
+// have ended. Each is infinite if that leaves out too little of the run to matter.
+func (run *Run) Unrecorded() (before, after float64) {
+	before, after = math.Inf(-1), math.Inf(1)
+	if run.Files[0].Header().Source == event.Simulated { // its engines are there throughout
+		return before, after
+	}
+	start, end := math.Inf(1), math.Inf(-1)
+	for _, engine := range run.Engines {
+		first, last := run.Files[engine.Files[0]], run.Files[engine.Files[len(engine.Files)-1]]
+		start, end, before = min(start, first.Index().Start), max(end, last.Index().End), max(before, first.Index().Start)
+		if !last.Growing() {
+			after = min(after, last.Index().End)
+		}
+	}
+	slack := (end - start) / 100
+	if before <= start+slack {
+		before = math.Inf(-1)
+	}
+	if after >= end-slack {
+		after = math.Inf(1)
+	}
+	return before, after
+}
+
 // Done reports whether the worker has read all that it can of every file.
 func (run *Run) Done() bool {
 	return !slices.ContainsFunc(run.Files, func(r *Recording) bool { return !r.Done })

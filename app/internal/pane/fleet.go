@@ -80,11 +80,14 @@ func absence(c *Context, now float64) string {
 		return "pool not seen"
 	case now > index.End && r.Growing() && !r.Live:
 		return "still being read"
-	case r.State().InGap:
+	case r.State().InGap && !lastSeenAt(r, now):
 		return describeGap(r, now)
 	case simulated: // its engines are there throughout, but each file ends with that engine's last event
 		return ""
 	case now < index.Start && index.Start > c.Whole().From+c.Ahead()+slack:
+		if r.Progress.HasPast {
+			return "before its file begins"
+		}
 		return "not joined yet"
 	case c.EngineIsLost(r) && now > index.End:
 		return "lost"
@@ -92,6 +95,12 @@ func absence(c *Context, now float64) string {
 		return "recording ended"
 	}
 	return ""
+}
+
+// lastSeenAt reports whether a save loses sight of its engine at that very time. The save of a death opens there, and
+// the state is then still the engine's last.
+func lastSeenAt(r *library.Recording, now float64) bool {
+	return r.Header().Saved != nil && slices.ContainsFunc(r.Progress.Gaps, func(gap work.Gap) bool { return gap.Time == event.Round(now) })
 }
 
 func describeGap(r *library.Recording, now float64) string {

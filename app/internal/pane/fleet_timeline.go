@@ -43,6 +43,7 @@ func (t *FleetTimeline) wholePools(c *Context) paint.Pools {
 	if run == nil {
 		return pools
 	}
+	pools.AllFrom, pools.AllTo = run.Unrecorded()
 	for _, engine := range run.Engines {
 		largest := 0
 		for _, file := range engine.Files {

@@ -181,7 +181,7 @@ func describeSample(pools paint.Pools, time float64) []string {
 	if n := int(sample[store.Preemptions]); n > 0 {
 		lines = append(lines, words.Plural(n, "preemption"))
 	}
-	if sample[store.InGap] > 0 {
+	if pools.Unseen(i) {
 		lines = append(lines, "A replica is unseen, and not counted")
 	}
 	return lines

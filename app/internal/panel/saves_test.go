@@ -9,8 +9,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/model"
 	"github.com/kvreel/kvreel/app/internal/viewertest"
+	"github.com/kvreel/kvreel/app/paint"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/work"
@@ -160,5 +162,53 @@ func TestAStrippedSaveLosesItsSummaryAndKeepsItsCue(t *testing.T) {
 		p = viewertest.Open(t, site, "")
 		expectCue(t, p, "stripped", cued, savedRequest)
 		p.Shows("#why-saved", `The trigger was ttft\.$`)
+	})
+}
+
+// recordedPair is a save of two recorded engines, of which the second is changed.
+func recordedPair(t *testing.T, change func(*viewertest.Run)) (files []viewertest.File) {
+	for rank := range 2 {
+		run := viewertest.Brief
+		run.Edit = func(h *event.Header) {
+			h.RunID, h.Rank, h.Ranks, h.Source, h.Replica = "pair", rank, 2, event.Recorded, new(event.Replica)
+			h.Saved = &event.Saved{Trigger: "death", Time: 0.5}
+		}
+		if rank == 1 {
+			change(&run)
+		}
+		files = append(files, run.File(t))
+	}
+	return files
+}
+
+func TestTheSaveOfADeathOpensOnTheEnginesLastState(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := viewertest.Open(t, viewertest.SiteOfRun(recordedPair(t, func(run *viewertest.Run) { run.Dies = 0.5 })...), "")
+		expectCue(t, p, "at a death", 0.5, 0)
+		draws(t, cardTexts(p), `replica 1\|TTFT[^|]*\|[1-9]\d* running`)
+		p.Key("ArrowRight")
+		draws(t, cardTexts(p), `replica 1\|TTFT[^|]*\|unseen since`)
+	})
+}
+
+// The files of a rolling window begin at different times. An engine that is left out must not pass for an empty pool.
+func TestTheTimelineMarksWhereAnEngineHasNoFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const delay = 0.5
+		p := viewertest.Open(t, viewertest.SiteOfRun(recordedPair(t, func(run *viewertest.Run) { run.Delay, run.Options.Start = delay, delay })...), "t=0")
+		p.Find(".legend", "some unseen")
+		end := p.Recordings[0].Index().End
+		for moment, unseen := range map[float64]bool{delay / 2: true, (delay + end) / 2: false, end + delay/2: true} {
+			p.Do(action.Seek{Time: moment})
+			timeline := p.Canvas("overview")
+			playhead, _ := timeline.Lines()
+			if tip := timeline.Hover(paint.Point{X: playhead, Y: 20}).Text; strings.Contains(tip, "A replica is unseen") != unseen {
+				t.Errorf("at %v s the timeline says %q", moment, tip)
+			}
+		}
+		p = viewertest.Open(t, viewertest.SiteOfRun(recordedPair(t, func(*viewertest.Run) {})...), "t=0")
+		if strings.Contains(p.Text("main"), "some unseen") {
+			t.Error("with files of the same span, the legend has a key for unseen engines")
+		}
 	})
 }

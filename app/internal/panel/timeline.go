@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"math"
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/pane"
@@ -58,6 +59,10 @@ func timelineKeys(c *Context) (keys []classKey) {
 		hasPool := r.Header().Settings.NumBlocks > 0
 		seen, unseen, cues = seen || hasPool, unseen || !hasPool, cues || len(r.Cues) > 0
 		gaps = gaps || (hasPool && slices.ContainsFunc(r.Index().Overview.Samples, func(s store.Sample) bool { return s[store.InGap] > 0 }))
+	}
+	if c.ShowsFleet() {
+		before, after := c.Run().Unrecorded()
+		gaps = gaps || (seen && (!math.IsInf(before, 0) || !math.IsInf(after, 0)))
 	}
 	key := func(drawn bool, class, text string) {
 		if drawn {
