@@ -3,10 +3,12 @@ package model
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/playback"
 	"github.com/kvreel/kvreel/app/view"
+	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
@@ -34,18 +36,25 @@ func (m *Model) openOnTrigger(o *opening) {
 		cued := slices.IndexFunc(m.Recordings, func(r *library.Recording) bool { return len(r.Cues) > 0 })
 		m.View.Mode, m.View.File = view.Workbench, max(cued, 0)
 	}
-	m.GoToTrigger()
+	m.goToSaved(min(len(m.Current().Cues)-1, 0)) // a talk that was made of it begins at its beginning
 	playback.CopyCueFields(&m.View, o.view, o.named.Has)
 }
 
 // WhySaved returns why the current recording was saved, or nil if no trigger saved it.
 func (m *Model) WhySaved() *event.Saved { return m.Current().Header().Saved }
 
-// GoToTrigger pauses a saved recording on its cue. One that has none, such as a replica's file without the others, goes
-// to the moment alone.
+// GoToTrigger pauses a saved recording on the cue that its trigger wrote, among any that have been added since.
 func (m *Model) GoToTrigger() {
-	if len(m.Current().Cues) > 0 {
-		m.GoToCue(0)
+	saved := m.WhySaved()
+	m.goToSaved(slices.IndexFunc(m.Current().Cues, func(cue analysis.Cue) bool {
+		return cue.Caption == saved.Summary && (cue.Caption != "" || strings.HasPrefix(cue.Title, saved.Trigger)) // redacting blanks both
+	}))
+}
+
+// goToSaved pauses on a cue. With -1, as for a replica's file without the others, it goes to the trigger's moment alone.
+func (m *Model) goToSaved(cue int) {
+	if cue >= 0 {
+		m.GoToCue(cue)
 	} else {
 		m.Pause()
 		m.SeekTo(m.WhySaved().Time)

@@ -37,7 +37,7 @@ func savedFiles(t *testing.T, replicas, req int) (files []viewertest.File, cued 
 			return nil
 		}
 		cued = e.Time
-		return &event.Cue{Title: "Slow", Caption: savedSummary, Req: req}
+		return &event.Cue{Title: "ttft=2s", Caption: savedSummary, Req: req}
 	}
 	return run.Files(t), cued
 }
@@ -65,6 +65,13 @@ func TestASaveOpensAtItsCue(t *testing.T) {
 		p.Key("Escape", "Home")
 		p.Click(".why-saved button", "that moment")
 		expectCue(t, p, "by the link", cued, savedRequest)
+		p.Key("Escape", "Home")
+		p.Do(action.EditCue{Index: -1})
+		p.Click(".why-saved button", "that moment")
+		if expectCue(t, p, "by the link, past an earlier cue", cued, savedRequest); len(p.Current().Cues) != 2 {
+			t.Errorf("the cues are %+v", p.Current().Cues)
+		}
+		p.Do(action.Undo{})
 		p.Type("t=0.01")
 		expectCue(t, p, "with a time", 0.01, 0)
 		if p.Type("req=1"); p.View.Req != 1 || p.View.Time >= cued {
@@ -162,6 +169,9 @@ func TestAStrippedSaveLosesItsSummaryAndKeepsItsCue(t *testing.T) {
 		p = viewertest.Open(t, site, "")
 		expectCue(t, p, "stripped", cued, savedRequest)
 		p.Shows("#why-saved", `The trigger was ttft\.$`)
+		p.Key("Escape", "Home")
+		p.Click(".why-saved button", "that moment")
+		expectCue(t, p, "stripped, by the link", cued, savedRequest)
 	})
 }
 
