@@ -146,8 +146,14 @@ func (s *screen) revealSelection() {
 	s.selected = v.Req
 }
 
-// guideAttention carries out ui.Focus and ui.InSight.
+// guideAttention carries out ui.Resumes, ui.InSight and ui.Focus.
 func (s *screen) guideAttention() {
+	eachElement("["+ui.ResumesAttr+"]", func(e js.Value) {
+		if !e.Get("resumed").Truthy() {
+			e.Set("resumed", true)
+			e.Call("focus")
+		}
+	})
 	eachElement("["+ui.InSightAttr+"]", func(e js.Value) {
 		if reason := attribute(e, ui.InSightAttr); reason != s.inSight {
 			s.inSight = reason

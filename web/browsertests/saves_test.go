@@ -105,6 +105,7 @@ func TestAFolderOfSaves(t *testing.T) {
 	b.resize(390, 844)
 	b.click("^Saves$")
 	b.shows("#saves-count", "^2 saves in")
+	b.shows(".save:focus", "^2027-01-01 03:09:20 UTC")
 	look("list-phone-light")
 	b.click("^2027-01-01 03:09:20 UTC")
 	b.shows("#answer", "first token")

@@ -47,6 +47,7 @@ type Model struct {
 
 	Table      TablePage
 	SavesPage  int       // of the list of saves, from 0
+	LastSave   string    // the name of the one that was open last, where the list goes on
 	Drafting   *Drafting // nil unless a talk is being drafted
 	Editor     Editor
 	Filming    *Filming // nil unless a clip is being made

@@ -163,6 +163,7 @@ func (m *Model) setOpen(recordings []*library.Recording) {
 		m.Host.SetTitle("kvreel")
 		return
 	}
+	m.noteOpenSave()
 	if scene, choice, isScene := parseSceneRef(recordings[0].Ref); isScene && len(recordings) == len(m.sceneRefs(scene, choice)) &&
 		(len(recordings) == 1 || slices.Equal(refsOf(recordings), m.sceneRefs(scene, choice))) {
 		m.View.Scene, m.View.Choice = scene, choice

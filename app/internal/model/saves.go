@@ -75,6 +75,14 @@ func (m *Model) openSaveName() string {
 	return ""
 }
 
+// noteOpenSave has the list go on at the save that is open, if one is.
+func (m *Model) noteOpenSave() {
+	if name := m.openSaveName(); name != "" && m.Config.Saves != nil {
+		place := slices.IndexFunc(m.Config.Saves.List, func(s shell.Save) bool { return s.Name == name })
+		m.LastSave, m.SavesPage = name, max(place, 0)/SavesOnAPage
+	}
+}
+
 func (m *Model) saveFile(ref string) (*library.Recording, error) {
 	name, file := parseSaveRef(ref)
 	switch save := m.listedSave(name); {

@@ -19,7 +19,7 @@ func init() {
 // saves is the page that lists a folder of saves.
 type saves struct{}
 
-func (*saves) Depends(c *Context) any { return c.SavesPage }
+func (*saves) Depends(c *Context) any { return [...]any{c.SavesPage, c.LastSave} }
 
 func (*saves) Render(c *Context) ui.Part {
 	folder := c.Config.Saves
@@ -42,7 +42,9 @@ func (*saves) Render(c *Context) ui.Part {
 					ui.IconButton(ui.Forward, "Older saves", action.TurnSaves{Page: c.SavesPage + 1}, ui.Disabled(first+len(shown) == len(folder.List)))))),
 			ui.P("warning wrap", folder.Problem, ui.ID("saves-problem")),
 			renderDamaged(folder.Damaged),
-			ui.If(len(shown) > 0, ui.Tag("ol", "", ui.ID("saves"), ui.Each(shown, renderSave))),
+			ui.If(len(shown) > 0, ui.Tag("ol", "", ui.ID("saves"), ui.Each(shown, func(_ int, s *shell.Save) ui.Part {
+				return renderSave(s, s.Name == c.LastSave)
+			}))),
 			ui.P("muted wrap", describeOthers(folder.Others), ui.ID("saves-others")),
 		),
 	))
@@ -74,8 +76,8 @@ func describeOthers(names []string) string {
 	return "Also in the folder, and not saved by a trigger: " + named + ". Give such a file to kvreel view by its name."
 }
 
-func renderSave(_ int, s *shell.Save) ui.Part {
-	return ui.Tag("li", "", ui.Button("save", "", action.OpenSave{Name: s.Name}, ui.Title(s.Name),
+func renderSave(s *shell.Save, last bool) ui.Part {
+	return ui.Tag("li", "", ui.Button("save "+when(last, "current"), "", action.OpenSave{Name: s.Name}, ui.Title(s.Name), ui.If(last, ui.Resumes),
 		ui.Span("number name-link", utc(s.Time)), ui.Span("badge", s.Trigger), ui.Span("muted wrap", s.Engine), ui.Span("wrap summary", s.Summary)))
 }
 

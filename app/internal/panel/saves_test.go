@@ -135,6 +135,7 @@ func TestAFolderOfSavesIsListed(t *testing.T) {
 		if p.Click("#to-saves", ""); p.Address() != "" || p.Title != "Saves · kvreel" {
 			t.Errorf("the list is at #%s, %q", p.Address(), p.Title)
 		}
+		p.Shows("#saves .current", "Alone.$")
 		p.Click("button", "^Older saves$")
 		p.Shows("#saves", "^[^O]*Old 100$")
 

@@ -65,6 +65,12 @@ const KeepsFocusAttr = "data-keeps-focus"
 // KeepsFocus gives an element the focus whenever nothing else has it, so that a screen reader keeps its place.
 var KeepsFocus = Group{Attr(KeepsFocusAttr, "true"), Attr("tabindex", "-1")}
 
+// ResumesAttr is the attribute that Resumes sets.
+const ResumesAttr = "data-resumes"
+
+// Resumes gives an element the focus, and scrolls to it, when it first appears.
+var Resumes = Attr(ResumesAttr, "true")
+
 // SubjectAttr is the attribute that Subject sets.
 const SubjectAttr = "data-subject"
 
