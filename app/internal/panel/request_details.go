@@ -15,7 +15,8 @@ import (
 func renderProperties(d *analysis.Detail) ui.Part {
 	var known []string
 	if d != nil {
-		known = slices.Concat(d.Properties(), when(d.Priority != 0, []string{"priority " + itoa(d.Priority)}), when(d.TraceID != "", []string{"trace " + d.TraceID}))
+		known = slices.Concat(d.Properties(), when(d.Priority != 0, []string{"priority " + itoa(d.Priority)}),
+			when(d.TraceID != "", []string{"trace\u00a0" + d.TraceID})) // so that the word stays with the id
 	}
 	return ui.If(len(known) > 0, ui.P("wrap", strings.Join(known, " · "), ui.ID("properties")))
 }

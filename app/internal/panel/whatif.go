@@ -45,7 +45,8 @@ func renderWhatIf(c *Context) ui.Part {
 
 func renderUnprepared(w *model.WhatIf, why string) ui.Node {
 	return ui.Div("failure", ui.Attr("role", "alert"),
-		ui.P("warning", "A what-if on "+w.Base.Name+" could not be prepared: "+why), ui.Button("", "Try again", action.RetryWhatIf{}))
+		ui.P("warning", "A what-if on "+w.Base.Name+" could not be prepared: "+strings.TrimPrefix(why, w.Base.Name+": ")),
+		ui.Button("", "Try again", action.RetryWhatIf{}))
 }
 
 func renderKnob(w *model.WhatIf, knob *experiment.Knob) ui.Node {
