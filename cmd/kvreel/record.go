@@ -61,8 +61,16 @@ The recording holds no text, token ids or keys, unless --text asks for the text.
 	return cmd
 }
 
-func (c *recordCommand) validate(command []string) error {
+func (c *recordCommand) validate(cmd *cobra.Command, command []string) error {
+	for _, name := range []string{"metrics", "save-on", "save-dir", "save-budget"} {
+		// A flag with no value takes the next flag for one. A list prints in brackets.
+		if strings.HasPrefix(strings.TrimPrefix(cmd.Flag(name).Value.String(), "["), "--") {
+			return usagef("--%s needs a value before the next flag", name)
+		}
+	}
 	switch {
+	case len(command) > 0 && len(c.job.Attach) > 0 && cmd.ArgsLenAtDash() < 0:
+		return usagef("%.40q belongs to no flag: join triggers with commas and no spaces, and repeat --attach for each engine", command[0])
 	case len(command) == 0 && len(c.job.Attach) == 0:
 		return usagef("give vLLM's command after --, or --attach ADDR")
 	case len(command) > 0 && len(c.job.Attach) > 0:
@@ -83,7 +91,7 @@ func (c *recordCommand) validate(command []string) error {
 }
 
 func (c *recordCommand) run(cmd *cobra.Command, command []string) error {
-	if err := c.validate(command); err != nil {
+	if err := c.validate(cmd, command); err != nil {
 		return err
 	}
 	job, status := &c.job, statusline.New()

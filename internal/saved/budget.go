@@ -16,8 +16,10 @@ import (
 
 var sizeText = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([A-Z]*)$`)
 
+// sizeUnits has Kubernetes's Gi too. It lacks a bare G, which is GB there and GiB to systemd.
 var sizeUnits = map[string]float64{
 	"B": 1, "KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KIB": 1 << 10, "MIB": 1 << 20, "GIB": 1 << 30, "TIB": 1 << 40,
+	"KI": 1 << 10, "MI": 1 << 20, "GI": 1 << 30, "TI": 1 << 40,
 }
 
 // ParseBudget reads a size such as "1GB" or "1.5GiB".

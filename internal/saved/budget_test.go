@@ -90,7 +90,7 @@ func TestSavesOfOneSecondGetDifferentNames(t *testing.T) {
 }
 
 func TestBudgets(t *testing.T) {
-	for text, want := range map[string]int64{"1GB": 1e9, "1.5gib": 3 << 29, "200 kB": 2e5, "7": 0, "0MB": 0, "-1GB": 0, "1PB": 0, "99999999TB": 0, "": 0} {
+	for text, want := range map[string]int64{"1GB": 1e9, "1.5gib": 3 << 29, "2Gi": 2 << 30, "1G": 0, "200 kB": 2e5, "7": 0, "0MB": 0, "-1GB": 0, "1PB": 0, "99999999TB": 0, "": 0} {
 		if got, err := ParseBudget(text); got != want || (err != nil) != (want == 0) {
 			t.Errorf("%q is %d, %v", text, got, err)
 		}
