@@ -116,6 +116,22 @@ func TestAStormMakesOneSaveAndADeathAnother(t *testing.T) {
 	}
 }
 
+func TestEveryLossIsLoggedWithItsOwnReason(t *testing.T) {
+	r := newRecordRun(t)
+	tap := r.startScriptedTap("tap.sock")
+	r.startSaver("--keep 1m --save-on death")
+	tap.serveHealthy(1)
+	tap.send(`{"kind":"stopping","time":%f}`, tap.now())
+	tap.kill()
+	tap = r.startScriptedTap("tap.sock")
+	tap.serveHealthy(1)
+	r.awaitLog("the engine shut down", 1)
+	tap.kill()
+	r.awaitLog("lost the tap", 2)
+	r.end(syscall.SIGINT, 0, "")
+	r.saves("death")
+}
+
 func TestAHungEngineIsSavedAndAPlainStopIsNot(t *testing.T) {
 	r := newRecordRun(t)
 	tap := r.startScriptedTap("tap.sock")

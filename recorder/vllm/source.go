@@ -81,6 +81,7 @@ func (r *Recorder) follow(s *source) {
 				r.fail(err)
 				return
 			}
+			lastNews = "" // each loss is news
 			say(fmt.Sprintf("lost the tap at %s; waiting for it to return", s))
 		case unfit:
 			interval = unfitInterval

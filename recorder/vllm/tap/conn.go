@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"time"
 
 	"github.com/kvreel/kvreel/recorder/event"
@@ -18,6 +19,8 @@ const (
 	greetingTime = 10 * time.Second
 	// silenceTime is how long a tap may say nothing, though it speaks every second, before it counts as gone.
 	silenceTime = 30 * time.Second
+	// lastLook is the end of each wait for a line, which is timed afresh.
+	lastLook = time.Second
 	// farewellTime is how long a tap has to send what it has queued.
 	farewellTime = 5 * time.Second
 )
@@ -59,14 +62,32 @@ func Dial(ctx context.Context, addr string, text bool) (*Conn, error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	c := &Conn{conn: conn, lines: bufio.NewScanner(conn)}
-	c.lines.Buffer(make([]byte, 64<<10), maxLine)
-	c.lines.Split(wholeLines)
+	c := newConn(conn)
 	if err := c.greet(text); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+func newConn(conn net.Conn) *Conn {
+	c := &Conn{conn: conn, lines: bufio.NewScanner(patientReader{conn})}
+	c.lines.Buffer(make([]byte, 64<<10), maxLine)
+	c.lines.Split(wholeLines)
+	return c
+}
+
+// patientReader reads once more after a deadline. A recorder that was itself stopped wakes past its deadline, and must
+// not take a tap whose lines are waiting for a silent one.
+type patientReader struct{ conn net.Conn }
+
+func (r patientReader) Read(p []byte) (int, error) {
+	n, err := r.conn.Read(p)
+	if n > 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
+	}
+	_ = r.conn.SetReadDeadline(time.Now().Add(lastLook)) // fails only once closed, which Read reports
+	return r.conn.Read(p)
 }
 
 // wholeLines drops the last line of an engine that died while sending it.
@@ -107,7 +128,7 @@ func (c *Conn) greet(text bool) error {
 }
 
 func (c *Conn) readLine(wait time.Duration) ([]byte, error) {
-	_ = c.conn.SetReadDeadline(time.Now().Add(wait)) // fails only once closed, which Scan reports
+	_ = c.conn.SetReadDeadline(time.Now().Add(wait - lastLook)) // fails only once closed, which Scan reports
 	if c.lines.Scan() {
 		return c.lines.Bytes(), nil
 	}

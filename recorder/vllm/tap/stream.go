@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -12,8 +13,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/internal/sketch"
 	"github.com/kvreel/kvreel/recorder/state"
 )
-
-const lostConnection = "the connection to the tap was lost"
 
 // Stream makes the events of one recording from one connection after another.
 //
@@ -87,13 +86,21 @@ func (s *Stream) SaidBye() bool { return s.saidBye }
 // MarkLoss writes, after Follow, a gap from when the tap was last heard. Without it, the gap is written only if the
 // engine returns, and the file of one that does not just ends.
 func (s *Stream) MarkLoss() error {
+	return s.endWithGap(s.lossReason())
+}
+
+func (s *Stream) endWithGap(reason string) error {
 	s.state.Time = max(s.state.Time, s.heard)
-	if s.saidBye {
-		s.gap(s.state.Time, "the engine shut down")
-	} else {
-		s.gap(s.state.Time, lostConnection)
-	}
+	s.gap(s.state.Time, reason)
 	return s.flush()
+}
+
+// lossReason says how the latest connection ended.
+func (s *Stream) lossReason() string {
+	if s.saidBye {
+		return "the engine shut down"
+	}
+	return "the connection to the tap was lost"
 }
 
 // Follow writes the events of c until the engine ends or the connection is lost, and then returns nil.
@@ -104,7 +111,7 @@ func (s *Stream) Follow(ctx context.Context, c *Conn) error {
 		time.AfterFunc(farewellTime, func() { _ = c.Close() })
 		c.ask("q")
 	})()
-	s.gap(s.state.Time, lostConnection) // only now is the loss of the last connection a gap, and not the end
+	s.gap(s.state.Time, s.lossReason()) // only now is the loss of the last connection a gap, and not the end
 	s.begin(c)
 	for {
 		if err := s.flush(); err != nil {
@@ -115,6 +122,9 @@ func (s *Stream) Follow(ctx context.Context, c *Conn) error {
 		}
 		s.heartbeat = false
 		line, err := c.readLine(silenceTime)
+		if errors.Is(err, os.ErrDeadlineExceeded) && !s.saidBye {
+			return s.endWithGap(fmt.Sprintf("the tap was silent for %.0f s, as when its process is frozen or out of reach", silenceTime.Seconds()))
+		}
 		if err != nil {
 			return nil //nolint:nilerr // however the connection ends, the caller's choice is the same
 		}

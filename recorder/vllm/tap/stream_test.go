@@ -1,7 +1,6 @@
 package tap
 
 import (
-	"bufio"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -54,8 +53,13 @@ func (s *script) SetWriteDeadline(time.Time) error { return nil }
 func follow(t *testing.T, generation int, messages string) (events []*event.Event, asked string) {
 	t.Helper()
 	fake := &script{says: strings.NewReader(hello + messages)}
-	conn := &Conn{conn: fake, lines: bufio.NewScanner(fake)}
-	conn.lines.Split(wholeLines)
+	events = followScript(t, generation, fake)
+	return events, fake.asked.String()
+}
+
+func followScript(t *testing.T, generation int, fake *script) (events []*event.Event) {
+	t.Helper()
+	conn := newConn(fake)
 	if err := conn.greet(false); err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +80,7 @@ func follow(t *testing.T, generation int, messages string) (events []*event.Even
 	if err := stream.Follow(t.Context(), conn); err != nil {
 		t.Fatal(err)
 	}
-	return events, fake.asked.String()
+	return events
 }
 
 func types(events []*event.Event) string {
@@ -101,6 +105,29 @@ func TestLosingTrackIsAGapAndNoGuess(t *testing.T) {
 		if got := types(events); got != "keyframe gap keyframe request schedule complete" || asked != "s" {
 			t.Errorf("%s: got %s, and the recorder asked %q", name, got, asked)
 		}
+	}
+}
+
+// timeouts fails that many reads as a deadline does.
+type timeouts int
+
+func (n *timeouts) Read([]byte) (int, error) {
+	if *n--; *n < 0 {
+		return 0, io.EOF
+	}
+	return 0, os.ErrDeadlineExceeded
+}
+
+func TestSilenceIsNamedAndTheRecordersOwnStopIsNone(t *testing.T) {
+	after := func(n timeouts) []*event.Event {
+		return followScript(t, 100, &script{says: io.MultiReader(strings.NewReader(hello+emptyPool), &n, strings.NewReader(serveOne(1, 1, 1)))})
+	}
+	if got := types(after(1)); got != "keyframe request schedule complete" {
+		t.Errorf("lines that waited past the deadline made: %s", got)
+	}
+	events := after(2)
+	if got := types(events); got != "keyframe gap" || !strings.Contains(events[1].Payload.(*event.Gap).Reason, "silent for 30 s") {
+		t.Errorf("silence made %s: %+v", got, events[len(events)-1].Payload)
 	}
 }
 
@@ -172,7 +199,7 @@ func TestDialNamesWhatAnswers(t *testing.T) {
 		strings.Replace(hello, `blocks":4`, `blocks":9999999`, 1): "cannot be recorded",
 	} {
 		fake := &script{says: strings.NewReader(reply)}
-		err := (&Conn{conn: fake, lines: bufio.NewScanner(fake)}).greet(false)
+		err := newConn(fake).greet(false)
 		if _, final := errors.AsType[UnfitError](err); err == nil || !strings.Contains(err.Error(), want) || final == errors.Is(err, ErrBusy) {
 			t.Errorf("%q: got %v, want %q", reply, err, want)
 		}
