@@ -49,6 +49,7 @@ type recordingReport struct {
 	Model         string         `json:"model,omitempty"`
 	Rank          int            `json:"rank"`
 	Settings      event.Settings `json:"settings"`
+	Saved         *event.Saved   `json:"saved,omitempty"`
 	analysis.Summary
 	Breakdowns       []analysis.Breakdown        `json:"breakdowns"`
 	Findings         []experiment.AdvisedFinding `json:"findings"`
@@ -119,7 +120,7 @@ func (f *File) blankReport(advice *experiment.Advice, o Options) recordingReport
 	h := f.Header()
 	return recordingReport{
 		File: f.path, Engine: h.Engine, EngineVersion: h.EngineVersion, Rules: h.Rules, Model: h.Model, Rank: h.Rank,
-		Settings: h.Settings, Findings: advice.Findings, Trials: advice.Trials, TopRequests: []analysis.Row{}, Warnings: f.Warnings,
+		Settings: h.Settings, Saved: h.Saved, Findings: advice.Findings, Trials: advice.Trials, TopRequests: []analysis.Row{}, Warnings: f.Warnings,
 		sortedBy: o.Sort, search: o.Search, blockContents: analysis.BlockContents(h),
 	}
 }

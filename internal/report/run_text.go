@@ -29,6 +29,7 @@ func (r *runReport) asOne() *recordingReport {
 func (r *runReport) print(p *page) {
 	one := r.asOne()
 	r.printHeader(p, "")
+	r.printSaved(p)
 	one.printFindings(p, "Findings")
 	one.printFigures(p)
 	if r.run.hasReplicas() {

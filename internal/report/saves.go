@@ -62,9 +62,14 @@ func (s *Saves) print(p *page) {
 		if save.Saved == nil {
 			p.wrap(4, "It cannot be read: "+save.Error)
 		} else {
-			p.wrap(4, cmp.Or(save.Summary, "Saved on "+cmp.Or(save.Limit, save.Trigger)+"."))
+			p.wrap(4, whySaved(save.Saved))
 		}
 	}
+}
+
+// whySaved has only the trigger for a save that was redacted.
+func whySaved(s *event.Saved) string {
+	return cmp.Or(s.Summary, "Saved on "+cmp.Or(s.Limit, s.Trigger)+".")
 }
 
 // Request looks for an id in every save. It reads one at a time, and passes over those that are damaged.

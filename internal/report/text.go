@@ -31,6 +31,7 @@ func showLink(l analysis.Link) string {
 
 func (r *recordingReport) print(p *page) {
 	r.printHeader(p, "")
+	r.printSaved(p)
 	r.printFindings(p, "Findings")
 	r.printFigures(p)
 	r.printRequests(p)
@@ -132,6 +133,14 @@ func (r *recordingReport) printExtent(p *page) {
 	}
 	for _, caveat := range r.Caveats {
 		p.wrap(2, caveat)
+	}
+}
+
+// printSaved says why an always-on recorder saved the file, if one did.
+func (r *recordingReport) printSaved(p *page) {
+	if r.Saved != nil {
+		p.heading("Why it was saved")
+		p.wrap(2, whySaved(r.Saved))
 	}
 }
 

@@ -26,7 +26,7 @@ func Caveats(h *history.History) []string {
 	add(splitCaveat(h) != "", splitCaveat(h))
 	add(h.MidRun && h.HasCauses(), "The recording began after the engine did. Prompts that are new to it may have been cached and evicted earlier.")
 	add(h.Edges.IsCutAtStart() || h.Edges.IsCutAtEnd(), "The recording was cut from a longer one. Its requests are those that arrived in it, "+
-		"each timed to its end; the causes of what happened outside it are unknown.")
+		"each timed as far as that one went; the causes of waits outside it are unknown.")
 	uncounted := query.Uncounted(h, h.Asked(history.Range{}))
 	add(uncounted > 0, fmt.Sprintf("The server gave no count of tokens for %s, and a chunk may hold several. "+
 		"The client has no TPOT for those, and its count of tokens is a lower bound.", digits.Plural(uncounted, "stream")))
