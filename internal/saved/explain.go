@@ -88,11 +88,15 @@ func (e *explanation) analyze(drafts []*draft, file int, engine string, in *trig
 			e.time, e.req = p.Link.Time, p.Victim.Req
 		}
 	default:
+		unknown := fmt.Sprintf("It waited %s for a token, and the window lacks", seconds(in.Waited()))
 		if files[file].Request(in.Req) == nil {
-			e.summary = fmt.Sprintf("%s was passed by a request that the window lacks, so the cause is unknown.", in.Limit.Text)
+			e.summary = fmt.Sprintf("%s was passed by %.120s on %s. %s that time, so the cause is unknown.", in.Limit.Text, in.ID, engine, unknown)
 			return nil
 		}
 		name, answer := describeRequest(run, file, in.Req, in.Kind)
+		if in.Since < e.draft.start { // an engine that was frozen for longer than the window rolls it on waking
+			answer = unknown + " the start of that wait, so the cause is unknown: a longer --keep would have held it."
+		}
 		e.summary, e.req = fmt.Sprintf("%s was passed by %s. %s", in.Limit.Text, name, answer), in.Req
 	}
 	return nil

@@ -46,6 +46,8 @@ func (s *Saver) write(recorder *vllm.Recorder, in *trigger.Incident) (*written, 
 	end := in.Time
 	if in.Kind == trigger.Signal { // an idle engine's window holds its latest work, however long ago that was
 		end = min(end, s.machine.LatestEvent(in))
+	} else if in.Kind != trigger.Death && len(windowsOf(recorder, in)) > 1 {
+		end = in.Until // any of them may have rolled since, and the save must begin where all have their caches
 	}
 	shortest := min(in.Since, end) - leastLead
 	remark := ""

@@ -40,6 +40,7 @@ type sight struct {
 // wait is a request's time so far without its next token.
 type wait struct {
 	kind          string  // TTFT or ITL
+	id            string  // the request's
 	since, queued float64 // a request has arrived some time before the scheduler, and so a viewer, knows of it
 	passed        bool
 }
@@ -83,12 +84,12 @@ func (e *Engine) Event(ev *event.Event) {
 		if p.Arrival != nil {
 			since = min(since, *p.Arrival)
 		}
-		e.waits[p.Req] = &wait{kind: TTFT, since: max(since, e.watched), queued: ev.Time}
+		e.waits[p.Req] = &wait{kind: TTFT, id: p.ID, since: max(since, e.watched), queued: ev.Time}
 	case *event.Complete:
 		for _, output := range e.state.Done.Outputs {
 			if w := e.waits[output.Req]; w != nil {
 				e.measure(output.Req, w, true)
-				*w = wait{kind: ITL, since: ev.Time}
+				*w = wait{kind: ITL, id: w.id, since: ev.Time}
 			}
 		}
 	}
@@ -142,7 +143,7 @@ func (e *Engine) measure(req int, w *wait, over bool) {
 	limit, isSet := e.machine.limits[w.kind]
 	if now := e.sight.Heard; isSet && now-w.since > limit.Seconds {
 		passed := event.Round(max(w.since+limit.Seconds, w.queued))
-		e.machine.pass(Incident{Kind: w.kind, Limit: limit, Engine: e, Req: req, Since: w.since, Time: passed, seen: now, over: over}, !w.passed)
+		e.machine.pass(Incident{Kind: w.kind, Limit: limit, Engine: e, Req: req, ID: w.id, Since: w.since, Time: passed, seen: now, over: over}, !w.passed)
 		w.passed = true
 	}
 }
@@ -169,7 +170,7 @@ func (e *Engine) loseSight() {
 func (e *Engine) gainSight() {
 	e.watched, e.gapReason = e.sight.Heard, ""
 	for _, r := range slices.Concat(e.state.Running, e.state.Waiting) {
-		e.waits[r.Req] = &wait{kind: TTFT, since: e.watched}
+		e.waits[r.Req] = &wait{kind: TTFT, id: r.ID, since: e.watched}
 		if r.Generated > 0 {
 			e.waits[r.Req].kind = ITL
 		}

@@ -15,6 +15,7 @@ import (
 const (
 	signalDelay = 0.5 // lets the taps send what they had queued when a signal came
 	leastQuiet  = 2   // outlasts the time between a hung engine's heartbeats
+	mostLag     = 2   // the same: an engine that was last heard longer ago is not just late
 )
 
 // Incident is one reason to save.
@@ -23,6 +24,7 @@ type Incident struct {
 	Limit  Limit   // zero for a death or a signal
 	Engine *Engine // nil for a signal
 	Req    int     // the request that has waited longest, for TTFT and ITL
+	ID     string  // the engine's for it
 	// Since is when that wait began, and Time when it passed the limit. For the other kinds they are equal.
 	Since, Time float64
 	Reason      string // for a death, that of the gap with which the file ends, if it has one
@@ -34,6 +36,9 @@ type Incident struct {
 	over     bool    // it ended then
 	deadline float64 // for the save, whatever the engine does
 }
+
+// Waited returns how long the request was seen to wait.
+func (in *Incident) Waited() float64 { return in.seen - in.Since }
 
 // storm is a time in which limits are passed with no quiet spell between.
 type storm struct {
@@ -123,7 +128,7 @@ func (m *Machine) pass(in Incident, isNew bool) {
 // givesWayTo reports whether next is later news of the same wait, or a longer one.
 func (in *Incident) givesWayTo(next *Incident) bool {
 	same := in.Engine == next.Engine && in.Req == next.Req && in.Since == next.Since
-	return same || next.seen-next.Since > in.seen-in.Since
+	return same || next.Waited() > in.Waited()
 }
 
 func isLimit(in *Incident) bool { return in.Limit.Text != "" }
@@ -191,7 +196,11 @@ func (m *Machine) Due(now float64, stopping bool) (due []Incident, news []string
 	m.pending = slices.DeleteFunc(m.pending, func(in *Incident) bool {
 		ready := stopping || m.now >= in.deadline || (in.over && in.Engine.seen().Heard >= in.seen+m.after)
 		if ready {
-			due = append(due, m.close(*in))
+			closed := m.close(*in)
+			if !stopping && (in.over || in.Kind == Signal) {
+				m.align(&closed)
+			}
+			due = append(due, closed)
 		}
 		return ready
 	})
@@ -214,6 +223,24 @@ func (m *Machine) close(in Incident) Incident {
 		}
 	}
 	return in
+}
+
+// align ends a fleet's save where all its live engines have been heard, if that is after the incident. Taps send at
+// different moments, and a prompt cannot be classed while another engine's cache is out of sight.
+func (m *Machine) align(in *Incident) {
+	var live []float64
+	for _, heard := range in.Heard {
+		if m.now-heard < mostLag {
+			live = append(live, heard)
+		}
+	}
+	if len(live) < 2 || slices.Min(live) <= max(in.Time, in.seen) {
+		return
+	}
+	in.Until = slices.Min(live)
+	for path, heard := range in.Heard {
+		in.Heard[path] = min(heard, in.Until)
+	}
 }
 
 // LatestEvent returns how far the window of an incident's rank has moved on or, for a signal, the furthest of all.

@@ -172,6 +172,17 @@ func TestPreemptionsAreCountedForEachEngineOverTheirUnit(t *testing.T) {
 	r.want("preemptions r0 at 101 until 106")
 }
 
+func TestAFleetsSaveEndsWhereAllWereHeard(t *testing.T) {
+	r := newRig(t, "ttft=2s")
+	r.serve(1, 4)
+	r.Engine(1).Heartbeat(8.25)
+	r.idle(5, 9)
+	r.want("ttft r1 at 3 until 8.25")
+	r.serve(400, 403) // the other engine is frozen now
+	r.idle(404, 410)
+	r.want("ttft r2 at 402 until 408")
+}
+
 func TestACrashLoopIsOneStormThatHidesNoOtherDeath(t *testing.T) {
 	r := newRig(t, "death")
 	live := func(rank int, from, to float64, orderly bool) {
