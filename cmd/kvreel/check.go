@@ -10,6 +10,7 @@ import (
 
 	"github.com/kvreel/kvreel/internal/check"
 	"github.com/kvreel/kvreel/internal/runfiles"
+	"github.com/kvreel/kvreel/internal/saved"
 )
 
 func init() { commands = append(commands, newCheck) }
@@ -23,7 +24,7 @@ func newCheck() *cobra.Command {
 		Short:   "Check that a recording holds together",
 		Long: "Check a recording against itself: reference counts against block tables, budgets, hashing, totals and order.\n" +
 			"Each fault is listed with its line and step. The exit status is 1 if there is any.\n" +
-			"A folder stands for the files of the run in it.",
+			"A folder stands for the files of the run in it, or for all its saves.",
 		Example: "  kvreel check events.jsonl\n  kvreel check --simulate events.jsonl\n  kvreel check --simulate run/",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,7 +41,7 @@ func runCheck(out io.Writer, args []string, asJSON bool, options check.Options) 
 	if err := checkRules(options.Rules); err != nil {
 		return err
 	}
-	paths, err := runfiles.Expand(args)
+	paths, err := runfiles.Expand(saved.Expand(args))
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/internal/convert"
 	"github.com/kvreel/kvreel/internal/runfiles"
+	"github.com/kvreel/kvreel/internal/saved"
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
@@ -55,6 +56,11 @@ func runConvert(job convert.Job, args []string) error {
 	}
 	if job.KeepCues && !job.Redact {
 		return usagef("--keep-cues goes with --redact; without that, cues are always kept")
+	}
+	for _, arg := range args {
+		if saved.IsFolder(arg) {
+			return usagef("%s is a folder of saves: name one of them, which `kvreel report` lists", arg)
+		}
 	}
 	paths, err := runfiles.Expand(args)
 	if err != nil {

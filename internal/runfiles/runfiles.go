@@ -63,6 +63,8 @@ func RunIn(dir string) ([]File, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case len(runs) == 0 && isEmpty(dir):
+		return nil, fmt.Errorf("%s %w: it is empty, as a folder of saves is until a trigger fires", dir, ErrNoRecording)
 	case len(runs) == 0:
 		return nil, fmt.Errorf("%s %w: name a folder that `record`, `replay` or `simulate --replicas` wrote to", dir, ErrNoRecording)
 	case len(runs) > 1:
@@ -74,6 +76,11 @@ func RunIn(dir string) ([]File, error) {
 			dir, len(runs), filepath.Base(runs[0][0].Path), filepath.Base(runs[1][0].Path))
 	}
 	return runs[0], nil
+}
+
+func isEmpty(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && len(entries) == 0
 }
 
 // firstCopy finds a file that RunsIn set apart only because the first run has it already.

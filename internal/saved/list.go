@@ -63,6 +63,21 @@ func IsFolder(path string) bool {
 	return slices.ContainsFunc(saves, func(s Save) bool { return !slices.Contains(run, filepath.Join(path, s.Name)) })
 }
 
+// Expand replaces each folder of saves among the paths with its saves.
+func Expand(paths []string) (expanded []string) {
+	for _, path := range paths {
+		if !IsFolder(path) {
+			expanded = append(expanded, path)
+			continue
+		}
+		saves, _ := List(path) // IsFolder has read it
+		for _, save := range saves {
+			expanded = append(expanded, save.Files...)
+		}
+	}
+	return expanded
+}
+
 func read(dir, name string) (save Save, found bool) {
 	if strings.HasPrefix(name, ".") {
 		return save, false
