@@ -106,7 +106,11 @@ func (e *explanation) analyze(drafts []*draft, file int, engine string, in *trig
 func describeRequest(run *analysis.Run, file, req int, kind string) (name, answer string) {
 	if files := run.Files(); len(files) == 1 {
 		d := files[0].Request(req)
-		return d.Name + idsOf(d), d.Answer.Text + otherDelay(d, kind)
+		name = d.Name
+		if h := files[0].Header(); h.Replica != nil { // the others had nothing in the window
+			name += " on " + fleet.Name(h)
+		}
+		return name + idsOf(d), d.Answer.Text + otherDelay(d, kind)
 	}
 	d := run.Request(file, req)
 	name = d.FullName + " on " + d.Engine + idsOf(&d.Detail)
@@ -142,7 +146,7 @@ func otherDelay(d *analysis.Detail, kind string) string {
 	case kind == trigger.TTFT && first != nil && len(first.Parts) > 0 && !isAnswered(first.Seconds):
 		main := slices.MaxFunc(first.Parts, func(a, b analysis.Part) int { return cmp.Compare(a.Seconds, b.Seconds) })
 		return fmt.Sprintf(" The largest part of its wait for the first, %s: %s.", seconds(main.Seconds), main.Text)
-	case kind == trigger.ITL && first != nil && len(d.Gaps) > 0 && isAnswered(first.Seconds):
+	case kind == trigger.ITL && len(d.Gaps) > 0 && isAnswered(cmp.Or(first, &d.Life).Seconds):
 		return fmt.Sprintf(" Its longest wait between two tokens, %s: %s.", seconds(d.Gaps[0].Seconds), d.Gaps[0].Text)
 	}
 	return ""

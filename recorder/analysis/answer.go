@@ -64,7 +64,7 @@ func evictionBehind(prompt []Tokens) string {
 		if t.Class != ClassHit && t.Class != ClassLoaded {
 			computed += t.Tokens
 		}
-		if t.Class == ClassEvicted && t.Text != "" && t.Tokens > evicted.Tokens { // one on another engine has no text yet
+		if t.Class == ClassEvicted && t.Text != "" && t.Tokens > evicted.Tokens { // one on another engine has no text until a Run gives it one
 			evicted = t
 		}
 	}
@@ -126,7 +126,7 @@ func laterDelay(h *history.History, id history.Ref, d *Detail) (answer Answer, f
 	}
 	if len(d.Gaps) > 0 {
 		gap := &d.Gaps[0]
-		if gap.Seconds > max(ttft, 2*answer.Seconds) && isStall(r, gap.Seconds) {
+		if gap.Seconds > max(ttft, 2*answer.Seconds) && isStall(h, r, gap.Seconds) {
 			return stallAnswer(h, id, gap, opening), true
 		}
 	}
@@ -143,8 +143,8 @@ func silenceOf(h *history.History, r *history.Request, d *Detail) float64 {
 	if len(d.Gaps) > 0 {
 		longest, usual = d.Gaps[0].Seconds, d.Gaps[0].Seconds
 	}
-	if mean := (r.LastToken - r.FirstToken) / float64(r.Generated-1); mean > 0 && !math.IsInf(mean, 0) {
-		usual = mean
+	if seconds, gaps := decodeSpan(h, r); seconds > 0 && gaps > 0 {
+		usual = seconds / gaps
 	}
 	if silence > longest && silence > stallFactor*usual {
 		return silence
@@ -161,9 +161,24 @@ func silenceAnswer(h *history.History, id history.Ref, opening string) Answer {
 	return answer
 }
 
-func isStall(r *history.Request, gap float64) bool {
-	others := float64(r.Generated - 2)
-	return others > 0 && gap > stallFactor*(r.LastToken-r.FirstToken-gap)/others
+func isStall(h *history.History, r *history.Request, gap float64) bool {
+	seconds, gaps := decodeSpan(h, r)
+	return gaps > 1 && gap > stallFactor*(seconds-gap)/(gaps-1)
+}
+
+// decodeSpan returns the time from a request's first token to its latest, and the number of gaps between. If the first
+// came before the recording, it goes by the outputs that are in it.
+func decodeSpan(h *history.History, r *history.Request) (seconds, gaps float64) {
+	if !math.IsNaN(r.FirstToken) {
+		return r.LastToken - r.FirstToken, float64(r.Generated - 1)
+	}
+	first := math.Inf(1)
+	gaps = -1
+	for t := range h.OutputTimes(r) {
+		first = min(first, t)
+		seconds, gaps = t-first, gaps+1
+	}
+	return seconds, gaps
 }
 
 func stallAnswer(h *history.History, id history.Ref, gap *Gap, opening string) Answer {

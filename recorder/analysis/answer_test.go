@@ -98,6 +98,20 @@ func TestAnswerNamesALaterDelayThatWasLonger(t *testing.T) {
 	s.wantAnswer(1, "Its first token came in 1.00 s, but it then stalled for 6.00 s between two tokens, in a step that also prefilled 7 tokens of C.", "6 decode")
 }
 
+func TestAnswerNamesAStallOfARequestFromBeforeTheRecording(t *testing.T) {
+	s := newStory(t, nil)
+	old := event.RequestState{
+		Request:  event.Request{Req: 1, ID: "A", PromptLen: 1, Arrival: new(-50.0), Unseen: true},
+		Progress: event.Progress{Computed: 1, Generated: 1}, Tables: []event.Blocks{{0}},
+	}
+	s.at(0, &event.Keyframe{Sync: true, Running: []event.RequestState{old}, Free: event.Blocks{1, 2, 3}})
+	for _, step := range [][2]float64{{0, 1}, {1, 2}, {2, 9}} {
+		s.at(step[0], &event.Schedule{})
+		s.at(step[1], &event.Complete{})
+	}
+	s.wantAnswer(1, "Its time to first token is unknown, but it stalled for 7.00 s between two tokens, in a step of 1 token.", "7 decode")
+}
+
 func TestAnswerOfAClientClaimsNoCause(t *testing.T) {
 	s := newStory(t, func(h *event.Header) { *h = event.Header{Version: event.Version, Source: event.Observed} })
 	s.at(4, &event.Client{ID: "a", TokenTimes: []float64{3, 4}, End: 4, PromptLen: 5, Generated: 2, Reason: event.FinishLength})

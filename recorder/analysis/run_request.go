@@ -86,6 +86,9 @@ func (r *Run) Request(file, handle int) *RunDetail {
 			d.Prompt[i].Text, d.Prompt[i].Party, d.Prompt[i].Link = "never seen before, on any replica", nil, nil
 		} else if p.ByRun {
 			d.Prompt[i].Text = wording.RunPiece(r.join, at, p)
+			if p.Fate == history.FateEvicted { // which the answer may now name
+				d.Answer = answerOf(h, at.Ref, &d.Detail)
+			}
 		}
 	}
 	return d

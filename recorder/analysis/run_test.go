@@ -188,6 +188,22 @@ func TestARunClaimsOnlyWhatItsFilesShow(t *testing.T) {
 	}
 }
 
+func TestAnAnswerNamesAnEvictionOnAnotherEngine(t *testing.T) {
+	many := make([]int64, 16)
+	for i := range many {
+		many[i] = int64(100 + i)
+	}
+	own, peer := scripted(t, asReplica(0, 2, 0)), scripted(t, asReplica(1, 2, 0), turn{1, []int64{1, 2}}, turn{2, many})
+	request := &event.Request{Req: 1, PromptLen: 9, IDs: event.IDs{}.Append(1).Append(2)}
+	must(t, own.Apply(&event.Event{Time: 5, Payload: request}))
+	must(t, own.Apply(&event.Event{Time: 5, Payload: &event.Schedule{Ops: []event.Op{admit(1, 0), onBlocks(event.OpAlloc, 1, 0, 1, 2)}, Grants: grants(1, 9)}}))
+	must(t, own.Apply(&event.Event{Time: 7, Payload: &event.Complete{}}))
+	const want = "8 of its 9 tokens to compute had been cached elsewhere in the run earlier, and evicted since."
+	if text := runOf(t, own, peer).Request(0, 1).Answer.Text; !strings.HasSuffix(text, want) {
+		t.Error(text)
+	}
+}
+
 func TestARunNamesEachRequestOnce(t *testing.T) {
 	named := func(h *event.Header) { asReplica(1, 2, 0)(h); h.Replica.Name = "=eu@west" }
 	first, again := turn{1, []int64{1}}, turn{2, []int64{1}}
