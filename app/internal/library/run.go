@@ -115,7 +115,7 @@ func (run *Run) Unrecorded() (before, after float64) {
 	for _, engine := range run.Engines {
 		first, last := run.Files[engine.Files[0]], run.Files[engine.Files[len(engine.Files)-1]]
 		start, end, before = min(start, first.Index().Start), max(end, last.Index().End), max(before, first.Index().Start)
-		if !last.Growing() {
+		if last.Progress.End != nil && !last.Growing() { // without an end, it may only be idle
 			after = min(after, last.Index().End)
 		}
 	}

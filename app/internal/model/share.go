@@ -52,7 +52,7 @@ func (m *Model) ExportArgs() work.ExportArgs {
 // SavedStem returns the name, without an extension, of what is saved of the current recording or its run of replicas.
 func (m *Model) SavedStem() string {
 	if run := m.Run(); run.OfReplicas() {
-		return cmp.Or(run.Stem(), "run")
+		return cmp.Or(m.openSaveName(), run.Stem(), "run")
 	}
 	return m.Current().Stem()
 }

@@ -129,7 +129,7 @@ func TestAnExcerptSaysWhatItsFiguresAndWhatIfsLack(t *testing.T) {
 			p.Shows("#table-note", "^Some of these arrived before the recording")
 			p.Shows("#slow-note", "arrived before the recording")
 			p.Type("t=0.25&tab=table&q=" + earlier[0].ID)
-			p.Shows("#table-note", "^"+earlier[0].Name+`\S* arrived before the recording, so the figures leave it out`)
+			p.Shows("#table-note", "^"+earlier[0].Name+`\S* arrived before the recording, and is not counted`)
 			p.Type("t=0.25&tab=table&q=" + within[0].ID)
 			p.Shows("#table-note", `^\(absent\)$`)
 

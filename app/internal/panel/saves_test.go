@@ -130,6 +130,9 @@ func TestAFolderOfSavesIsListed(t *testing.T) {
 		p.Click("#saves button", "A fleet")
 		p.Shows("#sent-to", "replica 1")
 		p.Reload().Shows("#sent-to", "replica 1")
+		if stem := p.SavedStem(); stem != "two" {
+			t.Errorf("a copy of the fleet's save would be named %q", stem)
+		}
 		p.Type("save=one.jsonl")
 		expectCue(t, p, "by its name", cued, savedRequest)
 		if p.Click("#to-saves", ""); p.Address() != "" || p.Title != "Saves · kvreel" {

@@ -50,9 +50,9 @@ func describeEarlier(c *Context, rows []tableRow) string {
 	case 0:
 		return ""
 	case 1:
-		return cmp.Or(earlier[0].FullName, earlier[0].Name) + " arrived before the recording, so the figures leave it out."
+		return cmp.Or(earlier[0].FullName, earlier[0].Name) + " arrived before the recording, and is not counted among its requests."
 	}
-	return "Some of these arrived before the recording, so the figures leave them out."
+	return "Some of these arrived before the recording, and are not counted among its requests."
 }
 
 // rowsOf takes a table that has glances, or nil.
