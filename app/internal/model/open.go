@@ -29,6 +29,7 @@ type opening struct {
 	shown      bool
 	before     []*library.Recording
 	beforeView view.View
+	interim    *view.View // of a save that is shown before its cue has been read
 }
 
 // awaitsPicture reports whether recordings are being opened that are not on screen yet.
@@ -92,7 +93,7 @@ func (m *Model) advanceOpening() {
 	}
 	read := !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live })
 	isIntro := m.usualMode(o.recordings, o.view.Scene) == view.Tour // whose cues say what it shows
-	if !o.shown && (read || (!o.whole && !isIntro && !o.opensOnTrigger())) {
+	if !o.shown && (read || (!o.whole && !isIntro && (!o.opensOnTrigger() || o.canShowEarly()))) {
 		m.show(o)
 	}
 	if o.shown && o.advanced != nil {
@@ -100,6 +101,7 @@ func (m *Model) advanceOpening() {
 	}
 	if read {
 		m.opening = nil
+		m.settleOnTrigger(o)
 		if o.finished != nil {
 			o.finished()
 		}

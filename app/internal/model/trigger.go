@@ -27,17 +27,37 @@ func (o *opening) opensOnTrigger() bool {
 	})
 }
 
+// canShowEarly reports whether such an opening can show its trigger's moment, which the header gives, while the
+// analysis is on its way to the cue.
+func (o *opening) canShowEarly() bool {
+	return !slices.ContainsFunc(o.recordings, (*library.Recording).Growing)
+}
+
+// settleOnTrigger takes a save that was shown early to its cue, unless the user has gone elsewhere meanwhile.
+func (m *Model) settleOnTrigger(o *opening) {
+	if o.interim == nil {
+		return
+	}
+	o.interim.Theme = m.View.Theme
+	if m.View == *o.interim {
+		m.openOnTrigger(o)
+	}
+}
+
 // openOnTrigger follows the showing of such an opening. What else its address names overrules the cue.
 func (m *Model) openOnTrigger(o *opening) {
-	if m.Comparing() { // the files of an engine that restarted, which are no fleet
-		if !o.anyMode {
-			return
-		}
+	if m.Comparing() && !o.anyMode {
+		return
+	}
+	if o.anyMode && m.usualMode(m.Recordings, "") == view.Compare { // the files of an engine that restarted, which are no fleet
 		cued := slices.IndexFunc(m.Recordings, func(r *library.Recording) bool { return len(r.Cues) > 0 })
 		m.View.Mode, m.View.File = view.Workbench, max(cued, 0)
 	}
 	m.goToSaved(min(len(m.Current().Cues)-1, 0)) // a talk that was made of it begins at its beginning
 	playback.CopyCueFields(&m.View, o.view, o.named.Has)
+	if slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done }) {
+		o.interim = new(m.View)
+	}
 }
 
 // WhySaved returns why the current recording was saved, or nil if no trigger saved it.

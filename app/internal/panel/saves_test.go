@@ -157,10 +157,9 @@ func TestAStrippedSaveLosesItsSummaryAndKeepsItsCue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		files, cued := savedFiles(t, 2, savedRequest)
 		p := viewertest.Open(t, viewertest.SiteOfRun(files...), "")
+		site := saveCopy(t, p, "Strip text and ids")
 		openShare(p)
-		p.Click("dialog button", "Strip text and ids")
 		p.Shows("#copy-contents", "why it was saved is left out")
-		site := saveCopy(t, p)
 		for name, file := range site.Files {
 			path := filepath.Join(t.TempDir(), "copy.jsonl.zst")
 			if err := os.WriteFile(path, file.(viewertest.File).Contents, 0o666); err != nil {
@@ -225,4 +224,37 @@ func TestTheTimelineMarksWhereAnEngineHasNoFile(t *testing.T) {
 			t.Error("with files of the same span, the legend has a key for unseen engines")
 		}
 	})
+}
+
+func TestALargeSaveShowsItsMomentBeforeItsCueIsRead(t *testing.T) {
+	for _, replicas := range []int{1, 2} {
+		for _, movesOn := range []bool{false, true} {
+			synctest.Test(t, func(t *testing.T) {
+				files, cued := savedFiles(t, replicas, savedRequest)
+				p := viewertest.Open(t, viewertest.SiteOfRun(files...), "")
+				indexed := saveCopy(t, p)
+				indexed.Config.Cues, indexed.Config.View = 0, "" // as `kvreel view` has it
+				p = viewertest.Start(t, &viewertest.Window{Site: indexed, Entries: []viewertest.Entry{{Fragment: "tab=table"}}})
+				p.Hurried = true
+				for waiting := true; waiting; {
+					waiting = p.Deliver(1) > 0 && len(p.Recordings) == 0
+				}
+				if expectCue(t, p, "at first", 0.125, 0); !p.Opening() || p.Reading() == nil {
+					t.Fatal("there is no picture, or no progress, while it is being read")
+				}
+				if movesOn {
+					p.Do(action.Seek{Time: 0.01})
+				}
+				if p.Wait(); movesOn {
+					expectCue(t, p, "after a seek meanwhile", 0.01, 0)
+				} else {
+					expectCue(t, p, "once it is read", cued, savedRequest)
+					p.Shows("#answer", "first token")
+				}
+				if p.View.Tab != "table" || p.Opening() {
+					t.Errorf("it ends at #%s", p.Address())
+				}
+			})
+		}
+	}
 }
