@@ -18,8 +18,6 @@ type Options struct {
 	// Needs, if set, limits the past to what the range's prompts need. Without it the excerpt has all of the past, and
 	// so can be continued, as a rolling window is.
 	Needs *Needs
-	// Notes are annotations to add, such as a cue. They come last, but before any End.
-	Notes []*event.Event
 }
 
 // Cut is a store.Cut that keeps the past. With To infinite, it takes live events for as long as they come. Once the
@@ -86,11 +84,6 @@ func (c *Cut) fold(e *event.Event) error {
 
 // pass takes the next event of the range.
 func (c *Cut) pass(e *event.Event) error {
-	if _, isEnd := e.Payload.(*event.End); isEnd {
-		if err := c.writeNotes(); err != nil {
-			return err
-		}
-	}
 	var first []event.Payload
 	if c.before != nil && !e.IsAnnotation() {
 		if past := c.past(); past != nil {
@@ -130,23 +123,8 @@ func (c *Cut) past() *event.Past {
 	return p
 }
 
-func (c *Cut) writeNotes() error {
-	for _, note := range c.Notes {
-		if err := c.write(note); err != nil {
-			return err
-		}
-	}
-	c.Notes = nil
-	return nil
-}
-
 // Close completes the excerpt. For a range that held nothing, its error matches store.ErrEmptyRange.
-func (c *Cut) Close() error {
-	if err := c.cut.Close(); err != nil {
-		return err
-	}
-	return c.writeNotes()
-}
+func (c *Cut) Close() error { return c.cut.Close() }
 
 // Copy passes to write an excerpt of the recording that r has just opened, without its header.
 func Copy(r *store.Reader, o Options, write func(*event.Event) error) error {

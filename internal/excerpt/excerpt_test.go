@@ -7,6 +7,7 @@ import (
 	"math"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,7 +87,11 @@ func TestASavedRangeHasOnlyThePastThatItNeeds(t *testing.T) {
 	needs, err := Scan([]string{file.save(t)}, 4.5, forever)
 	must(t, err)
 	cue := &event.Event{Time: 5, Payload: &event.Cue{Req: 5}}
-	saved := file.cut(t, Options{From: 4.5, To: forever, Needs: needs, Notes: []*event.Event{cue}})
+	line, err := cue.AppendLine(nil)
+	must(t, err)
+	lastLine := bytes.LastIndexByte(file[:len(file)-1], '\n') + 1
+	file = slices.Insert(file, lastLine, line...)
+	saved := file.cut(t, Options{From: 4.5, To: forever, Needs: needs})
 	a := saved.analyze(t)
 	wantText(t, a, 5, evictedEarlier)
 	wantText(t, a, 6, "never seen before")
