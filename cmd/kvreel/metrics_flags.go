@@ -27,6 +27,7 @@ func (c *recordCommand) serveMetrics(cmd *cobra.Command) (stop func(), err error
 	if err != nil {
 		return nil, fmt.Errorf("--metrics: %w; give a free port on one of this host's addresses", err)
 	}
+	exporter.Expected = len(c.job.Attach)
 	if c.save.saver != nil {
 		exporter.Saves = c.save.saver.Stats
 	}

@@ -18,6 +18,8 @@ import (
 // Exporter is a supervise.Watcher: its Tally takes the events, and Run serves the totals.
 type Exporter struct {
 	*tally.Tally
+	// Expected, set before Run, is how many engines are to be attached. A launched command has at least one.
+	Expected int
 	// Saves, if set before Run, gives the figures of --save-on.
 	Saves func() saved.Stats
 
@@ -70,9 +72,8 @@ func (x *Exporter) Run(ctx context.Context, recorder *vllm.Recorder) {
 }
 
 func (x *Exporter) collect(s series, recorder *vllm.Recorder) {
-	expected := max(recorder.Status().Engines, 1) // a launched command has at least one
 	engines := x.Snapshot()
-	s.awaited(max(expected-len(engines), 0))
+	s.awaited(max(max(x.Expected, 1)-len(engines), 0))
 	for _, engine := range engines {
 		s.engine(engine, recorder.WriteError(engine.Rank) == nil)
 	}
