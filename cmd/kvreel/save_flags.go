@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,9 +64,8 @@ func (s *saveFlags) start(job *supervise.Record) error {
 }
 
 func (s *saveFlags) folder(output string) (string, error) {
-	isFolder := runfiles.IsFolder(output) || strings.HasSuffix(output, "/")
 	switch {
-	case s.dir == "" && isFolder:
+	case s.dir == "" && runfiles.IsOutputFolder(output):
 		return filepath.Join(output, "saved"), nil
 	case s.dir == "":
 		return filepath.Join(filepath.Dir(output), "saved"), nil

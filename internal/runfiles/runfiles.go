@@ -33,6 +33,11 @@ func IsFolder(path string) bool {
 	return path != "-" && err == nil && info.IsDir()
 }
 
+// IsOutputFolder reports whether a recorder's output is a folder, or ends in a slash and so is to be made one.
+func IsOutputFolder(output string) bool {
+	return IsFolder(output) || (output != "" && os.IsPathSeparator(output[len(output)-1]))
+}
+
 // IsStream reports whether a path is "-", a pipe or a device: it can be read only once, and no file can be made beside it.
 func IsStream(path string) bool {
 	info, err := os.Stat(path)

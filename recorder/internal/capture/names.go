@@ -17,7 +17,7 @@ import (
 
 // InFolder returns the path to record at if output is a folder, or ends in a slash and so is made one, and otherwise "".
 func InFolder(output string) (string, error) {
-	if !runfiles.IsFolder(output) && (output == "" || !os.IsPathSeparator(output[len(output)-1])) {
+	if !runfiles.IsOutputFolder(output) {
 		return "", nil
 	}
 	return filepath.Join(output, runfiles.NameInFolder), os.MkdirAll(output, 0o777)
