@@ -53,7 +53,7 @@ test-releases:
 
 # docs/internals/performance.md has the figures, and docs/reference/fleets.md those of RecordFleet. Run it on an idle machine; it takes about half an hour.
 bench: build
-	recorder/vllm/lab/install.sh
+	recorder/vllm/lab/install.sh 0.10.2 0.35.0 dynosim
 	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour|ReportHour' -benchtime 5x -timeout 30m ./cmd/kvreel
 	go test -tags vllm -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 ./internal/tally ./recorder/vllm ./recorder/replay ./recorder/analysis
 	go -C web/browsertests test -run '^$$' -bench . -benchtime 3x -timeout 60m

@@ -3,11 +3,14 @@
 package main
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -30,63 +33,74 @@ func costOfRun(b *testing.B, cmd *exec.Cmd) processCost {
 	return processCost{time.Since(start).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peak / 1e6}
 }
 
-// medianCost runs kvreel for as long as the benchmark asks, and reports the medians.
-func medianCost(b *testing.B, args ...string) processCost {
+// figures are what one round of a benchmark measured, by their units.
+type figures map[string]float64
+
+// reportRounds reports each figure's median over the rounds, and logs its spread. A ratio is taken within a round,
+// whose runs follow one another, so that a change in the machine's speed falls on both sides.
+func reportRounds(b *testing.B, round func() figures) {
 	b.Helper()
-	var wall, cpu, memory []float64
+	all := map[string][]float64{}
 	for b.Loop() {
-		c := costOfRun(b, exec.Command("kvreel", args...))
-		wall, cpu, memory = append(wall, c.wall), append(cpu, c.cpu), append(memory, c.megabytes)
+		for unit, value := range round() {
+			all[unit] = append(all[unit], value)
+		}
 	}
-	median := func(values []float64, unit string) float64 {
-		slices.Sort(values)
+	var spreads []string
+	for _, unit := range slices.Sorted(maps.Keys(all)) {
+		values := slices.Sorted(slices.Values(all[unit]))
 		b.ReportMetric(values[len(values)/2], unit)
-		return values[len(values)/2]
+		spreads = append(spreads, fmt.Sprintf("%.3g to %.3g %s", values[0], values[len(values)-1], unit))
 	}
-	return processCost{median(wall, "s"), median(cpu, "cpu-s"), median(memory, "peak-MB")}
+	b.ReportMetric(0, "ns/op")
+	b.Log(strings.Join(spreads, ", "))
 }
+
+func costOfKvreel(b *testing.B, args ...string) processCost {
+	b.Helper()
+	return costOfRun(b, exec.Command("kvreel", args...))
+}
+
+func (c processCost) figures() figures {
+	return figures{"s": c.wall, "cpu-s": c.cpu, "peak-MB": c.megabytes}
+}
+
+const hourTrace = "../../../shared/workloads/traces/mooncake_conversation.jsonl.zst"
+
+var hourEngine = []string{"--gpu", "h100", "--model", "llama-3.1-8b", "--num-blocks", "30000",
+	"--max-num-batched-tokens", "8192", "--max-num-seqs", "256"}
 
 // simulateHour returns the arguments that record the Mooncake conversation trace, or without it a generated workload
 // of that size.
 func simulateHour(file string) []string {
-	trace := "../../../shared/workloads/traces/mooncake_conversation.jsonl.zst"
+	trace := hourTrace
 	if _, err := os.Stat(trace); err != nil {
 		trace = "gen:system-prompt,requests=12031,system=512,input=11500,output=343,rate=3.4"
 	}
-	return []string{"simulate", trace, "--gpu", "h100", "--model", "llama-3.1-8b", "--num-blocks", "30000",
-		"--max-num-batched-tokens", "8192", "--max-num-seqs", "256", "--time-scale", "3", "-o", file}
+	return append([]string{"simulate", trace, "--time-scale", "3", "-o", file}, hourEngine...)
 }
 
 func BenchmarkCheckHour(b *testing.B) {
 	file := filepath.Join(b.TempDir(), "hour.jsonl.zst")
-	costOfRun(b, exec.Command("kvreel", simulateHour(file)...))
-	medianCost(b, "check", file)
+	costOfKvreel(b, simulateHour(file)...)
+	reportRounds(b, func() figures { return costOfKvreel(b, "check", file).figures() })
 }
 
-// BenchmarkReportHour alternates runs with and without trials, and reports the medians.
 func BenchmarkReportHour(b *testing.B) {
 	file := filepath.Join(b.TempDir(), "hour.jsonl.zst")
-	costOfRun(b, exec.Command("kvreel", simulateHour(file)...))
-	figures := map[string][]float64{}
-	for b.Loop() {
-		bare := costOfRun(b, exec.Command("kvreel", "report", file, "--no-trials"))
-		tried := costOfRun(b, exec.Command("kvreel", "report", file))
-		for unit, value := range map[string]float64{
+	costOfKvreel(b, simulateHour(file)...)
+	reportRounds(b, func() figures {
+		bare, tried := costOfKvreel(b, "report", file, "--no-trials"), costOfKvreel(b, "report", file)
+		return figures{
 			"untried-s": bare.wall, "untried-MB": bare.megabytes, "tried-s": tried.wall, "tried-MB": tried.megabytes,
 			"x-wall": tried.wall / bare.wall, "x-cpu": tried.cpu / bare.cpu,
-		} {
-			figures[unit] = append(figures[unit], value)
 		}
-	}
-	for unit, values := range figures {
-		slices.Sort(values)
-		b.ReportMetric(values[len(values)/2], unit)
-	}
+	})
 }
 
 func BenchmarkSimulateHour(b *testing.B) {
 	file := filepath.Join(b.TempDir(), "hour.jsonl.zst")
-	medianCost(b, simulateHour(file)...)
+	reportRounds(b, func() figures { return costOfKvreel(b, simulateHour(file)...).figures() })
 	info, err := os.Stat(file)
 	if err != nil {
 		b.Fatal(err)
@@ -101,15 +115,15 @@ func BenchmarkSimulateAgainstBLIS(b *testing.B) {
 	if _, err := os.Stat(blis); err != nil {
 		b.Skip("KVREEL_BLIS does not name a BLIS binary")
 	}
-	own := medianCost(b, "simulate", "gen:system-prompt,requests=5000,rate=10,system=1,input=511,output=512",
-		"--gpu", "h100", "--model", "llama-3.1-8b", "--num-blocks", "30000", "--max-num-seqs", "256", "--max-num-batched-tokens", "2048",
-		"-o", filepath.Join(b.TempDir(), "run.jsonl.zst"))
-	peer := exec.Command("./"+filepath.Base(blis), "run", "--model", "meta-llama/llama-3.1-8b-instruct",
-		"--model-config-folder", "model_configs/llama-3.1-8b-instruct", "--hardware", "H100", "--tp", "1",
-		"--rate", "10", "--num-requests", "5000", "--total-kv-blocks", "30000")
-	peer.Dir = filepath.Dir(blis) // where its configuration files are
-	theirs := costOfRun(b, peer)
-	b.ReportMetric(theirs.wall, "BLIS-s")
-	b.ReportMetric(theirs.wall/own.wall, "x-BLIS")
-	b.ReportMetric(theirs.cpu/own.cpu, "x-BLIS-cpu")
+	reportRounds(b, func() figures {
+		own := costOfKvreel(b, "simulate", "gen:system-prompt,requests=5000,rate=10,system=1,input=511,output=512",
+			"--gpu", "h100", "--model", "llama-3.1-8b", "--num-blocks", "30000", "--max-num-seqs", "256", "--max-num-batched-tokens", "2048",
+			"-o", filepath.Join(b.TempDir(), "run.jsonl.zst"))
+		peer := exec.Command("./"+filepath.Base(blis), "run", "--model", "meta-llama/llama-3.1-8b-instruct",
+			"--model-config-folder", "model_configs/llama-3.1-8b-instruct", "--hardware", "H100", "--tp", "1",
+			"--rate", "10", "--num-requests", "5000", "--total-kv-blocks", "30000")
+		peer.Dir = filepath.Dir(blis) // where its configuration files are
+		theirs := costOfRun(b, peer)
+		return figures{"s": own.wall, "BLIS-s": theirs.wall, "x-BLIS": theirs.wall / own.wall}
+	})
 }

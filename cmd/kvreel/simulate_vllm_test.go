@@ -6,9 +6,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/vllm/lab"
@@ -43,39 +45,47 @@ func busyScenario(b *testing.B) string {
 // BenchmarkSimulateAgainstVLLM compares with the time that vLLM spends in schedule and update_from_output alone.
 func BenchmarkSimulateAgainstVLLM(b *testing.B) {
 	path := busyScenario(b)
+	w, err := workload.Load(path, workload.Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
 	for _, version := range lab.Versions {
-		out, err := lab.Python(version, lab.Path("drive.py"), "--bench", path).Output()
-		var peer struct {
-			SeqSteps  float64 `json:"seq_steps"`
-			PerSecond float64 `json:"seq_steps_per_s"`
-		}
-		if err != nil || json.Unmarshal(out[max(0, bytes.LastIndex(out, []byte(`{"case"`))):], &peer) != nil || peer.PerSecond == 0 {
-			b.Fatalf("drive.py on vLLM %s: %v\n%s", version, err, out)
-		}
-		report := func(b *testing.B, seconds float64) {
-			b.ReportMetric(peer.PerSecond, "vLLM-seq-steps/s")
-			b.ReportMetric(peer.SeqSteps/seconds, "seq-steps/s")
-			b.ReportMetric(peer.SeqSteps/seconds/peer.PerSecond, "x-vLLM")
-		}
-		b.Run(version+"/loop", func(b *testing.B) {
-			w, err := workload.Load(path, workload.Options{})
-			if err != nil {
-				b.Fatal(err)
-			}
+		b.Run(version, func(b *testing.B) {
 			config, err := sim.Configure(w, sim.Options{Values: map[string]string{"rules": version}})
 			if err != nil {
 				b.Fatal(err)
 			}
-			for b.Loop() {
+			reportRounds(b, func() figures {
+				var peer struct {
+					SeqSteps  float64 `json:"seq_steps"`
+					PerSecond float64 `json:"seq_steps_per_s"`
+				}
+				decodeLastLine(b, lab.Python(version, lab.Path("drive.py"), "--bench", path), &peer)
+				theirs := peer.SeqSteps / peer.PerSecond
+				command := costOfKvreel(b, "simulate", path, "--rules", version, "-o", filepath.Join(b.TempDir(), "run.jsonl.zst"))
+				start := time.Now()
 				summary, err := (&sim.Simulation{Config: config, Workload: w}).Run(b.Context(), nil)
+				loop := time.Since(start).Seconds()
 				if err != nil || float64(summary.SeqSteps) != peer.SeqSteps {
 					b.Fatalf("%+v, %v; vLLM made %.0f sequence-steps", summary, err, peer.SeqSteps)
 				}
-			}
-			report(b, b.Elapsed().Seconds()/float64(b.N))
+				return figures{"vLLM-s": theirs, "command-s": command.wall, "x-command": theirs / command.wall, "x-loop": theirs / loop}
+			})
 		})
-		b.Run(version+"/command", func(b *testing.B) {
-			report(b, medianCost(b, "simulate", path, "--rules", version, "-o", filepath.Join(b.TempDir(), "run.jsonl.zst")).wall)
-		})
+	}
+}
+
+// decodeLastLine runs a program whose output ends with a line of JSON.
+func decodeLastLine(b *testing.B, cmd *exec.Cmd, value any) {
+	b.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err == nil {
+		out = bytes.TrimSpace(out)
+		err = json.Unmarshal(out[bytes.LastIndexByte(out, '\n')+1:], value)
+	}
+	if err != nil {
+		b.Fatalf("%s: %v\n%s\n%s", cmd, err, out, &stderr)
 	}
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs each VERSION of vLLM on CPU-only torch, enough for its server and scheduler. smollm2 is the real model, router
 # is vllm-router and otel is for --otlp-traces-endpoint; each comes with 0.35.0, whose Python runs it. The default is all of them.
+# dynosim, a peer that only the benchmarks run, must be named.
 # Needs micromamba and linux-64. A finished install is kept; an interrupted or outdated one is made again.
 set -euo pipefail
 lab=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
@@ -50,13 +51,18 @@ download_otel() {
     opentelemetry-{semantic-conventions,exporter-http-transport,exporter-otlp-common}==0.67b2
 }
 
+download_dynosim() {
+  "$root/0.35.0/env/bin/python" -I -m pip install -q --root-user-action=ignore --no-deps --upgrade --target "$dir/packages" \
+    ai-dynamo-runtime==1.6.1 ai-dynamo==1.6.1
+}
+
 [ $# -gt 0 ] || set -- 0.10.2 0.35.0 smollm2 router otel
 versions=() extras=()
 for name; do
   case $name in
     0.10.2 | 0.35.0) versions+=("$name") ;;
-    smollm2 | router | otel) versions+=(0.35.0) extras+=("$name") ;;
-    *) echo "usage: $0 [0.10.2] [0.35.0] [smollm2] [router] [otel]" >&2; exit 2 ;;
+    smollm2 | router | otel | dynosim) versions+=(0.35.0) extras+=("$name") ;;
+    *) echo "usage: $0 [0.10.2] [0.35.0] [smollm2] [router] [otel] [dynosim]" >&2; exit 2 ;;
   esac
 done
 for version in "${versions[@]}"; do
