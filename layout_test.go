@@ -90,7 +90,7 @@ func TestImportOrder(t *testing.T) {
 }
 
 func TestWebAssemblyBuild(t *testing.T) {
-	for folder, p := range ownPackages(t, []string{"GOOS=js", "GOARCH=wasm"}, "-deps", "./wasm") {
+	for folder, p := range ownPackages(t, []string{"GOOS=js", "GOARCH=wasm"}, "-deps", "./wasm/...") {
 		if folder == "." || within(folder, "web") || within(folder, "recorder/vllm") || within(folder, "recorder/replay") {
 			t.Errorf("the viewer links %s", folder)
 		}

@@ -71,7 +71,13 @@ func (h *host) SaveRecording(asPage bool) {
 }
 
 // pageAssets names the viewer's files that a single file holds.
-var pageAssets = [...]string{shell.WasmFile, shell.StyleFile, shell.NoticesFile}
+func pageAssets() []string {
+	names := []string{shell.WasmFile, shell.StyleFile, shell.NoticesFile}
+	if window.Get("kvreel").Get("hasWorker").Bool() {
+		names = append(names, shell.WorkerFile)
+	}
+	return names
+}
 
 // keepAssets fetches them now if a recording is live, because its server stops with it, and a page is usually saved
 // after that.
@@ -81,7 +87,7 @@ func (h *host) keepAssets() {
 	}
 	h.assets = map[string]js.Value{}
 	go func() {
-		for _, name := range pageAssets {
+		for _, name := range pageAssets() {
 			if data, err := h.asset(name); err == nil { // otherwise saving tries again, and reports it
 				h.assets[name] = window.Get("Blob").New([]any{browser.ToJS(data)})
 			}
@@ -114,15 +120,18 @@ func (h *host) asset(name string) ([]byte, error) {
 }
 
 func (h *host) saveSingleFile(stem string, copies []js.Value, config shell.Config) (string, error) {
-	var parts [3][]byte
-	for i, name := range pageAssets {
+	parts := map[string][]byte{}
+	for _, name := range pageAssets() {
 		var err error
-		parts[i], err = h.asset(name)
+		parts[name], err = h.asset(name)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	assets := shell.Assets{Wasm: parts[0], Style: string(parts[1]), Notices: string(parts[2]), Script: window.Get("kvreel").Get("script").String()}
+	assets := shell.Assets{
+		Wasm: parts[shell.WasmFile], Worker: parts[shell.WorkerFile],
+		Style: string(parts[shell.StyleFile]), Notices: string(parts[shell.NoticesFile]), Script: window.Get("kvreel").Get("script").String(),
+	}
 	recordings, err := openAll(copies)
 	if err != nil {
 		return "", err

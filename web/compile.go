@@ -8,11 +8,18 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/kvreel/kvreel/app/shell"
+)
+
+// The main packages of the viewer's two programs.
+const (
+	pagePackage   = "./wasm"
+	workerPackage = "./wasm/worker"
 )
 
 // compile builds the viewer with the Go on PATH, and returns its files by name.
@@ -33,20 +40,30 @@ func compile(source fs.FS) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Inlining the page's many small builders would only add to the download.
-	if _, err := goWasm(dir, "build", "-trimpath", "-buildvcs=false", "-gcflags=./app=-l", "-ldflags=-s -w", "-o", "app.wasm", "./wasm"); err != nil {
-		return nil, err
-	}
 	root, err := goWasm(dir, "env", "GOROOT")
 	if err != nil {
 		return nil, err
 	}
 	files := map[string][]byte{}
-	var errs [3]error
-	files[shell.WasmFile], errs[0] = gzipFile(filepath.Join(dir, "app.wasm"))
+	var errs [4]error
+	files[shell.WasmFile], errs[0] = buildProgram(dir, pagePackage)
+	files[shell.WorkerFile] = nil // a source without that package has one program for both
+	if _, err := fs.Stat(source, path.Clean(workerPackage)); err == nil && errs[0] == nil {
+		files[shell.WorkerFile], errs[3] = buildProgram(dir, workerPackage)
+	}
 	files[runtimeFile], errs[1] = os.ReadFile(filepath.Join(root, "lib", "wasm", runtimeFile))
 	files[shell.NoticesFile], errs[2] = notices(dir, root)
 	return files, errors.Join(errs[:]...)
+}
+
+// buildProgram returns a main package's WebAssembly, gzipped.
+func buildProgram(dir, pkg string) ([]byte, error) {
+	program := filepath.Join(dir, path.Base(pkg)+".wasm")
+	// Inlining the page's many small builders would only add to the download.
+	if _, err := goWasm(dir, "build", "-trimpath", "-buildvcs=false", "-gcflags=./app=-l", "-ldflags=-s -w", "-o", program, pkg); err != nil {
+		return nil, err
+	}
+	return gzipFile(program)
 }
 
 func goWasm(dir string, args ...string) (string, error) {
@@ -78,7 +95,7 @@ func gzipFile(name string) ([]byte, error) {
 
 // notices gathers the licences of all that the viewer links.
 func notices(dir, goRoot string) ([]byte, error) {
-	listed, err := goWasm(dir, "list", "-deps", "-f", "{{with .Module}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}", "./wasm")
+	listed, err := goWasm(dir, "list", "-deps", "-f", "{{with .Module}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}", pagePackage+"/...")
 	if err != nil {
 		return nil, err
 	}

@@ -33,11 +33,16 @@ type Export struct {
 }
 
 func viewerFiles(viewer shell.Assets) (files, shell.Config) {
-	sum := sha256.Sum256(append([]byte(viewer.Script+viewer.Style), viewer.Wasm...))
-	return files{
+	sum := sha256.Sum256(slices.Concat([]byte(viewer.Script+viewer.Style), viewer.Wasm, viewer.Worker))
+	config := shell.Config{Version: fmt.Sprintf("%x", sum[:5]), HasWorker: len(viewer.Worker) > 0}
+	site := files{
 		shell.ScriptFile: fixed(viewer.Script), shell.StyleFile: fixed(viewer.Style),
 		shell.WasmFile: fixed(viewer.Wasm), shell.NoticesFile: fixed(viewer.Notices),
-	}, shell.Config{Version: fmt.Sprintf("%x", sum[:5])}
+	}
+	if config.HasWorker {
+		site[shell.WorkerFile] = fixed(viewer.Worker)
+	}
+	return site, config
 }
 
 func renderPage(config shell.Config) ([]byte, error) {

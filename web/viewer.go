@@ -26,7 +26,7 @@ var (
 	styles embed.FS
 )
 
-// Files of a compiled viewer, beside shell.WasmFile and shell.NoticesFile.
+// Files of a compiled viewer, beside shell.WasmFile, shell.WorkerFile and shell.NoticesFile.
 const (
 	runtimeFile = "wasm_exec.js"
 	digestFile  = "source.sha256" // of the source that it was compiled from; written last
@@ -108,8 +108,8 @@ func sourceDigest(source fs.FS) (string, error) {
 }
 
 func readViewer(viewer fs.FS) (shell.Assets, error) {
-	var parts [3][]byte
-	for i, name := range []string{shell.WasmFile, runtimeFile, shell.NoticesFile} {
+	var parts [4][]byte
+	for i, name := range []string{shell.WasmFile, runtimeFile, shell.NoticesFile, shell.WorkerFile} {
 		var err error
 		if parts[i], err = fs.ReadFile(viewer, name); err != nil {
 			return shell.Assets{}, fmt.Errorf("the compiled viewer is incomplete: %w", err)
@@ -122,5 +122,8 @@ func readViewer(viewer fs.FS) (shell.Assets, error) {
 	})
 	// A browser reads CRLF as LF, which would break the digests in a single file's policy.
 	unix := strings.NewReplacer("\r\n", "\n").Replace
-	return shell.Assets{Wasm: parts[0], Script: shell.Script(unix(string(parts[1]) + loader)), Style: unix(style.String()), Notices: string(parts[2])}, err
+	return shell.Assets{
+		Wasm: parts[0], Worker: parts[3],
+		Script: shell.Script(unix(string(parts[1]) + loader)), Style: unix(style.String()), Notices: string(parts[2]),
+	}, err
 }

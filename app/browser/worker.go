@@ -27,7 +27,7 @@ func Serve(service *work.Service) {
 		}
 		var call work.Call
 		if err := json.Unmarshal([]byte(message.Get("call").String()), &call); err != nil {
-			panic(err) // the page is this same program
+			panic(err) // the page is built from the same source
 		}
 		call.File = Source{message.Get("file")}
 		go service.Handle(call, func(r work.Reply) {
@@ -49,16 +49,18 @@ func Serve(service *work.Service) {
 
 // Worker is the page's end of the worker.
 type Worker struct {
-	// Stopped, if set, is called when the worker has died and another has taken its place, which has no recording open.
+	// Stopped, if set, is called when the worker has died or could not be started. The next call starts another, which
+	// has no recording open.
 	Stopped func()
 
-	worker  js.Value
+	worker  js.Value // undefined once it has stopped
 	last    int
 	waiting map[int]func(work.Reply)
 	post    func(func())
 }
 
 // NewWorker takes over the worker that the loader started. Replies are handled inside post.
+// Calls wait in the worker until its program has arrived.
 func NewWorker(post func(func())) *Worker {
 	w := &Worker{waiting: map[int]func(work.Reply){}, post: post}
 	w.use(global.Get("kvreel").Get("worker"))
@@ -67,21 +69,18 @@ func NewWorker(post func(func())) *Worker {
 
 func (w *Worker) use(worker js.Value) {
 	w.worker = worker
-	Listen(worker, "message", func(e js.Value) { w.post(func() { w.receive(e.Get("data")) }) })
+	Listen(worker, "message", func(e js.Value) {
+		w.post(func() {
+			if worker.Equal(w.worker) { // one that has stopped may have said so more than once
+				w.receive(e.Get("data"))
+			}
+		})
+	})
 }
 
 func (w *Worker) receive(message js.Value) {
 	if message.Get("stopped").Truthy() {
-		w.worker.Call("terminate")
-		w.use(global.Get("kvreel").Call("newWorker"))
-		waiting := w.waiting
-		w.waiting = map[int]func(work.Reply){}
-		if w.Stopped != nil {
-			w.Stopped()
-		}
-		for _, handle := range waiting {
-			handle(work.Reply{Error: "the analysis stopped; if the recording is too large for this browser's memory, cut it with `kvreel convert --from --to`"})
-		}
+		w.stop(message.Get("reason"))
 		return
 	}
 	id := message.Get("id").Int()
@@ -100,12 +99,32 @@ func (w *Worker) receive(message js.Value) {
 	}
 }
 
+// stop fails every call that waits. The loader gives a reason if the worker's program never ran.
+func (w *Worker) stop(reason js.Value) {
+	problem := "the analysis stopped; if the recording is too large for this browser's memory, cut it with `kvreel convert --from --to`"
+	if reason.Truthy() {
+		problem = "the analysis could not start: " + reason.String()
+	}
+	w.worker.Call("terminate")
+	waiting := w.waiting
+	w.worker, w.waiting = js.Undefined(), map[int]func(work.Reply){}
+	if w.Stopped != nil {
+		w.Stopped()
+	}
+	for _, handle := range waiting {
+		handle(work.Reply{Error: problem})
+	}
+}
+
 // Send makes a call. file may be the zero Source.
 func (w *Worker) Send(call work.Call, file Source, handle func(work.Reply)) {
 	text, err := json.Marshal(call)
 	if err != nil {
 		handle(work.Reply{Error: err.Error()})
 		return
+	}
+	if w.worker.IsUndefined() {
+		w.use(global.Get("kvreel").Call("newWorker"))
 	}
 	w.last++
 	w.waiting[w.last] = handle

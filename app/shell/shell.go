@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"bytes"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -19,6 +20,7 @@ const (
 	ScriptFile  = "loader.js"
 	StyleFile   = "app.css"
 	WasmFile    = "app.wasm.gz"
+	WorkerFile  = "worker.wasm.gz"
 	NoticesFile = "notices.txt"
 	DefaultFile = "events.jsonl" // opened when nothing else is named
 )
@@ -35,6 +37,8 @@ type Config struct {
 	// Cues, if positive, counts the cues of a talk, which opens paused on the first unless the view says otherwise.
 	Cues    int    `json:"cues,omitempty"`
 	Version string `json:"version,omitempty"` // of the assets, so that a cache cannot mix two builds
+	// HasWorker says that a site has a WorkerFile. Without one, the worker runs the page's program.
+	HasWorker bool `json:"-"`
 }
 
 // Recording is a file to open on arrival.
@@ -71,7 +75,8 @@ type Control struct {
 // Assets are the viewer's parts.
 type Assets struct {
 	Script, Style, Notices string
-	Wasm                   []byte // gzipped
+	Wasm                   []byte // the page's program, gzipped
+	Worker                 []byte // the worker's program, gzipped; empty if Wasm is that too
 }
 
 const commonPolicy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data: blob:; worker-src blob:; "
@@ -82,7 +87,11 @@ func WritePage(w io.Writer, config Config) error {
 	return write(w, config, commonPolicy+"script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self' https: http:; frame-src 'self'",
 		fmt.Sprintf(`<link rel="stylesheet" href="%s?v=%s">`, StyleFile, config.Version),
 		func() error {
-			_, err := fmt.Fprintf(w, `<script src="%s?v=%s" data-wasm="%s?v=%[2]s"></script>`, ScriptFile, config.Version, WasmFile)
+			worker := ""
+			if config.HasWorker {
+				worker = fmt.Sprintf(` data-worker="%s?v=%s"`, WorkerFile, config.Version)
+			}
+			_, err := fmt.Fprintf(w, `<script src="%s?v=%s" data-wasm="%s?v=%[2]s"%[4]s></script>`, ScriptFile, config.Version, WasmFile, worker)
 			return err
 		})
 }
@@ -91,17 +100,19 @@ func WritePage(w io.Writer, config Config) error {
 func WriteSingleFile(w io.Writer, config Config, assets Assets, recordings []io.Reader) error {
 	policy := fmt.Sprintf("%sscript-src %s 'wasm-unsafe-eval'; style-src %s", commonPolicy, digest(assets.Script), digest(assets.Style))
 	return write(w, config, policy, `<style id="site-style">`+assets.Style+"</style>", func() error {
-		parts := append([]io.Reader{strings.NewReader(string(assets.Wasm)), strings.NewReader(assets.Notices)}, recordings...)
-		for i, part := range parts {
-			id := fmt.Sprintf("recording-%d", i-2)
-			if i < 2 {
-				id = [...]string{WasmFile, NoticesFile}[i]
-			}
-			if err := writeData(w, id, part); err != nil {
-				return err
-			}
+		err := writeData(w, WasmFile, bytes.NewReader(assets.Wasm))
+		if err == nil && len(assets.Worker) > 0 {
+			err = writeData(w, WorkerFile, bytes.NewReader(assets.Worker))
 		}
-		_, err := io.WriteString(w, "<script>"+assets.Script+"</script>")
+		if err == nil {
+			err = writeData(w, NoticesFile, strings.NewReader(assets.Notices))
+		}
+		for i := 0; err == nil && i < len(recordings); i++ {
+			err = writeData(w, fmt.Sprintf("recording-%d", i), recordings[i])
+		}
+		if err == nil {
+			_, err = io.WriteString(w, "<script>"+assets.Script+"</script>")
+		}
 		return err
 	})
 }

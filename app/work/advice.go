@@ -16,7 +16,9 @@ type Advising struct {
 
 // Advise tries changes for the findings of a recording or a whole run that has been read to its end. It replies as each
 // finding is settled, and a later call on the same recording ends it.
-var Advise = define("advise", func(j *job, within analysis.Range) (state Advising, err error) {
+var Advise = Method[analysis.Range, Advising]{"advise"}
+
+func (j *job) advise(within analysis.Range) (state Advising, err error) {
 	r, err := j.get(0)
 	if err != nil {
 		return state, err
@@ -54,7 +56,7 @@ var Advise = define("advise", func(j *job, within analysis.Range) (state Advisin
 		r.advised.Store(&advised{within, advice})
 	}
 	return Advising{Advice: advice}, err
-})
+}
 
 // adviserOf takes the findings of a recording or a whole run. The caller holds the lock.
 func (s *Service) adviserOf(r *recording, within analysis.Range) (*experiment.Adviser, error) {
@@ -85,7 +87,9 @@ type EffectArgs struct {
 // Effect returns what the advised flags do to a request, from what the last call of Advise kept of its simulations. It is
 // nil if that call was for another range or advised nothing, and for a request that was not simulated. The call names what
 // was advised on, and then the request's file.
-var Effect = define("effect", func(j *job, args EffectArgs) (effect *experiment.Effect, err error) {
+var Effect = Method[EffectArgs, *experiment.Effect]{"effect"}
+
+func (j *job) effect(args EffectArgs) (effect *experiment.Effect, err error) {
 	subject, err := j.get(0)
 	if err != nil {
 		return nil, err
@@ -102,7 +106,7 @@ var Effect = define("effect", func(j *job, args EffectArgs) (effect *experiment.
 		return nil
 	})
 	return effect, err
-})
+}
 
 // whatIfForTrials reads the workload once for all ranges. The caller holds r.trying.
 func (r *recording) whatIfForTrials(o experiment.WhatIfOptions) (*experiment.WhatIf, error) {

@@ -27,7 +27,9 @@ type Baseline struct {
 }
 
 // Compare contrasts the call's recordings, of which there are two or more, in a range of the first one's clock.
-var Compare = define("compare", func(j *job, within analysis.Range) (c Contrast, err error) {
+var Compare = Method[analysis.Range, Contrast]{"compare"}
+
+func (j *job) compare(within analysis.Range) (c Contrast, err error) {
 	err = j.locked(func() error {
 		recordings := make([]*recording, max(len(j.Recordings), 2))
 		all := make([]*analysis.Analysis, len(recordings))
@@ -56,7 +58,7 @@ var Compare = define("compare", func(j *job, within analysis.Range) (c Contrast,
 		return nil
 	})
 	return c, err
-})
+}
 
 // moved returns a range on a clock that is ahead by offset seconds. The whole recording stays the whole recording.
 func moved(within analysis.Range, offset float64) analysis.Range {

@@ -9,7 +9,9 @@ type RunsIn struct {
 }
 
 // CompareRuns is Compare for two sides of which one or both are whole runs.
-var CompareRuns = define("compare-runs", func(j *job, args RunsIn) (c Contrast, err error) {
+var CompareRuns = Method[RunsIn, Contrast]{"compare-runs"}
+
+func (j *job) compareRuns(args RunsIn) (c Contrast, err error) {
 	err = j.locked(func() error {
 		var sides [2]side
 		bounds := [...]int{0, args.FilesOfA, len(j.Recordings)}
@@ -25,4 +27,4 @@ var CompareRuns = define("compare-runs", func(j *job, args RunsIn) (c Contrast, 
 		return nil
 	})
 	return c, err
-})
+}

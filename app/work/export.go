@@ -21,7 +21,9 @@ type ExportArgs struct {
 }
 
 // Export sends a seekable copy of each recording as Data, and after each a reply with what those so far reveal.
-var Export = define("export", func(j *job, args ExportArgs) (contents store.Contents, err error) {
+var Export = Method[ExportArgs, store.Contents]{"export"}
+
+func (j *job) exportAll(args ExportArgs) (contents store.Contents, err error) {
 	redactor := &store.Redactor{KeepCues: !args.DropCues} // one for all, so that a label has one stand-in
 	for n, cues := range append([][]analysis.Cue{args.Cues}, args.LaterCues...) {
 		r, err := j.get(n)
@@ -37,7 +39,7 @@ var Export = define("export", func(j *job, args ExportArgs) (contents store.Cont
 		}
 	}
 	return contents, nil
-})
+}
 
 func (j *job) export(r *recording, args ExportArgs, redactor *store.Redactor, contents *store.Contents) error {
 	reader, closeFile, err := r.read()

@@ -9,7 +9,9 @@ type IdleArgs struct {
 }
 
 // Idle lists them in time order. A recording whose steps were not seen has none.
-var Idle = query("idle", func(a *analysis.Analysis, args IdleArgs) []analysis.Range {
+var Idle = Method[IdleArgs, []analysis.Range]{"idle"}
+
+func idleStretches(a *analysis.Analysis, args IdleArgs) []analysis.Range {
 	idle, busyUntil, known := []analysis.Range{}, args.Whole.From, true
 	note := func(next float64) {
 		if known && next-busyUntil > args.Seconds {
@@ -28,4 +30,4 @@ var Idle = query("idle", func(a *analysis.Analysis, args IdleArgs) []analysis.Ra
 		note(args.Whole.To)
 	}
 	return idle
-})
+}

@@ -17,7 +17,9 @@ type Leavings struct {
 
 // Left returns what a request left in the cache. That is nothing while it is live, and in an imported file, whose blocks
 // have no identities to know them by later.
-var Left = define("left", func(j *job, req int) (Leavings, error) {
+var Left = Method[int, Leavings]{"left"}
+
+func (j *job) left(req int) (Leavings, error) {
 	var r *recording
 	var detail *analysis.Detail
 	err := j.locked(func() (err error) {
@@ -35,7 +37,7 @@ var Left = define("left", func(j *job, req int) (Leavings, error) {
 		return Leavings{}, err
 	}
 	return leavingsOf(reel, req, float64(detail.End))
-})
+}
 
 func leavingsOf(reel *store.Reel, req int, end float64) (Leavings, error) {
 	cursor, err := reel.NewCursor()

@@ -84,7 +84,9 @@ type recording struct {
 }
 
 // Open reads a recording to its end.
-var Open = define("open", func(j *job, args OpenArgs) (Progress, error) {
+var Open = Method[OpenArgs, Progress]{"open"}
+
+func (j *job) open(args OpenArgs) (Progress, error) {
 	progress, err := j.load(args.Name, func(r *recording) error {
 		reader, closeFile, err := r.read()
 		if err != nil {
@@ -102,7 +104,7 @@ var Open = define("open", func(j *job, args OpenArgs) (Progress, error) {
 	})
 	progress.Missing, progress.Foreign = errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrNotRecording)
 	return progress, err
-})
+}
 
 // load registers the call's first recording, and reports progress while fill makes it.
 func (j *job) load(name string, fill func(*recording) error) (Progress, error) {

@@ -11,13 +11,17 @@ import (
 
 // Origins returns who first filled each cached block, so that the stage can show the tokens of one that nobody holds.
 // It is meant for small recordings, and covers only the beginning of a long one.
-var Origins = define("origins", func(j *job, _ struct{}) (lesson.Origins, error) {
+var Origins = Method[struct{}, lesson.Origins]{"origins"}
+
+func (j *job) firstOrigins(_ struct{}) (lesson.Origins, error) {
 	_, origins, err := j.origins(0)
 	return origins, err
-})
+}
 
 // Authors is Origins for each file of a run, with only the request's name.
-var Authors = define("authors", func(j *job, _ struct{}) (authors []map[int64]string, err error) {
+var Authors = Method[struct{}, []map[int64]string]{"authors"}
+
+func (j *job) authors(_ struct{}) (authors []map[int64]string, err error) {
 	for n := range j.Recordings {
 		r, origins, err := j.origins(n)
 		if err != nil {
@@ -36,7 +40,7 @@ var Authors = define("authors", func(j *job, _ struct{}) (authors []map[int64]st
 		authors = append(authors, names)
 	}
 	return authors, nil
-})
+}
 
 func (j *job) origins(n int) (r *recording, origins lesson.Origins, err error) {
 	err = j.locked(func() error {

@@ -6,7 +6,9 @@ import (
 )
 
 // Outline returns what a talk about a recording, or about a whole run, is drafted from.
-var Outline = define("outline", func(j *job, _ struct{}) (facts draft.Facts, err error) {
+var Outline = Method[struct{}, draft.Facts]{"outline"}
+
+func (j *job) outline(_ struct{}) (facts draft.Facts, err error) {
 	r, err := j.get(0)
 	if err != nil {
 		return facts, err
@@ -37,4 +39,4 @@ var Outline = define("outline", func(j *job, _ struct{}) (facts draft.Facts, err
 		reels = append(reels, reel)
 	}
 	return facts, facts.Look(reels...)
-})
+}

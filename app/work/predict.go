@@ -21,7 +21,9 @@ type Prediction struct {
 
 // Predict simulates changed settings, given by Knob.Setting, and keeps only the figures. The recording or whole run has been
 // read to its end.
-var Predict = define("predict", func(j *job, changes map[string]string) (Prediction, error) {
+var Predict = Method[map[string]string, Prediction]{"predict"}
+
+func (j *job) predict(changes map[string]string) (Prediction, error) {
 	source, err := j.get(0)
 	if err != nil {
 		return Prediction{}, err
@@ -64,7 +66,7 @@ var Predict = define("predict", func(j *job, changes map[string]string) (Predict
 		return nil
 	})
 	return p, err
-})
+}
 
 func changedSettings(w *experiment.WhatIf, changes map[string]string, c *analysis.Comparison) (settings []analysis.Difference) {
 	earlier := map[string]string{}

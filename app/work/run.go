@@ -67,8 +67,8 @@ func (s *Service) forgetRuns(ids []int) {
 }
 
 // runQuery defines a method that only asks the run of all the call's recordings.
-func runQuery[A, R any](name string, ask func(*joined, A) R) Method[A, R] {
-	return define(name, func(j *job, args A) (result R, err error) {
+func runQuery[A, R any](all methods, m Method[A, R], ask func(*joined, A) R) {
+	define(all, m, func(j *job, args A) (result R, err error) {
 		err = j.locked(func() error {
 			run, err := j.join(0, len(j.Recordings))
 			if err == nil {
@@ -135,18 +135,29 @@ type RequestIn struct{ File, Req int }
 
 // Questions about a run. Lists of engines are in the order of their ranks.
 var (
-	RunSummary  = runQuery("run-summary", (*joined).digestIn)
-	RunCards    = runQuery("run-cards", (*joined).cards)
-	RunTTFTs    = runQuery("run-ttfts", (*joined).ttftLines)
-	RunRequests = runQuery("run-requests", func(run *joined, q analysis.TableQuery) analysis.RunTable { return run.Requests(q) })
-	RunRequest  = runQuery("run-request", func(run *joined, at RequestIn) *analysis.RunDetail { return run.Request(at.File, at.Req) })
-	RunOverview = runQuery("run-overview", func(run *joined, within analysis.Range) store.Overview {
+	RunSummary    = Method[analysis.Range, *RunDigest]{"run-summary"}
+	RunCards      = Method[analysis.Range, []Card]{"run-cards"}
+	RunTTFTs      = Method[analysis.Range, TTFTLines]{"run-ttfts"}
+	RunRequests   = Method[analysis.TableQuery, analysis.RunTable]{"run-requests"}
+	RunRequest    = Method[RequestIn, *analysis.RunDetail]{"run-request"}
+	RunOverview   = Method[analysis.Range, store.Overview]{"run-overview"}
+	RunBreakdowns = Method[analysis.Range, []analysis.Breakdown]{"run-breakdowns"}
+	RunCSV        = Method[analysis.TableQuery, string]{"run-csv"}
+)
+
+func defineRunQueries(all methods) {
+	runQuery(all, RunSummary, (*joined).digestIn)
+	runQuery(all, RunCards, (*joined).cards)
+	runQuery(all, RunTTFTs, (*joined).ttftLines)
+	runQuery(all, RunRequests, func(run *joined, q analysis.TableQuery) analysis.RunTable { return run.Requests(q) })
+	runQuery(all, RunRequest, func(run *joined, at RequestIn) *analysis.RunDetail { return run.Request(at.File, at.Req) })
+	runQuery(all, RunOverview, func(run *joined, within analysis.Range) store.Overview {
 		return run.Overview(within, overviewSamples)
 	})
-	RunBreakdowns = runQuery("run-breakdowns", (*joined).Breakdowns)
-	RunCSV        = runQuery("run-csv", func(run *joined, q analysis.TableQuery) string {
+	runQuery(all, RunBreakdowns, (*joined).Breakdowns)
+	runQuery(all, RunCSV, func(run *joined, q analysis.TableQuery) string {
 		var text bytes.Buffer
 		_ = run.WriteCSV(&text, q) // a buffer cannot fail
 		return text.String()
 	})
-)
+}

@@ -12,7 +12,9 @@ type SceneArgs struct {
 }
 
 // RunScene makes a recording by simulating a scene. Its bytes come as the Data of the replies.
-var RunScene = define("scene", func(j *job, args SceneArgs) (Progress, error) {
+var RunScene = Method[SceneArgs, Progress]{"scene"}
+
+func (j *job) runScene(args SceneArgs) (Progress, error) {
 	return j.load(args.Name, func(r *recording) error {
 		s, err := scene.Find(args.Name)
 		if err == nil {
@@ -27,4 +29,4 @@ var RunScene = define("scene", func(j *job, args SceneArgs) (Progress, error) {
 		}
 		return s.Run(func(e *event.Event) error { return j.add(r, e) })
 	})
-})
+}

@@ -36,7 +36,7 @@ type Reply struct {
 	Paced bool
 }
 
-// Method names a call that takes A and is answered with R.
+// Method names a call that takes A and is answered with R. allMethods says by what.
 type Method[A, R any] struct{ Name string }
 
 // job is a call being answered.
@@ -46,25 +46,15 @@ type job struct {
 	send func(Reply)
 }
 
-var methods = map[string]func(*job) (any, error){}
-
-func define[A, R any](name string, run func(*job, A) (R, error)) Method[A, R] {
-	methods[name] = func(j *job) (any, error) {
-		var args A
-		if err := json.Unmarshal(j.Args, &args); err != nil {
-			return nil, err
-		}
-		return run(j, args)
-	}
-	return Method[A, R]{name}
-}
-
 // Service holds the open recordings. The zero value is ready to use.
 type Service struct {
 	mu         sync.Mutex // guards the map and every analysis in it
 	recordings map[int]*recording
 	loading    int // how many are being read or made
 	runs       []*joined
+
+	listing sync.Once
+	methods methods
 }
 
 // Handle answers a call, which may take long. Calls may overlap.
@@ -76,7 +66,7 @@ func (s *Service) Handle(call Call, send func(Reply)) {
 		}
 		send(reply)
 	}()
-	result, err := methods[call.Method](&job{call, s, send})
+	result, err := s.answerer(call.Method)(&job{call, s, send})
 	if err != nil {
 		reply.Error = err.Error()
 	}
@@ -120,7 +110,9 @@ func (j *job) locked(f func() error) error {
 }
 
 // Close forgets a recording, and stops reading it.
-var Close = define("close", func(j *job, _ struct{}) (struct{}, error) {
+var Close = Method[struct{}, struct{}]{"close"}
+
+func (j *job) close(_ struct{}) (struct{}, error) {
 	return struct{}{}, j.locked(func() error {
 		for _, id := range j.Recordings {
 			if r := j.recordings[id]; r != nil {
@@ -131,7 +123,7 @@ var Close = define("close", func(j *job, _ struct{}) (struct{}, error) {
 		j.forgetRuns(j.Recordings)
 		return nil
 	})
-})
+}
 
 // pacer lets a long loop share the worker's one thread with messages and timers.
 type pacer struct {

@@ -6,4 +6,6 @@ import (
 )
 
 // Story returns the playground's narration.
-var Story = query("story", func(a *analysis.Analysis, _ struct{}) story.Story { return story.Tell(a) })
+var Story = Method[struct{}, story.Story]{"story"}
+
+func tellStory(a *analysis.Analysis, _ struct{}) story.Story { return story.Tell(a) }

@@ -42,7 +42,9 @@ type unchangedRun struct {
 }
 
 // Prepare readies a what-if on a file that Open has read or has found to be no recording, or on what Gather has made.
-var Prepare = define("prepare", func(j *job, _ struct{}) (setup Setup, err error) {
+var Prepare = Method[struct{}, Setup]{"prepare"}
+
+func (j *job) prepare(_ struct{}) (setup Setup, err error) {
 	r, err := j.get(0)
 	if err != nil {
 		return setup, err
@@ -63,10 +65,12 @@ var Prepare = define("prepare", func(j *job, _ struct{}) (setup Setup, err error
 	defer j.mu.Unlock()
 	r.whatIf = whatIf
 	return r.setup(nil)
-})
+}
 
 // Reconfigure returns a prepared what-if's Setup on other hardware, given by Knob.Setting. The other knobs' values follow it.
-var Reconfigure = define("reconfigure", func(j *job, hardware map[string]string) (Setup, error) {
+var Reconfigure = Method[map[string]string, Setup]{"reconfigure"}
+
+func (j *job) reconfigure(hardware map[string]string) (Setup, error) {
 	r, _, err := j.prepared(0)
 	if err != nil {
 		return Setup{}, err
@@ -74,7 +78,7 @@ var Reconfigure = define("reconfigure", func(j *job, hardware map[string]string)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return r.setup(hardware)
-})
+}
 
 // prepared returns the call's nth recording, and the what-if that Prepare has readied on it.
 func (j *job) prepared(n int) (*recording, *experiment.WhatIf, error) {

@@ -22,10 +22,12 @@ type SimulateArgs struct {
 
 // Simulate makes the call's first recording by running the workload of its second, which Prepare has readied.
 // It replies as Open does with Copy. By its last reply, Compare can set the two side by side like for like.
-var Simulate = define("simulate", func(j *job, args SimulateArgs) (Progress, error) {
+var Simulate = Method[SimulateArgs, Progress]{"simulate"}
+
+func (j *job) simulateOne(args SimulateArgs) (Progress, error) {
 	progress, err := j.simulate(1, args.Changes, []replicaJob{{j, WantedReplica{Name: args.Name}}})
 	return progress[0], err
-})
+}
 
 // WantedReplica is a replica of a what-if whose recording is to be made.
 type WantedReplica struct {
@@ -47,7 +49,9 @@ type Simulated struct {
 }
 
 // SimulateRun is Simulate for a recording of each of some replicas. The call names those, and then the source.
-var SimulateRun = define("simulate-run", func(j *job, args SimulateRunArgs) (Simulated, error) {
+var SimulateRun = Method[SimulateRunArgs, Simulated]{"simulate-run"}
+
+func (j *job) simulateRun(args SimulateRunArgs) (Simulated, error) {
 	var replicas []replicaJob
 	for i, wanted := range args.Replicas {
 		tagged := func(reply Reply) {
@@ -61,7 +65,7 @@ var SimulateRun = define("simulate-run", func(j *job, args SimulateRunArgs) (Sim
 	}
 	last, err := j.simulate(len(replicas), args.Changes, replicas)
 	return Simulated{Last: last}, err
-})
+}
 
 // replicaJob makes the recording of one replica, which is the first of its job's.
 type replicaJob struct {

@@ -11,7 +11,9 @@ import (
 // This file lets a whole run be the subject of advice and what-ifs, as one recording with parts and no analysis.
 
 // Gather makes the call's first recording, of that name, stand for the run of the others, which are open.
-var Gather = define("gather", func(j *job, name string) (struct{}, error) {
+var Gather = Method[string, struct{}]{"gather"}
+
+func (j *job) gather(name string) (struct{}, error) {
 	return struct{}{}, j.locked(func() error {
 		whole := &recording{name: name, partIDs: j.Recordings[1:]}
 		for n := range whole.partIDs {
@@ -25,7 +27,7 @@ var Gather = define("gather", func(j *job, name string) (struct{}, error) {
 		j.recordings[j.Recordings[0]] = whole
 		return nil
 	})
-})
+}
 
 // files returns the parts of a whole run, or else r itself.
 func (r *recording) files() []*recording {

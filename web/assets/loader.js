@@ -7,14 +7,18 @@ async function run(module) {
 }
 
 if (typeof document === "undefined") {
-  globalThis.kvreelInbox = []; // messages that come before Go listens
-  onmessage = (first) => {
-    onmessage = (next) => kvreelInbox.push(next);
-    const stopped = () => postMessage({ stopped: true });
-    run(first.data).then(stopped, stopped);
+  globalThis.kvreelInbox = []; // calls that come before Go listens
+  const stopped = () => postMessage({ stopped: true });
+  let reason; // why its program did not load, which is told only once there is a call to fail with it
+  onmessage = (message) => {
+    const { module, failure } = message.data;
+    if (module) run(module).then(stopped, stopped);
+    else if (failure) reason = failure;
+    else kvreelInbox.push(message);
+    if (reason && kvreelInbox.length > 0) postMessage({ stopped: true, reason });
   };
 } else {
-  startPage(document.currentScript.dataset.wasm).catch((error) => fail(`The viewer could not start: ${error.message}`));
+  startPage(document.currentScript.dataset).catch((error) => fail(`The viewer could not start: ${error.message}`));
 }
 
 function fail(text) {
@@ -25,7 +29,8 @@ function fail(text) {
   document.body.firstElementChild.replaceWith(page);
 }
 
-async function startPage(wasmURL) {
+// urls has those of the two programs, wasm and worker, unless the page holds them.
+async function startPage(urls) {
   if (typeof WebAssembly !== "object") {
     return fail("The viewer needs WebAssembly, which this browser lacks or has turned off.");
   }
@@ -37,19 +42,37 @@ async function startPage(wasmURL) {
   const theme = /"theme":"(light|dark)"/.exec(preferences.recall())?.[1];
   if (theme) document.documentElement.dataset.theme = theme; // so that the loading page has it too
   document.getElementById("boot-status").textContent = "Loading the viewer…";
-  const body = wasmURL ? await download(wasmURL) : embedded("app.wasm.gz").stream();
-  const wasm = new Response(await gunzip(body), { headers: { "Content-Type": "application/wasm" } });
-  const module = await WebAssembly.compileStreaming(wasm);
+  const module = await compile(urls.wasm, "app.wasm.gz");
+  // The worker's program is asked for only now, so that it does not delay the page's.
+  const hasWorker = Boolean(urls.worker ?? document.getElementById("worker.wasm.gz"));
   const script = `(${kvreelLoader})();\n`;
-  const workerURL = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
-  const newWorker = () => {
-    const worker = new Worker(workerURL);
-    worker.postMessage(module);
-    return worker;
-  };
-  globalThis.kvreel = { script, embedded, preferences, newWorker, worker: newWorker() };
+  const newWorker = workerStarter(script, async () => (hasWorker ? compile(urls.worker, "worker.wasm.gz") : module));
+  globalThis.kvreel = { script, embedded, preferences, hasWorker, newWorker, worker: newWorker() };
   await run(module);
   fail("The viewer stopped, from a bug or for lack of memory; the browser's console says which. Reload the page to start again.");
+}
+
+// Returns a function that starts a worker, which takes calls at once. Its program is loaded once, or again after a failure.
+function workerStarter(script, load) {
+  const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+  let program;
+  return () => {
+    const worker = new Worker(url);
+    (program ??= load()).then(
+      (module) => worker.postMessage({ module }),
+      (error) => {
+        program = undefined;
+        worker.postMessage({ failure: `its program did not load (${error.message.replace(/\.$/, "")})` });
+      },
+    );
+    return worker;
+  };
+}
+
+// Compiles a program as it arrives from its URL, or without one from the page's part of that name.
+async function compile(url, part) {
+  const body = url ? await download(url) : embedded(part).stream();
+  return WebAssembly.compileStreaming(new Response(await gunzip(body), { headers: { "Content-Type": "application/wasm" } }));
 }
 
 async function download(url) {
