@@ -109,6 +109,11 @@ func parseNumber(text string, mark byte) (float64, error) {
 }
 
 func (c Cell) number(whole bool) (float64, error) {
+	const exactDigits = 15
+	if len(c.text) <= exactDigits && allDigits(c.text) {
+		n, err := strconv.ParseInt(c.text, 10, 64)
+		return float64(n), err
+	}
 	text := c.plain()
 	if text == "" || text == "null" {
 		return 0, Cell{Name: c.Name}.Errorf("is missing")

@@ -54,7 +54,7 @@ type Row struct {
 func (r Row) Get(names ...string) Cell {
 	for _, name := range names {
 		for i := len(r.Cells) - 1; i >= 0; i-- {
-			if sameName(r.Cells[i].Name, name) {
+			if have := r.Cells[i].Name; !beginsApart(have, name) && (have == name || sameName(have, name)) {
 				return r.Cells[i]
 			}
 		}
@@ -67,6 +67,11 @@ func (r Row) Get(names ...string) Cell {
 
 // Has reports whether the row has a column with one of these names, even an empty one.
 func (r Row) Has(names ...string) bool { return r.Get(names...).locale != nil }
+
+// beginsApart reports whether two names begin with different small letters, which spares most pairs a closer look.
+func beginsApart(a, b string) bool {
+	return a != "" && b != "" && a[0] != b[0] && a[0]-'a' < 26 && b[0]-'a' < 26
+}
 
 func sameName(a, b string) bool {
 	for {
@@ -148,6 +153,11 @@ func (t *Table) Learn(times, counts []string) {
 
 func (t *Table) startJSON(records *Records, isHeader func(Row) bool) error {
 	t.read = func() (Row, error) {
+		var flat Row
+		if records.NextIf(func(line []byte) (ok bool) { flat, ok = flatRow(line, &t.locale); return ok }) {
+			flat.Line = records.Line()
+			return flat, nil
+		}
 		record, err := records.Next()
 		if err != nil {
 			return Row{}, err

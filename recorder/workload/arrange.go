@@ -96,7 +96,7 @@ func (w *Workload) respace(o Options) error {
 				moved[r.Row] = arrival - r.Arrival
 			}
 		}
-		*r = r.movedTo(arrival, 0)
+		r.moveTo(arrival, 0)
 	}
 	if w.Clients.FollowTurns {
 		slices.SortStableFunc(w.Requests, func(a, b Request) int { return cmp.Compare(a.Arrival, b.Arrival) })
@@ -106,18 +106,22 @@ func (w *Workload) respace(o Options) error {
 
 // Scaled returns r with its arrival and think time multiplied by factor. Steps are rounded. A client's patience stays as it was.
 func (r Request) Scaled(factor float64) Request {
+	r.scale(factor)
+	return r
+}
+
+func (r *Request) scale(factor float64) {
 	if r.After != nil && factor != 1 {
 		r.After = &After{Rows: r.After.Rows, Think: r.After.Think * factor}
 	}
-	return r.movedTo(r.Arrival*factor, int(math.Round(min(float64(r.ArrivalStep)*factor, 1<<53))))
+	r.moveTo(r.Arrival*factor, int(math.Round(min(float64(r.ArrivalStep)*factor, 1<<53))))
 }
 
-func (r Request) movedTo(arrival float64, step int) Request {
+func (r *Request) moveTo(arrival float64, step int) {
 	if r.Abort != nil {
 		r.Abort = &Abort{At: r.Abort.At + (arrival - r.Arrival), Step: r.Abort.Step + step - r.ArrivalStep}
 	}
 	r.Arrival, r.ArrivalStep = arrival, step
-	return r
 }
 
 // retime counts times from origin and scales them.
@@ -128,7 +132,8 @@ func (w *Workload) retime(origin, scale float64) error {
 		if w.TimeUnit == unitDate {
 			arrival = math.Round(arrival*1e9) / 1e9 // dates are exact to the nanosecond; the rest is the subtraction's noise
 		}
-		*r = r.movedTo(arrival, r.ArrivalStep).Scaled(scale)
+		r.moveTo(arrival, r.ArrivalStep)
+		r.scale(scale)
 		if gap := math.Abs(r.Arrival - w.Requests[0].Arrival); !(gap <= MaxSeconds) || r.ArrivalStep > MaxSeconds {
 			return fmt.Errorf("%w: request %s (row %d) arrives more than %.0f seconds or steps after the first; "+
 				"check its time, --time-unit and --time-scale", input.ErrLimit, input.Quote(r.ID), r.Row+1, MaxSeconds)

@@ -16,18 +16,53 @@ func (rd *reader) hashes(c input.Cell) ([]HashID, error) {
 	if c.Empty() {
 		return nil, nil
 	}
+	var plain bool
+	if rd.scratch, plain = appendPlainIDs(rd.scratch[:0], c.Text()); !plain {
+		if err := rd.readAnyIDs(c); err != nil {
+			return nil, err
+		}
+	}
+	return append(make([]HashID, 0, len(rd.scratch)), rd.scratch...), nil
+}
+
+// appendPlainIDs is readAnyIDs for a list such as [0, 14, 15]. It reports false for any other text.
+func appendPlainIDs(ids []HashID, list string) ([]HashID, bool) {
+	const mostDigits = 18 // that always fit
+	if !strings.HasPrefix(list, "[") {
+		return ids, false
+	}
+	for at := 1; at < len(list) && len(ids) < maxIDsOfOne; at++ {
+		if list[at] == ' ' {
+			at++
+		}
+		id, start := HashID(0), at
+		for ; at < len(list) && list[at]-'0' <= 9; at++ {
+			id = 10*id + HashID(list[at]-'0')
+		}
+		if at == start || at-start > mostDigits || at == len(list) {
+			break
+		}
+		if ids = append(ids, id); list[at] != ',' {
+			return ids, list[at:] == "]"
+		}
+	}
+	return ids, false
+}
+
+// readAnyIDs reads a list into rd.scratch.
+func (rd *reader) readAnyIDs(c input.Cell) error {
 	rd.scratch = rd.scratch[:0]
 	for item := range c.Items() {
 		id, err := rd.hashID(item)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if len(rd.scratch) == maxIDsOfOne {
-			return nil, c.Errorf("is %w of %d ids", input.ErrLimit, maxIDsOfOne)
+			return c.Errorf("is %w of %d ids", input.ErrLimit, maxIDsOfOne)
 		}
 		rd.scratch = append(rd.scratch, id)
 	}
-	return append(make([]HashID, 0, len(rd.scratch)), rd.scratch...), nil
+	return nil
 }
 
 // hashID reads an integer of any size, or any text, such as a digest in hex or base64.

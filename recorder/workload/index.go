@@ -50,7 +50,7 @@ func (w *Workload) IndexAhead(blockSize, lookahead int) *Index {
 		lookahead = max(lookahead-int(recorded), 0)
 	}
 	index := &Index{Requests: make([]Identities, len(w.Requests))}
-	tree := prefixTree{w: w, branches: map[fork]cursor{}}
+	tree := newPrefixTree(w)
 	for i := range w.Requests {
 		var ids Identities
 		source, tokens := tree.add(i)
@@ -88,6 +88,14 @@ func (ids Identities) extend(run Run) Identities {
 type prefixTree struct {
 	w        *Workload
 	branches map[fork]cursor // the first request that took each fork, and where in it
+}
+
+func newPrefixTree(w *Workload) *prefixTree {
+	forks := 0 // a request adds at most one
+	for i := range w.Requests {
+		forks += min(len(w.Requests[i].HashIDs), 1)
+	}
+	return &prefixTree{w: w, branches: make(map[fork]cursor, forks)}
 }
 
 // fork is a place where a request leaves the one it was following, and the token with which it does.

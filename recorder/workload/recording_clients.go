@@ -42,7 +42,7 @@ func (sum *tally) restoreClients(w *Workload) {
 	for i := range w.Requests {
 		r := &w.Requests[i]
 		cause := sum.causes[r.Row]
-		*r = r.movedTo(r.Arrival-usable(cause.Held), 0)
+		r.moveTo(r.Arrival-usable(cause.Held), 0)
 		after := After{Think: usable(cause.Think)}
 		for _, number := range cause.After {
 			if row, known := rows[number]; known {

@@ -52,7 +52,10 @@ func TestRecordedAbortsAndUnfinishedRequests(t *testing.T) {
 	if a := w.Requests[0]; a.Abort == nil || a.Abort.At != 2.5 || a.Priority != 3 {
 		t.Errorf("got %+v", a)
 	}
-	if a := w.Requests[1].movedTo(4, 0); a.Abort != nil || w.Requests[0].movedTo(4, 0).Scaled(0.5).Abort.At != 4.5 || w.Requests[0].Abort.At != 2.5 {
+	aborted, other := w.Requests[0], w.Requests[1]
+	aborted.moveTo(4, 0)
+	other.moveTo(4, 0)
+	if other.Abort != nil || aborted.Scaled(0.5).Abort.At != 4.5 || w.Requests[0].Abort.At != 2.5 {
 		t.Error("a client's patience changed with its arrival")
 	}
 	if notes := strings.Join(w.Notes, "\n"); !strings.Contains(notes, "cut short") || !strings.Contains(notes, "the end of 1 request") {

@@ -11,7 +11,7 @@ const InferredSessions = "the workload names no sessions, so they are inferred f
 func (w *Workload) Sessions() (keys []string, inferred bool) {
 	keys = make([]string, len(w.Requests))
 	inferred = !slices.ContainsFunc(w.Requests, func(r Request) bool { return r.Session != "" })
-	tree := prefixTree{w: w, branches: map[fork]cursor{}}
+	tree := newPrefixTree(w)
 	// By place: the most tokens that a next turn has repeated. Without this, every prompt that began with the same
 	// system prompt would pass for the next turn of one that had little else.
 	repeated := map[int]int{}

@@ -151,7 +151,7 @@ func (rd *reader) add(r Request) error {
 	if err := checkSize(float64(len(rd.w.Requests)+1), float64(rd.hashIDs), float64(rd.textBytes)); err != nil {
 		return fmt.Errorf("%w; take some with --limit, or cut the file", err)
 	}
-	if n := len(rd.w.Requests); n == cap(rd.w.Requests) && n >= 1<<14 {
+	if n := len(rd.w.Requests); n == cap(rd.w.Requests) && n >= 1<<11 {
 		rd.w.Requests = append(make([]Request, 0, rd.expected(n)), rd.w.Requests...)
 	}
 	rd.w.Requests = append(rd.w.Requests, r)
