@@ -42,7 +42,7 @@ func newSimulate() *cobra.Command {
 		if err := out.validate(); err != nil {
 			return err
 		}
-		workloads.IndexOnly = true
+		workloads.IndexOnly, workloads.WholePassages = true, true
 		w, err := workloads.load(args...)
 		if err != nil {
 			return err

@@ -64,6 +64,7 @@ With --slo, --replicas auto finds the fewest replicas that meet it, for each com
 	})
 	flags.Lookup("replicas").Usage = "`engines` behind a router, or auto for the fewest that meet --slo (default: a recorded run's, or 1)"
 	c.workload = addWorkloadFlags(c.cmd)
+	c.workload.WholePassages = true
 	flags.StringSliceVar(&c.limits, "slo", nil, "`limits` on each request, such as ttft=500ms,tpot=50ms,e2e=30s")
 	flags.Float64Var(&c.slo.Attainment, "slo-attainment", 0.9, "`share` of requests that must meet the limits at the highest arrival rate, or on the fewest replicas")
 	flags.BoolVar(&c.slo.FindRate, "max-rate", true, "with --slo, search for each setting's highest arrival rate; --max-rate=false is faster")

@@ -154,6 +154,9 @@ func (c Cell) Row() (Row, error) {
 	if !c.IsObject() {
 		return Row{}, c.Errorf("is not a JSON object")
 	}
+	if row, ok := flatRow(c.text, c.locale); ok {
+		return row, nil
+	}
 	return objectRow([]byte(c.text), c.locale)
 }
 

@@ -1,9 +1,10 @@
 package input
 
 // flatRow is objectRow, in one pass, for the lines of nearly every trace: an object whose values are strings without
-// escapes, numbers without exponents, and lists of such numbers. It accepts valid JSON only, and not all of that.
-func flatRow(line []byte, l *locale) (Row, bool) {
-	text, cells := string(line), make([]Cell, 0, 4)
+// escapes, numbers without exponents, and lists of such numbers. The text begins with a brace.
+// It accepts valid JSON only, and not all of that.
+func flatRow(text string, l *locale) (Row, bool) {
+	cells := make([]Cell, 0, 4)
 	for at := 1; len(cells) < maxColumns; at++ { // past the brace or the comma
 		key := spacesEnd(text, at)
 		colon := flatStringEnd(text, key)

@@ -21,7 +21,7 @@ func TestFlatRowsAreWhatThePlainWayGives(t *testing.T) {
 			at, c := 1+random.IntN(len(line)-1), alphabet[random.IntN(len(alphabet))]
 			line = slices.Replace(line, at, at+random.IntN(2), []byte{c}[:random.IntN(2)]...)
 		}
-		got, ok := flatRow(line, &l)
+		got, ok := flatRow(string(line), &l)
 		if !ok && i < len(lines) {
 			t.Fatalf("%q was not taken", line)
 		} else if !ok {

@@ -154,7 +154,7 @@ func (t *Table) Learn(times, counts []string) {
 func (t *Table) startJSON(records *Records, isHeader func(Row) bool) error {
 	t.read = func() (Row, error) {
 		var flat Row
-		if records.NextIf(func(line []byte) (ok bool) { flat, ok = flatRow(line, &t.locale); return ok }) {
+		if records.NextIf(func(line []byte) (ok bool) { flat, ok = flatRow(string(line), &t.locale); return ok }) {
 			flat.Line = records.Line()
 			return flat, nil
 		}

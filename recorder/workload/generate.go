@@ -65,7 +65,11 @@ func generate(spec string, options Options) (*Workload, error) {
 		return nil, err
 	}
 	requests, tokens := g.size(p)
-	if err = checkSize(requests, requests*tokens/generatedBlockSize, 0); err == nil && tokens > MaxTokens {
+	idsOfOne := tokens / generatedBlockSize
+	if options.WholePassages {
+		idsOfOne = min(idsOfOne, mostPassages)
+	}
+	if err = checkSize(requests, requests*idsOfOne, 0); err == nil && tokens > MaxTokens {
 		err = fmt.Errorf("%w: more than %d tokens in a request", input.ErrLimit, MaxTokens)
 	}
 	if err != nil {
@@ -82,6 +86,9 @@ func generate(spec string, options Options) (*Workload, error) {
 		return nil, err
 	}
 	b.w.renumber()
+	if b.w.wholePassages = options.WholePassages; !options.WholePassages {
+		b.w.splitPassages()
+	}
 	return b.w, nil
 }
 
@@ -126,51 +133,3 @@ func (d dice) gap(mean float64) float64 { return math.Round(-math.Log(1-d.unifor
 
 // around is uniform from half to one and a half times the mean, and at least 1.
 func (d dice) around(mean float64) int { return max(1, int(math.Round(mean*(0.5+d.uniform())))) }
-
-// builder gives generators text to share between requests.
-type builder struct {
-	dice
-	w      *Workload
-	nextID HashID
-}
-
-// passage is a run of tokens, as hash blocks.
-type passage struct {
-	ids    []HashID
-	counts []int32
-	tokens int
-	shared bool // other passages continue this one, so its last block must not grow
-}
-
-// share returns a new passage that several requests may continue.
-func (b *builder) share(tokens int) passage {
-	p := b.extend(passage{}, tokens)
-	p.shared = true
-	return p
-}
-
-// extend returns p followed by new tokens. Unless p is shared, it may be extended once only.
-func (b *builder) extend(p passage, tokens int) passage {
-	p.ids, p.counts = slices.Clip(p.ids), slices.Clone(p.counts)
-	p.tokens += tokens
-	if last := len(p.counts) - 1; last >= 0 && !p.shared {
-		n := min(tokens, generatedBlockSize-int(p.counts[last]))
-		p.counts[last] += int32(n)
-		tokens -= n
-	}
-	for ; tokens > 0; tokens -= generatedBlockSize {
-		p.ids, p.counts = append(p.ids, b.nextID), append(p.counts, int32(min(tokens, generatedBlockSize)))
-		b.nextID++
-	}
-	p.shared = false
-	return p
-}
-
-// add appends a request whose tokens begin with those of p.
-func (b *builder) add(r Request, p passage) {
-	r.Row, r.HashIDs, r.HashedTokens = len(b.w.Requests), p.ids, p.tokens
-	if short := slices.IndexFunc(p.counts, func(n int32) bool { return n != generatedBlockSize }); short >= 0 && short < len(p.counts)-1 {
-		r.TokenCounts = p.counts
-	}
-	b.w.Requests = append(b.w.Requests, r)
-}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -74,5 +75,38 @@ func TestBadGenerators(t *testing.T) {
 		if _, err := Load(spec, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)
 		}
+	}
+}
+
+func TestWholePassagesChangeNothingThatASimulationSees(t *testing.T) {
+	for _, spec := range []string{
+		"gen:chat,system=0,input=3,output=4", "gen:chat,system=21,sessions=9", "gen:system-prompt,prompts=3,system=32",
+		"gen:documents,length=1001", "gen:bursts,size=5",
+	} {
+		split, whole := mustLoad(t, spec, Options{Seed: 5}), mustLoad(t, spec, Options{Seed: 5, WholePassages: true})
+		for _, size := range []int{1, 16, 24} {
+			if !reflect.DeepEqual(split.IndexAhead(size, size%3), whole.IndexAhead(size, size%3)) {
+				t.Errorf("%s: the indexes of blocks of %d differ", spec, size)
+			}
+		}
+		want, _ := split.Sessions()
+		got, _ := whole.Sessions()
+		sketchOfSplit, sketchOfWhole := split.Sketches(), whole.Sketches()
+		for i, r := range whole.Requests {
+			if len(r.HashIDs) > mostPassages || got[i] != want[i] || !reflect.DeepEqual(sketchOfSplit(i, i), sketchOfWhole(i, i)) {
+				t.Fatalf("%s: request %d has %d ids, or another session or sketch", spec, i, len(r.HashIDs))
+			}
+		}
+	}
+}
+
+func TestGeneratedHashBlocks(t *testing.T) {
+	w := mustLoad(t, "gen:chat,sessions=2,turns=2,system=20,input=8,output=8,think=0,rate=0.01", Options{})
+	var got []string
+	for _, r := range w.Requests {
+		got = append(got, fmt.Sprint(r.HashIDs, r.TokenCounts))
+	}
+	if want := []string{"[0 1 2] [16 4 15]", "[0 1 2 3] [16 4 16 14]", "[0 1 4 5] [16 4 16 2]", "[0 1 4 5] [16 4 16 15]"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

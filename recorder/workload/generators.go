@@ -57,7 +57,7 @@ func generateChat(b *builder, p map[string]float64) {
 		var after *After
 		for turn := range int(p["turns"]) {
 			question, answer := b.around(p["input"]), b.around(p["output"])
-			r := Request{Arrival: now, InputLength: said.tokens + question, OutputLength: answer, Session: strconv.Itoa(session), Turn: turn + 1, After: after}
+			r := Request{Arrival: now, InputLength: said.tokens() + question, OutputLength: answer, Session: strconv.Itoa(session), Turn: turn + 1, After: after}
 			said = b.extend(said, question+answer)
 			b.add(r, said)
 			after = &After{Rows: []int{len(b.w.Requests) - 1}, Think: b.gap(p["think"])}
@@ -69,14 +69,14 @@ func generateChat(b *builder, p map[string]float64) {
 
 // generateShared starts each request with one of several texts, drawn evenly.
 func generateShared(b *builder, p map[string]float64, texts, length float64) {
-	made, now := map[int]passage{}, 0.0
+	made, now := map[int]text{}, 0.0
 	for range int(p["requests"]) {
 		k := int(b.uniform() * texts)
 		if _, ok := made[k]; !ok {
 			made[k] = b.share(int(length))
 		}
 		prompt := b.extend(made[k], b.around(p["input"]))
-		b.add(Request{Arrival: now, InputLength: prompt.tokens, OutputLength: b.around(p["output"])}, prompt)
+		b.add(Request{Arrival: now, InputLength: prompt.tokens(), OutputLength: b.around(p["output"])}, prompt)
 		now += b.gap(1 / p["rate"])
 	}
 }
@@ -85,7 +85,7 @@ func generateBursts(b *builder, p map[string]float64) {
 	for burst := range int(p["bursts"]) {
 		for range int(p["size"]) {
 			at := float64(float64(burst)*p["every"]) + float64(b.uniform()*p["spread"])
-			b.add(Request{Arrival: at, InputLength: b.around(p["input"]), OutputLength: b.around(p["output"])}, passage{})
+			b.add(Request{Arrival: at, InputLength: b.around(p["input"]), OutputLength: b.around(p["output"])}, text{})
 		}
 	}
 }

@@ -40,6 +40,9 @@ type Options struct {
 	// IndexOnly is for a caller that sees sharing through Index alone, as the simulator does. A recording's hash ids
 	// may then each cover many blocks, which takes a small fraction of the memory.
 	IndexOnly bool
+	// WholePassages is the same for a generator: a request has one hash id for its shared text and one for the rest,
+	// so that memory does not grow with the prompts' lengths. Index, Sessions and Sketches give what they would without it.
+	WholePassages bool
 
 	// Watch, if set, sees each event of a recording once it is folded in, so that one pass can serve another reader too.
 	Watch func(*state.State, *event.Event) error

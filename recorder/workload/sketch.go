@@ -13,9 +13,16 @@ func (w *Workload) Sketches() func(i, shared int) *event.Sketch {
 	}
 	var sampler sketch.Sampler
 	var candidates []sketch.Candidate
+	var split Request
 	width := max(w.HashBlockSize, sketch.MinWidth)
 	return func(i, shared int) *event.Sketch {
-		candidates = w.appendCandidates(candidates[:0], &w.Requests[i], width)
+		r := &w.Requests[i]
+		if w.wholePassages {
+			split.InputLength, split.HashedTokens = r.InputLength, r.HashedTokens
+			split.HashIDs, split.TokenCounts = appendBlocks(split.HashIDs[:0], split.TokenCounts[:0], r)
+			r = &split
+		}
+		candidates = w.appendCandidates(candidates[:0], r, width)
 		if len(candidates) == 0 {
 			return nil
 		}

@@ -50,10 +50,11 @@ type Workload struct {
 	Skipped []Skipped
 	Notes   []string
 
-	thinkGuessed bool     // the think times are not the file's
-	interleaved  bool     // the file is not meant to be in arrival order
-	timesAssumed bool     // some turns have a delay and no time
-	wide         []string // the text of ids that do not fit a HashID
+	thinkGuessed  bool     // the think times are not the file's
+	interleaved   bool     // the file is not meant to be in arrival order
+	timesAssumed  bool     // some turns have a delay and no time
+	wholePassages bool     // as Options.WholePassages says of a generated workload
+	wide          []string // the text of ids that do not fit a HashID
 	// Of a recording or a run: why it cannot be simulated at all, and why not with other routes. Either may be nil.
 	refusal, reroutingRefusal error
 }
