@@ -108,18 +108,6 @@ func peakMemory(t *tab) (peak float64) {
 	return peak
 }
 
-func BenchmarkArrival(b *testing.B) {
-	address := site(b, "public")
-	medians(b, func() map[string]float64 {
-		t := probed(b, address)
-		defer t.close()
-		return map[string]float64{
-			"first-frame-ms": eval[float64](t, "moving"),
-			"wasm-gzip-MB":   float64(must(os.Stat(filepath.Join(scratch, "public", "app.wasm.gz"))).Size()) / 1e6,
-		}
-	})
-}
-
 // seek times 200 seeks to random steps, from changing the address until the pool is drawn, and until the text follows.
 func seek(t *tab, figures map[string]float64) {
 	var pictures, texts []float64
