@@ -32,7 +32,7 @@ func Serve(service *work.Service) {
 		call.File = Source{message.Get("file")}
 		go service.Handle(call, func(r work.Reply) {
 			body, data := ToJS(r.Body), ToJS(r.Data)
-			global.Call("postMessage", map[string]any{"id": id, "body": body, "data": data, "error": r.Error, "more": r.More, "paced": r.Paced},
+			global.Call("postMessage", map[string]any{"id": id, "body": body, "data": data, "error": r.Error, "more": r.More, "paced": r.Paced, "reached": r.Reached},
 				[]any{body.Get("buffer"), data.Get("buffer")})
 			if r.Paced {
 				handled := make(chan struct{})
@@ -86,6 +86,7 @@ func (w *Worker) receive(message js.Value) {
 	id := message.Get("id").Int()
 	reply := work.Reply{
 		Body: FromJS(message.Get("body")), Data: FromJS(message.Get("data")), Error: message.Get("error").String(), More: message.Get("more").Bool(),
+		Reached: message.Get("reached").Float(),
 	}
 	if message.Get("paced").Truthy() {
 		defer w.worker.Call("postMessage", map[string]any{"id": id, "handled": true})

@@ -58,6 +58,8 @@ var (
 	Log      = Method[float64, analysis.Log]{"log"}
 	Summary  = Method[analysis.Range, Digest]{"summary"}
 	Charts   = Method[analysis.Range, Plots]{"charts"}
+	// Figures is Summary without the findings, which wait until all has been read.
+	Figures = Method[analysis.Range, Digest]{"figures"}
 	// Series and Histograms are the halves of Charts, for when they cover different ranges.
 	Series     = Method[analysis.Range, analysis.Series]{"series"}
 	Histograms = Method[analysis.Range, []analysis.Histogram]{"histograms"}
@@ -83,6 +85,7 @@ func defineQueries(all methods) {
 	query(all, Summary, func(a *analysis.Analysis, within analysis.Range) Digest {
 		return Digest{a.Summary(within), a.Findings(within)}
 	})
+	query(all, Figures, func(a *analysis.Analysis, within analysis.Range) Digest { return Digest{Summary: a.Summary(within)} })
 	query(all, Charts, func(a *analysis.Analysis, within analysis.Range) Plots {
 		return Plots{a.Series(within, seriesBuckets), a.Histograms(within, histogramBins)}
 	})

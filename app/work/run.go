@@ -143,10 +143,13 @@ var (
 	RunOverview   = Method[analysis.Range, store.Overview]{"run-overview"}
 	RunBreakdowns = Method[analysis.Range, []analysis.Breakdown]{"run-breakdowns"}
 	RunCSV        = Method[analysis.TableQuery, string]{"run-csv"}
+	// RunFigures is RunSummary without the findings, which wait until all has been read.
+	RunFigures = Method[analysis.Range, *RunDigest]{"run-figures"}
 )
 
 func defineRunQueries(all methods) {
 	runQuery(all, RunSummary, (*joined).digestIn)
+	runQuery(all, RunFigures, func(run *joined, within analysis.Range) *RunDigest { return &RunDigest{Summary: run.Summary(within)} })
 	runQuery(all, RunCards, (*joined).cards)
 	runQuery(all, RunTTFTs, (*joined).ttftLines)
 	runQuery(all, RunRequests, func(run *joined, q analysis.TableQuery) analysis.RunTable { return run.Requests(q) })

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 )
@@ -34,6 +35,8 @@ type Reply struct {
 	More  bool
 	// Paced asks that sending it return only once the page has handled it, so that such replies cannot pile up.
 	Paced bool
+	// Reached is, in a call's last reply, a time up to which all its recordings had been read when the call began.
+	Reached float64
 }
 
 // Method names a call that takes A and is answered with R. allMethods says by what.
@@ -66,6 +69,7 @@ func (s *Service) Handle(call Call, send func(Reply)) {
 		}
 		send(reply)
 	}()
+	reply.Reached = s.reached(call.Recordings)
 	result, err := s.answerer(call.Method)(&job{call, s, send})
 	if err != nil {
 		reply.Error = err.Error()
@@ -73,6 +77,29 @@ func (s *Service) Handle(call Call, send func(Reply)) {
 	if reply.Body, err = json.Marshal(result); err != nil {
 		reply.Error = err.Error()
 	}
+}
+
+// reached returns the earliest time at which the reading of some recordings stands, or if all have ended the latest end.
+func (s *Service) reached(ids []int) float64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var reading, ends []float64
+	for _, id := range ids {
+		if r := s.recordings[id]; r != nil && r.analysis != nil {
+			_, to := r.analysis.Extent()
+			ends = append(ends, to)
+			if !r.ended {
+				reading = append(reading, to)
+			}
+		}
+	}
+	switch {
+	case len(reading) > 0:
+		return slices.Min(reading)
+	case len(ends) > 0:
+		return slices.Max(ends)
+	}
+	return 0
 }
 
 // sendMore sends a reply that is not the last. Its value must be one that JSON can hold.

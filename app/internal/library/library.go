@@ -122,6 +122,8 @@ type Reply[R any] struct {
 	Data   []byte // part of a file
 	Done   bool
 	Err    error
+
+	reached float64 // as in work.Reply
 }
 
 // Call asks the worker about some recordings, and hands each reply to handle.
@@ -139,7 +141,7 @@ func Call[A, R any](l *Library, m work.Method[A, R], args A, about []*Recording,
 		call.Recordings = append(call.Recordings, r.id)
 	}
 	l.Worker.Send(call, func(raw work.Reply) {
-		reply := Reply[R]{Data: raw.Data, Done: !raw.More}
+		reply := Reply[R]{Data: raw.Data, Done: !raw.More, reached: raw.Reached}
 		if len(raw.Body) > 0 {
 			reply.Result = new(R)
 			reply.Err = json.Unmarshal(raw.Body, reply.Result)

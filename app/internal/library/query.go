@@ -12,12 +12,21 @@ type Asker struct {
 	Err     error // of a query that failed; its owner clears it before asking again
 	Awaits  bool  // a query has yet to get its answer; its owner clears this too
 	Answers int   // counts the changes to what its queries hold
+	Reach         // of its answer that covers the least; its owner clears this too
+}
+
+// Reach says how much of its recordings an answer covers. The zero value is all of them, or all that there is yet of one
+// that is live.
+type Reach struct {
+	Partial bool    // it was asked for while one was still being read
+	Until   float64 // the time that the reading of each had then come to, if so
 }
 
 // Query is the worker's latest answer to one question, whose arguments change over time. The zero value has none.
 type Query[A comparable, R any] struct {
 	Value *R // nil until there is an answer about the recordings last asked about
 	Args  A  // that Value answers
+	Reach    // of Value
 
 	wanted  A
 	err     error // the answer to Args
@@ -35,18 +44,21 @@ func (s *subject) add(n int) { *s = (*s+1)*1_000_003 + subject(n) }
 // Ask gets a new answer unless the one held is up to date. Call it again whenever anything may have changed.
 func (q *Query[A, R]) Ask(asker *Asker, m work.Method[A, R], args A, recordings ...*Recording) {
 	var about, version subject
-	done, readable := true, true
+	done, readable, partial := true, true, false
 	for _, r := range recordings {
 		about.add(r.lineage)
 		version.add(r.id)
 		version.add(r.version)
-		done, readable = done && r.Done, readable && r.version > 0
+		done, readable, partial = done && r.Done, readable && r.version > 0, partial || r.BeingRead()
 	}
 	if about != q.about {
 		*q = Query[A, R]{about: about}
 		asker.Answers++
 	}
 	q.wanted = args
+	if q.Partial && (!asker.Partial || q.Until < asker.Until) {
+		asker.Reach = q.Reach
+	}
 	answered := q.version != 0 && q.Args == args
 	if answered && q.err != nil {
 		asker.Err = q.err
@@ -68,8 +80,11 @@ func (q *Query[A, R]) Ask(asker *Asker, m work.Method[A, R], args A, recordings 
 			}
 		}
 		q.Value, q.Args, q.err, q.version, q.rest = reply.Result, args, reply.Err, version, time.Now().Add(4*time.Since(start))
+		q.Reach = Reach{}
 		if reply.Err != nil {
 			q.Value = nil
+		} else if partial {
+			q.Reach = Reach{Partial: true, Until: reply.reached}
 		}
 		asker.Answers++
 	})

@@ -67,6 +67,9 @@ func (r *Recording) Index() *store.Index { return r.Player.Reel.Index }
 // State returns the engine's state at the playhead.
 func (r *Recording) State() *state.State { return r.Player.State }
 
+// BeingRead reports whether the worker has yet to reach the end of a recording that has one.
+func (r *Recording) BeingRead() bool { return !r.Done && !r.Live }
+
 // Growing reports whether the recording's end has yet to reach the player.
 func (r *Recording) Growing() bool { return r.copied != nil && (!r.Done || r.Live) }
 

@@ -134,6 +134,9 @@ func (run *Run) Done() bool {
 	return !slices.ContainsFunc(run.Files, func(r *Recording) bool { return !r.Done })
 }
 
+// BeingRead reports whether any of its files is.
+func (run *Run) BeingRead() bool { return slices.ContainsFunc(run.Files, (*Recording).BeingRead) }
+
 // Title returns the first file's title, or else Stem. If the files have kvreel's usual names, their folder says more.
 func (run *Run) Title() string {
 	first := run.Files[0]

@@ -94,7 +94,7 @@ func (r *Recording) AllRead() bool {
 // StillReading returns a file of Whole that is neither read to its end nor live, or nil.
 func (r *Recording) StillReading() *Recording {
 	for _, file := range r.Whole() {
-		if !file.Done && !file.Live {
+		if file.BeingRead() {
 			return file
 		}
 	}

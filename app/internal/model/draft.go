@@ -57,7 +57,7 @@ func (m *Model) advanceDraft() {
 
 // gatherDraft returns nil while it has to wait.
 func (m *Model) gatherDraft(w *Drafting, r *library.Recording) (*draft.Draft, error) {
-	if (!r.Done && !r.Live) || (r.Lost() && m.Opening()) {
+	if r.BeingRead() || (r.Lost() && m.Opening()) {
 		w.Stage, w.Done, w.Total = "reading the recording", r.Progress.Done, r.Progress.Total
 		return nil, nil
 	}

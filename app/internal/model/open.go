@@ -91,7 +91,7 @@ func (m *Model) advanceOpening() {
 	if o == nil || slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return r.Player == nil }) {
 		return
 	}
-	read := !slices.ContainsFunc(o.recordings, func(r *library.Recording) bool { return !r.Done && !r.Live })
+	read := !slices.ContainsFunc(o.recordings, (*library.Recording).BeingRead)
 	isIntro := m.usualMode(o.recordings, o.view.Scene) == view.Tour // whose cues say what it shows
 	if !o.shown && (read || (!o.whole && !isIntro && (!o.opensOnTrigger() || o.canShowEarly()))) {
 		m.show(o)

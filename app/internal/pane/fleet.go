@@ -28,10 +28,20 @@ type Fleet struct {
 // Update implements Pane.
 func (f *Fleet) Update(c *Context) {
 	if run := c.Recording.Run; run != nil {
-		f.cards.Ask(c.Asker, work.RunCards, c.OwnRange(), run.Files...)
+		if !run.BeingRead() { // a card has no room to say that its figures are partial
+			f.cards.Ask(c.Asker, work.RunCards, c.OwnRange(), run.Files...)
+		}
 		f.ttfts.Ask(c.Asker, work.RunTTFTs, c.InSight(), run.Files...)
 		f.Selection.Update(c)
 	}
+}
+
+// RunDigestMethod returns the method that sums up a run: with its findings only once all has been read.
+func RunDigestMethod(run *library.Run) work.Method[analysis.Range, *work.RunDigest] {
+	if run.BeingRead() {
+		return work.RunFigures
+	}
+	return work.RunSummary
 }
 
 // OwnRange returns the selected range on Recording's clock, or the zero range, which stands for all.

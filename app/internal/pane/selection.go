@@ -29,12 +29,16 @@ func (s *Selection) Update(c *Context) {
 	}
 }
 
-// Detail returns nil until the worker has answered, and for a request that the run does not have.
+// Detail returns nil until the worker has read to the request's end, and for a request that the run does not have.
 func (s *Selection) Detail(c *Context) (d *analysis.RunDetail, answered bool) {
-	if run, at := selectedIn(c); run != nil && s.query.Value != nil && s.query.Args == at && s.query.IsAbout(run.Files...) {
-		return *s.query.Value, true
+	if run, at := selectedIn(c); run == nil || s.query.Value == nil || s.query.Args != at || !s.query.IsAbout(run.Files...) {
+		return nil, false
 	}
-	return nil, false
+	d = *s.query.Value
+	if s.query.Partial && (d == nil || !d.End.Known()) {
+		return nil, false
+	}
+	return d, true
 }
 
 // Prefix returns the request's prompt for finding in a pool, or nil if that is not known.

@@ -57,7 +57,7 @@ func (st *Stage) castRequest(c *Context, cast *paint.Cast) {
 	switch {
 	case c.View.Req == 0:
 		cast.Notice = "No request is selected. Choose one from the list of requests, or click its tile in the picture Pool."
-	case !answered || (detail == nil && !c.Recording.Done):
+	case !answered || (detail == nil && !c.Recording.Done) || (st.request.Partial && (detail == nil || !detail.End.Known())):
 		cast.Notice, cast.Incomplete = onTheWay, true
 	case detail == nil:
 		cast.Notice = "The recording has no request " + strconv.Itoa(c.View.Req) + ". Choose another from the list of requests."
@@ -68,7 +68,7 @@ func (st *Stage) castRequest(c *Context, cast *paint.Cast) {
 
 func (st *Stage) castSeries(c *Context, cast *paint.Cast) {
 	chart, series := slide.FindChart(c.View.Chart), st.series.Value
-	cast.Incomplete = chart != nil && (series == nil || st.series.Args != c.InSight() || (!c.Recording.Done && !c.Recording.Live))
+	cast.Incomplete = chart != nil && (series == nil || st.series.Args != c.InSight() || c.Recording.BeingRead())
 	switch {
 	case chart == nil:
 		var names []string

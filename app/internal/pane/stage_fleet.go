@@ -21,7 +21,7 @@ type stageFleet struct {
 
 func (f *stageFleet) Update(c *Context) {
 	f.cards.Update(c)
-	f.digest.Ask(c.Asker, work.RunSummary, c.OwnRange(), c.Recording.Run.Files...)
+	f.digest.Ask(c.Asker, RunDigestMethod(c.Recording.Run), c.OwnRange(), c.Recording.Run.Files...)
 	if run := c.Recording.Run; hasSmallPools(run) {
 		f.authors.Ask(c.Asker, work.Authors, struct{}{}, run.Files...)
 	}
@@ -51,10 +51,10 @@ func (f *stageFleet) cast(c *Context, cast *paint.Cast) {
 	if f.digest.Value != nil && f.digest.IsAbout(run.Files...) {
 		fleet.Summary = &(*f.digest.Value).Summary
 	}
-	if f.digest.Args != (analysis.Range{}) {
-		fleet.Scope = "of the range"
-	} else if !run.Done() {
+	if inRange := f.digest.Args != (analysis.Range{}); f.digest.Partial || (!inRange && !run.Done()) {
 		fleet.Scope = "so far"
+	} else if inRange {
+		fleet.Scope = "of the range"
 	}
 	d, answered := f.cards.Selection.Detail(c)
 	fleet.Request = d

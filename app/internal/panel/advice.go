@@ -11,6 +11,9 @@ import (
 
 // renderAdvice shows findings at once, and what came of their trials as each finishes.
 func renderAdvice(c *Context, findings []analysis.Finding) ui.Node {
+	if c.isPartial() {
+		return ui.P("muted", "Findings and advice follow once all of "+subjectName(c)+" has been read.", ui.ID("findings"))
+	}
 	if len(findings) == 0 {
 		return ui.P("muted", "No findings. Select a request to see where its time went, or a block to see its life.", ui.ID("findings"))
 	}

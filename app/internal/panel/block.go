@@ -41,6 +41,7 @@ func (p *block) Render(c *Context) ui.Part {
 	}
 	return ui.Group{
 		ui.Div("subject", ui.H2("grow", "Block "+itoa(b)), toRequest),
+		renderReach(c),
 		ui.Div("scroll sections", ui.Focusable, ui.Subject(itoa(b)),
 			ui.Div("", ui.P("answer", pane.BlockState(&st.Pool, b), ui.ID("status")), renderOwners(st, int32(b))),
 			p.renderLives(c),
@@ -62,7 +63,7 @@ func renderOwners(st *state.State, b int32) ui.Node {
 func (p *block) renderLives(c *Context) ui.Part {
 	life := p.life.Value
 	switch {
-	case life == nil || int(life.Block) != c.View.Block:
+	case life == nil || int(life.Block) != c.View.Block || (len(life.Events) == 0 && c.isPartial()):
 		return ui.P("muted", onTheWay)
 	case len(life.Events) == 0:
 		return ui.P("muted", "The recording shows no use of this block.")

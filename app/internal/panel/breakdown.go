@@ -48,7 +48,7 @@ func (p *breakdown) answer(c *Context) (all []analysis.Breakdown, shown *analysi
 }
 
 func describeNoBreakdown(c *Context) string {
-	return "The requests" + when(c.View.HasRange(), " of the selected range") + " are not known to differ in LoRA adapter, cache salt or priority. "
+	return "The requests" + when(c.isPartial(), " so far") + when(c.View.HasRange(), " of the selected range") + " are not known to differ in LoRA adapter, cache salt or priority. "
 }
 
 func (p *breakdown) Render(c *Context) ui.Part {

@@ -26,7 +26,7 @@ type contrast struct {
 // whole of another would get verdicts that mean nothing.
 func unfinished(c *Context) *library.Recording {
 	for _, r := range c.Shown() {
-		if !r.Done && !r.Live {
+		if r.BeingRead() {
 			return r
 		}
 	}

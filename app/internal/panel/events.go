@@ -44,7 +44,7 @@ func (e *events) Render(c *Context) ui.Part {
 	case log == nil:
 		return ui.P("muted", onTheWay)
 	case len(log.Entries) == 0:
-		return ui.P("muted", "The recording has no events to list.")
+		return ui.P("muted", either(c.isPartial(), onTheWay, "The recording has no events to list."))
 	}
 	var entries ui.Group
 	for i, entry := range slices.Backward(log.Entries) {

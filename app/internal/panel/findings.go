@@ -45,12 +45,13 @@ func (p *findings) Render(c *Context) ui.Part {
 	return ui.Group{
 		ui.Div("subject", ui.H2("", words.Plural(digest.Summary.Requests, "request")), ui.Span("muted clip grow", p.scope(c)),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
-		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(c, rowsOf(p.slowest.Value)), renderAdvice(c, digest.Findings), renderSummary(&digest.Summary, nil, true)),
+		renderReach(c),
+		ui.Div("scroll sections", ui.Focusable, renderSlowRequests(c, rowsOf(p.slowest.Value)), renderAdvice(c, digest.Findings), renderSummary(c, &digest.Summary, nil, true)),
 	}
 }
 
 func (p *findings) scope(c *Context) string {
-	return either(p.digest.Args != analysis.Range{}, "in the selected range", either(c.Recording.Done, "in the whole recording", "so far"))
+	return describeCounted(c, p.digest.Args, "recording", c.Recording.Done)
 }
 
 func describeLatency(d *analysis.Distribution) string {
@@ -80,8 +81,8 @@ func classShares(sum *analysis.Summary) []ui.Share {
 }
 
 // renderSummary shows the figures, with one more if that is not nil, and perhaps the classes of the prompts' tokens.
-func renderSummary(sum *analysis.Summary, more ui.Part, withClasses bool) ui.Group {
-	notEnded, noHitCount := sum.LeftOut()
+func renderSummary(c *Context, sum *analysis.Summary, more ui.Part, withClasses bool) ui.Group {
+	_, noHitCount := sum.LeftOut()
 	classes := ui.Group{
 		ui.Bar("slim", float64(sum.PromptTokens), classShares(sum)...),
 		ui.Div("legend", ui.Each(sum.PromptClasses, func(_ int, class *analysis.ClassShare) ui.Part {
@@ -95,7 +96,7 @@ func renderSummary(sum *analysis.Summary, more ui.Part, withClasses bool) ui.Gro
 				ui.Figure("Requests", words.Count(sum.Requests)), ui.Figure("Output", sum.TokenThroughput.Format(analysis.UnitCount)+" tokens/s"),
 				ui.Figure("Preemptions", sum.Preemptions.Format(analysis.UnitCount)), more,
 			),
-			ui.P("muted", notEnded)),
+			ui.P("muted", describeNotEnded(c, sum))),
 		ui.Div("", ui.H3("", "Prompt tokens reused"),
 			ui.Tag("dl", "figures",
 				ui.Figure("At first admission", sum.HitRate.Format(analysis.UnitShare)),

@@ -202,7 +202,7 @@ func (p *findings) pose(c *Context, into *paint.PosterPanel) {
 	latency := func(name string, d *analysis.Distribution) listing.Line {
 		return listing.Row(muted(name, 0), figure(describeLatency(d), 150))
 	}
-	notEnded, _ := sum.LeftOut()
+	notEnded := describeNotEnded(c, sum)
 	write(into, listing.Heading("Latency, p50 / p99, timed by the "+sum.TTFT.TimedBy),
 		latency("TTFT", &sum.TTFT), latency("TPOT", &sum.TPOT), latency("End to end", &sum.E2E))
 	if notEnded != "" {
@@ -243,6 +243,9 @@ func (t *table) pose(c *Context, into *paint.PosterPanel) {
 	for i := range table.rows {
 		r := &table.rows[i]
 		row := line(listing.Plain, func(col *column) string {
+			if col.awaitsRest(c, r) {
+				return notYet
+			}
 			switch cmp.Or(col.key, col.title) {
 			case "Request":
 				return r.Name

@@ -23,12 +23,12 @@ func (p *prefixes) Update(c *Context) {
 
 func (*prefixes) Depends(*Context) any { return nil }
 
-func (p *prefixes) Render(*Context) ui.Part {
+func (p *prefixes) Render(c *Context) ui.Part {
 	switch {
 	case p.list.Value == nil:
 		return ui.P("muted", onTheWay)
 	case len(*p.list.Value) == 0:
-		return ui.P("muted", "No block is known to be cached at this moment.")
+		return ui.P("muted", either(c.isPartial(), onTheWay, "No block is known to be cached at this moment."))
 	}
 	largest := 0
 	for _, prefix := range *p.list.Value {

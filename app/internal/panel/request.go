@@ -33,7 +33,7 @@ func (s *selectedRequest) Update(c *Context) {
 	}
 }
 
-// detail returns nil until the worker has answered, and for a request that the recording does not have.
+// detail returns nil until the worker has read to the request's end, and for a request that the recording does not have.
 func (s *selectedRequest) detail(c *Context) (d *analysis.Detail, answered bool) {
 	if inRun, answered := s.runDetail(c); inRun != nil {
 		return &inRun.Detail, true
@@ -43,7 +43,11 @@ func (s *selectedRequest) detail(c *Context) (d *analysis.Detail, answered bool)
 	if s.query.Value == nil || s.query.Args != c.View.Req {
 		return nil, false
 	}
-	return *s.query.Value, true
+	d = *s.query.Value
+	if s.query.Partial && (d == nil || !d.End.Known()) { // its story is not over where the reading has come to
+		return nil, false
+	}
+	return d, true
 }
 
 // runDetail is detail with what the other replicas add. It is nil for a recording that stands alone.
@@ -81,6 +85,7 @@ func (p *request) Render(c *Context) ui.Part {
 	}
 	return ui.Group{
 		ui.Div("subject", ui.H2("clip", name), beside, ui.Span("muted number", size)),
+		renderReach(c),
 		ui.Div("scroll sections", ui.Focusable, ui.Subject(itoa(c.View.Req)),
 			c.Show("answer"), c.Show("effect"), renderProperties(d), ui.Div("", renderStatus(c, r, d), p.renderBlockTable(c, r), renderDetails(c, d))),
 	}

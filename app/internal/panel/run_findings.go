@@ -5,6 +5,7 @@ import (
 
 	"github.com/kvreel/kvreel/app/internal/action"
 	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/pane"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
@@ -24,7 +25,7 @@ type runDigest struct {
 
 func (p *runDigest) Update(c *Context) {
 	if run := c.Run(); run != nil {
-		p.digest.Ask(c.Asker, work.RunSummary, c.Within(), run.Files...)
+		p.digest.Ask(c.Asker, pane.RunDigestMethod(run), c.Within(), run.Files...)
 	}
 }
 
@@ -58,7 +59,7 @@ func (*runFindings) Depends(c *Context) any {
 }
 
 func (p *runFindings) scope(c *Context) string {
-	return either(p.digest.Args != analysis.Range{}, "in the selected range", either(c.Run().Done(), "in the whole run", "so far"))
+	return describeCounted(c, p.digest.Args, "run", c.Run().Done())
 }
 
 func (p *runFindings) Render(c *Context) ui.Part {
@@ -70,9 +71,10 @@ func (p *runFindings) Render(c *Context) ui.Part {
 	return ui.Group{
 		ui.Div("subject", ui.H2("", words.Plural(sum.Requests, "request")), ui.Span("muted clip grow", p.scope(c)),
 			ui.If(inRange, ui.Link("Show all", action.SelectRange{}))),
+		renderReach(c),
 		ui.Div("scroll sections", ui.Focusable,
-			renderRunTokens(sum, inRange), renderAdvice(c, digest.Findings), renderSlowRequests(c, rowsOfRun(c.Run(), p.slowest.Value)),
-			renderSummary(&sum.Summary, ui.Figure("Busiest replica’s share", sum.BusiestShare.Format(analysis.UnitShare)), false)),
+			ui.If(!c.isPartial(), renderRunTokens(sum, inRange)), renderAdvice(c, digest.Findings), renderSlowRequests(c, rowsOfRun(c.Run(), p.slowest.Value)),
+			renderSummary(c, &sum.Summary, ui.Figure("Busiest replica’s share", either(c.isPartial(), notYet, sum.BusiestShare.Format(analysis.UnitShare))), false)),
 	}
 }
 
@@ -101,6 +103,9 @@ func (p *replicaFigures) Render(c *Context) ui.Part {
 	digest := p.known(c)
 	if digest == nil {
 		return ui.P("muted", onTheWay)
+	}
+	if c.isPartial() { // their files have been read to different times
+		return ui.P("muted", "The replicas are compared once all their files have been read.")
 	}
 	headings := []string{"Replica", "Requests", "Share", "Hit rate", "Tokens cached elsewhere", "TTFT p50 / p99", "TPOT p50 / p99", "Preemptions"}
 	rows := ui.Each(digest.Summary.Engines, func(_ int, e *analysis.EngineSummary) ui.Part {

@@ -42,6 +42,7 @@ func (p *otherRequest) Render(c *Context) ui.Part {
 	story, whole := renderStory(c, d)
 	return ui.Group{
 		ui.Div("subject", ui.H2("clip", d.Name), renderSentTo(d)),
+		renderReach(c),
 		ui.Div("scroll sections", ui.Focusable, renderElsewhere(c, d), ui.If(story != nil, story),
 			ui.Div("", ui.If(!whole, ui.P("wrap", d.Answer.Text, ui.ID("answer"))), ui.Link("Open it on "+d.Engine, action.OpenReplica{Ref: own})),
 			ui.If(len(d.Prompt) > 0, renderPrompt(&d.Detail, own)), renderProperties(&d.Detail)),

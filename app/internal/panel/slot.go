@@ -92,7 +92,7 @@ func (s *slot) update() {
 	if s.panicked != nil || (c.Recording == nil && !s.spec.Anytime) {
 		return
 	}
-	s.asker.Err, s.asker.Awaits, c.Asker = nil, false, &s.asker
+	s.asker.Err, s.asker.Awaits, s.asker.Reach, c.Asker = nil, false, library.Reach{}, &s.asker
 	s.guard(func() {
 		if updater, asks := s.panel.(Updater); asks {
 			updater.Update(c)
@@ -122,7 +122,7 @@ func (c *component) Render() goapp.UI { return c.slot.render().UI }
 func (s *slot) component() ui.Node {
 	var depends any
 	if still, isStill := s.panel.(Still); isStill && s.failure() == nil {
-		s.guard(func() { depends = [...]any{still.Depends(s.context()), s.asker.Answers} })
+		s.guard(func() { depends = [...]any{still.Depends(s.context()), s.asker.Answers, s.asker.Reach} })
 	}
 	waits := s.board.partial && s.spec.Turn != 0 && s.spec.Turn != s.board.turn
 	if !waits && (depends == nil || depends != s.depends) {
@@ -151,6 +151,9 @@ func (s *slot) render() ui.Node {
 	}
 	if s.spec.Place == Cell {
 		return c.cell("", body)
+	}
+	if s.spec.Place == Tab {
+		return ui.Div("part", body, renderReach(c))
 	}
 	return ui.Div("part", body)
 }

@@ -31,6 +31,30 @@ func (col *column) suits(c *Context) bool {
 	return c.ShowsFleet() || (col.title != "Replica" && col.title != "Elsewhere")
 }
 
+// awaitsRest reports whether a cell depends on what has yet to be read: the rest of a request that is in progress where
+// the reading has come to, or the other files of a run.
+func (col *column) awaitsRest(c *Context, r *tableRow) bool {
+	if !c.isPartial() {
+		return false
+	}
+	switch cmp.Or(col.key, col.title) {
+	case "Elsewhere":
+		return true
+	case "cached_prompt_tokens", "ttft_s", "main_cause":
+		return !r.End.Known() && !r.TTFT.Known()
+	case "generated_tokens", "tpot_s", "max_itl_s", "e2e_s", "preemptions", "status":
+		return !r.End.Known()
+	}
+	return false
+}
+
+func (col *column) render(c *Context, r *tableRow) ui.Node {
+	if col.awaitsRest(c, r) {
+		return ui.Tag("td", col.class, ui.Span("muted", notYet, ui.Title("Still being read")))
+	}
+	return ui.Tag("td", col.class, col.cell(r))
+}
+
 func figureColumn(key, title, unit, class string) column {
 	return column{key, title, class, func(r *tableRow) ui.Part {
 		figure := r.Figure(key)
@@ -91,7 +115,7 @@ func (t *table) Render(c *Context) ui.Part {
 	table := cmp.Or(answer, new(tableRows))
 	page, count := q.Offset/model.TableRows, ""
 	if len(table.rows) > 0 {
-		count = words.Count(q.Offset+1) + "–" + words.Count(q.Offset+len(table.rows)) + " of " + words.Count(table.total)
+		count = words.Count(q.Offset+1) + "–" + words.Count(q.Offset+len(table.rows)) + " of " + words.Count(table.total) + when(c.isPartial(), " so far")
 	}
 	return ui.Group{
 		ui.Div("tools toolbar",
@@ -112,6 +136,8 @@ func renderTableNote(c *Context, q analysis.TableQuery, table *tableRows) ui.Par
 	switch {
 	case table == nil:
 		note, inRange = onTheWay, false
+	case table.total == 0 && c.isPartial():
+		note, inRange = "No request to list so far.", false
 	case table.hint != "":
 		note, inRange = table.hint, false
 	case table.outside > 0:
@@ -135,7 +161,7 @@ func renderTable(c *Context, table *tableRows) ui.Node {
 	heads := ui.Each(shown, func(_ int, col *column) ui.Part { return renderColumnHead(col, &q) })
 	rows := ui.Each(table.rows, func(_ int, r *tableRow) ui.Part {
 		return ui.Tag("tr", when(r.isSelected(c), "current"), ui.Does(r.goTo()),
-			ui.Each(shown, func(_ int, col *column) ui.Part { return ui.Tag("td", col.class, col.cell(r)) }))
+			ui.Each(shown, func(_ int, col *column) ui.Part { return col.render(c, r) }))
 	})
 	return ui.Tag("table", "", ui.ID("table"), ui.Tag("thead", "", ui.Tag("tr", "", heads)), ui.Tag("tbody", "", rows))
 }

@@ -17,7 +17,7 @@ type rangeDigest struct {
 }
 
 func (r *rangeDigest) Update(c *Context) {
-	r.digest.Ask(c.Asker, work.Summary, c.Within(), c.Recording)
+	r.digest.Ask(c.Asker, either(c.Recording.BeingRead(), work.Figures, work.Summary), c.Within(), c.Recording)
 	if digest := r.digest.Exact(); digest != nil && len(digest.Findings) > 0 {
 		c.tryAdvice()
 	}
