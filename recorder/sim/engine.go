@@ -128,8 +128,17 @@ type flight struct {
 }
 
 // NewEngine returns an idle engine at time 0. emit may be nil.
-func NewEngine(c *Config, emit Emit) (*Engine, error) {
-	s, err := sched.New(c.Config)
+func NewEngine(c *Config, emit Emit) (*Engine, error) { return newEngine(c, emit, false) }
+
+// newEngine takes indexed, which says that the requests' identities come from a workload.Index.
+func newEngine(c *Config, emit Emit, indexed bool) (*Engine, error) {
+	var s *sched.Scheduler
+	var err error
+	if indexed {
+		s, err = sched.NewIndexed(c.Config, emit != nil)
+	} else {
+		s, err = sched.New(c.Config)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,10 @@ type member struct {
 }
 
 // NewFleet returns idle engines at time 0. emits has an Emit for each of the Config's Headers, or is nil.
-func NewFleet(c *Config, emits []Emit) (*Fleet, error) {
+func NewFleet(c *Config, emits []Emit) (*Fleet, error) { return newFleet(c, emits, false) }
+
+// newFleet takes indexed as newEngine does.
+func newFleet(c *Config, emits []Emit, indexed bool) (*Fleet, error) {
 	n := max(c.Replicas, 1)
 	if emits == nil {
 		emits = make([]Emit, n)
@@ -45,7 +48,7 @@ func NewFleet(c *Config, emits []Emit) (*Fleet, error) {
 	f := &Fleet{policy: policy, inFlight: make([]int, n)}
 	f.listener, _ = policy.(route.Listener)
 	for rank, emit := range emits {
-		e, err := NewEngine(c.Replica(rank), emit)
+		e, err := newEngine(c.Replica(rank), emit, indexed)
 		if err != nil {
 			return nil, err
 		}

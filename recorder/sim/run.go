@@ -70,7 +70,7 @@ func (s *Simulation) Run(ctx context.Context, emit Emit) (Summary, error) {
 
 // RunReplicas is Run with an Emit for each of Headers, or with none. It returns what each replica has done.
 func (s *Simulation) RunReplicas(ctx context.Context, emits []Emit) ([]Summary, error) {
-	f, err := NewFleet(s.Config, emits)
+	f, err := newFleet(s.Config, emits, true)
 	if err != nil {
 		return nil, err
 	}

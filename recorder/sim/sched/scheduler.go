@@ -40,12 +40,21 @@ type Scheduler struct {
 }
 
 // New returns a scheduler with an empty pool.
-func New(c Config) (*Scheduler, error) {
+func New(c Config) (*Scheduler, error) { return newScheduler(c, false, false) }
+
+// NewIndexed returns a scheduler that decides as New's does, in less time. Every request must have all its identities, and
+// they must rise along it, as those of a workload.Index do. Without blockOps, ops on blocks may be missing from its events.
+func NewIndexed(c Config, blockOps bool) (*Scheduler, error) {
+	return newScheduler(c, c.OffloadChunks == 0, !blockOps)
+}
+
+func newScheduler(c Config, extents, silent bool) (*Scheduler, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Scheduler{Config: c}
-	s.cache = kvcache.New(c.cacheConfig(), &s.log)
+	s, cache := &Scheduler{Config: c}, c.cacheConfig()
+	cache.Extents, cache.Silent = extents, silent
+	s.cache = kvcache.New(cache, &s.log)
 	if c.OffloadChunks > 0 {
 		s.cpu = newTransfers(c.OffloadChunks, s.cache)
 	}

@@ -174,10 +174,12 @@ func (g *group) pad(s *Sequence, length int) {
 	}
 }
 
+// blocksToDecode is the room that a new table has for a reply. A longer one makes it grow.
+const blocksToDecode = 32
+
 func (g *group) reserve(s *Sequence) {
-	const toDecode = 32 // blocks; a longer reply makes the table grow
 	if t := &s.tables[g.number]; t.blocks == nil {
-		t.blocks = make([]int32, 0, s.Tokens/g.BlockSize+toDecode)
+		t.blocks = make([]int32, 0, s.Tokens/g.BlockSize+blocksToDecode)
 	}
 }
 

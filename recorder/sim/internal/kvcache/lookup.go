@@ -30,6 +30,9 @@ func isFull(set []policy) bool { return set[0].base().Kind == kvspec.FullAttenti
 // Lookup returns the length of the sequence's longest prefix that every group has cached, and keeps its blocks for
 // Need and Allocate. The last token is never a hit: it must be computed to yield the next.
 func (m *Manager) Lookup(s *Sequence) (tokens int) {
+	if m.extents != nil {
+		return m.extents.longestHit(s, nil, s.Tokens-1)
+	}
 	tokens, longest := s.Tokens-1, 0
 	for pass := 0; ; pass++ {
 		before := tokens

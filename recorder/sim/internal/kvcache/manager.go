@@ -1,7 +1,8 @@
 // Package kvcache makes the decisions of vLLM's KV cache manager, and logs them as ops.
 //
 // manager.go and lookup.go follow vLLM's kv_cache_manager.py and its coordinator, and pool.go its block_pool.py.
-// group.go has the policy of attention layers, and mamba.go that of recurrent ones.
+// group.go has the policy of attention layers, and mamba.go that of recurrent ones. The extent files make the same
+// decisions for the usual model, many blocks at a time.
 package kvcache
 
 import (
@@ -25,6 +26,11 @@ type Config struct {
 	Speculation kvspec.Speculation
 	// UnhashedToHead frees blocks with nothing cached to the head of the free queue.
 	UnhashedToHead bool
+	// Extents allows the pool to be kept in extents. Identities must then be numbered as a workload's index does it, and
+	// nothing may be restored, held or loaded.
+	Extents bool
+	// Silent allows ops on blocks to be left out of the log.
+	Silent bool
 }
 
 // Sequence is a request as the cache sees it. The scheduler keeps the three counts up to date.
@@ -42,8 +48,9 @@ type Sequence struct {
 	// Window and Mamba groups keep what serves it, so that the next request with that prefix hits.
 	Junction int
 
-	named  int // identities that events have given so far
-	tables []table
+	named   int // identities that events have given so far
+	tables  []table
+	extents extentTable // in place of tables, for an extentGroup
 }
 
 // table is a sequence's blocks in one group.
@@ -65,11 +72,12 @@ type Manager struct {
 	Config
 	Log *Log
 
-	pool   pool
-	groups []policy
-	mamba  *mamba     // the first such group, or nil
-	only   *full      // the group, if there is just one and it is full attention
-	alike  [][]policy // groups that are looked up together; full attention comes first
+	pool    pool
+	groups  []policy
+	mamba   *mamba       // the first such group, or nil
+	only    *full        // the group, if there is just one and it is full attention
+	extents *extentGroup // the same, in place of it, if Config.Extents
+	alike   [][]policy   // groups that are looked up together; full attention comes first
 	// alignment is the grid on which hits end: a common multiple of the block sizes, or with partial hits an identity.
 	alignment   int
 	partialHits bool
@@ -79,7 +87,13 @@ type Manager struct {
 
 // New returns a manager with an empty pool.
 func New(c Config, log *Log) *Manager {
-	m := &Manager{Config: c, Log: log, pool: newPool(c.NumBlocks)}
+	m := &Manager{Config: c, Log: log}
+	if spec := c.Groups[0]; c.Extents && len(c.Groups) == 1 && spec.Kind == kvspec.FullAttention && spec.BlockSize == c.IdentitySize {
+		m.extents = &extentGroup{group: *m.newPolicy(0, spec).base(), pool: newExtentPool(c.NumBlocks, !c.Silent)}
+		m.groups, m.pool.free = []policy{m.extents}, c.NumBlocks-1
+		return m
+	}
+	m.pool = newPool(c.NumBlocks)
 	unit := c.IdentitySize
 	if !c.Caching { // nothing is hit within a block, so a Mamba checkpoint too is at a block's end
 		for _, spec := range c.Groups {
@@ -105,7 +119,9 @@ func New(c Config, log *Log) *Manager {
 
 // Begin readies a sequence whose Handle, PromptLen and IDs are set.
 func (m *Manager) Begin(s *Sequence) {
-	s.Tokens, s.tables = s.PromptLen, make([]table, len(m.groups))
+	if s.Tokens = s.PromptLen; m.extents == nil {
+		s.tables = make([]table, len(m.groups))
+	}
 	s.named = m.Identities(s)
 }
 
@@ -205,6 +221,9 @@ func (m *Manager) Allocate(s *Sequence, a Ask) {
 
 // Extend is Need and Allocate for a running sequence's next tokens. It reports whether the pool had the blocks.
 func (m *Manager) Extend(s *Sequence, tokens int) bool {
+	if m.extents != nil {
+		return m.extents.extend(s, tokens)
+	}
 	g := m.only
 	if g == nil {
 		if m.Need(s, Ask{Tokens: tokens}) > m.pool.free {
@@ -269,6 +288,10 @@ func (m *Manager) IdentifyPrompt(s *Sequence) {
 // Free releases the sequence's blocks, which keep their identities until they are handed out again.
 // completed says that it has generated all that it was going to.
 func (m *Manager) Free(s *Sequence, completed bool) {
+	if s.Due = 0; m.extents != nil {
+		m.extents.free(s)
+		return
+	}
 	for i, g := range m.groups {
 		g.beforeFree(s, completed)
 		if blocks := s.tables[i].blocks; len(blocks) > 0 {
@@ -278,7 +301,6 @@ func (m *Manager) Free(s *Sequence, completed bool) {
 		}
 		s.tables[i] = table{}
 	}
-	s.Due = 0
 }
 
 // Hold is Free for blocks that the GPU may still write to. It returns each group's, for Release.
@@ -355,6 +377,10 @@ func (m *Manager) EndStep() []State {
 func (m *Manager) Reset() bool {
 	if m.pool.free < m.NumBlocks-1 {
 		return false
+	}
+	if m.extents != nil {
+		m.extents.pool.reset()
+		return true
 	}
 	m.pool.reset()
 	for _, g := range m.groups {
