@@ -19,14 +19,15 @@ func (e *Event) AppendLine(dst []byte) ([]byte, error) {
 	if !(math.Abs(e.Time) <= MaxTimeSeconds) {
 		return dst, fmt.Errorf("timestamp %g is out of range", e.Time)
 	}
-	line := appendString(append(dst, `{"type":`...), e.Payload.Type())
-	line = appendNumber(append(line, `,"step":`...), int64(e.Step))
+	line := appendNumber(appendStart(dst, e.Payload), int64(e.Step))
 	line = appendSeconds(append(line, `,"timestamp":`...), e.Time)
 	line = append(line, `,"payload":`...)
 	var err error
 	switch p := e.Payload.(type) {
 	case *Schedule:
 		line = p.appendJSON(line)
+	case *Request:
+		line, err = p.appendJSON(line)
 	case *Patch:
 		line, err = p.appendJSON(line)
 	case *Keyframe:
@@ -41,6 +42,17 @@ func (e *Event) AppendLine(dst []byte) ([]byte, error) {
 		return dst, fmt.Errorf("%s event: %w", e.Payload.Type(), err)
 	}
 	return append(line, '}', '\n'), nil
+}
+
+// appendStart writes a line up to its step. The commonest types need no check for characters to escape.
+func appendStart(dst []byte, p Payload) []byte {
+	switch p.(type) {
+	case *Schedule:
+		return append(dst, `{"type":"schedule","step":`...)
+	case *Complete:
+		return append(dst, `{"type":"complete","step":`...)
+	}
+	return append(appendString(append(dst, `{"type":`...), p.Type()), `,"step":`...)
 }
 
 func (p *Schedule) appendJSON(dst []byte) []byte {
@@ -155,7 +167,7 @@ func appendValue(dst []byte, v any) ([]byte, error) {
 
 // appendSeconds writes the shortest decimal that reads back as t. Whole microseconds take a quicker way.
 func appendSeconds(dst []byte, t float64) []byte {
-	micros := int64(math.Round(t * 1e6))
+	micros := int64(t*1e6 + 0.5)
 	if t <= 0 || t > 1e9 || float64(micros)/1e6 != t {
 		return strconv.AppendFloat(dst, t, 'f', -1, 64)
 	}
@@ -166,5 +178,8 @@ func appendSeconds(dst []byte, t float64) []byte {
 	point := len(dst)
 	dst = appendNumber(dst, 1e6+micros%1e6) // the leading 1 pads with zeros, then becomes the point
 	dst[point] = '.'
-	return bytes.TrimRight(dst, "0")
+	for dst[len(dst)-1] == '0' {
+		dst = dst[:len(dst)-1]
+	}
+	return dst
 }

@@ -4,9 +4,7 @@ package event
 // than making it.
 
 func (k *Keyframe) appendJSON(dst []byte) (_ []byte, err error) {
-	if dst = append(dst, '{'); k.Sync {
-		dst = append(dst, `"sync":true,`...)
-	}
+	dst = boolField(append(dst, '{'), `"sync":`, k.Sync)
 	request := func(r *RequestState, dst []byte) []byte {
 		if err == nil {
 			dst, err = r.appendJSON(dst)
@@ -27,14 +25,4 @@ func (k *Keyframe) appendJSON(dst []byte) (_ []byte, err error) {
 		return dst, err
 	}
 	return closeWith(append(dst, tail[1:len(tail)-1]...), '}'), nil
-}
-
-func (r *RequestState) appendJSON(dst []byte) ([]byte, error) {
-	dst, err := appendValue(dst, &RequestState{Request: r.Request, Progress: r.Progress})
-	if err != nil {
-		return dst, err
-	}
-	dst[len(dst)-1] = ',' // the tables follow inside the same object
-	dst = listField(dst, `"block_tables":`, r.Tables, (*Blocks).appendJSON)
-	return closeWith(listField(dst, `"table_ids":`, r.TableIDs, (*IDs).appendJSON), '}'), nil
 }

@@ -9,10 +9,9 @@ func (p *Patch) appendJSON(dst []byte) (_ []byte, err error) {
 	dst = listField(dst, `"waiting":`, p.Waiting, appendInt)
 	dst = listField(dst, `"gone":`, p.Gone, appendInt)
 	if p.Pool != nil {
-		if dst, err = appendValue(append(dst, `"pool":`...), p.Pool); err != nil {
+		if dst, err = valueField(dst, `"pool":`, p.Pool); err != nil {
 			return dst, err
 		}
-		dst = append(dst, ',')
 	}
 	if r := p.Report; r != nil {
 		figures := Report{DurationMS: r.DurationMS, Tokens: r.Tokens, Seqs: r.Seqs, PrefillSeqs: r.PrefillSeqs, DecodeSeqs: r.DecodeSeqs}
@@ -57,8 +56,7 @@ func (r *RequestPatch) appendTo(dst []byte) []byte {
 
 func (d *Delta) appendTo(dst []byte) []byte {
 	dst = append(appendInt(&d.Req, append(dst, `{"req":`...)), ',')
-	if dst = stringField(dst, `"text":`, d.Text); d.Finished {
-		dst = append(dst, `"finished":true,`...)
-	}
+	dst = stringField(dst, `"text":`, d.Text)
+	dst = boolField(dst, `"finished":`, d.Finished)
 	return closeWith(stringField(dst, `"reason":`, d.Reason), '}')
 }

@@ -126,17 +126,19 @@ func (ids *IDs) UnmarshalJSON(text []byte) error {
 
 func (b Blocks) appendJSON(dst []byte) []byte {
 	dst = append(dst, '[')
-	for i := 0; i < len(b); {
-		j := i + 1
-		if j < len(b) && (b[j]-b[i] == 1 || b[j]-b[i] == -1) {
-			for step := b[j] - b[i]; j < len(b) && b[j]-b[j-1] == step; {
-				j++
+	for {
+		var n int
+		dst, n = appendLone(dst, b)
+		if b = b[n:]; len(b) == 0 {
+			return closeWith(dst, ']')
+		}
+		if n = 1; len(b) > 1 && adjacent(b[0], b[1]) {
+			for step := b[1] - b[0]; n < len(b) && b[n]-b[n-1] == step; {
+				n++
 			}
 		}
-		dst = appendRange(dst, int64(b[i]), int64(b[j-1]))
-		i = j
+		dst, b = appendRange(dst, int64(b[0]), int64(b[n-1])), b[n:]
 	}
-	return closeWith(dst, ']')
 }
 
 func (ids IDs) appendJSON(dst []byte) []byte {
