@@ -11,7 +11,7 @@ import (
 // Keyframe returns the whole state. It shares memory with s, so it is valid until the next Apply.
 func (s *State) Keyframe() *event.Keyframe {
 	pool := &s.Pool
-	k := &event.Keyframe{Totals: new(s.Totals), Free: slices.AppendSeq(make([]int32, 0, pool.queued), pool.Free())}
+	k := &event.Keyframe{Totals: new(s.Totals), Free: pool.freeQueue()}
 	k.FreeIDs, k.Paused = s.identities(k.Free), s.Paused
 	k.Running, k.Waiting, k.Aside = s.requestStates(s.Running), s.requestStates(s.Waiting), s.requestStates(s.aside())
 	for _, b := range slices.Sorted(maps.Keys(s.held)) {
@@ -31,6 +31,17 @@ func (s *State) Keyframe() *event.Keyframe {
 		k.Steps = append(k.Steps, s.Last.StepState)
 	}
 	return k
+}
+
+// freeQueue lists the free queue. Each link has to wait for the one before it, so it goes in from both ends at once.
+func (p *Pool) freeQueue() []int32 {
+	queue := make([]int32, p.queued)
+	next, prev, front, back := p.next, p.prev, p.sentinel(), p.sentinel()
+	for i, j := 0, len(queue)-1; i <= j; i, j = i+1, j-1 {
+		front, back = next[front], prev[back]
+		queue[i], queue[j] = front, back
+	}
+	return queue
 }
 
 // references counts, for each block, the table entries and held references that name it.
@@ -82,13 +93,34 @@ func (s *State) requestStates(requests []*Request) []event.RequestState {
 // identities lists the blocks' identities, without trailing zeros. Unknown ones are left to Keyframe.Blocks.
 func (s *State) identities(blocks []int32) event.IDs {
 	var ids event.IDs
-	for _, b := range blocks {
-		ids = ids.Append(max(s.Pool.IDs[b], 0))
+	for known := s.Pool.IDs; len(blocks) > 0; {
+		// One identity or two may join the run before them, so Append decides. The rest of a run is only counted.
+		ids, blocks = ids.Append(max(known[blocks[0]], 0)), blocks[1:]
+		if last := &ids[len(ids)-1]; last.Len > 1 {
+			n := continuing(known, blocks, *last)
+			last.Len, blocks = last.Len+int32(n), blocks[n:]
+		}
 	}
 	if n := len(ids); n > 0 && ids[n-1].First == 0 {
 		return ids[:n-1]
 	}
 	return ids
+}
+
+// continuing returns how many of the first blocks have the identities that come next in a run.
+func continuing(ids []int64, blocks []int32, r event.Run) int {
+	step := min(r.First, 1)
+	if r.Down {
+		step, blocks = -1, blocks[:min(int64(len(blocks)), r.First-int64(r.Len))] // it cannot go below 1
+	}
+	want := r.First + step*int64(r.Len)
+	for i, b := range blocks {
+		if ids[b] != want {
+			return i
+		}
+		want += step
+	}
+	return len(blocks)
 }
 
 func (s *State) restore(k *event.Keyframe) error {
