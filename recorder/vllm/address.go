@@ -7,13 +7,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/vllm/tap"
 )
 
-// engineName has no space, and so is never what an engine without a name is called.
-var engineName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,62}$`)
+// engineName has no space, and so is never what an engine without a name is called. It takes over a millisecond
+// to compile, which other commands should not pay.
+var engineName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,62}$`) })
 
 // CheckAttach reports why Attach would refuse those addresses.
 func CheckAttach(addrs []string) error {
@@ -29,7 +31,7 @@ func parseSources(addrs []string) (sources []*source, err error) {
 		s := &source{addr: given, place: place}
 		if name, addr, named := strings.Cut(given, "="); named && !isPath(given) {
 			s.name, s.addr = name, addr
-			if !engineName.MatchString(name) {
+			if !engineName().MatchString(name) {
 				return nil, fmt.Errorf("%.80q cannot name an engine: use up to 63 letters, digits, dots, - and _, and begin with a letter "+
 					"or a digit; or if it is part of a socket's path, put ./ before that", name)
 			}
