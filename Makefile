@@ -3,7 +3,7 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
-CONCURRENT_TESTS = Cores|Cancelled|SettleOneByOne|WhatGetsWorse|LiveFile|GrowingFile
+CONCURRENT_TESTS = Cores|Cancelled|SettleOneByOne|WhatGetsWorse|LiveFile|GrowingFile|Background|FullDisk
 # `make test` leaves these to `make test-browsers`, to stay under five minutes.
 LONG_BROWSER_TESTS = Accessibility|TheWorkersProgram|AFleetLeads|AFleetsAdvice|ARunIsGiven|RoutingScene|WaysToOpen|FitsItsWindow|CuesAreSaved|AddressNamesWhatIsPlaying|SnapshotForm|EmbedInASandbox|AClickerPlays|PoolAtEverySize|FastDrag|AFolderOfSaves|BackAndForwardRetrace|OnTheSmallestPhone|StagesFrameFitsPhones|TimelineByTouch
 
@@ -32,7 +32,7 @@ test-browsers: build
 # The limits script caps memory below what the detector needs. The second line's packages mostly compute on one
 # goroutine, which the detector slows tenfold, so only their tests of concurrent work run.
 test-race:
-	CGO_ENABLED=1 go test -race -timeout 30m -skip TestScripts/limits ./cmd/kvreel/... ./internal/metrics ./internal/tally ./recorder/internal/capture ./recorder/output ./recorder/replay/... ./recorder/vllm/... ./web
+	CGO_ENABLED=1 go test -race -timeout 30m -skip TestScripts/limits ./cmd/kvreel/... ./internal/metrics ./internal/tally ./recorder/internal/capture ./internal/relay ./recorder/output ./recorder/replay/... ./recorder/vllm/... ./web
 	CGO_ENABLED=1 go test -race -timeout 30m -run '$(CONCURRENT_TESTS)' ./recorder/experiment ./recorder/internal/advice ./recorder/store
 
 # Fails if an importable package would break a program written against the release.

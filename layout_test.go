@@ -61,6 +61,8 @@ func layerOf(folder string) int {
 		folder = "recorder/analysis"
 	case "internal/fleet", "internal/totals":
 		folder = "recorder/event"
+	case "internal/relay":
+		folder = "recorder/internal"
 	}
 	for i, layer := range slices.Backward(layers) { // a folder of internal/ may have a later place of its own
 		if within(folder, "recorder/"+layer) {

@@ -5,7 +5,7 @@ import "embed"
 
 // ViewerSource holds all that the WebAssembly build reads, laid out as in the module.
 //
-//go:embed LICENSE go.mod go.sum wasm app internal/fleet internal/livestatus internal/outfile internal/runfiles internal/totals
+//go:embed LICENSE go.mod go.sum wasm app internal/fleet internal/livestatus internal/outfile internal/relay internal/runfiles internal/totals
 //go:embed recorder/analysis recorder/event recorder/experiment recorder/input recorder/output
 //go:embed recorder/internal/advice recorder/internal/clients recorder/internal/digits recorder/internal/figure recorder/internal/follow
 //go:embed recorder/internal/arch/*.go recorder/internal/kvspec

@@ -35,6 +35,10 @@ func (f *recordingFlags) validate() error {
 	return nil
 }
 
+func (f *recordingFlags) options() store.Options {
+	return store.Options{Snapshots: f.format == "snapshots", Background: true}
+}
+
 // write stores what run emits. A failure leaves the old file.
 func (f *recordingFlags) write(h *event.Header, inputs []string, run func(sim.Emit) error) error {
 	file, err := outfile.Create(f.path, outfile.Options{Inputs: inputs, Force: &f.force})
@@ -42,7 +46,7 @@ func (f *recordingFlags) write(h *event.Header, inputs []string, run func(sim.Em
 		return err
 	}
 	defer file.Abort()
-	w, err := file.Recording(h, store.Options{Snapshots: f.format == "snapshots"})
+	w, err := file.Recording(h, f.options())
 	if err != nil {
 		return err
 	}
@@ -82,7 +86,7 @@ func (f *recordingFlags) writeRun(headers []*event.Header, inputs []string, run 
 		if err != nil {
 			return err
 		}
-		if writers[rank], err = file.Recording(h, store.Options{Snapshots: f.format == "snapshots"}); err != nil {
+		if writers[rank], err = file.Recording(h, f.options()); err != nil {
 			return err
 		}
 		emits[rank] = writers[rank].Write

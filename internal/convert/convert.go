@@ -192,7 +192,7 @@ func (j Job) newSink(file *outfile.File, r *store.Reader) (sink, error) {
 	if j.Format == Perfetto {
 		return perfetto.NewWriter(file, r.Header, store.CompressionFor(j.Output)) // it refuses zstd, which Perfetto cannot open
 	}
-	return file.Recording(r.Header, store.Options{Snapshots: j.Format == Snapshots, Start: max(r.Start, j.From)})
+	return file.Recording(r.Header, store.Options{Snapshots: j.Format == Snapshots, Start: max(r.Start, j.From), Background: true})
 }
 
 // copyEvents passes on the events that keep accepts. The copy of a file that was cut short ends by saying so.

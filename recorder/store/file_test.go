@@ -194,7 +194,7 @@ func (d *smallDisk) Write(p []byte) (int, error) {
 
 func TestFullDiskIsNeverSilent(t *testing.T) {
 	file := simulated(t, 0)
-	for _, options := range []store.Options{plain, snapshots, {Compression: store.Gzip}, manyFrames} {
+	for _, options := range []store.Options{plain, snapshots, {Compression: store.Gzip}, manyFrames, inBackground(plain), inBackground(manyFrames)} {
 		size := len(convert(t, file, options))
 		for _, room := range []int{0, size / 2, size - 1} {
 			r := open(t, file)

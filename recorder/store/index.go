@@ -135,8 +135,8 @@ func newIndexer(start float64) indexer {
 	return indexer{Index: Index{Start: start, End: start}, highest: math.MinInt32}
 }
 
-func (x *indexer) startFrame(offset int64, s *state.State, sync bool) {
-	x.Frames = append(x.Frames, Frame{Offset: offset, Line: x.lines + 1, Time: s.Time, Steps: x.Steps, Step: x.highest, Sync: sync})
+func (x *indexer) startFrame(s *state.State, sync bool) {
+	x.Frames = append(x.Frames, Frame{Line: x.lines + 1, Time: s.Time, Steps: x.Steps, Step: x.highest, Sync: sync})
 }
 
 // note takes an event that s has just applied.
@@ -161,10 +161,13 @@ func (x *indexer) note(e *event.Event, s *state.State) {
 	x.sampler.note(s, startsStep(e))
 }
 
-// snapshot returns a copy of the index for a file of that size.
-func (x *indexer) snapshot(size int64) *Index {
+// snapshot returns a copy of the index for the file that s has made so far.
+func (x *indexer) snapshot(s *sink) *Index {
 	index := x.Index
-	index.Size, index.Frames, index.Overview = size, slices.Clone(x.Frames), x.sampler.Overview
+	index.Size, index.Frames, index.Overview = s.file.size, slices.Clone(x.Frames), x.sampler.Overview
+	for i := range index.Frames {
+		index.Frames[i].Offset = s.frameStarts[i]
+	}
 	index.Overview.Samples = slices.Clone(index.Overview.Samples)
 	return &index
 }

@@ -34,11 +34,20 @@ func CompressionFor(path string) Compression {
 	return Plain
 }
 
+// outlet takes a recording's text. It is a sink, or a backlog in front of one.
+type outlet interface {
+	io.Writer
+	endFrame() error
+	// drain returns once the sink has all the text so far, after which the caller may use the sink itself.
+	drain() error
+}
+
 // sink takes text to a file, compressed or not.
 type sink struct {
-	io.Writer               // takes text
-	file      countedWriter // takes the file's bytes
-	codec     codec         // nil if Plain
+	io.Writer                 // takes text
+	file        countedWriter // takes the file's bytes
+	codec       codec         // nil if Plain
+	frameStarts []int64       // the offset of each frame, the last of which may be still to come
 }
 
 type codec interface {
@@ -58,9 +67,9 @@ func (c *countedWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func newSink(w io.Writer, compression Compression) (s *sink, err error) {
+func newSink(w io.Writer, options Options) (s *sink, err error) {
 	s = &sink{file: countedWriter{Writer: bufio.NewWriterSize(w, 256<<10)}}
-	switch compression {
+	switch options.Compression {
 	case Plain:
 		s.Writer = &s.file
 		return s, nil
@@ -70,13 +79,17 @@ func newSink(w io.Writer, compression Compression) (s *sink, err error) {
 		}
 		s.codec = gzip.NewWriter(&s.file)
 	case Zstd:
+		goroutines := runtime.GOMAXPROCS(0) // the bytes are the same for any number
+		if options.Background {
+			goroutines = 1
+		}
 		// A frame is about as long as this window, so a larger one would only cost readers memory.
 		// The default level takes twice as long to save 4%. This one would store lists of scattered blocks raw, as they
 		// have few matches, and so make files a fifth larger, unless told to code their digits.
 		s.codec, err = zstd.NewWriter(&s.file, zstd.WithWindowSize(2<<20), zstd.WithEncoderLevel(zstd.SpeedFastest),
-			zstd.WithAllLitEntropyCompression(true))
+			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderConcurrency(goroutines))
 	default:
-		err = fmt.Errorf("unknown compression %q", compression)
+		err = fmt.Errorf("unknown compression %q", options.Compression)
 	}
 	s.Writer = s.codec
 	return s, err
@@ -99,5 +112,8 @@ func (s *sink) endFrame() error {
 	}
 	err := s.codec.Close()
 	s.codec.Reset(&s.file)
+	s.frameStarts = append(s.frameStarts, s.file.size)
 	return err
 }
+
+func (*sink) drain() error { return nil }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,9 @@ type Options struct {
 	Live        bool    // flush twice a second
 	Snapshots   bool    // write the snapshot form
 	Start       float64 // the header's timestamp
+	// Background compresses and writes on another goroutine, up to 1 MB of lines behind. The bytes are the same, but a
+	// failure of the file is reported that much later, and at the latest by Flush or Close.
+	Background bool
 
 	frameWork int // replaces the spacing of keyframes, in tests
 }
@@ -34,6 +38,7 @@ type Writer struct {
 	mu       sync.Mutex
 	out      io.Writer
 	sink     *sink
+	text     outlet // leads to sink
 	options  Options
 	state    *state.State
 	exporter *exporter // nil unless the snapshot form is written
@@ -58,11 +63,14 @@ func NewWriter(out io.Writer, h *event.Header, options Options) (*Writer, error)
 		return nil, errors.New("an observed recording has no pool, so it has no snapshot form")
 	}
 	w := &Writer{out: out, options: options, state: s, indexer: newIndexer(options.Start), workGoal: minFrameWork, dirty: true}
-	if w.sink, err = newSink(out, options.Compression); err != nil {
+	if w.sink, err = newSink(out, options); err != nil {
 		return nil, err
 	}
+	if w.text = w.sink; options.Background {
+		w.text = newBacklog(w.sink)
+	}
 	if options.Snapshots {
-		w.exporter = newExporter(w.sink, s)
+		w.exporter = newExporter(w.text, s)
 	} else if err := w.begin(h); err != nil {
 		return nil, err
 	}
@@ -83,7 +91,8 @@ func (w *Writer) begin(h *event.Header) error {
 			return err
 		}
 	}
-	w.indexer.startFrame(w.sink.file.size, w.state, false)
+	w.sink.frameStarts = []int64{w.sink.file.size}
+	w.indexer.startFrame(w.state, false)
 	return w.writeLine(&event.Event{Time: w.options.Start, Payload: h})
 }
 
@@ -156,10 +165,10 @@ func startsStep(e *event.Event) bool {
 
 func (w *Writer) writeKeyframe(e *event.Event, sync bool) error {
 	if w.options.Compression == Zstd {
-		if w.err = w.sink.endFrame(); w.err != nil {
+		if w.err = w.text.endFrame(); w.err != nil {
 			return w.err
 		}
-		w.indexer.startFrame(w.sink.file.size, w.state, sync)
+		w.indexer.startFrame(w.state, sync)
 	}
 	err := w.writeLine(e)
 	if w.work = 0; w.options.frameWork == 0 {
@@ -174,7 +183,7 @@ func (w *Writer) writeLine(e *event.Event) (err error) {
 	}
 	w.work += len(w.line)
 	w.indexer.lines++
-	_, w.err = w.sink.Write(w.line)
+	_, w.err = w.text.Write(w.line)
 	return w.err
 }
 
@@ -204,12 +213,15 @@ func (w *Writer) Flush() (*Index, error) {
 	if err := w.flush(); err != nil {
 		return nil, err
 	}
-	return w.indexer.snapshot(w.sink.file.size), nil
+	return w.indexer.snapshot(w.sink), nil
 }
 
 func (w *Writer) flush() error {
-	if w.dirty && w.err == nil {
-		w.dirty, w.err = false, w.sink.flush()
+	if !w.dirty || w.err != nil {
+		return w.err
+	}
+	if w.dirty, w.err = false, w.text.drain(); w.err == nil {
+		w.err = w.sink.flush()
 	}
 	return w.err
 }
@@ -246,6 +258,7 @@ func (w *Writer) Close() error {
 	if err == nil {
 		err = w.finish()
 	}
+	_ = w.text.drain() // after a failure too, nothing is written once Close has returned
 	w.err = errClosed
 	return err
 }
@@ -260,14 +273,14 @@ func (w *Writer) finish() error {
 			return err
 		}
 	}
-	if err := w.sink.endFrame(); err != nil {
+	if err := cmp.Or(w.text.endFrame(), w.text.drain()); err != nil {
 		return err
 	}
 	if w.options.Compression != Zstd || w.exporter != nil {
 		return w.sink.file.Flush()
 	}
 	offset := w.sink.file.size
-	frame, err := indexFrame(w.indexer.snapshot(offset))
+	frame, err := indexFrame(w.indexer.snapshot(w.sink))
 	if err != nil {
 		return fmt.Errorf("making the index: %w", err)
 	}
