@@ -248,3 +248,16 @@ func TestNullDelayIsPointedOut(t *testing.T) {
 		}
 	}
 }
+
+func TestARowOfSumsIsNoRequest(t *testing.T) {
+	const rows = "session_id,timestamp,input_length,output_length\na,0,1200,30\nb,1250,600,10\n"
+	w := readText(t, rows+"Total,1250,1800,40\n", Options{TimeUnit: "ms"})
+	if warnings := strings.Join(w.Warnings(), "\n"); len(w.Requests) != 2 || !strings.Contains(warnings, `:4: input_length "1800" is the total of the rows above`) {
+		t.Errorf("%d requests, and the warnings %q", len(w.Requests), warnings)
+	}
+	for _, request := range []string{"Total,1250,1801,40\n", "c,1250,1800,40\n"} {
+		if w := readText(t, rows+request, Options{}); len(w.Requests) != 3 {
+			t.Errorf("%q is not taken as a request: %q", request, w.Warnings())
+		}
+	}
+}

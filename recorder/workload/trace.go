@@ -35,6 +35,7 @@ type reader struct {
 	textBytes   int // of names kept so far
 	blank       int // rows kept by AsWritten whose lengths are 0 or missing
 	raised      int // rows whose lengths were raised to 1
+	inputTokens int // of all rows so far
 
 	delays            delays
 	timesLost         bool // the requests had times, which the file does not give
@@ -208,6 +209,10 @@ func (rd *reader) request(row input.Row) (r Request, err error) {
 		return r, err
 	}
 	r.ID, r.Session = row.Get(f.id...).Label(), row.Get(f.session...).Label()
+	if rd.isTotal(r) {
+		return r, in.Errorf("is the total of the rows above")
+	}
+	rd.inputTokens += r.InputLength
 	if turn, err := optionalInt(row.Get("turn")); err == nil {
 		r.Turn = max(turn, 0) // only ever shown, so an odd one does not cost the row
 	}
@@ -235,6 +240,11 @@ func (rd *reader) request(row input.Row) (r Request, err error) {
 		rd.delays.latest[r.Session] = sent{r.Row, r.Arrival}
 	}
 	return r, err
+}
+
+// isTotal reports whether r is a spreadsheet's row of sums. With its label in a column of text, it reads as a request.
+func (rd *reader) isTotal(r Request) bool {
+	return rd.rows > 1 && r.InputLength == rd.inputTokens && (strings.EqualFold(r.ID, "total") || strings.EqualFold(r.Session, "total"))
 }
 
 var errZero = errors.New("is 0, as for a request that failed")

@@ -164,8 +164,8 @@ func readEntry(item input.Cell) (entry input.Row, t float64, err error) {
 	if entry, err = item.Row(); err != nil {
 		return entry, 0, err
 	}
-	if entry.Get("t").Empty() {
-		return entry, 0, entry.Get("t").Errorf("is missing")
+	if _, err := entry.Get("t").Float(); err != nil { // secondsOf would take a missing time for 0
+		return entry, 0, err
 	}
 	t, err = secondsOf(entry.Get("t"), "s")
 	return entry, t, err
