@@ -3,7 +3,6 @@
 package excerpt
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -125,15 +124,3 @@ func (c *Cut) past() *event.Past {
 
 // Close completes the excerpt. For a range that held nothing, its error matches store.ErrEmptyRange.
 func (c *Cut) Close() error { return c.cut.Close() }
-
-// Copy passes to write an excerpt of the recording that r has just opened, without its header.
-func Copy(r *store.Reader, o Options, write func(*event.Event) error) error {
-	if r.Header.Replica != nil && r.Start > o.To { // a Cut does not see the header's time, and would take it for idle
-		return store.ErrEmptyRange
-	}
-	c, err := New(r.Header, o, write)
-	if err != nil {
-		return err
-	}
-	return errors.Join(r.Each(c.Write), c.Close())
-}

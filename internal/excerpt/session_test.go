@@ -2,6 +2,7 @@ package excerpt
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -64,7 +65,11 @@ func (r recording) analyze(t testing.TB) *analysis.Analysis {
 func (r recording) cut(t testing.TB, o Options) recording {
 	t.Helper()
 	reader := r.open(t)
-	return record(t, reader.Header, func(write writeFunc) error { return Copy(reader, o, write) })
+	return record(t, reader.Header, func(write writeFunc) error {
+		c, err := New(reader.Header, o, write)
+		must(t, err)
+		return errors.Join(reader.Each(c.Write), c.Close())
+	})
 }
 
 func (r recording) save(t testing.TB) (path string) {
