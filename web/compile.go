@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/kvreel/kvreel/app/shell"
+	"github.com/kvreel/kvreel/web/internal/flow"
 )
 
 // The main packages of the viewer's two programs.
@@ -63,7 +64,14 @@ func buildProgram(dir, pkg string) ([]byte, error) {
 	if _, err := goWasm(dir, "build", "-trimpath", "-buildvcs=false", "-gcflags=./app=-l", "-ldflags=-s -w", "-o", program, pkg); err != nil {
 		return nil, err
 	}
-	return gzipFile(program)
+	module, err := os.ReadFile(program)
+	if err != nil {
+		return nil, err
+	}
+	if module, err = flow.Straighten(module); err != nil {
+		return nil, fmt.Errorf("compiling the viewer: %s: %w", pkg, err)
+	}
+	return gzipped(module)
 }
 
 func goWasm(dir string, args ...string) (string, error) {
@@ -78,11 +86,7 @@ func goWasm(dir string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-func gzipFile(name string) ([]byte, error) {
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
+func gzipped(data []byte) ([]byte, error) {
 	var packed bytes.Buffer
 	w, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
 	if err != nil {
