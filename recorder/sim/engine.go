@@ -347,7 +347,7 @@ func (e *Engine) schedule() error {
 
 func (e *Engine) completeOldest() error {
 	step := e.inFlight[0]
-	e.inFlight = slices.Delete(e.inFlight, 0, 1)
+	e.inFlight = append(e.inFlight[:0], e.inFlight[1:]...)
 	if jobs := e.link.ended(e.config, step); len(jobs) > 0 {
 		e.sched.Transferred(jobs)
 		if err := e.send(e.latest(), &event.Offload{Done: jobs, Used: e.cpuUsed}); err != nil {

@@ -120,6 +120,9 @@ func (l *link) start(c *Config, o *event.Offload, step flight) {
 
 // ended returns the transfers that a step's output reports: those up to its own last that have ended by then.
 func (l *link) ended(c *Config, step flight) (jobs []int) {
+	if len(l.underWay) == 0 {
+		return nil
+	}
 	clock := step.end
 	if c.Stepped {
 		clock = float64(step.step)

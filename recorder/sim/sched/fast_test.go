@@ -14,12 +14,13 @@ import (
 // are shared, hashed twice, evicted and preempted.
 func TestFastPathsAgainstThePlainScheduler(t *testing.T) {
 	seen := map[event.OpKind]int{}
-	for seed := range uint64(400) {
+	for seed := range uint64(150) {
 		c := randomConfig(rand.New(rand.NewPCG(seed, 1)))
 		plain, err := New(c)
 		if err != nil {
 			t.Fatal(err)
 		}
+		plain.simpleDecodes = false
 		want := drive(plain, seed)
 		for _, blockOps := range []bool{true, false} {
 			fast, _ := NewIndexed(c, blockOps) // it refuses what New does

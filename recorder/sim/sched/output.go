@@ -20,13 +20,10 @@ type grant struct {
 	padded bool
 }
 
-// launch makes the step's grants final and puts it in flight.
-func (s *Scheduler) launch() (w Work) {
-	s.inFlight = slices.Grow(s.inFlight, 1)[:len(s.inFlight)+1]
-	step := &s.inFlight[len(s.inFlight)-1]
-	w.Reach = s.Reach
-	grants := step.grants[:0] // the memory of a completed batch
-	for _, r := range s.running {
+// launch makes final the grants of the running requests from that place on, and puts the step in flight.
+func (s *Scheduler) launch(from int) {
+	grants, w := s.grants, &s.work
+	for _, r := range s.running[from:] {
 		n, kv := r.granted, &r.kv
 		if n != 1 {
 			s.out.Grants = append(s.out.Grants, event.Count{Req: r.Handle, Tokens: n})
@@ -42,18 +39,19 @@ func (s *Scheduler) launch() (w Work) {
 			r.pending, r.drafts, r.padded = r.pending+1+drafts, s.Speculation.Drafts, false
 		}
 	}
-	*step = batch{grants: grants}
-	return w
+	s.inFlight, s.grants = append(s.inFlight, batch{grants: grants}), nil
 }
 
 // Complete applies the model's output for the oldest step in flight. It returns what that led to, and the requests
 // that got a token or more. A request that was preempted in the meantime still gets its tokens.
 func (s *Scheduler) Complete() (ops []event.Op, sampled []*Request) {
 	done := s.inFlight[0]
-	last := copy(s.inFlight, s.inFlight[1:])
-	s.inFlight[last], s.inFlight = done, s.inFlight[:last]
+	for i := range s.inFlight[1:] {
+		s.inFlight[i] = s.inFlight[i+1]
+	}
+	s.inFlight, s.grants = s.inFlight[:len(s.inFlight)-1], done.grants[:0]
 	s.log.Reset()
-	s.sampled, s.outputs = s.sampled[:0], s.outputs[:0]
+	sampled, s.outputs = s.sampled[:0], s.outputs[:0]
 	for _, blocks := range done.held {
 		s.cache.Release(blocks)
 	}
@@ -63,7 +61,7 @@ func (s *Scheduler) Complete() (ops []event.Op, sampled []*Request) {
 		if kv.InFlight -= int(g.tokens); g.drafts < 0 || r.status == finished {
 			continue
 		}
-		s.sampled = append(s.sampled, r)
+		sampled = append(sampled, r)
 		if kv.Tokens++; g.drafts > 0 {
 			s.verify(g)
 		}
@@ -77,8 +75,10 @@ func (s *Scheduler) Complete() (ops []event.Op, sampled []*Request) {
 			s.finish(r, r.reason)
 		}
 	}
-	s.endTransfers()
-	return s.log.Ops, s.sampled
+	if s.sampled = sampled; s.cpu != nil {
+		s.endTransfers()
+	}
+	return s.log.Ops, sampled
 }
 
 // verify adds the drafts that the model accepts to the request's tokens, and takes back what was computed for the rest.

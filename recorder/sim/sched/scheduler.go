@@ -2,13 +2,14 @@
 // the GPU, and leaves blocks to the cache manager.
 //
 // scheduler.go decides a step, in the order of vLLM's scheduler.py, and output.go applies its result. transfer.go has
-// what CPU offloading adds to both.
+// what CPU offloading adds to both, and decode.go has short cuts for requests that only decode.
 package sched
 
 import (
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
+	"github.com/kvreel/kvreel/recorder/internal/kvspec"
 	"github.com/kvreel/kvreel/recorder/sim/internal/kvcache"
 )
 
@@ -25,13 +26,17 @@ type Scheduler struct {
 	inFlight []batch    // oldest first
 	cpu      *transfers // nil unless the engine offloads
 	log      kvcache.Log
+	// simpleDecodes says that a decode is one token, and that no request can take that back for another. See decode.go.
+	simpleDecodes bool
 
 	// The step being decided:
 	out        event.Schedule
-	tokens     int  // what is left of its budget
-	inputs     int  // the same for max_num_batched_tokens, of which a drafter may take some for each request
-	served     int  // running requests that have tokens in it
-	hasPrefill bool // one of those is not decoding
+	work       Work
+	grants     []grant // in the memory of the latest batch to complete
+	tokens     int     // what is left of its budget
+	inputs     int     // the same for max_num_batched_tokens, of which a drafter may take some for each request
+	served     int     // running requests that have tokens in it
+	hasPrefill bool    // one of those is not decoding
 
 	sampled    []*Request
 	outputs    []event.Count
@@ -53,6 +58,7 @@ func newScheduler(c Config, extents, silent bool) (*Scheduler, error) {
 		return nil, err
 	}
 	s, cache := &Scheduler{Config: c}, c.cacheConfig()
+	s.simpleDecodes = c.Policy == FCFS && c.Speculation == kvspec.Speculation{} && c.OffloadChunks == 0
 	cache.Extents, cache.Silent = extents, silent
 	s.cache = kvcache.New(cache, &s.log)
 	if c.OffloadChunks > 0 {
@@ -110,22 +116,23 @@ func (s *Scheduler) enqueue(r *Request, at int) int {
 func (s *Scheduler) Schedule() (*event.Schedule, Work) {
 	s.out = event.Schedule{Grants: s.out.Grants[:0]}
 	s.tokens, s.inputs, s.served, s.hasPrefill = s.budget(), s.MaxNumBatchedTokens, 0, false
+	s.work = Work{Reach: s.Reach}
 	s.log.Reset()
 	s.cache.StartStep()
-	chunk := s.longestChunk()
-	if preempted := s.scheduleRunning(chunk); preempted {
+	decodes, chunk := s.launchDecodes(), s.longestChunk()
+	if preempted := s.scheduleRunning(decodes, chunk); preempted {
 		s.stop(event.StopPreempted, s.waiting.all()[0])
 	} else if s.waiting.len() > 0 {
 		s.scheduleWaiting(chunk)
 	}
 	states := s.cache.EndStep()
-	work := s.launch()
+	s.launch(decodes)
 	if s.cpu != nil {
 		s.planTransfers(states)
 	}
-	s.noteProgress(work)
+	s.noteProgress()
 	s.out.Ops = s.log.Ops
-	return &s.out, work
+	return &s.out, s.work
 }
 
 // longestChunk returns the most tokens that one request may have in this step.
@@ -144,16 +151,17 @@ func (s *Scheduler) longestChunk() int {
 // tokensLeft returns the most that the step can still give one request.
 func (s *Scheduler) tokensLeft() int { return min(s.tokens, s.inputs-s.Speculation.InputSlots) }
 
-// scheduleRunning lets each running request catch up with its tokens and drafts. Prefill and decode are the same to it.
-func (s *Scheduler) scheduleRunning(chunk int) (preempted bool) {
-	for i := 0; i < len(s.running) && s.tokensLeft() > 0; i++ {
+// scheduleRunning lets each running request, from that place on, catch up with its tokens and drafts. Prefill and decode
+// are the same to it.
+func (s *Scheduler) scheduleRunning(from, chunk int) (preempted bool) {
+	for i := from; i < len(s.running) && s.tokensLeft() > 0; i++ {
 		r := s.running[i]
 		kv := &r.kv
 		n := min(kv.Tokens+r.drafts+r.pending-kv.Computed, chunk, s.tokensLeft(), s.MaxModelLen-1-kv.Computed)
 		if r.prefilling {
 			n = s.spareDrafter(r, kv.Computed, s.cutForMamba(r, kv.Computed, n))
 		}
-		if n <= 0 || r.pending > 0 && s.Rules.NoSpareStep && r.Generated()+1 >= r.MaxTokens {
+		if n <= 0 || s.endsInFlight(r) {
 			continue
 		}
 		for kv.Computed+n >= kv.Due && r.status == running && !s.cache.Extend(kv, n) {
@@ -176,6 +184,11 @@ func (s *Scheduler) scheduleRunning(chunk int) (preempted bool) {
 		s.served, s.hasPrefill = s.served+1, s.hasPrefill || r.prefilling
 	}
 	return preempted
+}
+
+// endsInFlight reports whether r is left alone because a step in flight will yield its last token.
+func (s *Scheduler) endsInFlight(r *Request) bool {
+	return r.pending > 0 && s.Rules.NoSpareStep && r.Generated()+1 >= r.MaxTokens
 }
 
 // cutForMamba ends a chunk of n tokens from start where a Mamba state is to be cached.

@@ -25,8 +25,8 @@ func (s *Scheduler) Stuck() *Request {
 }
 
 // noteProgress follows a step that has just been decided.
-func (s *Scheduler) noteProgress(w Work) {
-	if s.emptySteps++; w.Tokens > 0 || s.Transferring() {
+func (s *Scheduler) noteProgress() {
+	if s.emptySteps++; s.work.Tokens > 0 || s.Transferring() {
 		s.emptySteps = 0
 	}
 }

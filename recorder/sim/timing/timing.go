@@ -78,11 +78,11 @@ func (c *Cost) Seconds(w sched.Work) float64 {
 	if w.Tokens == 0 {
 		return 0
 	}
-	seconds := c.layers(w) + c.head(min(w.Tokens, w.Seqs*(1+c.drafts)))
+	seconds := c.layers(&w) + c.head(min(w.Tokens, w.Seqs*(1+c.drafts)))
 	if c.draftLayers > 0 { // its first pass is over all the tokens, and each further one over a token of each request
 		further := w
 		further.Tokens, further.Pairs, further.NearPairs = w.Seqs, 0, 0
-		passes := c.layers(w) + float64(float64(c.drafts-1)*c.layers(further))
+		passes := c.layers(&w) + float64(float64(c.drafts-1)*c.layers(&further))
 		seconds += float64(c.draftLayers*passes) + float64(c.draftHead*float64(c.drafts)*c.head(w.Seqs))
 	}
 	return seconds + c.overhead.Step + float64(c.overhead.Seq*float64(w.Seqs))
@@ -96,7 +96,7 @@ func overlap(read, compute float64) float64 {
 	return math.Sqrt(float64(read*read) + float64(compute*compute))
 }
 
-func (c *Cost) layers(w sched.Work) float64 {
+func (c *Cost) layers(w *sched.Work) float64 {
 	// The conversions keep a compiler from fusing multiply and add, so that every machine gets the same bits.
 	read, compute := c.Weights, float64(c.Compute*float64(w.Tokens))
 	if c.Experts > 0 {
