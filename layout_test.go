@@ -14,7 +14,7 @@ import (
 const module = "github.com/kvreel/kvreel"
 
 // layers orders the folders of recorder/. A package imports only from its own folder and those before it.
-var layers = []string{"internal", "input", "output", "event", "internal/figure", "internal/sketch", "state", "internal/follow", "store", "workload", "internal/clients", "analysis", "internal/capture", "sim", "internal/advice", "experiment", "vllm", "replay"}
+var layers = []string{"internal", "input", "output", "event", "internal/figure", "internal/sketch", "state", "internal/follow", "store", "workload", "internal/clients", "analysis", "internal/capture", "sim", "internal/budget", "internal/advice", "experiment", "vllm", "replay"}
 
 type goPackage struct {
 	ImportPath                   string

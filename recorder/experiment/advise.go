@@ -108,9 +108,7 @@ func (a *Adviser) try(ctx context.Context, o AdviceOptions) (*Advice, error) {
 			if err != nil {
 				return nil, err
 			}
-			s := t.simulation()
-			s.Index = w.index(t.Config.BlockSize)
-			return s, nil
+			return t.ready(nil), nil
 		},
 	}
 	watcher := advice.Watcher{Update: o.Update}

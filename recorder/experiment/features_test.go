@@ -56,10 +56,6 @@ func TestWhatACPUCacheBuys(t *testing.T) {
 	if chunks := with.trial.Config.OffloadChunks; chunks != 200<<30/(2*8192) {
 		t.Errorf("the tier has %d chunks", chunks)
 	}
-	// The tier holds about 2,000 of its 13 million chunks, and only those take memory.
-	if workersFor(s.Rows, 1e9) != workersFor(s.Rows[:1], 1e9) || workersFor(s.Rows, 1e5) != 1 {
-		t.Error("the workers do not follow the memory of the tier")
-	}
 	// Each document is computed once, and 50 of the 60 requests find theirs.
 	if without.LoadedPromptTokens != 0 || without.ReuseRate != without.HitRate || with.ReuseRate < 0.75 || with.LoadedRate < 0.4 || s.Best != with {
 		t.Errorf("without: %+v\nwith: %+v", without.Figures, with.Figures)

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/budget"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
-	"github.com/kvreel/kvreel/recorder/internal/room"
 	"github.com/kvreel/kvreel/recorder/sim"
 )
 
@@ -48,6 +48,7 @@ type Sweep struct {
 	Fewest *SweepRow `json:"fewest,omitempty"`
 
 	done, total atomic.Int64
+	memory      *budget.Budget // set by Run
 }
 
 // SweepRow is one combination and its result.
@@ -194,11 +195,16 @@ func reacts(row *SweepRow) bool { return row.trial.clients.React() }
 // Progress returns the requests simulated so far and an estimate of all. Any goroutine may call it.
 func (s *Sweep) Progress() (done, total int64) { return s.done.Load(), s.total.Load() }
 
-// Run simulates the combinations on all cores. The results do not depend on how many there are.
+// Run simulates the combinations on all cores, or as many at once as fit in half of the memory. The results do not
+// depend on how many that is.
 func (s *Sweep) Run(ctx context.Context) error {
 	rows := s.valid()
 	w := rows[0].trial.whatIf
 	requests := int64(len(w.Workload.Requests))
+	for _, row := range rows { // first, so that the budget leaves room for them
+		w.index(row.trial.Config.BlockSize)
+	}
+	s.memory = budget.New()
 	if s.findsReplicas() {
 		s.total.Store(requests * int64(len(rows)) * (2*usualProbes + 1))
 		if err := s.findReplicas(ctx, rows); err != nil {
@@ -222,7 +228,7 @@ func (s *Sweep) Run(ctx context.Context) error {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(workersFor(rows, room.Bytes()))
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, alike := range searches { // first, since they take longest
 		group.Go(func() error { return s.search(ctx, alike) })
 	}
@@ -234,21 +240,6 @@ func (s *Sweep) Run(ctx context.Context) error {
 	}
 	s.choose(rows)
 	return nil
-}
-
-// workersFor returns how many rows may run at once: one for each core, or as many as keep their pools and CPU tiers within half of memory.
-func workersFor(rows []*SweepRow, memory float64) int {
-	const bytesPerChunk = 100 // with the garbage collector's share
-	largest := 1.0
-	for _, row := range rows {
-		c, tiers := row.trial.Config, 0.0
-		if c.OffloadChunks > 0 { // a tier takes memory only for what it holds
-			distinct := row.trial.whatIf.index(c.BlockSize).Count * int64(len(c.Header("").Groups))
-			tiers = bytesPerChunk * float64(min(int64(c.OffloadChunks), distinct)) * float64(c.Replicas)
-		}
-		largest = max(largest, tiers+c.PoolBytes())
-	}
-	return int(max(1, min(float64(runtime.GOMAXPROCS(0)), memory/2/largest)))
 }
 
 // sameEngine groups the rows that differ only in their load, and so have the same highest rate.
@@ -268,7 +259,12 @@ func sameEngine(rows []*SweepRow) (groups [][]*SweepRow) {
 
 func (s *Sweep) measure(ctx context.Context, row *SweepRow) error {
 	var count verdicts
-	simulation := row.trial.simulation()
+	simulation := row.trial.ready(nil)
+	release, err := s.memory.Take(ctx, simulation)
+	if err != nil {
+		return err
+	}
+	defer release()
 	figures, err := row.trial.run(ctx, nil, nil, func(o sim.Outcome) {
 		s.done.Add(1)
 		if s.SLO != nil {
@@ -309,13 +305,23 @@ func (p *probes) add() {
 
 func (p *probes) end() { p.done.Add(p.requests * p.left) }
 
+// holds is SLO.holds, once there is memory for it.
+func (s *Sweep) holds(ctx context.Context, t *Trial, load float64) (bool, error) {
+	release, err := s.memory.Take(ctx, t.ready(nil))
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	return s.SLO.holds(ctx, t, load)
+}
+
 func (s *Sweep) search(ctx context.Context, alike []*SweepRow) error {
 	trial := alike[0].trial
 	probes := s.countProbes(trial)
 	defer probes.end()
 	load, err := highestLoad(func(load float64) (bool, error) {
 		defer probes.add()
-		return s.SLO.holds(ctx, trial, load)
+		return s.holds(ctx, trial, load)
 	})
 	for _, row := range alike {
 		row.MaxRate, row.Unbounded = analysis.Number(load*trial.whatIf.arrivalRate()), load == mostLoad

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/internal/digits"
-	"github.com/kvreel/kvreel/recorder/internal/room"
 )
 
 const (
@@ -83,7 +83,7 @@ func (s *Sweep) findReplicas(ctx context.Context, rows []*SweepRow) error {
 		row.trial = row.trial.withMostReplicas()
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(workersFor(rows, room.Bytes()))
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, row := range rows {
 		group.Go(func() error { return s.findReplicasOf(ctx, row) })
 	}
@@ -101,7 +101,7 @@ func (s *Sweep) findReplicasOf(ctx context.Context, row *SweepRow) error {
 		if err != nil {
 			return false, err
 		}
-		return s.SLO.holds(ctx, t, t.load)
+		return s.holds(ctx, t, t.load)
 	})
 	if err != nil {
 		return err

@@ -3,21 +3,20 @@ package advice
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/kvreel/kvreel/recorder/analysis"
+	"github.com/kvreel/kvreel/recorder/internal/budget"
 	"github.com/kvreel/kvreel/recorder/internal/figure"
 	"github.com/kvreel/kvreel/recorder/internal/release"
-	"github.com/kvreel/kvreel/recorder/internal/room"
 	"github.com/kvreel/kvreel/recorder/sim"
 	"github.com/kvreel/kvreel/recorder/workload"
 )
 
 // Rerun is a recording's workload and engine, ready for the simulator.
 type Rerun struct {
-	// Simulation returns the run with some settings changed. It must be safe for concurrent use.
+	// Simulation returns the run with some settings changed, and its Index set. It must be safe for concurrent use.
 	Simulation func(changes map[string]string) (*sim.Simulation, error)
 	Basis      []string // as in Advice
 	Close      bool
@@ -39,7 +38,7 @@ const (
 	mostRuns   = 60
 	// tierPrice is how many runs one with a CPU tier counts for, in a recording whose size limits them.
 	tierPrice = 4
-	// mostWorkers bounds the memory of the pools that exist at once.
+	// mostWorkers is how many trials run at once, if they fit in the budget.
 	mostWorkers = 4
 )
 
@@ -50,7 +49,7 @@ type search struct {
 	watcher Watcher
 	engine  *engine
 	advice  *Advice
-	workers int
+	memory  *budget.Budget
 
 	reroutingRefusal error // nil if other routes than the recorded ones can be simulated
 
@@ -72,7 +71,7 @@ type search struct {
 func (c *Case) Try(ctx context.Context, rerun Rerun, watcher Watcher) (*Advice, error) {
 	s := &search{
 		Case: new(*c), rerun: rerun, watcher: watcher, advice: c.Pending(), runs: map[string]run{},
-		outcomes: map[string][]outcome{}, workers: min(runtime.GOMAXPROCS(0), mostWorkers),
+		outcomes: map[string][]outcome{},
 	}
 	s.advice.Basis, s.advice.Close = rerun.Basis, rerun.Close
 	if err := s.runUnchanged(ctx); err != nil {
@@ -115,7 +114,7 @@ func (s *search) runUnchanged(ctx context.Context) error {
 	requests := simulation.Workload.Requests
 	s.total = int64(len(requests)) * (1 + fewestRuns)
 	s.reroutingRefusal = simulation.Workload.Refusal(true)
-	s.workers = int(max(1, min(float64(s.workers), room.Bytes()/simulation.Config.PoolBytes())))
+	s.memory = budget.New()
 
 	var summary sim.Summary
 	s.requests = requests

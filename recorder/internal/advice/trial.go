@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,7 +118,7 @@ func (s *search) simulate(ctx context.Context, changes ...change) error {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(s.workers)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), mostWorkers))
 	for _, key := range slices.Sorted(maps.Keys(fresh)) {
 		group.Go(func() error {
 			var r run
@@ -141,6 +142,11 @@ func (s *search) simulate(ctx context.Context, changes ...change) error {
 }
 
 func (s *search) measure(ctx context.Context, simulation *sim.Simulation) (run, []outcome, sim.Summary, error) {
+	release, err := s.memory.Take(ctx, simulation)
+	if err != nil {
+		return nil, nil, sim.Summary{}, err
+	}
+	defer release()
 	m := newMeasurer(s.Case, simulation)
 	simulation.OnPreempt = m.preempted
 	simulation.OnFinish = func(o sim.Outcome) {
