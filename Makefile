@@ -55,6 +55,7 @@ test-releases:
 bench: build
 	recorder/vllm/lab/install.sh 0.10.2 0.35.0 dynosim
 	go test -tags vllm -run '^$$' -bench 'Simulate|CheckHour|ReportHour' -benchtime 5x -timeout 30m ./cmd/kvreel
+	go test -run '^$$' -bench TenTimes -benchtime 3x -timeout 30m ./cmd/kvreel
 	go test -tags vllm -run '^$$' -bench . -benchtime 1x -timeout 60m -p 1 ./internal/tally ./recorder/vllm ./recorder/replay ./recorder/analysis
 	go -C web/browsertests test -run '^$$' -bench . -benchtime 3x -timeout 60m
 
