@@ -1,5 +1,5 @@
 # `make run` opens the viewer, `make build` writes bin/kvreel, and `make test` runs the tests.
-.PHONY: build viewer run site test test-browsers test-race test-vllm test-releases test-install lint apidiff bench dist clean
+.PHONY: build viewer run site test test-browsers test-race test-wasm test-vllm test-releases test-install lint apidiff bench dist clean
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -32,8 +32,14 @@ test-browsers: build
 # The limits script caps memory below what the detector needs. The second line's packages mostly compute on one
 # goroutine, which the detector slows tenfold, so only their tests of concurrent work run.
 test-race:
-	CGO_ENABLED=1 go test -race -timeout 30m -skip TestScripts/limits ./cmd/kvreel/... ./internal/metrics ./internal/tally ./recorder/internal/capture ./internal/relay ./recorder/output ./recorder/replay/... ./recorder/vllm/... ./web
+	CGO_ENABLED=1 go test -race -timeout 30m -skip TestScripts/limits ./cmd/kvreel/... ./internal/eventqueue ./internal/metrics ./internal/relay ./internal/tally ./recorder/internal/capture ./recorder/output ./recorder/replay/... ./recorder/vllm/... ./web
 	CGO_ENABLED=1 go test -race -timeout 30m -run '$(CONCURRENT_TESTS)' ./recorder/experiment ./recorder/internal/advice ./recorder/store
+
+# A seed must give the same bytes under WebAssembly. Go's runner needs Node.js, and has room for few variables.
+# awk fails unless tests ran and passed.
+test-wasm:
+	GOOS=js GOARCH=wasm go test -count=1 -exec "env -i 'PATH=$$PATH' '$$(go env GOROOT)/lib/wasm/go_js_wasm_exec'" \
+		-run 'OnEveryMachine$$' ./recorder/sim | awk '{ print } /^ok .*s$$/ { passed = 1 } END { exit !passed }'
 
 # Fails if an importable package would break a program written against the release.
 apidiff:

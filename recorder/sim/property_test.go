@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/kvreel/kvreel/recorder/event"
 	"github.com/kvreel/kvreel/recorder/internal/release"
-	"github.com/kvreel/kvreel/recorder/sim/sched"
 	"github.com/kvreel/kvreel/recorder/state"
 	"github.com/kvreel/kvreel/recorder/store"
 	"github.com/kvreel/kvreel/recorder/workload"
@@ -88,23 +86,6 @@ func TestTimedWorkloadsAlwaysEnd(t *testing.T) {
 	}
 	if rejected == 0 || preemptions == 0 {
 		t.Errorf("%d rejections and %d preemptions test too little", rejected, preemptions)
-	}
-}
-
-// TestSameTimesOnEveryMachine pins the only part of a recording that is not whole numbers, to the last bit.
-// It must also pass with GOOS=js GOARCH=wasm, and with GOAMD64=v3, where the compiler may fuse multiply and add.
-func TestSameTimesOnEveryMachine(t *testing.T) {
-	digest := func(seed int64) string {
-		values := map[string]string{"model": "qwen3-30b-a3b", "tensor_parallel_size": "2", "num_blocks": "300"}
-		s, sum := simulation(t, "gen:chat,sessions=10,rate=30", workload.Options{Seed: seed}, values), fnv.New64a()
-		s.OnFinish = func(o Outcome) {
-			fmt.Fprint(sum, o.Arrival, o.FirstToken, o.End, s.Config.Cost.Seconds(sched.Work{Tokens: o.Req}))
-		}
-		checked(t, s)
-		return fmt.Sprintf("%016x", sum.Sum64())
-	}
-	if got, want := digest(1), "b2de2a4aabb195f6"; got != want || digest(2) == want {
-		t.Errorf("the digest is %s, not %s: if the generator or the presets have changed, take the new one", got, want)
 	}
 }
 
