@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/eventqueue"
 	"github.com/kvreel/kvreel/internal/report"
 	"github.com/kvreel/kvreel/internal/runfiles"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -54,14 +55,17 @@ func newSimulate() *cobra.Command {
 		simulation := &sim.Simulation{Config: config, Workload: w}
 		result := simulateResult{File: out.path, Source: event.Simulated}
 		var progress stagedProgress
+		simulate := func(emits []sim.Emit) error {
+			figures, summary, err := experiment.SimulateReplicas(cmd.Context(), simulation, emits, func(done, total int64) { progress.set("simulating", done, total) })
+			result.Figures, result.Steps, result.Seconds = figures, summary.Steps, event.Round(summary.Seconds)
+			return err
+		}
 		write := out.writeOne
 		if _, asked := engine.values["replicas"]; config.Replicas > 1 || asked && out.namesFolder() {
 			write = out.writeRun
 		}
 		err = write(simulation.Headers(), append(engine.inputs, workload.Files(args...)...), func(emits []sim.Emit) error {
-			figures, summary, err := experiment.SimulateReplicas(cmd.Context(), simulation, emits, func(done, total int64) { progress.set("simulating", done, total) })
-			result.Figures, result.Steps, result.Seconds = figures, summary.Steps, event.Round(summary.Seconds)
-			return err
+			return eventqueue.Run(cmd.Context(), emits, simulate)
 		})
 		progress.stop()
 		if err != nil {
