@@ -5,7 +5,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 CONCURRENT_TESTS = Cores|Cancelled|SettleOneByOne|WhatGetsWorse|LiveFile|GrowingFile|Background|FullDisk
 # `make test` leaves these to `make test-browsers`, to stay under five minutes.
-LONG_BROWSER_TESTS = Accessibility|TheWorkersProgram|AFleetLeads|AFleetsAdvice|ARunIsGiven|RoutingScene|WaysToOpen|FitsItsWindow|CuesAreSaved|AddressNamesWhatIsPlaying|SnapshotForm|EmbedInASandbox|AClickerPlays|PoolAtEverySize|FastDrag|AFolderOfSaves|BackAndForwardRetrace|OnTheSmallestPhone|StagesFrameFitsPhones|TimelineByTouch
+LONG_BROWSER_TESTS = FirstPicture|Accessibility|TheWorkersProgram|AFleetLeads|AFleetsAdvice|ARunIsGiven|RoutingScene|WaysToOpen|FitsItsWindow|CuesAreSaved|AddressNamesWhatIsPlaying|SnapshotForm|EmbedInASandbox|AClickerPlays|PoolAtEverySize|FastDrag|AFolderOfSaves|BackAndForwardRetrace|OnTheSmallestPhone|StagesFrameFitsPhones|TimelineByTouch
 
 build: viewer
 	CGO_ENABLED=0 go build -trimpath -o bin/kvreel ./cmd/kvreel

@@ -125,7 +125,15 @@ func (p *page) Render() goapp.UI {
 	if p.board == nil { // it is not mounted yet
 		return ui.Div("").UI
 	}
-	p.ctx.Defer(func(goapp.Context) { p.run(p.screen.rendered) })
+	arriving := p.model.Arriving()
+	p.ctx.Defer(func(goapp.Context) {
+		p.run(func() {
+			if !arriving {
+				p.screen.uncover()
+			}
+			p.screen.rendered()
+		})
+	})
 	return ui.Div("",
 		p.board.Render(),
 		ui.Tag("input", "", ui.ID("picker"), ui.Attr("type", "file"), ui.Attr("multiple", "true"), ui.Attr("hidden", "true")),

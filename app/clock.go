@@ -87,7 +87,7 @@ func (c *clock) tick(now float64) {
 	}
 	// Time can stand still while playing, as when a live engine is idle. What the last rendering left out then catches up.
 	catchingUp := !c.stale && p.board.Partial()
-	rendering := (c.stale || catchingUp) && (c.urgent || !m.View.Playing || now-c.lastRender >= renderInterval)
+	rendering := (c.stale || catchingUp) && (c.urgent || !m.View.Playing || !p.screen.uncovered || now-c.lastRender >= renderInterval)
 	if rendering {
 		if catchingUp || c.urgent || !m.View.Playing || now-c.lastFull >= fullInterval {
 			c.lastFull = now

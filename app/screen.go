@@ -24,6 +24,7 @@ type screen struct {
 
 	theme      string             // that the board's palette is for
 	shares     map[string]float64 // that the style sheet has been given, by divider
+	uncovered  bool               // what the address named has been rendered, so no first picture lies over it
 	dialogOpen bool               // by the page's own doing
 	selected   int                // the request, at the latest rendering
 	inSight    string             // the reason that ui.InSight last gave
@@ -73,6 +74,17 @@ func (s *screen) applyPreferences() {
 		root.Call("setAttribute", "data-theme", theme)
 		style := window.Call("getComputedStyle", root)
 		s.theme, s.page.board.Palette = theme, paint.NewPalette(func(name string) string { return style.Call("getPropertyValue", name).String() })
+	}
+}
+
+// uncover removes the picture that the loader may have put over the page.
+func (s *screen) uncover() {
+	if s.uncovered {
+		return
+	}
+	s.uncovered = true
+	if picture := element("first-picture"); picture.Truthy() {
+		picture.Call("remove")
 	}
 }
 

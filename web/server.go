@@ -54,6 +54,10 @@ func Serve(viewer shell.Assets, options ServeOptions) (*Server, error) {
 	s := &Server{URL: "http://" + listener.Addr().String() + "/", paths: options.Paths, live: options.Live, lost: options.Lost, stopping: make(chan struct{})}
 	s.site, s.config = viewerFiles(viewer)
 	addGallery(s.site, &s.config, !s.live && len(s.paths()) == 0 && options.Saves == nil)
+	if s.config, err = withFirstPicture(s.config, s.site, viewer.Style); err != nil {
+		listener.Close()
+		return nil, err
+	}
 	if options.Saves != nil {
 		s.saves = &saveFolder{list: options.Saves}
 		s.saves.refresh() // for a page that was loaded from an earlier server

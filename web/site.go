@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvreel/kvreel/app"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/internal/outfile"
@@ -43,6 +44,20 @@ func viewerFiles(viewer shell.Assets) (files, shell.Config) {
 		site[shell.WorkerFile] = fixed(viewer.Worker)
 	}
 	return site, config
+}
+
+// withFirstPicture returns the config of a site whose page opens on the tour unless its address names something else.
+// Any other config is returned as it is.
+func withFirstPicture(config shell.Config, site files, style string) (shell.Config, error) {
+	build := site[shell.DefaultFile]
+	if build == nil || config.View != "" {
+		return config, nil
+	}
+	opening, err := build()
+	if err == nil {
+		err = app.AddFirstPicture(&config, opening, style)
+	}
+	return config, err
 }
 
 func renderPage(config shell.Config) ([]byte, error) {
@@ -107,6 +122,9 @@ func (x *Export) WriteSite(dir string) (keptDefault bool, err error) {
 			return false, err
 		}
 		config.Recordings = append(config.Recordings, shell.Recording{Name: recordingName(path), URL: dataFile(n)})
+	}
+	if config, err = withFirstPicture(config, site, x.Viewer.Style); err != nil {
+		return false, err
 	}
 	site[pageFile] = func() ([]byte, error) { return renderPage(config) }
 	for name, build := range site {

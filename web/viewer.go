@@ -22,6 +22,8 @@ var (
 	built embed.FS
 	//go:embed assets/loader.js
 	loader string
+	//go:embed assets/first_picture.js
+	firstPictureScript string
 	//go:embed assets/*.css
 	styles embed.FS
 )
@@ -124,6 +126,6 @@ func readViewer(viewer fs.FS) (shell.Assets, error) {
 	unix := strings.NewReplacer("\r\n", "\n").Replace
 	return shell.Assets{
 		Wasm: parts[0], Worker: parts[3],
-		Script: shell.Script(unix(string(parts[1]) + loader)), Style: unix(style.String()), Notices: string(parts[2]),
+		Script: shell.Script(unix(string(parts[1]) + loader + firstPictureScript)), Style: unix(style.String()), Notices: string(parts[2]),
 	}, err
 }

@@ -39,6 +39,10 @@ type Config struct {
 	Version string `json:"version,omitempty"` // of the assets, so that a cache cannot mix two builds
 	// HasWorker says that a site has a WorkerFile. Without one, the worker runs the page's program.
 	HasWorker bool `json:"-"`
+	// FirstPicture is markup that shows the tour's opening until the viewer plays it, and ReadyMade is the worker's answers
+	// about that. app.AddFirstPicture makes both.
+	FirstPicture string          `json:"-"`
+	ReadyMade    json.RawMessage `json:"ready_made,omitempty"`
 }
 
 // Recording is a file to open on arrival.
@@ -122,8 +126,12 @@ func write(w io.Writer, config Config, policy, style string, scripts func() erro
 	if err != nil {
 		return err
 	}
+	picture := ""
+	if config.FirstPicture != "" {
+		picture = `<template id="first-picture-template">` + config.FirstPicture + "</template>"
+	}
 	before, after, _ := strings.Cut(page, "{{script}}")
-	if _, err := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{config}}", string(text)).WriteString(w, before); err != nil {
+	if _, err := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{picture}}", picture, "{{config}}", string(text)).WriteString(w, before); err != nil {
 		return err
 	}
 	if err := scripts(); err != nil {

@@ -22,6 +22,7 @@ if (typeof document === "undefined") {
 }
 
 function fail(text) {
+  removeFirstPicture();
   const page = document.createElement("main");
   page.id = "boot";
   page.append(Object.assign(document.createElement("h1"), { textContent: "kvreel" }));
@@ -42,6 +43,7 @@ async function startPage(urls) {
   const theme = /"theme":"(light|dark)"/.exec(preferences.recall())?.[1];
   if (theme) document.documentElement.dataset.theme = theme; // so that the loading page has it too
   document.getElementById("boot-status").textContent = "Loading the viewer…";
+  showFirstPicture();
   const module = await compile(urls.wasm, "app.wasm.gz");
   // The worker's program is asked for only now, so that it does not delay the page's.
   const hasWorker = Boolean(urls.worker ?? document.getElementById("worker.wasm.gz"));

@@ -3,18 +3,19 @@ package browsertests
 import (
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"testing"
 )
 
-// siteWithLateWorker serves the site of one recording. Each request for the worker's program waits for a status to answer with.
-func siteWithLateWorker(t *testing.T) (address string, status chan<- int) {
-	site(t, "small", twoRequests(t))
-	files, statuses := http.FileServer(http.Dir(filepath.Join(scratch, "small"))), make(chan int, 1)
+// lateHost serves a site's folder. Each request for one of the late files waits for a status to answer with.
+func lateHost(t *testing.T, dir string, late ...string) (address string, statuses map[string]chan int) {
+	files, statuses := http.FileServer(http.Dir(dir)), map[string]chan int{}
+	for _, name := range late {
+		statuses[name] = make(chan int, 1)
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/worker.wasm.gz" {
+		if status := statuses[r.URL.Path[1:]]; status != nil {
 			select {
-			case code := <-statuses:
+			case code := <-status:
 				if code != http.StatusOK {
 					w.WriteHeader(code)
 					return
@@ -27,6 +28,12 @@ func siteWithLateWorker(t *testing.T) (address string, status chan<- int) {
 	t.Cleanup(server.Close)
 	t.Cleanup(server.CloseClientConnections)
 	return server.URL + "/", statuses
+}
+
+// siteWithLateWorker serves the site of one recording, whose worker's program is late.
+func siteWithLateWorker(t *testing.T) (address string, status chan<- int) {
+	address, statuses := lateHost(t, made(t, "small", "site", twoRequests(t)), "worker.wasm.gz")
+	return address, statuses["worker.wasm.gz"]
 }
 
 func TestTheWorkersProgramComesLate(t *testing.T) {

@@ -79,6 +79,9 @@ func New(host Host, config shell.Config, search string) *Model {
 	m.View, m.search, m.disk = view.Default(), search, map[string]DiskFile{}
 	m.Playground.Prompt = firstPrompt
 	m.Library = &library.Library{Worker: host, Post: host.Post, Changed: m.received}
+	if config.ReadyMade != nil {
+		m.Library.UseReadyMade(config.ReadyMade)
+	}
 	if json.Unmarshal([]byte(host.Recall()), &m.Preferences) != nil {
 		m.Preferences = Preferences{}
 	}
