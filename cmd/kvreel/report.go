@@ -112,8 +112,11 @@ func (c *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	var progress stagedProgress
 	defer progress.stop()
-	withFindings := c.request == "" && !cmd.Flags().Changed("block") && c.csv != "-"
-	o := report.Options{Within: c.within(), Top: c.top, Sort: c.sort, Search: c.search, Trials: withFindings && !c.noTrials, JSON: c.json, Progress: progress.set}
+	single := c.request != "" || cmd.Flags().Changed("block")
+	o := report.Options{
+		Within: c.within(), Top: c.top, Sort: c.sort, Search: c.search, JSON: c.json, Progress: progress.set,
+		Trials: !single && c.csv != "-" && !c.noTrials, NoBlockHistory: !single,
+	}
 	runs, err := in.Read(o)
 	progress.stop()
 	if err != nil {

@@ -43,7 +43,7 @@ func (f *File) read(o Options, alone bool, progress func(done, total int64)) (er
 	if o.Trials && (alone || r.Header.Replica == nil) { // a run's replicas are tried together
 		f.ahead = f.readAhead()
 	}
-	return f.analyse(r, progress)
+	return f.analyse(r, o, progress)
 }
 
 // close drops the copy of a pipe, and stops reading ahead.
@@ -63,8 +63,12 @@ func (f *File) open() (*input.File, error) {
 	return input.Open(f.path)
 }
 
-func (f *File) analyse(r *store.Reader, progress func(done, total int64)) (err error) {
-	if f.Analysis, err = analysis.New(r.Header); err != nil {
+func (f *File) analyse(r *store.Reader, o Options, progress func(done, total int64)) (err error) {
+	newAnalysis := analysis.New
+	if o.NoBlockHistory {
+		newAnalysis = analysis.NewWithoutBlockHistory
+	}
+	if f.Analysis, err = newAnalysis(r.Header); err != nil {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}
 	events := 0

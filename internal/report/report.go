@@ -24,6 +24,8 @@ type Options struct {
 	Search string
 	// Trials has changes simulated for the findings, which takes a second reading of the file.
 	Trials bool
+	// NoBlockHistory saves memory where neither Request nor Block will be called.
+	NoBlockHistory bool
 	// JSON adds what only the JSON shows, and is costly: each file of a run as it stands by itself.
 	JSON bool
 	// Progress is called often while a file is read or tried. Calls never overlap.

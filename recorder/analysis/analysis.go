@@ -32,6 +32,16 @@ func New(h *event.Header) (*Analysis, error) {
 	return &Analysis{history: folder.History, folder: folder}, nil
 }
 
+// NewWithoutBlockHistory is New for a caller that asks about no single block, and takes half the memory. Block tells of
+// no events, a request's links name no block, and PoolUse and Prefixes know only the latest state. All else is the same.
+func NewWithoutBlockHistory(h *event.Header) (*Analysis, error) {
+	a, err := New(h)
+	if err == nil {
+		a.history.Journal.OnlyLatest = true
+	}
+	return a, err
+}
+
 // Apply folds in the next event. It keeps no reference to the event's memory, except that an event.Past must stay as
 // it is until the next change of state.
 func (a *Analysis) Apply(e *event.Event) error { return a.folder.Apply(e) }

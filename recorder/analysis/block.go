@@ -51,7 +51,7 @@ func (a *Analysis) Block(block int32, t float64) BlockLife {
 
 func lifeOf(h *history.History, block int32, t float64) BlockLife {
 	life := BlockLife{Block: block, Events: []BlockEvent{}}
-	if block < 0 || int(block) >= len(h.Journal.Use.Filled) || block == h.State.Pool.Null {
+	if block < 0 || int(block) >= len(h.Journal.Use.Filled) || block == h.State.Pool.Null || h.Journal.OnlyLatest {
 		return life
 	}
 	touches := query.LifeOf(h, block, t, blockEventsShown)

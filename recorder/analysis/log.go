@@ -32,7 +32,7 @@ func (a *Analysis) Log(t float64, past, next int) Log {
 	from, to := at-min(max(past, 0), at), at+min(max(next, 0), int(h.Notes.Len)-at)
 	log := Log{Entries: make([]Entry, 0, to-from), Past: at - from}
 	for i := from; i < to; i++ {
-		log.Entries = append(log.Entries, entryOf(h, h.Notes.At(int32(i))))
+		log.Entries = append(log.Entries, entryOf(h, new(h.Notes.At(int32(i)))))
 	}
 	return log
 }
@@ -42,8 +42,8 @@ func (a *Analysis) Entries(kinds ...string) iter.Seq[Entry] {
 	h := a.history
 	return func(yield func(Entry) bool) {
 		a.folder.SettleClients()
-		for i := range h.Notes.Len {
-			if n := h.Notes.At(i); slices.Contains(kinds, noteKinds[n.Kind]) && !yield(entryOf(h, n)) {
+		for n := range h.Notes.All() {
+			if slices.Contains(kinds, noteKinds[n.Kind]) && !yield(entryOf(h, n)) {
 				return
 			}
 		}

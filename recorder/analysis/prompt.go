@@ -116,5 +116,7 @@ func explainEviction(h *history.History, t *Tokens, r *history.Request, p histor
 		return
 	}
 	t.Link = new(linkStep(h, act.Time, act.Step, act.Req))
-	t.Link.Block = new(act.BlockAt(p.Offset))
+	if !h.Journal.OnlyLatest {
+		t.Link.Block = new(act.BlockAt(p.Offset))
+	}
 }

@@ -53,9 +53,9 @@ func Balance(ranks []*Analysis, within Range) Imbalance {
 	for _, a := range ranks {
 		s := a.Summary(within)
 		var tokens, busy Number
-		for i, step := range query.Scheduled(a.history, a.history.Asked(history.Range(within))) {
+		for step, seconds := range query.Scheduled(a.history, a.history.Asked(history.Range(within))) {
 			tokens += Number(step.Tokens)
-			if seconds := a.history.Busy(i); seconds > 0 {
+			if seconds > 0 {
 				busy += Number(seconds)
 			}
 		}

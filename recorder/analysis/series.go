@@ -106,8 +106,8 @@ func stepLines(h *history.History, b bucketer) []Line {
 	generated, computed, running, waiting, usage := zeros(), zeros(), zeros(), zeros(), zeros()
 	mean, steps, longest := zeros(), zeros(), b.unknowns()
 	from, to := h.StepsWithin(b.Range)
-	for i := max(from-2, 0); i < to; i++ { // steps from just before the range may end in it
-		s, end := h.Steps.At(i), h.Steps.At(i).End
+	for s, seconds := range h.BusySteps(max(from-2, 0), to) { // steps from just before the range may end in it
+		end := s.End
 		switch {
 		case b.Has(end):
 			generated[b.of(end)] += Number(float64(s.Outputs) / b.width())
@@ -120,7 +120,7 @@ func stepLines(h *history.History, b bucketer) []Line {
 		for at := b.of(s.Start); at <= b.of(end); at++ {
 			running[at], waiting[at] = max(running[at], Number(s.Running)), max(waiting[at], Number(s.Waiting))
 			usage[at] = max(usage[at], ratio(int(s.Used), h.State.Pool.Capacity()))
-			if busy := Number(h.Busy(i)); busy.Known() && s.Tokens > 0 {
+			if busy := Number(seconds); busy.Known() && s.Tokens > 0 {
 				if mean[at], steps[at] = mean[at]+busy, steps[at]+1; !(longest[at] >= busy) {
 					longest[at] = busy
 				}
@@ -148,9 +148,7 @@ func cacheLines(h *history.History, b bucketer) []Line {
 	}
 	if h.HasCauses() {
 		clear(evictions)
-		from, to := h.StepsWithin(b.Range)
-		for i := from; i < to; i++ {
-			s := h.Steps.At(i)
+		for s := range h.Steps.Between(h.StepsWithin(b.Range)) {
 			evictions[b.of(s.Start)] += Number(float64(s.Evicted) / b.width())
 		}
 	}

@@ -29,10 +29,9 @@ type Step struct {
 func (a *Analysis) Steps(within Range) iter.Seq[Step] {
 	h := a.history
 	return func(yield func(Step) bool) {
-		for i, to := h.StepsWithin(history.Range(within)); i < to; i++ {
-			s := h.Steps.At(i)
+		for s, seconds := range h.BusySteps(h.StepsWithin(history.Range(within))) {
 			step := Step{
-				Number: int(s.Number), Scheduled: s.Start, End: Number(s.End), Seconds: Number(h.Busy(i)), Tokens: int(s.Tokens),
+				Number: int(s.Number), Scheduled: s.Start, End: Number(s.End), Seconds: Number(seconds), Tokens: int(s.Tokens),
 				Prefill: partyOf(h, s.Top), Running: int(s.Running), Waiting: int(s.Waiting), Used: int(s.Used), Cached: int(s.Cached),
 			}
 			if s.Stop != history.Unknown {

@@ -239,7 +239,7 @@ func summarizeSteps(views query.Views, s *Summary, within history.Range) {
 	var steps int
 	s.PeakRunning, s.PeakWaiting, s.PeakUsage = Unknown(), Unknown(), Unknown() // they are measured at steps
 	for _, v := range views {
-		for _, st := range query.Scheduled(v.History, v.Asked(within)) {
+		for st := range query.Scheduled(v.History, v.Asked(within)) {
 			steps++
 			stops[st.Stop]++
 			s.raisePeaks(st.Running, st.Waiting, ratio(int(st.Used), v.State.Pool.Capacity()))

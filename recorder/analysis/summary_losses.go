@@ -12,8 +12,8 @@ func summarizeEvictions(views query.Views, s *Summary, within history.Range) {
 	var ages figure.Sample
 	for _, v := range views {
 		asked := v.Asked(within)
-		for i := range v.Ages.Len {
-			switch evicted := v.Ages.At(i); {
+		for evicted := range v.Ages.All() {
+			switch {
 			case !asked.Has(evicted.Time):
 			case evicted.Millis == history.UnknownAge:
 				s.EvictedUnknownAge += Number(evicted.Blocks)

@@ -179,9 +179,9 @@ func (m *misses) duplicatePrefill() []Finding {
 // prefillRate returns the seconds that a token took in the steps that were mostly prefill.
 func prefillRate(h *history.History, within history.Range) float64 {
 	var busy, tokens float64
-	for i, to := h.StepsWithin(within); i < to; i++ {
-		if s := h.Steps.At(i); mostlyPrefill(s) && h.Busy(i) >= 0 {
-			busy, tokens = busy+h.Busy(i), tokens+float64(s.Tokens)
+	for s, seconds := range h.BusySteps(h.StepsWithin(within)) {
+		if mostlyPrefill(s) && seconds >= 0 {
+			busy, tokens = busy+seconds, tokens+float64(s.Tokens)
 		}
 	}
 	return query.Ratio(busy, tokens)

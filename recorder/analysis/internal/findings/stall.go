@@ -70,9 +70,9 @@ func findStalls(h *history.History, within history.Range) []Finding {
 // usualStep returns the median time of a step without prefill.
 func usualStep(h *history.History) float64 {
 	var light figure.Sample
-	for i := range h.Steps.Len {
-		if s := h.Steps.At(i); s.Top == 0 && s.Tokens > 0 {
-			light.Add(h.Busy(i))
+	for s, seconds := range h.BusySteps(0, h.Steps.Len) {
+		if s.Top == 0 && s.Tokens > 0 {
+			light.Add(seconds)
 		}
 	}
 	return light.Sorted().Quantile(0.5)

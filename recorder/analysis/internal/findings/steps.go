@@ -11,16 +11,16 @@ import (
 type someSteps []timedStep
 
 type timedStep struct {
-	*history.Step
+	history.Step
 	seconds float64 // up to its end, in which it had the model to itself
 	past    float64 // the seconds of those before it
 }
 
 func stepsWhere(h *history.History, is func(s *history.Step, seconds float64) bool) (steps someSteps) {
 	past := 0.0
-	for i := range h.Steps.Len {
-		if s, seconds := h.Steps.At(i), h.Busy(i); seconds > 0 && is(s, seconds) && h.PausedWithin(s.Start, s.End) == 0 {
-			steps = append(steps, timedStep{s, seconds, past})
+	for s, seconds := range h.BusySteps(0, h.Steps.Len) {
+		if seconds > 0 && is(s, seconds) && h.PausedWithin(s.Start, s.End) == 0 {
+			steps = append(steps, timedStep{*s, seconds, past})
 			past += seconds
 		}
 	}
@@ -43,7 +43,7 @@ func (steps someSteps) secondsWithin(from, to float64) float64 {
 		return 0
 	}
 	upTo := func(t float64) float64 {
-		s := steps[min(steps.endedBy(t), len(steps)-1)]
+		s := &steps[min(steps.endedBy(t), len(steps)-1)]
 		return s.past + max(0, min(s.seconds, t-(s.End-s.seconds)))
 	}
 	return upTo(to) - upTo(from)

@@ -99,8 +99,8 @@ func (w *waits) seatBound() []Finding {
 		return nil
 	}
 	var used, steps, seats int
-	for i, to := w.h.StepsWithin(w.within); i < to; i++ {
-		if s := w.h.Steps.At(i); s.Stop == history.NoSeat {
+	for s := range w.h.Steps.Between(w.h.StepsWithin(w.within)) {
+		if s.Stop == history.NoSeat {
 			used, steps, seats = used+int(s.Used), steps+1, max(seats, int(s.Running))
 		}
 	}

@@ -101,7 +101,7 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 	mayHaveKept := false // a group may have kept one of the missed blocks so far, at a time that the past has forgotten
 	for i, identity := range live.IDs.All() {
 		end := (int32(i) + 1) * size
-		if end > r.PromptLen {
+		if end > r.PromptLen || int32(i) >= shared && !keptApart(r, end) {
 			break
 		} else if end <= done {
 			continue
@@ -118,12 +118,8 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 			}
 		case int32(i) < shared:
 			p.Fate = f.fateOfSeen(r, live, identity, end, lastEvicted != 0)
-		case keptApart(r, end):
-			p.Fate = history.FateKeptApart
-		case f.Blind != history.Sighted:
-			p.Fate, p.Blind = history.FateBlind, f.Blind
 		default:
-			p.Fate = history.FateNew
+			p.Fate = history.FateKeptApart
 		}
 		if p.Fate == history.FateEvicted {
 			f.Identities.Miss(identity, id)
@@ -131,6 +127,7 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 		}
 		pieces, done = appendPiece(pieces, p), end
 	}
+	pieces, done = f.appendUnshared(pieces, live.IDs, done, r.PromptLen)
 	if reach != nil && lastEvicted != 0 {
 		f.blameEviction(pieces, reach.evicted, 0)
 	} else if lastEvicted != 0 {
@@ -138,6 +135,23 @@ func (f *Folder) appendMisses(pieces []history.Piece, id history.Ref, live *stat
 		if history.Offloads(f.Header) {
 			r.Shortfall = &history.Shortfall{Tier: f.tierFate(f.Holdings.Get(0, firstEvicted))}
 		}
+	}
+	return pieces, done
+}
+
+// appendUnshared appends the prompt's whole blocks from token done on, which no earlier request had, and returns where they end.
+func (f *Folder) appendUnshared(pieces []history.Piece, ids event.IDs, done, promptLen int32) ([]history.Piece, int32) {
+	size := int32(f.Header.Settings.BlockSize)
+	var blocks int32
+	for _, run := range ids {
+		blocks += min(run.Len, promptLen/size-blocks)
+		p := history.Piece{Fate: history.FateNew, Tokens: blocks*size - done}
+		if run.First == 0 {
+			p.Fate = history.FateUntold
+		} else if f.Blind != history.Sighted {
+			p.Fate, p.Blind = history.FateBlind, f.Blind
+		}
+		pieces, done = appendPiece(pieces, p), max(done, blocks*size)
 	}
 	return pieces, done
 }

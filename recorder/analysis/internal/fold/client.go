@@ -58,7 +58,7 @@ func (f *Folder) SettleClients() {
 	if !f.Observed() || f.clientsSeen == len(f.Clients) {
 		return
 	}
-	f.clientsSeen, f.Identities, f.Notes = len(f.Clients), history.Identities{}, history.List[history.Note]{}
+	f.clientsSeen, f.Identities, f.Notes = len(f.Clients), history.Identities{}, history.Packed[history.Note, *history.Note]{}
 	var notes []history.Note
 	for _, c := range slices.SortedStableFunc(slices.Values(f.Clients), func(x, y *history.Client) int { return cmp.Compare(x.Arrival, y.Arrival) }) {
 		notes = append(notes, history.Note{Time: c.Arrival, Step: -1, Kind: history.NoteArrive, Req: c.Req}, history.Note{Time: c.End, Step: -1, Kind: history.NoteFinish, Req: c.Req})

@@ -77,7 +77,7 @@ func (f *Folder) takeBack(r *history.Request, tokens int32) {
 		run := &r.Tokens[len(r.Tokens)-1]
 		index := run.Last()
 		size := max(int32(uint8(r.OutputSizes)), 1) // further back than OutputSizes goes, outputs count as one token
-		f.Steps.At(index).Outputs -= min(size, tokens)
+		f.Steps.Edit(index).Outputs -= min(size, tokens)
 		if size > tokens {
 			break
 		}
@@ -111,7 +111,7 @@ func (f *Folder) tokenBefore(r *history.Request) float64 {
 
 func (f *Folder) dropTokenGap(step int32, seconds float32) {
 	for i := f.TokenGaps.Search(func(g *history.TokenGap) bool { return g.Step >= step }); i < f.TokenGaps.Len; i++ {
-		g := f.TokenGaps.At(i)
+		g := f.TokenGaps.Edit(i)
 		if g.Step != step {
 			return
 		}

@@ -104,10 +104,12 @@ func (reach *hybridReach) fate(end int32, blind history.Blindness) history.Fate 
 	return history.FatePending
 }
 
-// cache counts a block that has been given an identity, and notes if it is a window or Mamba group's. A block that was
-// filled out of sight may be any group's.
-func (f *Folder) cache(identity int64, block int32, id history.Ref) {
-	f.Identities.Cache(identity, id)
+// followsGroupsOrRun reports whether followCached, unhold or logCopies has anything to do.
+func (f *Folder) followsGroupsOrRun() bool { return f.hashedFor != nil || f.Cache != nil }
+
+// followCached takes in a block that Identities has just counted, and notes if it is a window or Mamba group's. A block
+// that was filled out of sight may be any group's.
+func (f *Folder) followCached(identity int64, block int32) {
 	if f.hashedFor != nil {
 		group := f.groupOf(block)
 		f.holdIn(block, group, identity)

@@ -49,7 +49,9 @@ func (f *Folder) applyOps(e *event.Event, ops []event.Op) error {
 		f.Preemptions[i].Freed = f.freed[f.Preemptions[i].Victim]
 	}
 	f.admitted = f.admitted[:0]
-	clear(f.freed)
+	if len(f.freed) > 0 {
+		clear(f.freed)
+	}
 	return nil
 }
 
@@ -137,41 +139,56 @@ func (f *Folder) onBlockOp(op *event.Op, id history.Ref, live *state.Request, bl
 			act.At = f.finalPlace(op, act.At)
 		}
 		f.recordAges(blocks)
-		f.evict(f.record(act, blocks), blocks, pool.IDs)
+		f.evict(act, blocks, pool.IDs)
 	case event.OpEvict:
 		act.Kind = history.ActEvict
 		f.recordAges(blocks)
-		f.evict(f.record(act, blocks), blocks, pool.IDs)
+		f.evict(act, blocks, pool.IDs)
 	case event.OpReset:
 		f.Resets = append(f.Resets, f.Now)
-		f.evict(f.record(history.Action{Kind: history.ActReset}, hashedBlocks(pool.IDs)), hashedBlocks(pool.IDs), pool.IDs)
+		f.evict(history.Action{Kind: history.ActReset}, hashedBlocks(pool.IDs), pool.IDs)
 	case event.OpHash:
-		for i, identity := range op.IDs.All() {
-			if b := blocks[i]; b != pool.Null {
-				f.Identities.Uncache(pool.IDs[b])
-				f.unhold(b, pool.IDs[b], false)
-				f.logCopies(b, pool.IDs[b], -1)
-				f.cache(identity, b, id)
+		for _, run := range op.IDs {
+			for run.Len > 0 {
+				n := f.hash(run.First, blocks[:history.Rising(run)], id)
+				run, blocks = history.After(run, n), blocks[n:]
 			}
 		}
 	case event.OpHold:
 		act.Kind = history.ActHold
 		f.record(act, nil)
 	case event.OpRelease:
-		var freed int32
-		for _, b := range blocks {
-			if pool.Refs[b] == 1 {
-				freed++
-				f.noteRelease(b)
-			}
-		}
-		f.freed[id] += freed
+		f.freed[id] += f.noteReleases(blocks)
 		act.Kind = history.ActRelease
 		if len(op.Blocks) == 0 {
 			act.Kind = history.ActReleaseTable
 		}
 		f.record(act, op.Blocks)
 	}
+}
+
+// hash gives some of the blocks the identities that count up from first, and returns how many it has dealt with.
+func (f *Folder) hash(first int64, blocks []int32, id history.Ref) int {
+	pool := &f.State.Pool
+	if blocks[0] == pool.Null {
+		return 1
+	}
+	if b, old := blocks[0], pool.IDs[blocks[0]]; old != 0 {
+		f.Identities.Uncache(old)
+		f.unhold(b, old, false)
+		f.logCopies(b, old, -1)
+	}
+	n := 1
+	for n < len(blocks) && blocks[n] != pool.Null && pool.IDs[blocks[n]] == 0 {
+		n++
+	}
+	f.Identities.CacheRun(first, n, id)
+	if f.followsGroupsOrRun() {
+		for i, b := range blocks[:n] {
+			f.followCached(first+int64(i), b)
+		}
+	}
+	return n
 }
 
 func hashedBlocks(identities []int64) []int32 {
@@ -203,21 +220,28 @@ func (f *Folder) evictedSince(entry int32) int {
 	return f.State.Totals.Evictions - f.churn[max(i-1, 0)].evictions
 }
 
-// evict takes from the blocks of a journal entry the identities that they had.
-func (f *Folder) evict(entry int32, blocks []int32, identities []int64) {
+// evict records an action that takes from blocks the identities that they had.
+func (f *Folder) evict(act history.Action, blocks []int32, identities []int64) {
+	entry := f.record(act, blocks)
 	var count int32
-	for offset, b := range blocks {
-		if identity := identities[b]; identity != 0 {
-			f.Identities.Evict(identity, entry, int32(offset))
-			f.unhold(b, identity, true)
-			f.logCopies(b, identity, -1)
-			count++
+	for offset := 0; offset < len(blocks); {
+		if identities[blocks[offset]] == 0 {
+			offset++
+			continue
 		}
+		n := f.Identities.EvictRun(blocks, identities, entry, int32(offset))
+		if f.followsGroupsOrRun() {
+			for _, b := range blocks[offset : offset+n] {
+				f.unhold(b, identities[b], true)
+				f.logCopies(b, identities[b], -1)
+			}
+		}
+		offset, count = offset+n, count+int32(n)
 	}
 	if n := len(f.churn); n == 0 || f.State.Totals.Evictions-f.churn[n-1].evictions > f.State.Pool.Capacity()/64 {
 		f.churn = append(f.churn, churnSample{entry, f.State.Totals.Evictions})
 	}
-	switch act := f.Journal.Action(entry); {
+	switch {
 	case act.Kind == history.ActReset:
 		f.note(history.Note{Kind: history.NoteReset, Count: count})
 	case count > 0 && act.Kind != history.ActLost:

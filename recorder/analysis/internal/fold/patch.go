@@ -23,7 +23,7 @@ func (f *Folder) patch(e *event.Event, p *event.Patch) error {
 	} else {
 		start = max(f.Now-max(report.DurationMS, 0)/1000, previous, f.First)
 		index = f.Steps.Add(history.Step{Start: start, End: f.Now, Number: history.Narrow(e.Step), Tokens: history.Narrow(report.Tokens), Seen: true})
-		f.measure(f.Steps.At(index))
+		f.measure(f.Steps.Last())
 	}
 	for _, handle := range report.Preempted {
 		if id := f.liveRef(handle); id != 0 {
@@ -46,7 +46,7 @@ func (f *Folder) patch(e *event.Event, p *event.Patch) error {
 				r.Generated, r.LostTokens, r.LastToken = int32(q.Generated), true, math.NaN()
 				f.proceed(r, history.Decode)
 			} else {
-				f.output(r, index, more)
+				f.outputs(index, event.Count{Req: q.Req, Tokens: more})
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func (f *Folder) patchOutputs(report *event.Report, index int32, tokens map[int]
 			if live := f.State.Request(d.Req); r.Partial && r.Generated == 0 && live != nil && live.Generated > n {
 				r.Generated, r.LostTokens = int32(live.Generated-n), true
 			}
-			f.output(r, index, n)
+			f.outputs(index, event.Count{Req: d.Req, Tokens: n})
 			tokens[d.Req] = 0
 		}
 		if d.Text != "" {

@@ -25,7 +25,7 @@ func (f *Folder) schedule(e *event.Event, p *event.Schedule) error {
 	}
 	f.considerArrivals(f.Now) // those whose transfer this step found to have ended
 	f.inFlight = append(f.inFlight, flight{e.Step, index})
-	s := f.Steps.At(index)
+	s := f.Steps.Last()
 	s.Tokens = history.Narrow(f.State.Last.Tokens)
 	f.measure(s)
 	for _, g := range f.State.Last.Grants {
@@ -84,16 +84,14 @@ func (f *Folder) complete(e *event.Event, p *event.Complete) error {
 		f.inFlight = slices.Delete(f.inFlight, i, i+1)
 	} else {
 		index = f.Steps.Add(history.Step{Start: f.Now, Number: history.Narrow(e.Step)})
-		f.measure(f.Steps.At(index))
+		f.measure(f.Steps.Last())
 	}
-	f.Steps.At(index).End = f.Now
+	f.Steps.Edit(index).End = f.Now
 	if f.Speculates() {
 		f.checkDrafts(f.State.Done)
 	}
 	f.catchUp(index, f.State.Done)
-	for _, c := range f.State.Done.Outputs {
-		f.output(f.ByHandle(c.Req), index, c.Tokens)
-	}
+	f.outputs(index, f.State.Done.Outputs...)
 	return nil
 }
 
@@ -121,14 +119,22 @@ func (f *Folder) proceed(r *history.Request, phase history.Cause) {
 	}
 }
 
-// output records that the step at index, which ends now, gave r tokens.
+// outputs records that the step at index, which ends now, gave requests tokens.
+func (f *Folder) outputs(index int32, outputs ...event.Count) {
+	var sum int32
+	for _, c := range outputs {
+		f.output(f.ByHandle(c.Req), index, c.Tokens)
+		sum += int32(c.Tokens)
+	}
+	f.Steps.Edit(index).Outputs += sum
+}
+
 func (f *Folder) output(r *history.Request, index int32, tokens int) {
 	if r.Generated == 0 && !r.LostTokens {
 		r.FirstToken = f.Now
 	}
 	r.Generated = history.Narrow(int(r.Generated) + tokens)
 	r.OutputSizes = r.OutputSizes<<8 | uint64(min(tokens, math.MaxUint8))
-	f.Steps.At(index).Outputs += int32(tokens)
 	switch {
 	case r.Phase == history.Recompute && index >= r.AdmittedStep: // HighWater may count draft tokens, which it need not reach again
 		f.endLoss(r, f.Now)

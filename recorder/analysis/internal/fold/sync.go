@@ -89,7 +89,7 @@ func (f *Folder) synchronize(e *event.Event, k *event.Keyframe) error {
 	f.inFlight = f.inFlight[:0]
 	for _, s := range f.State.InFlight {
 		index := f.Steps.Add(history.Step{Start: f.Now, End: math.NaN(), Number: history.Narrow(s.Step)})
-		f.measure(f.Steps.At(index))
+		f.measure(f.Steps.Last())
 		f.inFlight = append(f.inFlight, flight{s.Step, index})
 	}
 	return nil
@@ -108,9 +108,10 @@ func (f *Folder) resumePool(earlier []int64) {
 	if len(lost) == 0 {
 		return
 	}
-	f.evict(f.record(history.Action{Kind: history.ActLost}, lost), lost, earlier)
+	f.evict(history.Action{Kind: history.ActLost}, lost, earlier)
 	for _, b := range lost {
-		f.cache(pool.IDs[b], b, 0)
+		f.Identities.Cache(pool.IDs[b], 0)
+		f.followCached(pool.IDs[b], b)
 	}
 }
 

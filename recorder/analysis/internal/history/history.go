@@ -24,17 +24,17 @@ type History struct {
 	Words    []string // reasons that the engine gave, by Word; entry 0 is empty
 	wordOf   map[string]Word
 
-	Steps       List[Step]
+	Steps       Packed[Step, *Step]
 	Readings    List[Reading]
 	Stalls      List[Stall]
-	TokenGaps   List[TokenGap]
+	TokenGaps   Packed[TokenGap, *TokenGap]
 	Preemptions []Preemption
-	Notes       List[Note]
+	Notes       Packed[Note, *Note]
 	Resets      []float64 // when the prefix cache was reset
-	Ages        List[Aged]
+	Ages        Packed[Aged, *Aged]
 	Counters    []CounterSample
 	Cues        []Cue
-	Drafts      List[DraftSample]
+	Drafts      Packed[DraftSample, *DraftSample]
 	Tier        Tier
 
 	Journal    Journal
@@ -69,6 +69,7 @@ func New(header *event.Header) (*History, error) {
 		h.Cache = new(CacheLog)
 	}
 	h.Journal.Use = emptyUse(header.Settings.NumBlocks)
+	h.Journal.Entries.KeepUnpacked(header.Settings.NumBlocks) // those that filled the pool are read in any order
 	return h, nil
 }
 

@@ -33,8 +33,8 @@ type Identities struct {
 	latest      *page
 	latestIndex int32
 
-	claims    List[claim]
-	Evictions List[Eviction]
+	claims    Packed[claim, *claim]
+	Evictions Packed[Eviction, *Eviction]
 	misses    List[miss]
 }
 
@@ -163,8 +163,10 @@ func (x *Identities) Keep(identity int64) {
 
 // Claim makes a request the latest to have had these identities.
 func (x *Identities) Claim(ids event.IDs, id Ref) {
-	for _, identity := range ids.All() {
-		x.claimOne(identity, id)
+	for _, run := range ids {
+		for run.Len > 0 && run.First != 0 {
+			run = After(run, x.claimRun(run.First, Rising(run), id))
+		}
 	}
 }
 
@@ -184,7 +186,7 @@ func (x *Identities) claimOne(identity int64, id Ref) {
 	p, slot := x.page(identity), slotOf(identity)
 	*x.flagsOf(identity) |= FlagSeen
 	if p.claims != 0 {
-		if c := x.claims.At(p.claims - 1); c.req == id && c.hi+1 == slot {
+		if c := x.claims.Edit(p.claims - 1); c.req == id && c.hi+1 == slot {
 			c.hi = slot
 			return
 		}
@@ -269,7 +271,7 @@ func (x *Identities) EvictionOf(identity int64, limit int32) int32 {
 }
 
 // OffsetOf returns the place, in its journal entry, of the block that lost the identity.
-func (e *Eviction) OffsetOf(identity int64) int32 {
+func (e Eviction) OffsetOf(identity int64) int32 {
 	if e.down {
 		return e.offset + int32(e.hi-slotOf(identity))
 	}

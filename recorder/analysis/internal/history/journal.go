@@ -66,7 +66,10 @@ const MaxHits = math.MaxUint8 - 1
 
 // Journal holds every action on blocks, in order.
 type Journal struct {
-	Entries     List[Entry]
+	// OnlyLatest leaves out the blocks of each action, which are most of its size. Use is then all that it knows of any block.
+	OnlyLatest bool
+
+	Entries     Packed[Entry, *Entry]
 	earlier     List[earlierAction]
 	arenas      [][]byte
 	Use         PoolUse
@@ -83,20 +86,28 @@ func (u *PoolUse) clone() PoolUse {
 	return PoolUse{u.Entries, slices.Clone(u.Filled), slices.Clone(u.Hits)}
 }
 
-// touch applies the next entry, which is of this kind, to one of its blocks.
-func (u *PoolUse) touch(kind ActionKind, b int32) {
+// apply takes in the next entry, which is of this kind.
+func (u *PoolUse) apply(kind ActionKind, blocks []int32) {
+	filled, hits, entry := u.Filled, u.Hits, u.Entries
 	switch kind {
 	case ActFill, ActLost:
-		u.Filled[b], u.Hits[b] = u.Entries, 0
+		for _, b := range blocks {
+			filled[b], hits[b] = entry, 0
+		}
 	case ActShare:
-		u.Hits[b] = min(u.Hits[b]+1, MaxHits)
+		for _, b := range blocks {
+			hits[b] = min(hits[b]+1, MaxHits)
+		}
 	}
+	u.Entries++
 }
 
 // Add appends an action on some blocks, and returns its index.
 func (j *Journal) Add(act Action, blocks []int32) int32 {
 	data := binary.AppendUvarint(append(j.scratch[:0], byte(act.Kind), byte(act.Group)), uint64(act.At))
-	data = packBlocks(data, blocks)
+	if !j.OnlyLatest {
+		data, j.named = packBlocks(data, blocks), j.named+len(blocks)
+	}
 	if n := len(j.arenas); n == 0 || len(j.arenas[n-1])+len(data) > cap(j.arenas[n-1]) {
 		j.arenas = append(j.arenas, make([]byte, 0, max(arenaLen, len(data))))
 	}
@@ -104,11 +115,7 @@ func (j *Journal) Add(act Action, blocks []int32) int32 {
 	index := j.Entries.Add(Entry{act.Time, act.Step, act.Req, int32(last), int32(len(j.arenas[last]))})
 	j.arenas[last], j.scratch = append(j.arenas[last], data...), data
 
-	for _, b := range blocks {
-		j.Use.touch(act.Kind, b)
-	}
-	j.Use.Entries++
-	j.named += len(blocks)
+	j.Use.apply(act.Kind, blocks)
 	if j.named > checkpointEvery*max(len(j.Use.Filled), 1024) {
 		j.Checkpoints, j.named = append(j.Checkpoints, j.Use.clone()), 0
 	}
@@ -134,6 +141,8 @@ func (j *Journal) UseAt(t float64) PoolUse {
 	end := j.Entries.Search(func(e *Entry) bool { return e.Time > t })
 	if end == j.Entries.Len {
 		return j.Use
+	} else if j.OnlyLatest {
+		return emptyUse(len(j.Use.Filled))
 	}
 	var use PoolUse
 	if i := FirstWhere(len(j.Checkpoints), func(i int) bool { return j.Checkpoints[i].Entries > end }); i > 0 {
@@ -141,11 +150,14 @@ func (j *Journal) UseAt(t float64) PoolUse {
 	} else {
 		use = emptyUse(len(j.Use.Filled))
 	}
-	for ; use.Entries < end; use.Entries++ {
+	var blocks []int32
+	for use.Entries < end {
 		act := j.Action(use.Entries)
+		blocks = blocks[:0]
 		for _, b := range act.all() {
-			use.touch(act.Kind, b)
+			blocks = append(blocks, b)
 		}
+		use.apply(act.Kind, blocks)
 	}
 	return use
 }

@@ -1,8 +1,11 @@
 package history
 
-import "math"
+import (
+	"iter"
+	"math"
+)
 
-// Step is one engine step. It has no pointers, so the collector skips the millions of them.
+// Step is one engine step.
 type Step struct {
 	Start, End       float64 // End is NaN until it completes
 	Number           int32
@@ -50,15 +53,38 @@ func (h *History) StepAt(t float64) int32 {
 // scheduling a step is scheduled while the one before it runs, and that overlap is left out.
 func (h *History) Busy(index int32) float64 {
 	s := h.Steps.At(index)
-	if !s.Seen {
+	return s.busyAfter(h.endBefore(index))
+}
+
+// endBefore returns the end of the step before an index, or NaN.
+func (h *History) endBefore(index int32) float64 {
+	if index == 0 {
 		return math.NaN()
 	}
-	if index > 0 {
-		if previous := h.Steps.At(index - 1).End; previous > s.Start && previous <= s.End {
-			return s.End - previous
-		}
+	return h.Steps.At(index - 1).End
+}
+
+func (s *Step) busyAfter(previousEnd float64) float64 {
+	switch {
+	case !s.Seen:
+		return math.NaN()
+	case previousEnd > s.Start && previousEnd <= s.End:
+		return s.End - previousEnd
 	}
 	return s.End - s.Start
+}
+
+// BusySteps yields the steps from one index up to another, each with what Busy gives, and valid until the next.
+func (h *History) BusySteps(from, to int32) iter.Seq2[*Step, float64] {
+	return func(yield func(*Step, float64) bool) {
+		previousEnd := h.endBefore(from)
+		for s := range h.Steps.Between(from, to) {
+			if !yield(s, s.busyAfter(previousEnd)) {
+				return
+			}
+			previousEnd = s.End
+		}
+	}
 }
 
 // StepsWithin returns the indices, from and up to, of the steps scheduled in a range.

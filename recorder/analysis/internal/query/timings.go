@@ -12,8 +12,8 @@ import (
 // MeanStep returns the mean time of the steps scheduled in a range, or 0 if none was timed.
 func MeanStep(h *history.History, within history.Range) float64 {
 	var sum, n float64
-	for i, to := h.StepsWithin(within); i < to; i++ {
-		if busy := h.Busy(i); busy >= 0 {
+	for _, busy := range h.BusySteps(h.StepsWithin(within)) {
+		if busy >= 0 {
 			sum, n = sum+busy, n+1
 		}
 	}
@@ -47,14 +47,14 @@ func (t *Timings) Include(v View, within history.Range) {
 	}
 	// An imported step is taken to start no earlier than the line before it, which in a cut is the cut's start.
 	doubtful := !h.HasCauses() && (h.Edges.IsCutAtStart() || within.From > h.First)
-	for i, s := range Scheduled(h, within) {
+	for s, busy := range Scheduled(h, within) {
 		inside := within.Has(s.End) && (!doubtful || s.Start > within.From)
 		if inside && s.Tokens > 0 { // an engine runs one empty step after its last request
-			t.Step.Add(h.Busy(i))
+			t.Step.Add(busy)
 		}
 	}
-	for i := range h.TokenGaps.Len {
-		if g := h.TokenGaps.At(i); within.Has(h.Steps.At(g.Step).End) {
+	for g := range h.TokenGaps.All() {
+		if within.Has(h.Steps.At(g.Step).End) {
 			t.ITL.AddMany(interTokenLatency(g.Seconds), int(g.Count))
 		}
 	}
@@ -81,17 +81,16 @@ func (t *Timings) IncludeClients(v View, within history.Range) {
 	}
 }
 
-// Scheduled yields the steps that were seen to be scheduled in a range, with their indices. An imported file has a line
+// Scheduled yields the steps that were seen to be scheduled in a range, as BusySteps does. An imported file has a line
 // for each step's end, so its steps go by that.
-func Scheduled(h *history.History, within history.Range) iter.Seq2[int32, *history.Step] {
-	return func(yield func(int32, *history.Step) bool) {
-		for i := range h.Steps.Len {
-			s := h.Steps.At(i)
+func Scheduled(h *history.History, within history.Range) iter.Seq2[*history.Step, float64] {
+	return func(yield func(*history.Step, float64) bool) {
+		for s, busy := range h.BusySteps(0, h.Steps.Len) {
 			at := s.Start
 			if !h.HasCauses() {
 				at = s.End
 			}
-			if s.Seen && within.Has(at) && !yield(i, s) {
+			if s.Seen && within.Has(at) && !yield(s, busy) {
 				return
 			}
 		}
@@ -106,8 +105,8 @@ func GeneratedWithin(h *history.History, within history.Range) (tokens int) {
 		}
 		return tokens
 	}
-	for i := range h.Steps.Len {
-		if s := h.Steps.At(i); within.Has(s.End) {
+	for s := range h.Steps.All() {
+		if within.Has(s.End) {
 			tokens += int(s.Outputs)
 		}
 	}
