@@ -75,7 +75,7 @@ func (j *job) export(r *recording, args ExportArgs, redactor *store.Redactor, co
 				return err
 			}
 		}
-		return pacer.pace()
+		return pacer.paceAfter(e)
 	})
 	if err == nil {
 		err = w.Close()

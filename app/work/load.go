@@ -178,32 +178,31 @@ func (j *job) add(r *recording, e *event.Event) error {
 	if err := j.apply(r, e); err != nil {
 		return err
 	}
-	return r.pace()
+	return r.paceAfter(e)
 }
 
 func (j *job) apply(r *recording, e *event.Event) error {
-	return j.locked(func() error {
-		if end, isEnd := e.Payload.(*event.End); isEnd {
-			r.progress.End = new(*end)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch p := e.Payload.(type) {
+	case *event.End:
+		r.progress.End = new(*p)
+	case *event.Past:
+		r.progress.HasPast = true
+	case *event.Gap:
+		const mostGaps = 64 // every report of progress carries them all
+		r.progress.Gaps = append(r.progress.Gaps, Gap{e.Time, p.Reason})
+		r.progress.Gaps = r.progress.Gaps[max(len(r.progress.Gaps)-mostGaps, 0):]
+	}
+	if r.progress.Events++; r.writer != nil {
+		if err := r.writer.Write(e); err != nil {
+			return err
 		}
-		if _, isPast := e.Payload.(*event.Past); isPast {
-			r.progress.HasPast = true
+		if r.sent > maxCopyBytes {
+			return errors.New("it is too large to hold in a browser; `kvreel convert FILE -o FILE.jsonl.zst` makes a copy that opens in place")
 		}
-		if gap, isGap := e.Payload.(*event.Gap); isGap {
-			const mostGaps = 64 // every report of progress carries them all
-			r.progress.Gaps = append(r.progress.Gaps, Gap{e.Time, gap.Reason})
-			r.progress.Gaps = r.progress.Gaps[max(len(r.progress.Gaps)-mostGaps, 0):]
-		}
-		if r.progress.Events++; r.writer != nil {
-			if err := r.writer.Write(e); err != nil {
-				return err
-			}
-			if r.sent > maxCopyBytes {
-				return errors.New("it is too large to hold in a browser; `kvreel convert FILE -o FILE.jsonl.zst` makes a copy that opens in place")
-			}
-		}
-		return r.analysis.Apply(e)
-	})
+	}
+	return r.analysis.Apply(e)
 }
 
 // report returns the bytes that the copy has gained, which must be sent, and the progress that describes them.

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kvreel/kvreel/recorder/event"
 )
 
 // File is a file that the page has passed on.
@@ -154,8 +156,9 @@ func (j *job) close(_ struct{}) (struct{}, error) {
 
 // pacer lets a long loop share the worker's one thread with messages and timers.
 type pacer struct {
-	ctx  context.Context
-	next time.Time
+	ctx   context.Context
+	next  time.Time
+	steps int // the events of steps that paceAfter has seen
 }
 
 func (p *pacer) pace() error {
@@ -168,6 +171,19 @@ func (p *pacer) pace() error {
 		return p.ctx.Err()
 	}
 	return nil
+}
+
+// paceAfter is pace for a loop over events. In a browser, reading the clock takes as long as folding a usual step, so
+// it is read for only some of those.
+func (p *pacer) paceAfter(e *event.Event) error {
+	const stepsBetween = 32
+	switch e.Payload.(type) {
+	case *event.Schedule, *event.Complete:
+		if p.steps++; p.steps%stepsBetween != 0 {
+			return nil
+		}
+	}
+	return p.pace()
 }
 
 // yielded paces a loop that ends by its own context, and reports whether a slice of time has just passed.

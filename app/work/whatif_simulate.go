@@ -136,7 +136,7 @@ func (s *simulation) run() error {
 		if err := s.begin(r, headers[rank], 0, true, func() (int64, int64) { return s.done, s.total }); err != nil {
 			return err
 		}
-		emits[rank] = func(e *event.Event) error { return errors.Join(s.apply(r, e), pacer.pace()) }
+		emits[rank] = func(e *event.Event) error { return errors.Join(s.apply(r, e), pacer.paceAfter(e)) }
 	}
 	figures, err := s.trial.RunReplicas(ctx, emits, s.progress)
 	if err != nil {
@@ -191,7 +191,7 @@ func analyse(trial *experiment.Trial, p *pacer, progress func(done, total int64)
 		if err != nil {
 			return nil, nil, err
 		}
-		all, emits = append(all, a), append(emits, func(e *event.Event) error { return errors.Join(a.Apply(e), p.pace()) })
+		all, emits = append(all, a), append(emits, func(e *event.Event) error { return errors.Join(a.Apply(e), p.paceAfter(e)) })
 	}
 	figures, err := trial.RunReplicas(p.ctx, emits, progress)
 	if err != nil {
