@@ -305,14 +305,18 @@ func (e *Engine) end(j *job, reason string) error {
 	return e.send(e.latest(), &event.Change{Ops: ops})
 }
 
-// schedule hands a step to the GPU, which starts on it once the step before is done.
-func (e *Engine) schedule() error {
-	decided, work := e.sched.Schedule()
-	start := e.now
+// launch times the next step. The GPU starts on it once it has been scheduled, and the step before is done.
+func (e *Engine) launch(start float64, work sched.Work) flight {
 	if n := len(e.inFlight); n > 0 {
 		start = max(start, e.inFlight[n-1].end)
 	}
-	step, offloaded := flight{step: e.step, start: start, end: start + e.config.Cost.Seconds(work)}, e.sched.Offloaded()
+	return flight{step: e.step, start: start, end: start + e.config.Cost.Seconds(work)}
+}
+
+// schedule hands a step to the GPU.
+func (e *Engine) schedule() error {
+	decided, work := e.sched.Schedule()
+	step, offloaded := e.launch(e.now, work), e.sched.Offloaded()
 	if work.Tokens == 0 && e.sched.Transferring() && !e.config.Stepped {
 		step.end = max(step.end, e.now+pollSeconds)
 		step.poll = len(decided.Ops) == 0 && offloaded == nil && (decided.Stop == e.lastStop || decided.Stop == event.Stop{})

@@ -83,6 +83,7 @@ func (s *Simulation) RunReplicas(ctx context.Context, emits []Emit) ([]Summary, 
 			s.OnFinish(o)
 		}
 	}
+	react := s.clients().React()
 	for moves := 0; ; moves++ {
 		for sender.dueBy(f.Next()) {
 			f.Submit(sender.take())
@@ -97,11 +98,16 @@ func (s *Simulation) RunReplicas(ctx context.Context, emits []Emit) ([]Summary, 
 		if err != nil {
 			return f.Summaries(), err
 		}
-		if ends := &unheard[moved.rank]; len(*ends) > 0 && !moved.aboutToSchedule() {
+		ends := &unheard[moved.rank]
+		if len(*ends) > 0 && !moved.aboutToSchedule() {
 			for _, o := range *ends {
 				sender.Ended(o.Place, o.End)
 			}
 			*ends = (*ends)[:0]
+		}
+		if emits == nil && moved.aboutToSchedule() && (!react || len(f.replicas) == 1 && len(*ends) == 0) { // so no end can bring a request sooner
+			moved.coast(sender.Next())
+			f.reorder(moved)
 		}
 	}
 }

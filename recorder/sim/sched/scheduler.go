@@ -2,7 +2,7 @@
 // the GPU, and leaves blocks to the cache manager.
 //
 // scheduler.go decides a step, in the order of vLLM's scheduler.py, and output.go applies its result. transfer.go has
-// what CPU offloading adds to both, and decode.go has short cuts for requests that only decode.
+// what CPU offloading adds to both, and decode.go and coast.go have short cuts for requests that only decode.
 package sched
 
 import (
@@ -28,6 +28,7 @@ type Scheduler struct {
 	log      kvcache.Log
 	// simpleDecodes says that a decode is one token, and that no request can take that back for another. See decode.go.
 	simpleDecodes bool
+	coasts        bool // it is so, its blocks have no numbers, and every layer reads the whole context. See coast.go.
 
 	// The step being decided:
 	out        event.Schedule
@@ -61,6 +62,7 @@ func newScheduler(c Config, extents, silent bool) (*Scheduler, error) {
 	s.simpleDecodes = c.Policy == FCFS && c.Speculation == kvspec.Speculation{} && c.OffloadChunks == 0
 	cache.Extents, cache.Silent = extents, silent
 	s.cache = kvcache.New(cache, &s.log)
+	s.coasts = s.simpleDecodes && !s.cache.NumbersBlocks() && c.Reach.Tokens == 0
 	if c.OffloadChunks > 0 {
 		s.cpu = newTransfers(c.OffloadChunks, s.cache)
 	}

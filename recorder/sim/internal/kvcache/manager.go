@@ -138,6 +138,9 @@ func (m *Manager) reusable(tokens, grid int) int {
 // FreeBlocks returns the length of the free queue.
 func (m *Manager) FreeBlocks() int { return m.pool.free }
 
+// NumbersBlocks reports whether the manager tells one block from another. If not, it logs no ops on them.
+func (m *Manager) NumbersBlocks() bool { return m.extents == nil || !m.Silent }
+
 // Ask is what a sequence wants slots for, beyond its computed tokens.
 type Ask struct {
 	Hit    int // what the latest Lookup found
