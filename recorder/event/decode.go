@@ -28,10 +28,23 @@ type Decoder struct {
 
 // Decode reads one line. It skips keys that it does not know, and returns types that it does not know as *Unknown.
 func (d *Decoder) Decode(line []byte) (*Event, error) {
+	d.reset(line)
+	if d.usualLine() {
+		return &d.event, nil
+	}
+	return d.anyLine(line)
+}
+
+func (d *Decoder) reset(line []byte) {
 	d.opArena, d.countArena, d.blockArena, d.runArena = d.opArena[:0], d.countArena[:0], d.blockArena[:0], d.runArena[:0]
+	d.s.Reset(line)
+}
+
+// anyLine reads a line whatever its spacing and the order of its keys.
+func (d *Decoder) anyLine(line []byte) (*Event, error) {
+	d.reset(line)
 	d.event = Event{}
 	s, e := &d.s, &d.event
-	s.Reset(line)
 	var name []byte
 	early := []byte("{}") // the payload's text, if it comes before the type
 	for ok := s.Object(); ok; ok = s.NextField() {
@@ -172,9 +185,17 @@ func dropZeroFractions(text []byte) []byte {
 }
 
 func (d *Decoder) scanSchedule() *Schedule {
+	d.schedule = Schedule{}
+	if d.s.Object() {
+		d.scheduleFields()
+	}
+	return &d.schedule
+}
+
+// scheduleFields reads the rest of a schedule, from the value of the scanner's key. So does completeFields.
+func (d *Decoder) scheduleFields() {
 	s, p := &d.s, &d.schedule
-	*p = Schedule{}
-	for ok := s.Object(); ok; ok = s.NextField() {
+	for ok := true; ok; ok = s.NextField() {
 		switch string(s.Key()) {
 		case "ops":
 			p.Ops = d.ops()
@@ -192,13 +213,19 @@ func (d *Decoder) scanSchedule() *Schedule {
 			s.Skip()
 		}
 	}
-	return p
 }
 
 func (d *Decoder) scanComplete() *Complete {
+	d.complete = Complete{}
+	if d.s.Object() {
+		d.completeFields()
+	}
+	return &d.complete
+}
+
+func (d *Decoder) completeFields() {
 	s, p := &d.s, &d.complete
-	*p = Complete{}
-	for ok := s.Object(); ok; ok = s.NextField() {
+	for ok := true; ok; ok = s.NextField() {
 		switch string(s.Key()) {
 		case "ops":
 			p.Ops = d.ops()
@@ -208,7 +235,6 @@ func (d *Decoder) scanComplete() *Complete {
 			s.Skip()
 		}
 	}
-	return p
 }
 
 func (d *Decoder) scanChange() *Change {
@@ -256,18 +282,24 @@ func (d *Decoder) counts() []Count {
 func (d *Decoder) ops() []Op {
 	start := len(d.opArena)
 	for ok := d.s.Array(); ok; ok = d.s.NextElement() {
-		if len(d.opArena) == MaxLive {
-			d.s.Failf("the line has more than %d ops", MaxLive)
-		}
-		d.opArena = append(d.opArena, Op{})
-		d.op(&d.opArena[len(d.opArena)-1])
+		op := d.newOp()
+		d.opFields(op, d.s.Object())
 	}
 	return tail(d.opArena, start)
 }
 
-func (d *Decoder) op(op *Op) {
+func (d *Decoder) newOp() *Op {
+	if len(d.opArena) == MaxLive {
+		d.s.Failf("the line has more than %d ops", MaxLive)
+	}
+	d.opArena = append(d.opArena, Op{})
+	return &d.opArena[len(d.opArena)-1]
+}
+
+// opFields reads the rest of an op, if there is more, from the value of the scanner's key.
+func (d *Decoder) opFields(op *Op, more bool) {
 	s := &d.s
-	for ok := s.Object(); ok; ok = s.NextField() {
+	for ok := more; ok; ok = s.NextField() {
 		switch string(s.Key()) {
 		case "op":
 			op.Kind = OpKind(d.word())

@@ -184,6 +184,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var d Decoder
+		sameAsAnyLine(t, &d, text)
 		e, err := d.Decode(text)
 		if err != nil {
 			return

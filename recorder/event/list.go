@@ -172,6 +172,9 @@ func scanRange(s *scan.Scanner) (first, last int) {
 		first = s.Int()
 		return first, first
 	}
+	if first, last, ok := s.ShortPair(); ok {
+		return first, last
+	}
 	var pair [2]int
 	scanTuple(s, pair[:])
 	return pair[0], pair[1]

@@ -199,10 +199,15 @@ func (s *State) restoreIDs(blocks []int32, ids event.IDs) error {
 	if ids.Len() > len(blocks) {
 		return errors.New("a list of identities is longer than its list of blocks")
 	}
-	for i, id := range ids.All() {
-		if id != 0 {
-			s.Pool.IDs[blocks[i]] = id
+	named := s.Pool.IDs
+	for _, run := range ids {
+		if id, step := run.First, stepOf(run); id != 0 {
+			for _, b := range blocks[:run.Len] {
+				named[b] = id
+				id += step
+			}
 		}
+		blocks = blocks[run.Len:]
 	}
 	return nil
 }

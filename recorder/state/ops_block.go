@@ -55,7 +55,7 @@ func (s *State) blockOp(op *event.Op, r *Request, blocks []int32) error {
 	pool := &s.Pool
 	switch op.Kind {
 	case event.OpHit, event.OpAlloc:
-		s.acquire(blocks, op.Kind == event.OpAlloc)
+		s.Totals.Evictions += pool.acquireAll(blocks, op.Kind == event.OpAlloc)
 		if r != nil {
 			return s.splice(r, op.Group, len(r.Tables[op.Group]), 0, blocks)
 		}
@@ -93,30 +93,8 @@ func (s *State) blockOp(op *event.Op, r *Request, blocks []int32) error {
 	return nil
 }
 
-func (s *State) acquire(blocks []int32, fresh bool) {
-	pool := &s.Pool
-	for _, b := range blocks {
-		if b == pool.Null {
-			continue
-		}
-		pool.unlink(b)
-		pool.tally(b, -1)
-		if pool.Refs[b]++; fresh && pool.IDs[b] != 0 {
-			pool.IDs[b] = 0
-			s.Totals.Evictions++
-		}
-		pool.tally(b, 1)
-	}
-}
-
 func (s *State) hash(op *event.Op, r *Request, blocks []int32) {
-	for i, id := range op.IDs.All() {
-		if b := blocks[i]; b != s.Pool.Null {
-			s.Pool.tally(b, -1)
-			s.Pool.IDs[b] = id
-			s.Pool.tally(b, 1)
-		}
-	}
+	s.Pool.nameAll(blocks, op.IDs)
 	if len(op.Blocks) == 0 && s.Header.Groups[op.Group].BlockSize == s.Header.Settings.BlockSize {
 		if known := r.IDs.Len(); known >= op.At {
 			r.IDs = r.IDs.AppendRange(op.IDs, known-op.At, len(blocks))
@@ -125,21 +103,8 @@ func (s *State) hash(op *event.Op, r *Request, blocks []int32) {
 }
 
 func (s *State) release(op *event.Op, r *Request, blocks []int32) error {
-	pool, wholeTable := &s.Pool, len(op.Blocks) == 0
-	queue := pool.enqueuer(op.To)
-	for i, b := range blocks {
-		if wholeTable {
-			b = blocks[len(blocks)-1-i]
-		}
-		if b == pool.Null {
-			continue
-		}
-		pool.tally(b, -1)
-		pool.Refs[b]--
-		if pool.tally(b, 1); pool.Refs[b] == 0 {
-			queue.add(b)
-		}
-	}
+	wholeTable := len(op.Blocks) == 0
+	s.Pool.releaseAll(blocks, wholeTable, op.To)
 	if wholeTable {
 		return s.splice(r, op.Group, 0, len(blocks), nil)
 	}

@@ -35,7 +35,9 @@ func newPool(size int, null *int32) Pool {
 	}
 	p.clear()
 	for b := range int32(size) {
-		p.pushBack(b)
+		if b != p.Null {
+			p.linkAfter(p.prev[p.sentinel()], b)
+		}
 	}
 	return p
 }
@@ -44,8 +46,9 @@ func newPool(size int, null *int32) Pool {
 func (p *Pool) clear() {
 	clear(p.Refs)
 	clear(p.IDs)
-	for b := range p.next {
-		p.next[b] = -1
+	next := p.next
+	for b := range next {
+		next[b] = -1
 	}
 	end := p.sentinel()
 	p.next[end], p.prev[end], p.queued = end, end, 0
@@ -85,7 +88,7 @@ func (p *Pool) set(b, refs int32, id int64) {
 	p.tally(b, 1)
 }
 
-// tally takes a block out of the counts or puts it in. Unlike set it is inlined, so the loops of a seek use it directly.
+// tally takes a block out of the counts or puts it in.
 func (p *Pool) tally(b int32, by int) {
 	refs, id := p.Refs[b], p.IDs[b]
 	switch {
@@ -103,22 +106,19 @@ func (p *Pool) tally(b int32, by int) {
 	}
 }
 
-// refer adds a reference to each block, and leaves the rest to recount.
-func (p *Pool) refer(blocks []int32) {
-	for _, b := range blocks {
-		p.Refs[b]++
+// acquire adds a reference to a block. If it is taken for fresh contents and had an identity, that is one eviction.
+func (p *Pool) acquire(b int32, fresh bool) (evicted int) {
+	if b == p.Null {
+		return 0
 	}
-}
-
-// recount follows changes that were made without set.
-func (p *Pool) recount() {
-	p.Counts = Counts{}
-	if p.Null >= 0 {
-		p.Refs[p.Null], p.IDs[p.Null], p.Empty = 0, 0, -1
+	p.unlink(b)
+	p.tally(b, -1)
+	p.Refs[b]++
+	if fresh && p.IDs[b] != 0 {
+		p.IDs[b], evicted = 0, 1
 	}
-	for b := range p.sentinel() {
-		p.tally(b, 1)
-	}
+	p.tally(b, 1)
+	return evicted
 }
 
 func (p *Pool) unlink(b int32) {
@@ -135,15 +135,6 @@ func (p *Pool) linkAfter(prev, b int32) {
 	p.queued++
 }
 
-func (p *Pool) pushBack(blocks ...int32) {
-	for _, b := range blocks {
-		if b != p.Null {
-			p.unlink(b)
-			p.linkAfter(p.prev[p.sentinel()], b)
-		}
-	}
-}
-
 // enqueuer places a batch of blocks in the free queue, keeping their order.
 type enqueuer struct {
 	pool                 *Pool
@@ -155,10 +146,26 @@ func (p *Pool) enqueuer(to event.Place) enqueuer {
 	return enqueuer{p, to == event.ToTail, to == event.ToSplit, p.sentinel()}
 }
 
+func (q *enqueuer) sendsToTail(hashed bool) bool { return q.toTail || (q.hashedToTail && hashed) }
+
+// release drops a reference to a block, and places it if that was the last.
+func (q *enqueuer) release(b int32) {
+	p := q.pool
+	if b == p.Null {
+		return
+	}
+	p.tally(b, -1)
+	p.Refs[b]--
+	p.tally(b, 1)
+	if p.Refs[b] == 0 {
+		q.add(b)
+	}
+}
+
 // add places a block that is not the null block.
 func (q *enqueuer) add(b int32) {
 	p := q.pool
-	if q.toTail || (q.hashedToTail && p.IDs[b] != 0) {
+	if q.sendsToTail(p.IDs[b] != 0) {
 		p.unlink(b)
 		p.linkAfter(p.prev[p.sentinel()], b)
 	} else if b != q.head {

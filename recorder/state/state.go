@@ -190,8 +190,9 @@ func checkTokens(handle int, counts ...int) error {
 }
 
 func (s *State) checkBlocks(blocks ...int32) error {
+	size := uint32(len(s.Pool.Refs))
 	for _, b := range blocks {
-		if uint32(b) >= uint32(len(s.Pool.Refs)) {
+		if uint32(b) >= size {
 			return fmt.Errorf("block %d is outside the pool of %d blocks", b, len(s.Pool.Refs))
 		}
 	}
@@ -205,6 +206,10 @@ func (s *State) splice(r *Request, group, at, count int, blocks []int32) error {
 	if s.listed > event.MaxListed || len(table)+len(blocks)-count > event.MaxBlocks {
 		return fmt.Errorf("block tables are over their limits of %d entries each and %d in all", event.MaxBlocks, event.MaxListed)
 	}
-	r.Tables[group] = slices.Replace(table, at, at+count, blocks...)
+	if at == len(table) && len(blocks) == 1 { // as when a request has filled a block
+		r.Tables[group] = append(table, blocks[0])
+	} else {
+		r.Tables[group] = slices.Replace(table, at, at+count, blocks...)
+	}
 	return nil
 }

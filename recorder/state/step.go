@@ -19,12 +19,11 @@ func (s *State) schedule(e *event.Event, p *event.Schedule) error {
 	}
 	step := s.newStep(e.Step, e.Time)
 	step.Seen, step.Stop = true, p.Stop
-	for _, r := range s.Running {
-		step.grant(r, r.takeException(1))
-	}
+	step.grant(s.Running, 1)
 	for _, c := range p.Grants { // those left are not running
-		r := s.live[c.Req]
-		step.grant(r, r.takeException(0))
+		if r := s.live[c.Req]; r.grant != 0 {
+			step.grant([]*Request{r}, 0)
+		}
 	}
 	s.InFlight = append(s.InFlight, step)
 	s.replace(&s.Last, step)
@@ -41,16 +40,28 @@ func (s *State) schedule(e *event.Event, p *event.Schedule) error {
 	return nil
 }
 
-func (step *Step) grant(r *Request, tokens int) {
-	if tokens == 0 {
-		return
+// grant gives each request the usual tokens, or its exception.
+func (step *Step) grant(to []*Request, usual int) {
+	n, sum := len(step.Grants), 0
+	grants, requests := lengthen(step.Grants, len(to)), lengthen(step.requests, len(to))
+	for _, r := range to {
+		tokens := r.takeException(usual)
+		if tokens == 0 {
+			continue
+		}
+		decode := r.Computed >= r.PromptLen && r.Computed >= r.NumTokens()-1
+		r.Computed += tokens
+		grants[n] = event.Grant{Req: r.Req, Tokens: tokens, End: r.Computed, Decode: decode}
+		if requests[n] != r { // it is mostly there from an earlier step, and writing a pointer is work for the collector
+			requests[n] = r
+		}
+		n, sum = n+1, sum+tokens
 	}
-	decode := r.Computed >= r.PromptLen && r.Computed >= r.NumTokens()-1
-	r.Computed += tokens
-	step.Tokens += tokens
-	step.Grants = append(step.Grants, event.Grant{Req: r.Req, Tokens: tokens, End: r.Computed, Decode: decode})
-	step.requests = append(step.requests, r)
+	step.Grants, step.requests, step.Tokens = grants[:n], requests[:n], step.Tokens+sum
 }
+
+// lengthen adds n elements to a list, with whatever its memory held.
+func lengthen[T any](list []T, n int) []T { return slices.Grow(list, n)[:len(list)+n] }
 
 func (s *State) complete(e *event.Event, p *event.Complete) error {
 	if err := s.markExceptions(p.Tokens); err != nil {
@@ -113,15 +124,15 @@ func (r *Request) takeException(usual int) int {
 }
 
 func (s *State) newStep(number int, start float64) *Step {
-	step := new(Step)
-	if n := len(s.spare); n > 0 {
-		step, s.spare = s.spare[n-1], s.spare[:n-1]
+	n := len(s.spare)
+	if n == 0 {
+		return &Step{StepState: event.StepState{Step: number, Start: start}}
 	}
-	*step = Step{
-		StepState: event.StepState{Step: number, Start: start, Grants: step.Grants[:0]},
-		Outputs:   step.Outputs[:0],
-		requests:  step.requests[:0],
-	}
+	step := s.spare[n-1]
+	s.spare = s.spare[:n-1]
+	grants, outputs, requests := step.Grants[:0], step.Outputs[:0], step.requests[:0]
+	*step = Step{}
+	step.Step, step.Start, step.Grants, step.Outputs, step.requests = number, start, grants, outputs, requests
 	return step
 }
 

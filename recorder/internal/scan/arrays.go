@@ -77,6 +77,42 @@ func (s *Scanner) AppendShortInts(dst []int32) []int32 {
 	return dst
 }
 
+// LoneInt reads an array of one number above 0 and below limit, if it quickly can. Otherwise it reads nothing, and returns 0.
+func (s *Scanner) LoneInt(limit int) int {
+	rest := s.buf[s.pos:]
+	if len(rest) < 9 || rest[0] != '[' {
+		return 0
+	}
+	word := wordAt(rest[1:])
+	digits := leadingDigits(word)
+	if !isShortInt(word, digits) || rest[1+digits] != ']' {
+		return 0
+	}
+	n := int(valueOf(word, digits))
+	if n == 0 || n >= limit {
+		return 0
+	}
+	s.pos += digits + 2
+	return n
+}
+
+// ShortPair reads an array of two whole numbers, if it quickly can. Otherwise it reads nothing.
+func (s *Scanner) ShortPair() (first, second int, ok bool) {
+	rest := s.buf[s.pos:]
+	if len(rest) < 18 || rest[0] != '[' {
+		return 0, 0, false
+	}
+	a := wordAt(rest[1:])
+	m := leadingDigits(a)
+	b := wordAt(rest[2+m:])
+	n := leadingDigits(b)
+	if !isShortInt(a, m) || !isShortInt(b, n) || rest[1+m] != ',' || rest[2+m+n] != ']' {
+		return 0, 0, false
+	}
+	s.pos += m + n + 3
+	return int(valueOf(a, m)), int(valueOf(b, n)), true
+}
+
 // AppendBools reads an array of true and false onto dst.
 func (s *Scanner) AppendBools(dst []bool) []bool {
 	const (

@@ -52,3 +52,39 @@ func TestGrowingIntsEqualsAppendInts(t *testing.T) {
 		}
 	}
 }
+
+func TestShortArraysEqualEncodingJSON(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	const limit = 5_000_000
+	quick := 0
+	for range 20_000 {
+		numbers := make([]int, random.IntN(4))
+		for i := range numbers {
+			numbers[i] = random.IntN(1 << random.IntN(30))
+		}
+		text, _ := json.Marshal(numbers)
+		if random.IntN(2) == 0 {
+			const others = "0:/,[] -.e"
+			text[random.IntN(len(text))] = others[random.IntN(len(others))]
+		}
+		var s Scanner
+		var got, want []int
+		text = append(text, strings.Repeat(" ", random.IntN(24))...)
+		s.Reset(text)
+		if n := s.LoneInt(limit); n != 0 {
+			got = []int{n}
+		} else if first, second, ok := s.ShortPair(); ok {
+			got = []int{first, second}
+		}
+		if got == nil && s.pos == 0 {
+			continue
+		}
+		quick++
+		if err := json.Unmarshal(text[:s.pos], &want); err != nil || !slices.Equal(got, want) || (len(got) == 1 && got[0] >= limit) {
+			t.Fatalf("%q gives %v and not %v, %v", text, got, want, err)
+		}
+	}
+	if quick < 2000 {
+		t.Errorf("only %d arrays were read", quick)
+	}
+}

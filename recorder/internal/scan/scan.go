@@ -67,13 +67,16 @@ func (s *Scanner) take(c byte) bool {
 	return true
 }
 
-func (s *Scanner) word(w string) bool {
-	if s.Peek() != w[0] || len(s.buf)-s.pos < len(w) || string(s.buf[s.pos:s.pos+len(w)]) != w {
+// Take passes over text if it comes next, with no space before it. It checks no syntax, and does not set the Key.
+func (s *Scanner) Take(text string) bool {
+	if rest := s.buf[s.pos:]; len(rest) < len(text) || string(rest[:len(text)]) != text {
 		return false
 	}
-	s.pos += len(w)
+	s.pos += len(text)
 	return true
 }
+
+func (s *Scanner) word(w string) bool { return s.Peek() == w[0] && s.Take(w) }
 
 // Null consumes a null if one is next.
 func (s *Scanner) Null() bool { return s.Peek() == 'n' && s.word("null") }
