@@ -36,6 +36,8 @@ type State struct {
 	held   map[int32]int32 // block → references that no request owns
 	listed int             // entries in all block tables, and held references
 	spare  []*Step
+	// spareTables is the memory of tables that finished requests had emptied.
+	spareTables [][]int32
 
 	patches int        // how many were applied
 	joined  []*Request // scratch
@@ -167,6 +169,10 @@ func (s *State) add(p *event.Request, progress event.Progress) (*Request, error)
 func (s *State) remove(r *Request) {
 	for _, table := range r.Tables {
 		s.listed -= len(table)
+		const mostSpare, longestSpare = 64, 1 << 13
+		if len(table) == 0 && cap(table) > 0 && cap(table) <= longestSpare && len(s.spareTables) < mostSpare {
+			s.spareTables = append(s.spareTables, table)
+		}
 	}
 	r.gone = true
 	delete(s.live, r.Req)
@@ -205,6 +211,9 @@ func (s *State) splice(r *Request, group, at, count int, blocks []int32) error {
 	s.listed += len(blocks) - count
 	if s.listed > event.MaxListed || len(table)+len(blocks)-count > event.MaxBlocks {
 		return fmt.Errorf("block tables are over their limits of %d entries each and %d in all", event.MaxBlocks, event.MaxListed)
+	}
+	if last := len(s.spareTables) - 1; cap(table) == 0 && len(blocks) > 0 && last >= 0 {
+		table, s.spareTables = s.spareTables[last], s.spareTables[:last]
 	}
 	if at == len(table) && len(blocks) == 1 { // as when a request has filled a block
 		r.Tables[group] = append(table, blocks[0])

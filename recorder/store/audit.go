@@ -43,7 +43,7 @@ func (a *Audit) Verify(r *Reel) error {
 	}
 	line := 1
 	for i, said := range r.Index.Frames {
-		text, err := r.text(i)
+		f, err := r.unpack(i)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (a *Audit) Verify(r *Reel) error {
 		case said.Steps != is.Steps || said.Step != is.Step || (is.Sync && !said.Sync):
 			return wrong(line, "its steps, step or sync for frame %d differ from the events'", i+1)
 		}
-		line += bytes.Count(text, []byte{'\n'})
+		line += bytes.Count(f.text, []byte{'\n'})
 	}
 	if r.Index.Steps != a.now.Steps || (r.Index.End < a.now.Time) {
 		return wrong(0, "it has %d steps up to %g s, and the events have %d up to %g s", r.Index.Steps, r.Index.End, a.now.Steps, a.now.Time)

@@ -27,9 +27,9 @@ type Cursor struct {
 
 	reel    *Reel
 	decoder event.Decoder
-	frame   int   // -1 after a failure
-	size    int64 // of the frame, when its text was read
-	text    []byte
+	frame   int // -1 after a failure
+	held    *frameText
+	text    []byte // held's
 	pos     int // in text
 	line    int
 	next    *event.Event // decoded and not applied
@@ -133,7 +133,7 @@ func (c *Cursor) jump(i int) error {
 	if err := c.enter(i); err != nil {
 		return err
 	}
-	frame := c.reel.Index.Frames[i]
+	frame, first := c.reel.Index.Frames[i], c.text[:input.LineEnd(c.text, 0)]
 	if i == 0 {
 		fresh, err := state.New(c.reel.Header)
 		if err != nil {
@@ -142,7 +142,7 @@ func (c *Cursor) jump(i int) error {
 		fresh.OnOp = c.State.OnOp
 		*c.State = *fresh
 	} else {
-		e, err := c.reel.keyframe(i, c.text, &c.decoder)
+		e, err := c.reel.keyframe(i, first, &c.decoder)
 		if err != nil {
 			return err
 		}
@@ -151,7 +151,7 @@ func (c *Cursor) jump(i int) error {
 		}
 		c.State.Time = frame.Time
 	}
-	c.takeLine()
+	c.pass(first)
 	c.Steps, c.highest = frame.Steps, frame.Step
 	if c.Jumped != nil {
 		c.Jumped()
@@ -160,13 +160,22 @@ func (c *Cursor) jump(i int) error {
 }
 
 func (c *Cursor) enter(i int) error {
-	text, err := c.reel.text(i)
+	f, err := c.reel.unpack(i)
 	if err != nil {
 		return err
 	}
-	c.frame, c.size, c.text = i, c.reel.Index.frameSize(i), text
-	c.pos, c.line, c.next = 0, c.reel.Index.Frames[i].Line-1, nil
+	c.hold(f)
+	c.frame, c.pos, c.line, c.next = i, 0, c.reel.Index.Frames[i].Line-1, nil
 	return nil
+}
+
+// hold makes f's text the cursor's, and keeps the reel from reusing it.
+func (c *Cursor) hold(f *frameText) {
+	if c.held != nil {
+		c.held.cursors--
+	}
+	f.cursors++
+	c.held, c.text = f, f.text
 }
 
 // ReadAhead starts reading the frame after the cursor's, so that playing on does not wait for the file.
@@ -178,9 +187,11 @@ func (c *Cursor) ReadAhead() {
 
 func (c *Cursor) takeLine() []byte {
 	line := c.text[c.pos:input.LineEnd(c.text, c.pos)]
-	c.pos, c.line = min(c.pos+len(line)+1, len(c.text)), c.line+1
+	c.pass(line)
 	return line
 }
+
+func (c *Cursor) pass(line []byte) { c.pos, c.line = min(c.pos+len(line)+1, len(c.text)), c.line+1 }
 
 // peek returns the next event that changes the state, or nil at the end.
 func (c *Cursor) peek() (*event.Event, error) {
@@ -204,12 +215,12 @@ func (c *Cursor) peek() (*event.Event, error) {
 
 // refill finds more text, in this frame if it has grown or else in the next.
 func (c *Cursor) refill() (more bool, err error) {
-	if size := c.reel.Index.frameSize(c.frame); size > c.size {
-		text, err := c.reel.text(c.frame)
-		if len(text) >= c.pos && err == nil {
-			c.size, c.text = size, text
+	if size := c.reel.Index.frameSize(c.frame); size > c.held.size {
+		f, err := c.reel.unpack(c.frame)
+		if err == nil && len(f.text) >= c.pos {
+			c.hold(f)
 		}
-		return c.size == size, err
+		return c.held.size == size, err
 	}
 	frames := c.reel.Index.Frames
 	if c.frame+1 == len(frames) {

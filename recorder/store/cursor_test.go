@@ -142,3 +142,27 @@ func TestSeekingInAGrowingFile(t *testing.T) {
 		})
 	}
 }
+
+// A reel reuses the memory of the frames that it drops, but not that of one which a cursor is still in.
+func TestACursorGoesOnAfterAnotherHasRoamed(t *testing.T) {
+	file, random := simulated(t, 0), rand.New(rand.NewPCG(1, 2))
+	r := open(t, file)
+	h := newHistory(t, r.Header)
+	must(t, r.Each(h.add))
+	reel, err := store.OpenReel("f", bytes.NewReader(convert(t, file, manyFrames)))
+	must(t, err)
+	slow, err := reel.NewCursor()
+	must(t, err)
+	roaming, err := reel.NewCursor()
+	must(t, err)
+	for nth := 1; nth <= min(reel.Index.Steps, 60); nth++ {
+		for range 8 {
+			must(t, roaming.SeekNth(random.IntN(reel.Index.Steps)))
+		}
+		must(t, slow.SeekNth(nth))
+		want := h.moments[sort.Search(len(h.moments), func(i int) bool { return h.moments[i].steps >= nth })]
+		if got := describe(slow.State); got != want.state {
+			t.Fatalf("after %d steps the cursor has\n%s\nand the fold has\n%s", nth, got, want.state)
+		}
+	}
+}

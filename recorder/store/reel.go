@@ -16,6 +16,7 @@ import (
 const (
 	maxFrameBytes = 512 << 20 // of one frame, compressed or not
 	keptFrames    = 4
+	maxSpareBytes = 8 << 20
 )
 
 // ErrPending means that a seek has to wait for the file. Repeat it when Reel.Arrived is called.
@@ -32,6 +33,8 @@ type Reel struct {
 	file    io.ReaderAt
 	decoder *zstd.Decoder
 	recent  []*frameText // most recently used first
+	// Memory for the next frame. In a browser, a seek that allocates may have to wait for a whole collection.
+	sparePacked, spareText []byte
 }
 
 // frameText is a frame that is being read, or has been.
@@ -42,6 +45,8 @@ type frameText struct {
 	packed []byte
 	text   []byte // whole lines
 	err    error
+	// cursors counts those that are in the text. With none, its memory is reused once the frame is no longer recent.
+	cursors int
 }
 
 // OpenReel opens a zstd recording by its index. If it has none, the error matches ErrNoIndex.
@@ -62,11 +67,11 @@ func NewReel(name string, file io.ReaderAt, index *Index) (*Reel, error) {
 		return nil, err
 	}
 	r := &Reel{Index: index, name: name, file: file, decoder: decoder}
-	text, err := r.text(0)
+	first, err := r.unpack(0)
 	if err != nil {
 		return nil, err
 	}
-	e, err := new(event.Decoder).Decode(text[:input.LineEnd(text, 0)])
+	e, err := new(event.Decoder).Decode(first.text[:input.LineEnd(first.text, 0)])
 	if err == nil {
 		if r.Header, _ = e.Payload.(*event.Header); r.Header == nil {
 			err = errors.New("the first line is not a header")
@@ -90,7 +95,12 @@ func (r *Reel) fetch(i int) *frameText {
 		r.recent[0] = f
 		return f
 	}
-	f := &frameText{frame: i, size: size, read: make(chan struct{}), packed: make([]byte, size)}
+	f := &frameText{frame: i, size: size, read: make(chan struct{}), packed: takeSpare(&r.sparePacked, int(size))[:size]}
+	if len(r.recent) == keptFrames {
+		if oldest := r.recent[keptFrames-1]; oldest.cursors == 0 && cap(oldest.text) <= maxSpareBytes {
+			r.spareText = oldest.text
+		}
+	}
 	r.recent = slices.Insert(r.recent[:min(len(r.recent), keptFrames-1)], 0, f)
 	arrived := r.Arrived
 	go func() {
@@ -105,7 +115,18 @@ func (r *Reel) fetch(i int) *frameText {
 	return f
 }
 
-func (r *Reel) text(i int) ([]byte, error) {
+// takeSpare returns an empty buffer with room for size bytes. A new one has some more, so that it fits later frames too.
+func takeSpare(spare *[]byte, size int) []byte {
+	buffer := *spare
+	*spare = nil
+	if buffer == nil || cap(buffer) < size {
+		return make([]byte, 0, max(size, min(size+size/8, maxSpareBytes)))
+	}
+	return buffer[:0]
+}
+
+// unpack returns frame i with its text, which is valid until the next fetch, or for as long as it counts a cursor.
+func (r *Reel) unpack(i int) (*frameText, error) {
 	f := r.fetch(i)
 	select {
 	case <-f.read:
@@ -116,10 +137,13 @@ func (r *Reel) text(i int) ([]byte, error) {
 		<-f.read
 	}
 	if f.packed != nil && f.err == nil {
-		text, err := r.decoder.DecodeAll(f.packed, make([]byte, 0, min(5*len(f.packed), 8<<20)))
+		text, err := r.decoder.DecodeAll(f.packed, takeSpare(&r.spareText, min(9*len(f.packed)/2, maxSpareBytes)))
 		if unfinished := i == len(r.Index.Frames)-1 && errors.Is(err, io.ErrUnexpectedEOF); err != nil && !unfinished {
 			f.err = fmt.Errorf("frame %d, at byte %d, is damaged or the index is wrong (%w); `kvreel check` tells which",
 				i+1, r.Index.Frames[i].Offset, err)
+		}
+		if cap(f.packed) <= maxSpareBytes {
+			r.sparePacked = f.packed
 		}
 		f.packed, f.text = nil, text[:bytes.LastIndexByte(text, '\n')+1]
 	}
@@ -127,13 +151,13 @@ func (r *Reel) text(i int) ([]byte, error) {
 		r.recent = r.recent[1:] // so that a failed download is tried again
 		return nil, &input.Error{File: r.name, Err: f.err}
 	}
-	return f.text, nil
+	return f, nil
 }
 
-// keyframe decodes the first line of frame i, whose text is given.
-func (r *Reel) keyframe(i int, text []byte, decoder *event.Decoder) (*event.Event, error) {
+// keyframe decodes the first line of frame i.
+func (r *Reel) keyframe(i int, line []byte, decoder *event.Decoder) (*event.Event, error) {
 	frame := r.Index.Frames[i]
-	e, err := decoder.Decode(text[:input.LineEnd(text, 0)])
+	e, err := decoder.Decode(line)
 	if err == nil {
 		if _, ok := e.Payload.(*event.Keyframe); !ok || (e.Time > frame.Time && frame.Time > -event.MaxTimeSeconds) {
 			err = badIndex("frame %d does not begin with a keyframe at %g s", i+1, frame.Time)
