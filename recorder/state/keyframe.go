@@ -17,13 +17,7 @@ func (s *State) Keyframe() *event.Keyframe {
 	for _, b := range slices.Sorted(maps.Keys(s.held)) {
 		k.Held = append(k.Held, slices.Repeat([]int32{b}, int(s.held[b]))...)
 	}
-	for b, named := range s.references() {
-		b, id := int32(b), pool.IDs[b]
-		idListed := id == 0 || (id > 0 && (pool.isFree(b) || named > s.held[b]))
-		if pool.Refs[b] != named || !idListed {
-			k.Blocks = append(k.Blocks, event.BlockState{Block: b, Refs: pool.Refs[b], ID: id})
-		}
-	}
+	k.Blocks = s.exceptions()
 	for _, step := range s.InFlight {
 		k.Steps = append(k.Steps, step.StepState)
 	}
@@ -42,6 +36,22 @@ func (p *Pool) freeQueue() []int32 {
 		queue[i], queue[j] = front, back
 	}
 	return queue
+}
+
+// exceptions returns the blocks whose references or identity the tables, Held and the free queue do not give.
+func (s *State) exceptions() (blocks []event.BlockState) {
+	pool, anyHeld := &s.Pool, len(s.held) > 0
+	for b, named := range s.references() {
+		inTables, id := named, pool.IDs[b]
+		if anyHeld && named > 0 {
+			inTables -= s.held[int32(b)]
+		}
+		listed := max(inTables-1, pool.next[b]) >= 0 // in a table or free, without a branch that is hard to predict
+		if pool.Refs[b] != named || id < 0 || !listed && id > 0 {
+			blocks = append(blocks, event.BlockState{Block: int32(b), Refs: pool.Refs[b], ID: id})
+		}
+	}
+	return blocks
 }
 
 // references counts, for each block, the table entries and held references that name it.
