@@ -1,6 +1,10 @@
 package store
 
-import "github.com/kvreel/kvreel/internal/relay"
+import (
+	"sync"
+
+	"github.com/kvreel/kvreel/internal/relay"
+)
 
 // A keyframe comes all at once and is slow to compress, so a backlog has room for a usual one several times over.
 const (
@@ -13,6 +17,9 @@ type backlog struct {
 	pieces *relay.Relay[piece]
 }
 
+// spareTexts is shared, so that the many writers of a run hold only what they have yet to compress.
+var spareTexts = sync.Pool{New: func() any { return new([pieceBytes]byte) }}
+
 type piece struct {
 	text      []byte
 	endsFrame bool
@@ -20,13 +27,14 @@ type piece struct {
 
 func newBacklog(s *sink) *backlog {
 	return &backlog{relay.New(backlogPieces, func(p *piece) (err error) {
-		if len(p.text) > 0 { // gzip would begin a stream even for none
+		if p.text != nil {
 			_, err = s.Write(p.text)
+			spareTexts.Put((*[pieceBytes]byte)(p.text[:pieceBytes]))
 		}
 		if err == nil && p.endsFrame {
 			err = s.endFrame()
 		}
-		*p = piece{text: p.text[:0]}
+		*p = piece{}
 		return err
 	})}
 }
@@ -35,7 +43,7 @@ func (b *backlog) Write(text []byte) (int, error) {
 	for written := 0; ; {
 		p := b.pieces.Batch()
 		if p.text == nil {
-			p.text = make([]byte, 0, pieceBytes)
+			p.text = spareTexts.Get().(*[pieceBytes]byte)[:0]
 		}
 		n := min(len(text)-written, pieceBytes-len(p.text))
 		p.text = append(p.text, text[written:written+n]...)
