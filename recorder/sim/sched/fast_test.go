@@ -14,7 +14,7 @@ import (
 // are shared, hashed twice, evicted and preempted.
 func TestFastPathsAgainstThePlainScheduler(t *testing.T) {
 	seen := map[event.OpKind]int{}
-	for seed := range uint64(100) {
+	for seed := range uint64(200) {
 		c := randomConfig(rand.New(rand.NewPCG(seed, 1)))
 		plain, err := New(c)
 		if err != nil {
@@ -89,7 +89,7 @@ func compare(t *testing.T, seed uint64, got, want []call, blockOps bool) {
 
 func randomConfig(random *rand.Rand) Config {
 	c := Config{
-		Rules: RulesOf(fmt.Sprint("0.", 10+random.IntN(26))), BlockSize: 1 + random.IntN(4), NumBlocks: 10 + random.IntN(80),
+		Rules: RulesOf(fmt.Sprint("0.", 10+random.IntN(26))), BlockSize: 1 + random.IntN(4), NumBlocks: 10 + random.IntN(60),
 		MaxNumSeqs: 1 + random.IntN(8), MaxNumBatchedTokens: 4 + random.IntN(40), MaxModelLen: 30 + random.IntN(60),
 		EnablePrefixCaching: random.IntN(8) > 0, EnableChunkedPrefill: true, LongPrefillTokenThreshold: max(random.IntN(20)-12, 0),
 		Policy: []string{FCFS, FCFS, Priority}[random.IntN(3)], AsyncScheduling: random.IntN(2) == 0,
