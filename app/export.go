@@ -3,7 +3,6 @@
 package app
 
 import (
-	"archive/zip"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/app/browser"
+	"github.com/kvreel/kvreel/app/internal/archive"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/words"
@@ -151,17 +151,11 @@ func saveArchive(folder string, copies []js.Value, names []shell.Recording) (str
 		return "", err
 	}
 	var file browser.BlobWriter
-	archive := zip.NewWriter(&file)
+	var members []archive.Member
 	for i, r := range recordings {
-		w, err := archive.CreateHeader(&zip.FileHeader{Name: folder + "/" + names[i].Name, Modified: time.Now()})
-		if err == nil {
-			_, err = io.Copy(w, r)
-		}
-		if err != nil {
-			return "", err
-		}
+		members = append(members, archive.Member{Name: folder + "/" + names[i].Name, Contents: r})
 	}
-	if err := archive.Close(); err != nil {
+	if err := archive.WriteZip(&file, members, time.Now()); err != nil {
 		return "", err
 	}
 	browser.Save(folder+".zip", file.Blob("application/zip"))

@@ -42,10 +42,6 @@ func (*host) Embedded(n int) work.File {
 	return browser.Source{Value: window.Get("kvreel").Call("embedded", "recording-"+strconv.Itoa(n))}
 }
 
-func (*host) Memory(contents []byte) work.File {
-	return browser.Source{Value: window.Get("Blob").New([]any{browser.ToJS(contents)})}
-}
-
 func (h *host) PickFiles(add bool) {
 	h.adding = add
 	element("picker").Call("click")

@@ -23,6 +23,11 @@ const (
 	workerPackage = "./wasm/worker"
 )
 
+// notInlined lists the packages in which inlining would only add to the download. None of them paints, seeks or folds.
+var notInlined = []string{
+	"./app", "./app/internal/action", "./app/internal/draft", "./app/internal/library", "./app/internal/model", "./app/internal/panel",
+}
+
 // compile builds the viewer with the Go on PATH, and returns its files by name.
 func compile(source fs.FS) (map[string][]byte, error) {
 	if _, err := exec.LookPath("go"); err != nil {
@@ -60,8 +65,11 @@ func compile(source fs.FS) (map[string][]byte, error) {
 // buildProgram returns a main package's WebAssembly, gzipped.
 func buildProgram(dir, pkg string) ([]byte, error) {
 	program := filepath.Join(dir, path.Base(pkg)+".wasm")
-	// Inlining the page's many small builders would only add to the download.
-	if _, err := goWasm(dir, "build", "-trimpath", "-buildvcs=false", "-gcflags=./app=-l", "-ldflags=-s -w", "-o", program, pkg); err != nil {
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program}
+	for _, pattern := range notInlined {
+		args = append(args, "-gcflags="+pattern+"=-l")
+	}
+	if _, err := goWasm(dir, append(args, pkg)...); err != nil {
 		return nil, err
 	}
 	module, err := os.ReadFile(program)

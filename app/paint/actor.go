@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/app/internal/slide"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/app/words"
@@ -52,7 +53,7 @@ func (c *staging) chooseActors() []*actor {
 	n := c.cardCount()
 	holders, vacantFrom := make([]int, n), slices.Repeat([]float64{math.Inf(-1)}, n)
 	bars := slices.Clone(c.cast.Bars)
-	slices.SortFunc(bars, func(a, b analysis.Bar) int { return a.Req - b.Req })
+	order.Sort(bars, func(a, b analysis.Bar) int { return a.Req - b.Req })
 	for _, bar := range bars {
 		if r := c.State.Request(bar.Req); r != nil || endOf(bar) <= c.Time+sameMoment {
 			place := slices.Index(vacantFrom, slices.Min(vacantFrom))

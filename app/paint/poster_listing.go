@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kvreel/kvreel/app/internal/listing"
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/app/words"
 )
 
@@ -27,7 +28,7 @@ func drawSections(s Surface, r Rect, p *Palette, sections []listing.Section) {
 			heights[i] += drawLine(measuring{s}, r, p, line)
 		}
 	}
-	slices.SortStableFunc(byHeight, func(a, b int) int { return cmp.Compare(heights[a], heights[b]) })
+	order.Sort(byHeight, func(a, b int) int { return cmp.Compare(heights[a], heights[b]) })
 	left := r.H
 	if len(sections) > 0 && heights[0] <= r.H/2 {
 		byHeight, left = slices.DeleteFunc(byHeight, func(i int) bool { return i == 0 }), left-heights[0]

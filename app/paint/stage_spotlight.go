@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/app/internal/slide"
 )
 
@@ -124,7 +125,7 @@ func drawOutline(s Surface, rects []Rect, radius float64, colour Colour, width f
 // It tries the lowest frame first, from its middle outwards.
 func (c *staging) pointerStart(lit []Rect, area Rect, texts []Rect) (Point, bool) {
 	const tries = 13
-	slices.SortFunc(lit, func(a, b Rect) int { return cmp.Compare(b.bottom(), a.bottom()) })
+	order.Sort(lit, func(a, b Rect) int { return cmp.Compare(b.bottom(), a.bottom()) })
 	for _, frame := range lit[:min(len(lit), 3)] {
 		obstacles := slices.Concat(texts, lit)
 		for _, part := range c.stage.parts {
@@ -151,7 +152,7 @@ func around(s Surface, area Rect, holes []Rect) (cover []Rect) {
 	}
 	slices.Sort(edges)
 	edges = slices.Compact(edges)
-	holes = slices.SortedFunc(slices.Values(holes), func(a, b Rect) int { return cmp.Compare(a.X, b.X) })
+	holes = order.Sorted(holes, func(a, b Rect) int { return cmp.Compare(a.X, b.X) })
 	for i, top := range edges[:len(edges)-1] {
 		x, height := area.X, edges[i+1]-top
 		for _, hole := range holes {

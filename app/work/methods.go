@@ -21,6 +21,7 @@ func allMethods() methods {
 	all := methods{}
 	define(all, Open, (*job).open)
 	define(all, RunScene, (*job).runScene)
+	define(all, RunPlayground, (*job).runPlayground)
 	define(all, Gather, (*job).gather)
 	define(all, Close, (*job).close)
 	define(all, Export, (*job).exportAll)

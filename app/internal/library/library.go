@@ -4,16 +4,14 @@
 package library
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
 
-	"github.com/kvreel/kvreel/app/player"
+	"github.com/kvreel/kvreel/app/internal/story"
 	"github.com/kvreel/kvreel/app/work"
-	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // Worker carries calls to a work.Service. It runs each handler on the library's goroutine.
@@ -46,22 +44,18 @@ func (l *Library) Scene(ref, name string, scene work.SceneArgs) *Recording {
 	return r
 }
 
-// InMemory is File for a recording with an index whose contents are at hand. It has its Player at once.
-func (l *Library) InMemory(ref, name string, source work.File, contents []byte) (*Recording, error) {
-	reel, err := store.OpenReel(name, bytes.NewReader(contents))
-	if err != nil {
-		return nil, err
-	}
-	r := l.File(ref, name, source)
-	r.Player, err = player.New(reel)
-	return r, err
+// Playground returns a recording that simulates the playground's prompts, and has yet to be started.
+func (l *Library) Playground(ref string, prompts story.Script) *Recording {
+	r := l.File(ref, "playground", nil)
+	r.playground = &prompts
+	return r
 }
 
 // Again returns a recording that reads or simulates r anew, and continues it.
 func (l *Library) Again(r *Recording) *Recording {
 	again := l.File(r.Ref, r.fileName, r.source)
 	again.Live, again.Base, again.Changes, again.Rank, again.scene = r.Live, r.Base, r.Changes, r.Rank, r.scene
-	again.Folder = r.Folder
+	again.Folder, again.playground = r.Folder, r.playground
 	again.Continue(r)
 	return again
 }
@@ -122,33 +116,39 @@ type Reply[R any] struct {
 	Data   []byte // part of a file
 	Done   bool
 	Err    error
-
-	reached float64 // as in work.Reply
 }
 
 // Call asks the worker about some recordings, and hands each reply to handle.
 func Call[A, R any](l *Library, m work.Method[A, R], args A, about []*Recording, handle func(Reply[R])) {
+	l.call(m.Name, args, about, func(raw work.Reply, err error) {
+		reply := Reply[R]{Data: raw.Data, Done: !raw.More, Err: err}
+		if len(raw.Body) > 0 {
+			reply.Result = new(R)
+			reply.Err = cmp.Or(err, json.Unmarshal(raw.Body, reply.Result))
+		}
+		handle(reply)
+	})
+}
+
+// call is the part of Call that needs no types, and so is in the page's program only once.
+func (l *Library) call(method string, args any, about []*Recording, handle func(work.Reply, error)) {
 	text, err := json.Marshal(args)
 	if slices.ContainsFunc(about, (*Recording).Lost) {
 		err = errLost
 	}
 	if err != nil {
-		l.Post(func() { handle(Reply[R]{Done: true, Err: err}) })
+		l.Post(func() { handle(work.Reply{}, err) })
 		return
 	}
-	call := work.Call{Method: m.Name, Args: text, File: about[0].source}
+	call := work.Call{Method: method, Args: text, File: about[0].source}
 	for _, r := range about {
 		call.Recordings = append(call.Recordings, r.id)
 	}
-	l.Worker.Send(call, func(raw work.Reply) {
-		reply := Reply[R]{Data: raw.Data, Done: !raw.More, reached: raw.Reached}
-		if len(raw.Body) > 0 {
-			reply.Result = new(R)
-			reply.Err = json.Unmarshal(raw.Body, reply.Result)
+	l.Worker.Send(call, func(reply work.Reply) {
+		var err error
+		if reply.Error != "" {
+			err = errors.New(reply.Error)
 		}
-		if raw.Error != "" {
-			reply.Err = errors.New(raw.Error)
-		}
-		handle(reply)
+		handle(reply, err)
 	})
 }

@@ -34,8 +34,9 @@ func (l *Library) start(r *Recording) {
 	case r.scene.Name != "":
 		r.copied = new(store.Buffer)
 		Call(l, work.RunScene, r.scene, []*Recording{r}, l.receiver(r))
-	case r.Player != nil: // it is in memory
-		Call(l, work.Open, work.OpenArgs{Name: r.fileName}, []*Recording{r}, l.receiver(r))
+	case r.playground != nil:
+		r.copied = new(store.Buffer)
+		Call(l, work.RunPlayground, *r.playground, []*Recording{r}, l.receiver(r))
 	case r.Live || r.fileName == shell.DefaultFile: // that one is plain, so looking for an index would only delay the first picture
 		l.analyse(r, nil, store.ErrNoIndex)
 	default:
@@ -138,7 +139,7 @@ func (r *Recording) Activity() string {
 	switch {
 	case r.Live:
 		return "Waiting for the engine, to record"
-	case r.Base != nil || r.scene.Name != "":
+	case r.Base != nil || r.scene.Name != "" || r.playground != nil:
 		return "Simulating"
 	case r.copied == nil && r.Player != nil:
 		return "Analysing"

@@ -1,6 +1,8 @@
 package library
 
 import (
+	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/kvreel/kvreel/app/work"
@@ -26,9 +28,15 @@ type Reach struct {
 type Query[A comparable, R any] struct {
 	Value *R // nil until there is an answer about the recordings last asked about
 	Args  A  // that Value answers
-	Reach    // of Value
 
-	wanted  A
+	wanted A
+	standing
+}
+
+// standing is how up to date a Query is. It is apart from the types, so that the page's program has its code only once.
+type standing struct {
+	Reach // of Value
+
 	err     error // the answer to Args
 	about   subject
 	version subject   // of the analyses that gave the answer
@@ -41,63 +49,85 @@ type subject uint64
 
 func (s *subject) add(n int) { *s = (*s+1)*1_000_003 + subject(n) }
 
-// Ask gets a new answer unless the one held is up to date. Call it again whenever anything may have changed.
-func (q *Query[A, R]) Ask(asker *Asker, m work.Method[A, R], args A, recordings ...*Recording) {
-	var about, version subject
-	done, readable, partial := true, true, false
+func lineageOf(recordings []*Recording) (about subject) {
 	for _, r := range recordings {
 		about.add(r.lineage)
+	}
+	return about
+}
+
+func versionOf(recordings []*Recording) (version subject) {
+	for _, r := range recordings {
 		version.add(r.id)
 		version.add(r.version)
-		done, readable, partial = done && r.Done, readable && r.version > 0, partial || r.BeingRead()
 	}
-	if about != q.about {
-		*q = Query[A, R]{about: about}
+	return version
+}
+
+// Ask gets a new answer unless the one held is up to date. Call it again whenever anything may have changed.
+func (q *Query[A, R]) Ask(asker *Asker, m work.Method[A, R], args A, recordings ...*Recording) {
+	if about := lineageOf(recordings); about != q.about {
+		*q = Query[A, R]{standing: standing{about: about}}
 		asker.Answers++
 	}
 	q.wanted = args
-	if q.Partial && (!asker.Partial || q.Until < asker.Until) {
-		asker.Reach = q.Reach
-	}
-	answered := q.version != 0 && q.Args == args
-	if answered && q.err != nil {
-		asker.Err = q.err
-	}
-	asker.Awaits = asker.Awaits || !answered || (done && q.version != version)
-	if q.asking || !readable || (answered && (q.version == version || (!done && time.Now().Before(q.rest)))) {
+	if !q.review(asker, q.Args == args, recordings) {
 		return
 	}
-	q.asking = true
+	value := new(R)
+	q.ask(asker, m.Name, args, value, recordings, func(valid bool) {
+		q.Value, q.Args = nil, args
+		if valid {
+			q.Value = value
+		}
+	})
+}
+
+// review tells the asker how the answer that is held stands, and reports whether to ask for another.
+func (s *standing) review(asker *Asker, sameArgs bool, recordings []*Recording) (due bool) {
+	done, readable := true, true
+	for _, r := range recordings {
+		done, readable = done && r.Done, readable && r.version > 0
+	}
+	if s.Partial && (!asker.Partial || s.Until < asker.Until) {
+		asker.Reach = s.Reach
+	}
+	answered, current := s.version != 0 && sameArgs, s.version == versionOf(recordings)
+	if answered && s.err != nil {
+		asker.Err = s.err
+	}
+	asker.Awaits = asker.Awaits || !answered || (done && !current)
+	good := answered && (current || (!done && time.Now().Before(s.rest)))
+	return !good && !s.asking && readable
+}
+
+// ask calls the worker. Unless the answer comes too late to be of use, it is decoded into value, and keep is called.
+func (s *standing) ask(asker *Asker, method string, args, value any, recordings []*Recording, keep func(valid bool)) {
+	about, version, partial := s.about, versionOf(recordings), slices.ContainsFunc(recordings, (*Recording).BeingRead)
+	s.asking = true
 	start := time.Now()
-	Call(asker.Library, m, args, recordings, func(reply Reply[R]) {
-		if q.about != about || !reply.Done {
+	asker.Library.call(method, args, recordings, func(reply work.Reply, err error) {
+		if s.about != about || reply.More {
 			return
 		}
-		q.asking = false
-		for _, r := range recordings {
-			if r.closed { // the one that continues it is asked next
-				return
-			}
+		s.asking = false
+		if slices.ContainsFunc(recordings, func(r *Recording) bool { return r.closed }) { // the one that continues it is asked next
+			return
 		}
-		q.Value, q.Args, q.err, q.version, q.rest = reply.Result, args, reply.Err, version, time.Now().Add(4*time.Since(start))
-		q.Reach = Reach{}
-		if reply.Err != nil {
-			q.Value = nil
-		} else if partial {
-			q.Reach = Reach{Partial: true, Until: reply.reached}
+		if err == nil {
+			err = json.Unmarshal(reply.Body, value)
 		}
+		s.Reach, s.err, s.version, s.rest = Reach{}, err, version, time.Now().Add(4*time.Since(start))
+		if err == nil && partial {
+			s.Reach = Reach{Partial: true, Until: reply.Reached}
+		}
+		keep(err == nil)
 		asker.Answers++
 	})
 }
 
 // IsAbout reports whether these are the recordings that were last asked about, in this order.
-func (q *Query[A, R]) IsAbout(recordings ...*Recording) bool {
-	var about subject
-	for _, r := range recordings {
-		about.add(r.lineage)
-	}
-	return about == q.about
-}
+func (s *standing) IsAbout(recordings ...*Recording) bool { return lineageOf(recordings) == s.about }
 
 // Exact returns Value if it answers the arguments last asked with, and otherwise nil.
 func (q *Query[A, R]) Exact() *R {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/story"
 	"github.com/kvreel/kvreel/app/player"
 	"github.com/kvreel/kvreel/app/work"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -38,16 +39,17 @@ type Recording struct {
 
 	*script
 
-	id       int
-	lineage  int    // the id of the first of the recordings that it continues
-	fileName string // Name, before it was made distinct
-	source   work.File
-	scene    work.SceneArgs // to simulate, in place of a source
-	copied   *store.Buffer  // the worker's seekable copy, if the file has no index
-	version  int            // counts the changes to the analysis
-	started  bool
-	closed   bool
-	lost     bool
+	id         int
+	lineage    int    // the id of the first of the recordings that it continues
+	fileName   string // Name, before it was made distinct
+	source     work.File
+	scene      work.SceneArgs // to simulate, in place of a source
+	playground *story.Script  // likewise
+	copied     *store.Buffer  // the worker's seekable copy, if the file has no index
+	version    int            // counts the changes to the analysis
+	started    bool
+	closed     bool
+	lost       bool
 
 	whole               *Recording // the latest that WholeOf has made with this as its first part
 	gathering, gathered bool       // of a whole run: the worker has been asked for it, and has it

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/event"
 )
@@ -32,7 +33,7 @@ func Group(recordings []*Recording) {
 	}
 	taken := names{}
 	for _, files := range groups {
-		slices.SortStableFunc(files, func(a, b *Recording) int { return fleet.Compare(a.Header(), b.Header()) })
+		order.Sort(files, func(a, b *Recording) int { return fleet.Compare(a.Header(), b.Header()) })
 		run := files[0].Run
 		if headers := headersOf(files); !fleet.OneRun(headers) {
 			run = nil

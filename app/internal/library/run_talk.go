@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/internal/fleet"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
@@ -34,7 +35,7 @@ func (r *Recording) gatherCues() {
 			cues = append(cues, cue)
 		}
 	}
-	slices.SortStableFunc(cues, func(a, b analysis.Cue) int { return cmp.Compare(a.Time, b.Time) })
+	order.Sort(cues, func(a, b analysis.Cue) int { return cmp.Compare(a.Time, b.Time) })
 	r.takeCues(cues)
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
@@ -110,5 +111,5 @@ func withPlaces(cues []analysis.Cue) []analysis.Cue {
 // inTalkOrder sorts a file's cues, which come in time order, by their places.
 func inTalkOrder(cues []analysis.Cue) []analysis.Cue {
 	place := func(c analysis.Cue) int { return cmp.Or(max(c.Place, 0), math.MaxInt) }
-	return slices.SortedStableFunc(slices.Values(cues), func(a, b analysis.Cue) int { return cmp.Compare(place(a), place(b)) })
+	return order.Sorted(cues, func(a, b analysis.Cue) int { return cmp.Compare(place(a), place(b)) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/internal/fleet"
 )
 
@@ -13,7 +14,7 @@ import (
 func (m *Model) OpenFolder(name string, files []DiskFile) {
 	const mostFiles = 4 * fleet.MaxEngines // which leaves room for restarts
 	files = slices.DeleteFunc(slices.Clone(files), func(f DiskFile) bool { return !isRecordingName(f.Name) })
-	slices.SortFunc(files, func(a, b DiskFile) int { return strings.Compare(a.Name, b.Name) })
+	order.Sort(files, func(a, b DiskFile) int { return strings.Compare(a.Name, b.Name) })
 	switch unread := slices.IndexFunc(files, func(f DiskFile) bool { return f.File == nil }); {
 	case len(files) == 0:
 		m.Problem = "The folder " + name + " holds no recording. Drop one that `kvreel record` or `kvreel simulate --replicas` wrote to."

@@ -23,8 +23,6 @@ type Files interface {
 	URL(reference string) work.File
 	// Embedded returns the nth recording of a single-file page.
 	Embedded(n int) work.File
-	// Memory returns a file with these contents.
-	Memory(contents []byte) work.File
 }
 
 // History is the browser's list of places. Each entry has an address's fragment, and a state that only the model reads.

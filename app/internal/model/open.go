@@ -92,8 +92,9 @@ func (m *Model) advanceOpening() {
 		return
 	}
 	read := !slices.ContainsFunc(o.recordings, (*library.Recording).BeingRead)
-	isIntro := m.usualMode(o.recordings, o.view.Scene) == view.Tour // whose cues say what it shows
-	if !o.shown && (read || (!o.whole && !isIntro && (!o.opensOnTrigger() || o.canShowEarly()))) {
+	isIntro := m.usualMode(o.recordings, o.view.Scene) == view.Tour     // whose cues say what it shows
+	whole := o.whole || slices.ContainsFunc(o.recordings, isPlayground) // whose playhead may be anywhere
+	if !o.shown && (read || (!whole && !isIntro && (!o.opensOnTrigger() || o.canShowEarly()))) {
 		m.show(o)
 	}
 	if o.shown && o.advanced != nil {

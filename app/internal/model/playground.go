@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kvreel/kvreel/app/internal/library"
+	"github.com/kvreel/kvreel/app/internal/story"
 	"github.com/kvreel/kvreel/app/view"
 	"github.com/kvreel/kvreel/recorder/event"
 )
@@ -73,7 +74,7 @@ func (m *Model) TypePrompt(text string) {
 // Send adds prompts, whose times count from the playhead, and plays on. Those that have yet to arrive still do.
 func (m *Model) Send(prompts ...Sent) {
 	const delay = 0.05 // seconds, so that the arrival is seen
-	g, now := &m.Playground, m.Current().Player.Clamp(m.View.Time)
+	g, now := m.latestScript(), m.Current().Player.Clamp(m.View.Time)
 	if room := MostPrompts - len(g.Sent); len(prompts) > room {
 		m.Notice = fmt.Sprintf("Nothing was sent: the playground holds at most %d prompts, and has %d. “Start over” makes room.", MostPrompts, len(g.Sent))
 		return
@@ -85,18 +86,18 @@ func (m *Model) Send(prompts ...Sent) {
 	for i := range prompts {
 		prompts[i].At = event.Round(now + delay + prompts[i].At)
 	}
-	if m.rerun(g.with(prompts...)) {
-		m.Notice = ""
-		m.playOn()
-	}
+	m.Notice = ""
+	m.rerun(g.with(prompts...), m.playOn)
 }
 
 // ResizePlayground shows the same moment as it would have been with a pool of another size.
 func (m *Model) ResizePlayground(blocks int) {
 	wasAtEnd := m.View.Time >= m.Current().Index().End
-	if m.rerun(Script{blocks, m.Playground.Sent}) && wasAtEnd && m.View.Time < m.Current().Index().End {
-		m.playOn()
-	}
+	m.rerun(Script{blocks, m.latestScript().Sent}, func() {
+		if wasAtEnd && m.View.Time < m.Current().Index().End {
+			m.playOn()
+		}
+	})
 }
 
 func (m *Model) playOn() {
@@ -115,17 +116,24 @@ func (m *Model) PromptsToCome() (n int) {
 	return n
 }
 
-// rerun puts another script in the place of the one on screen, at once and at the same moment.
-func (m *Model) rerun(s Script) (done bool) {
+// latestScript returns the script that a change builds on: the one that the worker is simulating, or else that on screen.
+func (m *Model) latestScript() Script {
+	if o := m.opening; o != nil && o.continues && isPlayground(o.recordings[0]) {
+		return scriptOf(o.recordings[0])
+	}
+	return m.Playground.Script
+}
+
+// rerun puts another script in the place of the one on screen, at the same moment, once the worker has simulated it.
+func (m *Model) rerun(s Script, shown func()) {
 	r, err := m.playgroundFile(s.ref())
 	if err != nil {
 		m.Problem = err.Error()
-		return false
+		return
 	}
 	r.Continue(m.Current())
 	m.View.Step, m.View.Block = view.None, min(m.View.Block, s.Blocks)
-	m.open(&opening{recordings: []*library.Recording{r}, continues: true})
-	return true
+	m.open(&opening{recordings: []*library.Recording{r}, continues: true, finished: shown})
 }
 
 func (m *Model) playgroundFile(ref string) (*library.Recording, error) {
@@ -134,18 +142,19 @@ func (m *Model) playgroundFile(ref string) (*library.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	contents, err := s.simulate()
-	if err != nil {
-		return nil, err
-	}
-	return m.Library.InMemory(ref, "playground", m.Host.Memory(contents), contents)
+	return m.Library.Playground(ref, story.Script(s)), nil
+}
+
+func scriptOf(playground *library.Recording) Script {
+	query, _ := scriptQuery(playground.Ref)
+	s, _ := parseScript(query) // playgroundFile has accepted it
+	return s
 }
 
 // followPlayground notes the script of a playground that has come on screen.
 func (m *Model) followPlayground() {
 	if i := slices.IndexFunc(m.Recordings, isPlayground); i >= 0 {
-		query, _ := scriptQuery(m.Recordings[i].Ref)
-		m.Playground.Script, _ = parseScript(query) // it has been simulated
+		m.Playground.Script = scriptOf(m.Recordings[i])
 	}
 }
 

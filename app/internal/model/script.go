@@ -2,9 +2,7 @@ package model
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net/url"
 	"slices"
@@ -12,9 +10,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/kvreel/kvreel/app/internal/order"
+	"github.com/kvreel/kvreel/app/internal/story"
 	"github.com/kvreel/kvreel/recorder/event"
-	"github.com/kvreel/kvreel/recorder/sim/scene"
-	"github.com/kvreel/kvreel/recorder/store"
 )
 
 // The playground's bounds, which also keep its link short and each change quick.
@@ -33,22 +31,16 @@ const (
 // PlaygroundPools lists the sizes that the playground's pool can have, in usable blocks.
 var PlaygroundPools = []int{8, 12, 16, 24}
 
-// Script is all that decides the playground's recording.
-type Script struct {
-	Blocks int
-	Sent   []Sent // in time order
-}
+// Script is a story.Script that an address can hold.
+type Script story.Script
 
 // Sent is a prompt, and when it arrives.
-type Sent struct {
-	Prompt string
-	At     float64
-}
+type Sent = story.Sent
 
 const firstPrompt = "Why does my second question get a faster answer?"
 
 // firstScript is what a visitor finds. Its pool is the largest in which the stage has room to show the words.
-func firstScript() Script { return Script{12, []Sent{{firstPrompt, 0.05}}} }
+func firstScript() Script { return Script{12, []Sent{{Prompt: firstPrompt, At: 0.05}}} }
 
 // ref returns the name of the script's recording, which holds the whole script.
 func (s Script) ref() string {
@@ -115,7 +107,7 @@ func parseScript(query string) (Script, error) {
 		case utf8.RuneCountInString(prompt) > LongestPrompt:
 			return refuse("its prompt %d has more than %d characters", i+1, LongestPrompt)
 		}
-		s.Sent = append(s.Sent, Sent{prompt, event.Round(at)})
+		s.Sent = append(s.Sent, Sent{Prompt: prompt, At: event.Round(at)})
 	}
 	return s.with(), nil
 }
@@ -123,32 +115,6 @@ func parseScript(query string) (Script, error) {
 // with returns the script with further prompts.
 func (s Script) with(prompts ...Sent) Script {
 	s.Sent = slices.Concat(s.Sent, prompts)
-	slices.SortStableFunc(s.Sent, func(a, b Sent) int { return cmp.Compare(a.At, b.At) })
+	order.Sort(s.Sent, func(a, b Sent) int { return cmp.Compare(a.At, b.At) })
 	return s
-}
-
-// simulate returns the script's recording, with an index.
-func (s Script) simulate() ([]byte, error) {
-	var file store.Buffer
-	var w *store.Writer
-	engine, err := scene.NewPlayground(map[string]string{"num_blocks": strconv.Itoa(s.Blocks + 1)}, func(e *event.Event) error { return w.Write(e) })
-	if err != nil {
-		return nil, err
-	}
-	w, err = store.NewWriter(&file, engine.Header, store.Options{Compression: store.Zstd})
-	if err != nil {
-		return nil, err
-	}
-	if err := w.Write(&event.Event{Payload: &event.Change{}}); err != nil { // so that it starts at 0 whenever the first prompt comes
-		return nil, err
-	}
-	for _, sent := range s.Sent {
-		if _, err := engine.Send(sent.Prompt, sent.At); err != nil {
-			return nil, err
-		}
-	}
-	if err := errors.Join(engine.RunUntil(math.Inf(1)), w.Close()); err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.NewSectionReader(&file, 0, file.Size()))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/app/work"
@@ -27,7 +28,7 @@ func figureGroup(s analysis.Shift) int {
 // renderShifts is the table of all figures. With a baseline, the file's own values stand before those that are judged.
 func renderShifts(shifts []analysis.Shift, baseline *work.Baseline) ui.Node {
 	shifts = slices.Clone(shifts)
-	slices.SortStableFunc(shifts, func(s, t analysis.Shift) int { return figureGroup(s) - figureGroup(t) })
+	order.Sort(shifts, func(s, t analysis.Shift) int { return figureGroup(s) - figureGroup(t) })
 	sides := []string{"A", "B"}
 	if baseline != nil {
 		name := sides[baseline.Side]
@@ -72,7 +73,7 @@ func renderSlowest(c *analysis.Comparison) ui.Part {
 		return nil
 	}
 	causes := slices.Clone(c.SlowestCauses)
-	slices.SortStableFunc(causes, func(s, t analysis.Shift) int { return cmp.Compare(max(t.A, t.B), max(s.A, s.B)) })
+	order.Sort(causes, func(s, t analysis.Shift) int { return cmp.Compare(max(t.A, t.B), max(s.A, s.B)) })
 	var inA, inB []ui.Share
 	for _, s := range causes {
 		inA, inB = append(inA, ui.Share{Class: s.Key, Size: float64(s.A)}), append(inB, ui.Share{Class: s.Key, Size: float64(s.B)})

@@ -6,8 +6,8 @@ package panel
 
 import (
 	"cmp"
-	"slices"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/app/internal/ui"
 )
 
@@ -75,7 +75,7 @@ func placed(place Place) []*Spec {
 			specs = append(specs, s)
 		}
 	}
-	slices.SortFunc(specs, func(a, b *Spec) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
+	order.Sort(specs, func(a, b *Spec) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
 	return specs
 }
 

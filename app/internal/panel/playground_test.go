@@ -276,3 +276,15 @@ func TestABurstAndTwentyQuickSendsOnPhones(t *testing.T) {
 		}
 	}
 }
+
+func TestChangesMadeBeforeTheWorkerAnswersAllCount(t *testing.T) {
+	inPlayground(t, "two prompts and a pool", func(t *testing.T, p *viewertest.Page) {
+		p.Model.Send(model.Sent{Prompt: "One?"})
+		p.ResizePlayground(24)
+		p.Model.Send(model.Sent{Prompt: "Two?"})
+		p.Wait()
+		if got := p.Playground.Script; len(got.Sent) != 3 || got.Blocks != 24 || p.Current().Header().Settings.NumBlocks != 25 {
+			t.Errorf("it shows %+v", got)
+		}
+	})
+}

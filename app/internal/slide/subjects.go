@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -104,11 +105,11 @@ func NewOutcome(settings []analysis.Difference, figures []analysis.Shift, spot s
 			isKnown && s.Verdict != "", worse, isKnown, true,
 		}, true)
 	}
-	sorted := slices.SortedStableFunc(slices.Values(figures), func(a, b analysis.Shift) int {
+	sorted := order.Sorted(figures, func(a, b analysis.Shift) int {
 		return cmp.Or(urgency(a)-urgency(b), place(a)-place(b))
 	})
 	n := min(len(sorted), MostFigures)
-	o.Figures = slices.SortedStableFunc(slices.Values(sorted[:n]), func(a, b analysis.Shift) int { return place(a) - place(b) })
+	o.Figures = order.Sorted(sorted[:n], func(a, b analysis.Shift) int { return place(a) - place(b) })
 	var unseen []string
 	for _, s := range sorted[n:] {
 		if s.Verdict == "worse" {

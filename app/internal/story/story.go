@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/kvreel/kvreel/app/internal/order"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
 	"github.com/kvreel/kvreel/recorder/event"
@@ -63,7 +64,7 @@ func Tell(a *analysis.Analysis) Story {
 			t.tellEnd(e, d)
 		}
 	}
-	slices.SortStableFunc(t.lines, func(x, y Line) int { return cmp.Compare(x.Time, y.Time) })
+	order.Sort(t.lines, func(x, y Line) int { return cmp.Compare(x.Time, y.Time) })
 	return t.lines.withoutRepeatedEvictions()
 }
 
@@ -94,7 +95,7 @@ func (s Story) Latest(t float64) Story {
 		return l.Time
 	}
 	lines := slices.Clone(s.Until(t))
-	slices.SortStableFunc(lines, func(x, y Line) int { return cmp.Or(cmp.Compare(worth(y), worth(x)), cmp.Compare(y.Kind, x.Kind)) })
+	order.Sort(lines, func(x, y Line) int { return cmp.Or(cmp.Compare(worth(y), worth(x)), cmp.Compare(y.Kind, x.Kind)) })
 	return lines
 }
 

@@ -100,9 +100,6 @@ func (w *Window) URL(reference string) work.File {
 // Embedded implements model.Host.
 func (*Window) Embedded(int) work.File { return missing{} }
 
-// Memory implements model.Host.
-func (*Window) Memory(contents []byte) work.File { return File{Contents: contents} }
-
 // Push implements model.Host.
 func (w *Window) Push(fragment, state string) {
 	w.At++

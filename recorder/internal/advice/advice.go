@@ -128,7 +128,7 @@ func (c *Case) noteFile(a *analysis.Analysis) {
 // Triable reports whether any finding is of a kind that a setting of the simulator could mend.
 func (c *Case) Triable() bool {
 	for _, f := range c.findings {
-		if remedies[f.Kind].options != nil {
+		if remedyFor(f.Kind).options != nil {
 			return true
 		}
 	}
@@ -150,7 +150,7 @@ func (c *Case) begin(markTriable func(*Finding)) *Advice {
 	for i := range c.findings {
 		f := &a.Findings[i]
 		f.Finding = c.findings[i]
-		if remedies[f.Kind].options == nil {
+		if remedyFor(f.Kind).options == nil {
 			f.leaveUntried("the simulator has no setting for this")
 		} else {
 			markTriable(f)

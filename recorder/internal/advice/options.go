@@ -35,46 +35,49 @@ const (
 	separate    = "Send long prompts to a replica of their own."
 )
 
-var remedies = map[string]remedy{
-	analysis.PreemptionStorm: {func(e *engine, f *analysis.Finding) []option {
-		// A long prompt that is admitted on its first chunk can run out of blocks again and again.
-		return slices.Concat(e.switchOn("scheduler_reserve_full_isl", e.Rules.ReserveFullISL), e.watermarks(0.05), e.largerPool(f),
-			e.fewerSeats(0.75), e.watermarks(0.15, 0.02), e.fewerSeats(0.5, 0.9))
-	}, moreMemory},
-	analysis.HeadOfLine: {func(e *engine, _ *analysis.Finding) []option {
-		return slices.Concat(e.chunking(512, 0), e.lowerThresholds(4, 16, 8, 2))
-	}, separate},
-	analysis.DecodeStall: {func(e *engine, _ *analysis.Finding) []option {
-		return slices.Concat(e.chunking(0, 512), e.lowerBudgets(4, 16, 8, 2), e.lowerThresholds(4, 16))
-	}, separate},
-	analysis.DuplicatePrefill: {func(e *engine, _ *analysis.Finding) []option {
-		return e.higherThresholds()
-	}, "Send one request of each prefix first, and the others once it has its first token."},
-	analysis.SeatBound: {func(e *engine, _ *analysis.Finding) []option {
-		return e.moreSeats(2, 4, 1.25, 16)
-	}, moreCompute},
-	analysis.PriorityInversion: {func(e *engine, f *analysis.Finding) []option {
-		return slices.Concat(e.moreSeats(2, 4), e.priorityPolicy(), e.largerPool(f))
-	}, "Keep a replica for urgent requests, or limit how many of the others are sent at once."},
-	analysis.BudgetBound: {func(e *engine, _ *analysis.Finding) []option {
-		return slices.Concat(e.higherThresholds(), e.higherBudgets(2, 4, 16))
-	}, moreCompute},
-	analysis.PoolBound: {func(e *engine, f *analysis.Finding) []option {
-		return slices.Concat(e.largerPool(f), e.noWatermark())
-	}, moreMemory},
-	analysis.CacheThrash: {func(e *engine, f *analysis.Finding) []option {
-		return firstsFirst(e.largerPool(f), e.cpuTiers(f))
-	}, moreMemory + " Or route each prefix to one replica."},
-	analysis.SparseRetention:  {(*engine).shorterRetention, "Where you can, send the shared text once as a prompt of its own."},
-	analysis.WastedDrafts:     {(*engine).fewerDrafts, "A drafter that suits this traffic better would gain more."},
-	analysis.ScatteredRouting: {(*engine).stickyPolicies, "Route on a key of your own, so that the requests that share a prefix meet on one replica."},
-	analysis.DuplicatePrefix: {func(e *engine, f *analysis.Finding) []option {
-		return firstsFirst(e.stickyPolicies(f), e.largerPool(f))
-	}, "Fewer replicas with larger pools would keep fewer copies."},
-	analysis.HotReplica: {(*engine).evenPolicies, "See whether that replica is slower, or has a few clients who send much more than the rest."},
-	analysis.CachingOff: {func(e *engine, _ *analysis.Finding) []option {
-		return e.switchOn("enable_prefix_caching", e.EnablePrefixCaching)
-	}, "The pool is too small to keep the prefixes until they are wanted. " + moreMemory},
+// remedyFor returns the remedy for a kind of finding. A package variable would link them all into the viewer's page.
+func remedyFor(kind string) remedy {
+	return map[string]remedy{
+		analysis.PreemptionStorm: {func(e *engine, f *analysis.Finding) []option {
+			// A long prompt that is admitted on its first chunk can run out of blocks again and again.
+			return slices.Concat(e.switchOn("scheduler_reserve_full_isl", e.Rules.ReserveFullISL), e.watermarks(0.05), e.largerPool(f),
+				e.fewerSeats(0.75), e.watermarks(0.15, 0.02), e.fewerSeats(0.5, 0.9))
+		}, moreMemory},
+		analysis.HeadOfLine: {func(e *engine, _ *analysis.Finding) []option {
+			return slices.Concat(e.chunking(512, 0), e.lowerThresholds(4, 16, 8, 2))
+		}, separate},
+		analysis.DecodeStall: {func(e *engine, _ *analysis.Finding) []option {
+			return slices.Concat(e.chunking(0, 512), e.lowerBudgets(4, 16, 8, 2), e.lowerThresholds(4, 16))
+		}, separate},
+		analysis.DuplicatePrefill: {func(e *engine, _ *analysis.Finding) []option {
+			return e.higherThresholds()
+		}, "Send one request of each prefix first, and the others once it has its first token."},
+		analysis.SeatBound: {func(e *engine, _ *analysis.Finding) []option {
+			return e.moreSeats(2, 4, 1.25, 16)
+		}, moreCompute},
+		analysis.PriorityInversion: {func(e *engine, f *analysis.Finding) []option {
+			return slices.Concat(e.moreSeats(2, 4), e.priorityPolicy(), e.largerPool(f))
+		}, "Keep a replica for urgent requests, or limit how many of the others are sent at once."},
+		analysis.BudgetBound: {func(e *engine, _ *analysis.Finding) []option {
+			return slices.Concat(e.higherThresholds(), e.higherBudgets(2, 4, 16))
+		}, moreCompute},
+		analysis.PoolBound: {func(e *engine, f *analysis.Finding) []option {
+			return slices.Concat(e.largerPool(f), e.noWatermark())
+		}, moreMemory},
+		analysis.CacheThrash: {func(e *engine, f *analysis.Finding) []option {
+			return firstsFirst(e.largerPool(f), e.cpuTiers(f))
+		}, moreMemory + " Or route each prefix to one replica."},
+		analysis.SparseRetention:  {(*engine).shorterRetention, "Where you can, send the shared text once as a prompt of its own."},
+		analysis.WastedDrafts:     {(*engine).fewerDrafts, "A drafter that suits this traffic better would gain more."},
+		analysis.ScatteredRouting: {(*engine).stickyPolicies, "Route on a key of your own, so that the requests that share a prefix meet on one replica."},
+		analysis.DuplicatePrefix: {func(e *engine, f *analysis.Finding) []option {
+			return firstsFirst(e.stickyPolicies(f), e.largerPool(f))
+		}, "Fewer replicas with larger pools would keep fewer copies."},
+		analysis.HotReplica: {(*engine).evenPolicies, "See whether that replica is slower, or has a few clients who send much more than the rest."},
+		analysis.CachingOff: {func(e *engine, _ *analysis.Finding) []option {
+			return e.switchOn("enable_prefix_caching", e.EnablePrefixCaching)
+		}, "The pool is too small to keep the prefixes until they are wanted. " + moreMemory},
+	}[kind]
 }
 
 // aboutReuse are the findings whose remedies work by keeping an earlier prompt for a later one.

@@ -105,7 +105,7 @@ func (e *engine) evenPolicies(*analysis.Finding) []option {
 // optionsFor returns a finding's own options. In a run, other routing may relieve an engine at no price, so that comes
 // first, and more replicas come last.
 func (s *search) optionsFor(f *Finding) []option {
-	own := remedies[f.Kind].options(s.engine, &f.Finding)
+	own := remedyFor(f.Kind).options(s.engine, &f.Finding)
 	if s.engine.Replicas < 2 || s.reroutingRefusal != nil {
 		return own
 	}
@@ -115,7 +115,7 @@ func (s *search) optionsFor(f *Finding) []option {
 	}
 	for _, other := range s.findings {
 		if isOverload(f.Finding) && isAboutRouting(other) {
-			rerouted = append(rerouted, remedies[other.Kind].options(s.engine, &other)...)
+			rerouted = append(rerouted, remedyFor(other.Kind).options(s.engine, &other)...)
 		}
 	}
 	rerouted = slices.DeleteFunc(rerouted, func(o option) bool { return !o.isForRouter() })

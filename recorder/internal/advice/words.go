@@ -39,7 +39,7 @@ const noOption = "No setting of this release, on this hardware, is left to try."
 
 func (f *Finding) findNoOption() {
 	f.Status, f.Advice = NoHelp, noOption
-	f.addSentence(remedies[f.Kind].otherwise)
+	f.addSentence(remedyFor(f.Kind).otherwise)
 }
 
 // findNoHelp tells of the trial that came nearest, which shows why none passed.
@@ -58,7 +58,7 @@ func (f *Finding) findNoHelp(tried []candidate, leftOut int, nearest *Prediction
 	if leftOut > 0 {
 		f.addSentence(fmt.Sprintf("The recording is too large to try %d more; `kvreel sweep` can.", leftOut))
 	}
-	f.addSentence(remedies[f.Kind].otherwise)
+	f.addSentence(remedyFor(f.Kind).otherwise)
 }
 
 func (f *Finding) findObstacle(o obstacle) {
