@@ -4,6 +4,8 @@
 // table that jumps to the piece that the first parameter names. Every other jump sets that parameter and goes through the
 // table too, so a browser's compiler sees no loop and cannot keep values in registers. Here the pieces are put in order and
 // jump to each other, and tables are left only for resuming. What a piece computes is copied as it is.
+//
+// It also joins the segments of the program's data, for a smaller download.
 package flow
 
 import (
@@ -16,6 +18,7 @@ const (
 	preamble      = "\x00asm\x01\x00\x00\x00"
 	importSection = 2
 	codeSection   = 10
+	dataSection   = 11
 )
 
 var errMalformed = errors.New("this is not a WebAssembly module")
@@ -37,6 +40,8 @@ func Straighten(module []byte) ([]byte, error) {
 			if content, err = straightenCode(content, imports); err != nil {
 				return nil, err
 			}
+		case dataSection:
+			content = joinSegments(content)
 		}
 		out = appendSized(append(out, id), content)
 	}
