@@ -37,8 +37,11 @@ func excerptOf(t *testing.T, whole viewertest.File, from float64) (viewertest.Fi
 	if err := errors.Join(err, err2); err != nil {
 		t.Fatal(err)
 	}
-	err = excerpt.Copy(r, excerpt.Options{From: from, To: math.Inf(1)}, func(e *event.Event) error { return errors.Join(w.Write(e), a.Apply(e)) })
-	if err := errors.Join(err, w.Close()); err != nil {
+	c, err := excerpt.New(r.Header, excerpt.Options{From: from, To: math.Inf(1)}, func(e *event.Event) error { return errors.Join(w.Write(e), a.Apply(e)) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(r.Each(c.Write), c.Close(), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	return viewertest.File{Contents: cut.Bytes()}, a.Requests(analysis.TableQuery{Limit: 100}).Rows

@@ -29,7 +29,9 @@ func TestThrashFromBeforeACutIsNotCalledBeyondHelp(t *testing.T) {
 	var cut bytes.Buffer
 	writer, err := store.NewWriter(&cut, whole.Header, store.Options{})
 	check(t, err)
-	check(t, errors.Join(excerpt.Copy(whole, excerpt.Options{From: documents - 0.5, To: math.Inf(1)}, writer.Write), writer.Close()))
+	c, err := excerpt.New(whole.Header, excerpt.Options{From: documents - 0.5, To: math.Inf(1)}, writer.Write)
+	check(t, err)
+	check(t, errors.Join(whole.Each(c.Write), c.Close(), writer.Close()))
 
 	result := advise(t, cut.Bytes())
 	if f := find(t, result, analysis.CacheThrash); f.Status != advice.Untried || !strings.Contains(f.Advice, "before the recording") {

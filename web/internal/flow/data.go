@@ -1,5 +1,7 @@
 package flow
 
+import "slices"
+
 // Go's linker leaves out of the data every run of more than a few zeros, and so writes up to 100,000 segments. The address
 // of each is a new number, which gzip cannot shorten, whereas it makes almost nothing of the zeros.
 
@@ -18,9 +20,13 @@ func joinSegments(section []byte) []byte {
 	if !known {
 		return section
 	}
+	slices.SortFunc(all, func(a, b segment) int { return a.address - b.address })
 	var few []segment
 	end := 0
 	for _, s := range all {
+		if s.address < end { // where they overlap, their order matters
+			return section
+		}
 		if len(few) == 0 || s.address-end > longestGap {
 			few, end = append(few, segment{address: s.address}), s.address
 		}
@@ -31,19 +37,18 @@ func joinSegments(section []byte) []byte {
 	return encodeSegments(few)
 }
 
-// parseSegments knows segments that are in the order of their addresses, and do not overlap.
 func parseSegments(section []byte) (all []segment, known bool) {
-	r, end := reader{rest: section}, 0
+	r := reader{rest: section}
 	for range r.number() {
 		if r.byte() != 0 || r.byte() != opConst { // memory 0, at a constant address
 			return nil, false
 		}
 		s := segment{address: r.number()}
-		if s.address < end || r.byte() != opEnd {
+		if r.byte() != opEnd {
 			return nil, false
 		}
 		s.data = r.sized()
-		all, end = append(all, s), s.address+len(s.data)
+		all = append(all, s)
 	}
 	return all, !r.failed && len(r.rest) == 0
 }

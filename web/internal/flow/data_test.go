@@ -3,6 +3,7 @@ package flow
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -24,7 +25,7 @@ func TestJoinedSegmentsGiveTheSameMemory(t *testing.T) {
 			address, want = address+longestGap+1, want+1
 		}
 	}
-	few, known := parseSegments(joinSegments(encodeSegments(all)))
+	few, known := parseSegments(joinSegments(encodeSegments(slices.Concat(all[1000:], all[:1000]))))
 	if same := bytes.Equal(memoryOf(few), memoryOf(all)); !known || len(few) != want || !same {
 		t.Errorf("there are %d segments, and should be %d; the memory is the same: %t", len(few), want, same)
 	}
