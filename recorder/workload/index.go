@@ -137,6 +137,7 @@ func (t *prefixTree) add(i int) (source, tokens int) {
 
 // follow moves both cursors past the tokens that they agree on, and counts those.
 func (t *prefixTree) follow(a, b *cursor) (tokens int) {
+	tokens = t.followFullBlocks(a, b)
 	for {
 		idA, leftA := t.peek(a)
 		idB, leftB := t.peek(b)
@@ -148,6 +149,19 @@ func (t *prefixTree) follow(a, b *cursor) (tokens int) {
 		b.offset += n
 		tokens += n
 	}
+}
+
+// followFullBlocks is a head start for follow, where all blocks are of one size and only their ids need comparing.
+func (t *prefixTree) followFullBlocks(a, b *cursor) (tokens int) {
+	x, y, size := &t.w.Requests[a.request], &t.w.Requests[b.request], t.w.HashBlockSize
+	if a.offset != 0 || b.offset != 0 || x.TokenCounts != nil || y.TokenCounts != nil {
+		return 0
+	}
+	endX, endY := min(len(x.HashIDs), x.HashedTokens/size), min(len(y.HashIDs), y.HashedTokens/size)
+	for a.block < endX && b.block < endY && x.HashIDs[a.block] == y.HashIDs[b.block] {
+		a.block, b.block, tokens = a.block+1, b.block+1, tokens+size
+	}
+	return tokens
 }
 
 // peek moves c past finished blocks. It returns the id of c's block and its tokens from c on, which are 0 at the end.

@@ -168,6 +168,9 @@ func (rd *reader) expected(n int) int {
 	} else if guess > most/4 {
 		guess = most
 	}
+	if n < 1<<14 { // the bytes that were read ahead still make the guess too low
+		guess *= 1.5
+	}
 	if limit := rd.options.Limit; limit > n {
 		guess = min(guess, float64(limit))
 	}
@@ -217,9 +220,11 @@ func (rd *reader) request(row input.Row) (r Request, err error) {
 		r.Turn = max(turn, 0) // only ever shown, so an odd one does not cost the row
 	}
 	if f.row != nil {
-		if err := f.row(rd, row, &r); err != nil {
-			return r, err
+		completed := r // so that only these formats have their requests moved to the heap
+		if err := f.row(rd, row, &completed); err != nil {
+			return completed, err
 		}
+		r = completed
 	}
 	switch {
 	case rd.options.AsWritten:
