@@ -28,6 +28,7 @@ var scaleCalls = [][2]string{
 	{"simulate/offloading", "simulate $trace $pool --kv-offloading-size 50 -o $out.jsonl.zst"},
 	{"simulate/deep", "simulate $crowd $pool -o $out.jsonl.zst"},
 	{"simulate/deep-priority", "simulate $urgent $pool --scheduling-policy priority -o $out.jsonl.zst"},
+	{"simulate/deep-aborts", "simulate $impatient $pool -o $out.jsonl.zst"},
 	{"simulate/deep-replicas", "simulate $crowd $pool --replicas 4 --routing vllm_dp -o $out"},
 	{"simulate/deep-features", "simulate $crowd $pool $hybrid --num-speculative-tokens 3 --kv-offloading-size 50 -o $out.jsonl.zst"},
 	{"sweep/trace", "sweep $trace $pool --load 1,2,3"},
@@ -95,10 +96,11 @@ var (
 	// scaleFiles give the lines of a file, from how many there are to be at size 1.
 	scaleFiles = map[string]struct {
 		lines int
-		line  func(i int) string
+		line  func(i, count int) string
 	}{
 		"trace":     {1000, traceLine},
 		"urgent":    {4000, urgentLine},
+		"impatient": {4000, impatientLine},
 		"public":    {5000, publicLine},
 		"private":   {5000, privateLine},
 		"questions": {100, questionLine},
@@ -142,21 +144,21 @@ func (in scaleInputs) file(b *testing.B, name string) string {
 }
 
 // writeLines holds one line at a time, because Linux gives a child a peak of memory no lower than its parent's.
-func writeLines(b *testing.B, path string, count int, line func(int) string) {
+func writeLines(b *testing.B, path string, count int, line func(i, count int) string) {
 	file, err := os.Create(path)
 	if err != nil {
 		b.Fatal(err)
 	}
 	defer file.Close()
 	for i := range count {
-		if _, err := fmt.Fprintln(file, line(i)); err != nil {
+		if _, err := fmt.Fprintln(file, line(i, count)); err != nil {
 			b.Fatal(err)
 		}
 	}
 }
 
 // traceLine is a turn in Mooncake's format. Two come each second, from 50 conversations at a time of four turns each.
-func traceLine(i int) string {
+func traceLine(i, _ int) string {
 	session, turn := i/200*50+i%50, i/50%4
 	ids := []int{0}
 	for k := range (turn + 1) * (1 + session%5) {
@@ -166,11 +168,22 @@ func traceLine(i int) string {
 	return fmt.Sprintf(`{"timestamp": %d, "input_length": %d, "output_length": %d, "hash_ids": %s}`, 500*i, 512*len(ids), 50+drawn(i, 400), list)
 }
 
-func urgentLine(i int) string {
+func urgentLine(i, _ int) string {
 	return fmt.Sprintf(`{"timestamp": 0, "input_length": 200, "output_length": 30, "priority": %d}`, drawn(i, 100))
 }
 
-func publicLine(i int) string {
+// impatientLine is part of a scenario, whose clients give up wherever they are in the queue.
+func impatientLine(i, count int) string {
+	before, after := "", ","
+	if i == 0 {
+		before = `{"config": {}, "requests": [`
+	} else if i == count-1 {
+		after = "]}"
+	}
+	return fmt.Sprintf(`%s {"arrival_step": 0, "abort_step": %d, "input_length": 200, "output_length": 30} %s`, before, drawn(i, count/4), after)
+}
+
+func publicLine(i, _ int) string {
 	line := fmt.Sprintf("%d.0,32,4,%[1]d,0|%[1]d", i)
 	if i == 0 {
 		return "arrived_at,num_prefill_tokens,num_decode_tokens,session_id,block_hash_ids\n" + line
@@ -178,11 +191,11 @@ func publicLine(i int) string {
 	return line
 }
 
-func privateLine(i int) string {
+func privateLine(i, _ int) string {
 	return fmt.Sprintf(`{"source_index": %d, "arrived_at": %[1]d.0, "input_length": 32, "output_length": 4, "session_id": %[1]d, "runtime_block_ids": [0, %[1]d]}`, i)
 }
 
-func questionLine(i int) string {
+func questionLine(i, _ int) string {
 	return fmt.Sprintf(`{"context": "%d%s", "question": "Why?", "choice_A": "a", "choice_B": "b", "choice_C": "c", "choice_D": "d"}`,
 		i/2, strings.Repeat(" word", 5000))
 }

@@ -9,7 +9,7 @@ const (
 	perChunk   = 80 // that a CPU tier holds
 	perEntry   = 32 // of a running request's block table
 	// These two are for the worst case, in which all requests wait at once, and the router keeps an index of its own.
-	perRequest = 1200
+	perRequest = 1500
 	perRun     = 100 // of consecutive identities in a request
 )
 
