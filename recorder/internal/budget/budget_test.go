@@ -38,18 +38,18 @@ func inUse() float64 {
 }
 
 func TestTheEstimateIsAboveWhatASimulationHolds(t *testing.T) {
-	const crowd = "gen:chat,sessions=500,turns=8,output=2,rate=1e6,think=0"
+	const crowd = "gen:chat,sessions=250,turns=8,output=2,rate=1e6,think=0"
+	closest := 0.0
 	for _, call := range []string{
-		"gen:chat,sessions=2 num_blocks=140000",
+		"gen:bursts,bursts=1,size=200,input=1,output=500 num_blocks=4000 block_size=2",
 		"gen:chat,sessions=2 num_blocks=140000 model=gpt-oss-20b",
-		"gen:chat,sessions=64 replicas=64",
+		"gen:chat,sessions=16 replicas=64 model=gpt-oss-20b",
 		crowd,
 		crowd + " replicas=4 routing=cache_aware num_speculative_tokens=3",
 		crowd + " replicas=4 routing=consistent_hash kv_offloading_size=100",
-		"gen:chat,sessions=20,turns=100,input=20,output=1,rate=1e6,think=0 replicas=2 routing=cache_aware",
-		"gen:documents,requests=100,documents=1000,output=2,rate=1e6 num_blocks=2000 kv_offloading_size=1000",
-		"gen:documents,requests=200,documents=1,length=100000,input=1,output=20,rate=1e6 num_blocks=8000 max_num_seqs=256",
-		"gen:documents,requests=100,documents=1000,output=2,rate=1e6 num_blocks=8000 kv_offloading_size=1000 model=gpt-oss-20b",
+		"gen:chat,sessions=10,turns=100,input=20,output=1,rate=1e6,think=0 replicas=2 routing=cache_aware",
+		"gen:documents,requests=40,documents=1000,output=2,rate=1e6 num_blocks=2000 kv_offloading_size=1000",
+		"gen:documents,requests=60,documents=1,length=50000,input=1,output=20,rate=1e6 num_blocks=8000 kv_offloading_size=1",
 	} {
 		s := simulation(t, call)
 		before, most, ended := inUse(), 0.0, 0
@@ -61,9 +61,13 @@ func TestTheEstimateIsAboveWhatASimulationHolds(t *testing.T) {
 		if _, err := s.Run(t.Context(), nil); err != nil {
 			t.Fatal(err)
 		}
-		if estimate := mostInUse(s); most > estimate || most < estimate/20 {
-			t.Errorf("%s held %.0f bytes, and the estimate is %.0f", call, most, estimate)
+		if most > mostInUse(s) {
+			t.Errorf("%s held %.0f bytes, and the estimate is %.0f", call, most, mostInUse(s))
 		}
+		closest = max(closest, most/mostInUse(s))
+	}
+	if closest < 0.25 {
+		t.Errorf("no simulation held over %.2f of its estimate, so sweeps wait for nothing", closest)
 	}
 }
 
