@@ -39,7 +39,7 @@ func TestTheReadmesPictures(t *testing.T) {
 	b.prefer("prefers-color-scheme", "dark", "prefers-reduced-motion", "reduce") // so that each frame is complete at once
 	b.resize(1000, 560)
 	b.visit(site(t, "public"))
-	b.find("button", "Take the tour", 0, 0)
+	b.find("#next", "Take the tour", 0, 0)
 	var film animation
 	for tenths := 10; tenths < 136; tenths += 3 {
 		b.link(fmt.Sprint("mode=tour&t=", float64(tenths)/10))
