@@ -17,8 +17,35 @@ type Stage struct {
 	parts   []stagePart  // of the latest picture
 }
 
-// stagePictures holds the painter of each picture, by its name in package slide.
-var stagePictures = map[string]func(c *staging, area Rect){}
+// stagePicture returns the painter of a picture, by its name in package slide, or nil. A package variable would link them all
+// into the worker's program.
+func stagePicture(name string) func(c *staging, area Rect) {
+	switch name {
+	case slide.Attention:
+		return drawAttentionPicture
+	case slide.Blocks:
+		return drawBlocksPicture
+	case slide.Change:
+		return drawChangePicture
+	case slide.Chart:
+		return drawChartPicture
+	case slide.Drafts:
+		return drawDraftsPicture
+	case slide.Fleet:
+		return drawFleetPicture
+	case slide.Groups:
+		return drawGroupsPicture
+	case slide.Pool:
+		return drawPoolPicture
+	case slide.Slabs:
+		return drawSlabsPicture
+	case slide.Tier:
+		return drawTierPicture
+	case slide.Time:
+		return drawTimePicture
+	}
+	return nil
+}
 
 // staging is one picture of the stage.
 type staging struct {
@@ -51,7 +78,7 @@ func (st *Stage) Draw(s Surface, area Rect, f *Frame, cast Cast) Targets {
 		picture = area.pad(3, 2)
 	}
 	name := slide.Choose(cmp.Or(cast.Usual, f.View.Picture), len(f.State.Pool.Refs))
-	draw := stagePictures[name]
+	draw := stagePicture(name)
 	if cast.Notice != "" {
 		draw = drawNoticePicture
 	} else if draw == nil {

@@ -10,8 +10,6 @@ import (
 	"github.com/kvreel/kvreel/app/view"
 )
 
-func init() { stagePictures[slide.Attention] = drawAttentionPicture }
-
 // drawAttentionPicture shows why keys and values are kept: the newest token needs those of all the tokens before it.
 func drawAttentionPicture(c *staging, area Rect) {
 	a := c.newActor(lesson.Featured(c.State, c.View.Req))

@@ -7,8 +7,6 @@ import (
 	"github.com/kvreel/kvreel/app/internal/slide"
 )
 
-func init() { stagePictures[slide.Blocks] = drawBlocksPicture }
-
 // blocksLayout is where each part of the picture goes. It depends on the canvas and the recording, and not on the
 // moment or on what is hidden.
 type blocksLayout struct {

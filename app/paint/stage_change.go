@@ -7,8 +7,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-func init() { stagePictures[slide.Change] = drawChangePicture }
-
 // drawChangePicture draws some changed settings, and each figure before and after them.
 func drawChangePicture(c *staging, area Rect) {
 	t, change := c.typesetter(area), c.cast.Change

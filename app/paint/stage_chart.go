@@ -6,8 +6,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-func init() { stagePictures[slide.Chart] = drawChartPicture }
-
 // drawChartPicture draws one of the workbench's charts enlarged, with its values at the playhead.
 func drawChartPicture(c *staging, area Rect) {
 	t, series, chart := c.typesetter(area), c.cast.Series, slide.FindChart(c.View.Chart)

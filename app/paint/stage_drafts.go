@@ -7,8 +7,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-func init() { stagePictures[slide.Drafts] = drawDraftsPicture }
-
 // draftRows is how many of a request's steps the picture Drafts shows.
 const draftRows = 5
 

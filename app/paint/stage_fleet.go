@@ -6,8 +6,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-func init() { stagePictures[slide.Fleet] = drawFleetPicture }
-
 // FleetCast is what the picture "fleet" shows.
 type FleetCast struct {
 	*FleetFrame

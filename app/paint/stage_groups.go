@@ -11,8 +11,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-func init() { stagePictures[slide.Groups] = drawGroupsPicture }
-
 // typeSize returns the size of the ordinary type on a card that fills the stage.
 func (c *staging) typeSize() float64 {
 	if c.narrow {

@@ -12,8 +12,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-func init() { stagePictures[slide.Pool] = drawPoolPicture }
-
 // drawPoolPicture draws the queue, the whole pool and the counts so far. Their places follow from the area and the
 // view alone, so they are the same busy and idle.
 func drawPoolPicture(c *staging, area Rect) {

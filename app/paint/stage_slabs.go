@@ -10,8 +10,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/state"
 )
 
-func init() { stagePictures[slide.Slabs] = drawSlabsPicture }
-
 // slotRun is consecutive slots that are handed out together: a slab or a block.
 type slotRun struct {
 	size, filled int

@@ -11,8 +11,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/event"
 )
 
-func init() { stagePictures[slide.Tier] = drawTierPicture }
-
 // drawTierPicture draws the pool beside the CPU tier, the copies between them, and what they gave one request.
 func drawTierPicture(c *staging, area Rect) {
 	p, size, level := c.Palette, c.typeSize(), c.cast.Tier

@@ -8,8 +8,6 @@ import (
 	"github.com/kvreel/kvreel/recorder/analysis"
 )
 
-func init() { stagePictures[slide.Time] = drawTimePicture }
-
 // leastTimeZoom keeps a bar about as high as a line of the smallest type.
 const leastTimeZoom = 0.35
 

@@ -145,7 +145,7 @@ func (m *Model) WriteAddress() {
 
 // Jump makes a change that the trail and the browser's Back can undo. via names the finding that it follows, or is "".
 func (m *Model) Jump(via string, change func()) {
-	if m.Arriving() {
+	if m.Arriving() && !m.awaitsRerun() {
 		m.abandon("") // the user would rather go on here than wait for where Back leads
 	}
 	m.WriteAddress()

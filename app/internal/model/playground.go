@@ -116,10 +116,15 @@ func (m *Model) PromptsToCome() (n int) {
 	return n
 }
 
+// awaitsRerun reports whether the worker is simulating a change to the playground that is on screen.
+func (m *Model) awaitsRerun() bool {
+	return m.opening != nil && m.opening.continues && isPlayground(m.opening.recordings[0])
+}
+
 // latestScript returns the script that a change builds on: the one that the worker is simulating, or else that on screen.
 func (m *Model) latestScript() Script {
-	if o := m.opening; o != nil && o.continues && isPlayground(o.recordings[0]) {
-		return scriptOf(o.recordings[0])
+	if m.awaitsRerun() {
+		return scriptOf(m.opening.recordings[0])
 	}
 	return m.Playground.Script
 }

@@ -145,7 +145,6 @@ func TestNothingSentIsDropped(t *testing.T) {
 		p.Do(action.SendPrompt{})
 		p.Do(action.ToggleStage{})
 		p.Hurried = false
-		p.Wait() // or End would go to the end of the recording that is being replaced
 		if n := arrived(p); n != 7 {
 			t.Errorf("%d of 7 arrived", n)
 		}
