@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/kvreel/kvreel/recorder/event"
@@ -47,12 +46,6 @@ func (s *Simulation) newSender(recorded bool) *sender {
 		c.names, c.sketchOf = newNamer(c.index), s.Workload.Sketches()
 	}
 	return c
-}
-
-// dueBy reports whether a request is to be sent by that time. A scenario's times are all 0: its engine waits for the steps.
-func (c *sender) dueBy(seconds float64) bool {
-	next := c.Next()
-	return next <= seconds && !math.IsInf(next, 1)
 }
 
 // take returns the next request.

@@ -16,7 +16,7 @@ func TestSameOutcomesWithoutEvents(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(seed), 4))
 		pick := func(values ...string) string { return values[random.IntN(len(values))] }
 		s := simulation(t, "gen:chat,sessions=8,system=40,input=20,output=60,think=0.3,rate=5", workload.Options{Seed: seed}, map[string]string{
-			"rules": pick("0.27", "0.35"), "async_scheduling": pick("true", "false"), "max_num_seqs": pick("2", "64"),
+			"rules": pick("0.27", "0.35"), "async_scheduling": pick("true", "false"), "max_num_seqs": pick("2", "64"), "scheduling_policy": pick("fcfs", "priority"),
 			"block_size": pick("4", "16"), "num_blocks": fmt.Sprint(40 + random.IntN(300)), "enable_prefix_caching": pick("true", "true", "false"),
 			"replicas": pick("1", "1", "3"), "routing": pick("cache_aware", "vllm_dp", "power_of_two"),
 		})

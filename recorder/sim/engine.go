@@ -223,11 +223,15 @@ func (e *Engine) takeIn() error {
 		}
 		clock = float64(e.step)
 	}
+	queue := e.arrivals
 	for len(e.arrivals) > 0 && e.arrivals[0].Arrival <= clock {
 		if err := e.arrive(&e.arrivals[0]); err != nil {
 			return err
 		}
 		e.arrivals = e.arrivals[1:]
+	}
+	if len(e.arrivals) == 0 {
+		e.arrivals = queue[:0] // its memory serves the next
 	}
 	for ; len(e.aborts) > 0 && e.aborts[0].abortAt <= clock; e.aborts = e.aborts[1:] {
 		if j := e.aborts[0]; !j.Finished() {

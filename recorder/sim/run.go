@@ -83,9 +83,9 @@ func (s *Simulation) RunReplicas(ctx context.Context, emits []Emit) ([]Summary, 
 			s.OnFinish(o)
 		}
 	}
-	react := s.clients().React()
+	react, due := s.clients().React(), sender.Next()
 	for moves := 0; ; moves++ {
-		for sender.dueBy(f.Next()) {
+		for ; due <= f.Next() && !math.IsInf(due, 1); due = sender.Next() { // a scenario's are all 0: its engine waits for the steps
 			f.Submit(sender.take())
 		}
 		if math.IsInf(f.Next(), 1) {
@@ -103,10 +103,11 @@ func (s *Simulation) RunReplicas(ctx context.Context, emits []Emit) ([]Summary, 
 			for _, o := range *ends {
 				sender.Ended(o.Place, o.End)
 			}
-			*ends = (*ends)[:0]
+			*ends, due = (*ends)[:0], sender.Next()
 		}
-		if emits == nil && moved.aboutToSchedule() && (!react || len(f.replicas) == 1 && len(*ends) == 0) { // so no end can bring a request sooner
-			moved.coast(sender.Next())
+		// Where clients react, an end that they have yet to hear of, or one on another replica, may bring a request before due.
+		if emits == nil && moved.aboutToSchedule() && (!react || len(f.replicas) == 1 && len(*ends) == 0) {
+			moved.coast(due)
 			f.reorder(moved)
 		}
 	}

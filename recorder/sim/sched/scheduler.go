@@ -26,9 +26,10 @@ type Scheduler struct {
 	inFlight []batch    // oldest first
 	cpu      *transfers // nil unless the engine offloads
 	log      kvcache.Log
-	// simpleDecodes says that a decode is one token, and that no request can take that back for another. See decode.go.
-	simpleDecodes bool
-	coasts        bool // it is so, its blocks have no numbers, and every layer reads the whole context. See coast.go.
+
+	// Both short cuts need a decode to be one token, with no transfers. launchDecodes also needs a victim never to be ahead
+	// of the request being served. Coast needs blocks without numbers, and every layer to read the whole context.
+	simpleDecodes, coasts bool
 
 	// The step being decided:
 	out        event.Schedule
@@ -59,10 +60,11 @@ func newScheduler(c Config, extents, silent bool) (*Scheduler, error) {
 		return nil, err
 	}
 	s, cache := &Scheduler{Config: c}, c.cacheConfig()
-	s.simpleDecodes = c.Policy == FCFS && c.Speculation == kvspec.Speculation{} && c.OffloadChunks == 0
 	cache.Extents, cache.Silent = extents, silent
 	s.cache = kvcache.New(cache, &s.log)
-	s.coasts = s.simpleDecodes && !s.cache.NumbersBlocks() && c.Reach.Tokens == 0
+	oneToken := c.Speculation == kvspec.Speculation{} && c.OffloadChunks == 0
+	s.simpleDecodes = oneToken && c.Policy == FCFS
+	s.coasts = oneToken && !s.cache.NumbersBlocks() && c.Reach.Tokens == 0
 	if c.OffloadChunks > 0 {
 		s.cpu = newTransfers(c.OffloadChunks, s.cache)
 	}
