@@ -31,8 +31,9 @@ type heldExtent struct {
 func (g *extentGroup) longestHit(s *Sequence, _ []policy, limit int) (tokens int) {
 	g.found = g.found[:0]
 	most := min(limit/g.BlockSize, g.m.Identities(s))
-	for _, run := range g.identities(s, 0, most) {
-		for id, left := run.First, int(run.Len); left > 0; {
+	for _, run := range *s.IDs {
+		id, left := run.First, min(int(run.Len), most)
+		for most -= left; left > 0; {
 			e := g.pool.prefix(id, left)
 			if e == nil {
 				return tokens
@@ -42,12 +43,6 @@ func (g *extentGroup) longestHit(s *Sequence, _ []policy, limit int) (tokens int
 		}
 	}
 	return tokens
-}
-
-// identities returns those of a stretch of the sequence's blocks. The result is valid until the next call.
-func (g *extentGroup) identities(s *Sequence, start, end int) event.IDs {
-	g.ids = g.ids[:0].AppendRange(*s.IDs, start, end)
-	return g.ids
 }
 
 func (g *extentGroup) need(s *Sequence, p span) int {
@@ -110,8 +105,8 @@ func (g *extentGroup) hash(s *Sequence, tokens int) {
 		return
 	}
 	start, end := t.hashed, tokens/g.BlockSize
-	ids := g.identities(s, start, end)
-	for _, run := range ids {
+	g.ids = g.ids[:0].AppendRange(*s.IDs, start, end)
+	for _, run := range g.ids {
 		for id, left := run.First, int(run.Len); left > 0; {
 			length := g.hashExtent(t, id, left)
 			id, left = id+int64(length), left-length
@@ -119,7 +114,7 @@ func (g *extentGroup) hash(s *Sequence, tokens int) {
 	}
 	if !m.Silent {
 		op := m.Log.Add(event.OpHash, s.Handle)
-		op.At, op.IDs = start, append(op.IDs, ids...)
+		op.At, op.IDs = start, append(op.IDs, g.ids...)
 	}
 	if start <= s.named {
 		s.named = max(s.named, end)

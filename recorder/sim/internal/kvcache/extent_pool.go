@@ -16,6 +16,7 @@ type extent struct {
 	earlier, younger *extent
 	// before is what split last cut off its start, by which a table finds all that it took as one extent.
 	before *extent
+	chain  *extent // the next in its bucket of the index
 }
 
 // extentPool does what pool does, for one group of full attention, in time that goes with extents and not with blocks.
@@ -24,12 +25,12 @@ type extent struct {
 // only while the one before it is. And extents that share an identity are split until they share all. So a walk along a
 // prompt meets every cached extent at its first identity.
 type extentPool struct {
-	queue  extent            // the ring's anchor
-	cached map[int64]*extent // by first identity: the earliest that was hashed
+	queue  extent      // the ring's anchor
+	cached extentIndex // of those with the same identities, it has the earliest to be hashed
 }
 
 func newExtentPool(size int, numbered bool) *extentPool {
-	p, all := &extentPool{cached: map[int64]*extent{}}, &extent{length: size - 1}
+	p, all := &extentPool{cached: extentIndex{buckets: make([]*extent, 1)}}, &extent{length: size - 1}
 	if numbered {
 		all.blocks = make([]int32, all.length)
 		for i := range all.blocks {
@@ -79,18 +80,18 @@ func (p *extentPool) take(count int, numbers []int32) []int32 {
 
 // prefix returns the earliest-hashed extent that starts at that identity, cut to at most that many blocks, or nil.
 func (p *extentPool) prefix(id int64, most int) *extent {
-	e := p.cached[id]
+	e := p.cached.find(id)
 	if e == nil || e.length <= most {
 		return e
 	}
 	p.split(id, most)
-	return p.cached[id]
+	return p.cached.find(id)
 }
 
 // split moves that many blocks from the start of each extent with that first identity to a new one.
 func (p *extentPool) split(first int64, length int) {
-	earliest := p.cached[first]
-	delete(p.cached, first)
+	earliest := p.cached.find(first)
+	p.cached.remove(earliest)
 	for e := earliest; e.first == first; e = e.younger {
 		start := &extent{first: first, length: length, refs: e.refs, before: e.before}
 		if e.blocks != nil {
@@ -102,14 +103,15 @@ func (p *extentPool) split(first int64, length int) {
 		}
 		p.hash(start)
 	}
-	p.cached[earliest.first] = earliest
+	p.cached.add(earliest)
 }
 
 // hash enters e in the prefix cache. Any extent that has its first identity must have its length.
 func (p *extentPool) hash(e *extent) {
-	earliest := p.cached[e.first]
+	earliest := p.cached.find(e.first)
 	if earliest == nil {
-		p.cached[e.first], e.earlier, e.younger = e, e, e
+		e.earlier, e.younger = e, e
+		p.cached.add(e)
 		return
 	}
 	e.earlier, e.younger = earliest.earlier, earliest
@@ -117,13 +119,12 @@ func (p *extentPool) hash(e *extent) {
 }
 
 func (p *extentPool) unhash(e *extent) {
-	switch {
-	case e.first == 0:
+	if e.first == 0 {
 		return
-	case e.alone():
-		delete(p.cached, e.first)
-	case p.cached[e.first] == e:
-		p.cached[e.first] = e.younger
+	}
+	wasEarliest := p.cached.remove(e)
+	if wasEarliest && !e.alone() {
+		p.cached.add(e.younger)
 	}
 	e.earlier.younger, e.younger.earlier = e.younger, e.earlier
 	e.first, e.earlier, e.younger = 0, nil, nil
