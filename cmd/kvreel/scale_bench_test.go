@@ -175,9 +175,10 @@ func urgentLine(i, _ int) string {
 // impatientLine is part of a scenario, whose clients give up wherever they are in the queue.
 func impatientLine(i, count int) string {
 	before, after := "", ","
-	if i == 0 {
+	switch i {
+	case 0:
 		before = `{"config": {}, "requests": [`
-	} else if i == count-1 {
+	case count - 1:
 		after = "]}"
 	}
 	return fmt.Sprintf(`%s {"arrival_step": 0, "abort_step": %d, "input_length": 200, "output_length": 30} %s`, before, drawn(i, count/4), after)
