@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kvreel/kvreel/internal/collect"
 	"github.com/kvreel/kvreel/internal/eventqueue"
 	"github.com/kvreel/kvreel/internal/report"
 	"github.com/kvreel/kvreel/internal/runfiles"
@@ -52,6 +53,7 @@ func newSimulate() *cobra.Command {
 			return err
 		}
 		workloads.IndexOnly, workloads.WholePassages = true, true
+		collect.Postpone()
 		w, err := workloads.load(args...)
 		if err != nil {
 			return err
