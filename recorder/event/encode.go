@@ -58,17 +58,22 @@ func appendStart(dst []byte, p Payload) []byte {
 func (p *Schedule) appendJSON(dst []byte) []byte {
 	dst = appendOps(append(dst, '{'), p.Ops)
 	dst = appendCounts(dst, `"grants":`, p.Grants)
-	if p.Stop != (Stop{}) {
-		dst = append(appendString(append(dst, `"stop":{"reason":`...), string(p.Stop.Reason)), ',')
-		dst = intField(dst, `"req":`, p.Stop.Req)
-		dst = intField(dst, `"need":`, p.Stop.Need)
-		dst = intField(dst, `"have":`, p.Stop.Have)
-		dst = append(closeWith(dst, '}'), ',')
-	}
+	dst = stopField(dst, p.Stop)
 	dst = intField(dst, `"lookups":`, p.Lookups)
 	dst = intField(dst, `"queries":`, p.Queries)
 	dst = intField(dst, `"hits":`, p.Hits)
 	return closeWith(dst, '}')
+}
+
+func stopField(dst []byte, stop Stop) []byte {
+	if stop == (Stop{}) {
+		return dst
+	}
+	dst = append(appendString(append(dst, `"stop":{"reason":`...), string(stop.Reason)), ',')
+	dst = intField(dst, `"req":`, stop.Req)
+	dst = intField(dst, `"need":`, stop.Need)
+	dst = intField(dst, `"have":`, stop.Have)
+	return append(closeWith(dst, '}'), ',')
 }
 
 func appendOps(dst []byte, ops []Op) []byte {
@@ -104,45 +109,6 @@ func appendCounts(dst []byte, key string, counts []Count) []byte {
 		dst = append(appendTuple(dst, c.Req, c.Tokens), ',')
 	}
 	return append(closeWith(dst, ']'), ',')
-}
-
-// intField writes key, the value and a comma, or nothing for zero.
-func intField(dst []byte, key string, v int) []byte {
-	if v == 0 {
-		return dst
-	}
-	return append(appendNumber(append(dst, key...), int64(v)), ',')
-}
-
-// stringField writes key, the value and a comma, or nothing for "".
-func stringField(dst []byte, key, v string) []byte {
-	if v == "" {
-		return dst
-	}
-	return append(appendString(append(dst, key...), v), ',')
-}
-
-// blocksField writes key, the list and a comma, or nothing if it is empty. So does idsField.
-func blocksField(dst []byte, key string, blocks Blocks) []byte {
-	if len(blocks) == 0 {
-		return dst
-	}
-	return append(blocks.appendJSON(append(dst, key...)), ',')
-}
-
-func idsField(dst []byte, key string, ids IDs) []byte {
-	if len(ids) == 0 {
-		return dst
-	}
-	return append(ids.appendJSON(append(dst, key...)), ',')
-}
-
-// closeWith ends a list whose elements were each followed by a comma.
-func closeWith(dst []byte, bracket byte) []byte {
-	if dst[len(dst)-1] == ',' {
-		dst = dst[:len(dst)-1]
-	}
-	return append(dst, bracket)
 }
 
 func appendString(dst []byte, s string) []byte {

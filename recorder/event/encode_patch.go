@@ -27,18 +27,6 @@ func (p *Patch) appendJSON(dst []byte) (_ []byte, err error) {
 	return closeWith(dst, '}'), nil
 }
 
-// listField writes key, the items and a comma, or nothing if there are none.
-func listField[T any](dst []byte, key string, items []T, write func(*T, []byte) []byte) []byte {
-	if len(items) == 0 {
-		return dst
-	}
-	dst = append(append(dst, key...), '[')
-	for i := range items {
-		dst = append(write(&items[i], dst), ',')
-	}
-	return append(closeWith(dst, ']'), ',')
-}
-
 func appendInt(n *int, dst []byte) []byte { return appendNumber(dst, int64(*n)) }
 
 func (b *BlockState) appendTo(dst []byte) []byte { return b.appendJSON(dst) }

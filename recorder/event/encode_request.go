@@ -1,7 +1,5 @@
 package event
 
-import "math"
-
 // Every keyframe repeats the live requests, so they are written by hand. Their rare fields are left to encoding/json.
 
 func (r *Request) appendJSON(dst []byte) ([]byte, error) {
@@ -69,26 +67,4 @@ func (r *RequestState) appendJSON(dst []byte) (_ []byte, err error) {
 	dst = stringField(dst, `"status":`, r.Status)
 	dst = listField(dst, `"block_tables":`, r.Tables, (*Blocks).appendJSON)
 	return closeWith(listField(dst, `"table_ids":`, r.TableIDs, (*IDs).appendJSON), '}'), nil
-}
-
-// secondsField writes key, the time and a comma. encoding/json gives an exponent to a tiny or huge one, and refuses NaN.
-func secondsField(dst []byte, key string, t float64) ([]byte, error) {
-	if size := math.Abs(t); size >= 1e-6 && size <= MaxTimeSeconds {
-		return append(appendSeconds(append(dst, key...), t), ','), nil
-	}
-	return valueField(dst, key, t)
-}
-
-// valueField writes key, what encoding/json makes of v, and a comma.
-func valueField(dst []byte, key string, v any) ([]byte, error) {
-	dst, err := appendValue(append(dst, key...), v)
-	return append(dst, ','), err
-}
-
-// boolField writes key, true and a comma, or nothing for false.
-func boolField(dst []byte, key string, v bool) []byte {
-	if !v {
-		return dst
-	}
-	return append(append(dst, key...), "true,"...)
 }

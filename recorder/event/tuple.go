@@ -13,12 +13,14 @@ func (c Count) MarshalJSON() ([]byte, error) { return appendTuple(nil, c.Req, c.
 func (b BlockState) MarshalJSON() ([]byte, error) { return b.appendJSON(nil), nil }
 
 // MarshalJSON implements json.Marshaler.
-func (g Grant) MarshalJSON() ([]byte, error) {
+func (g Grant) MarshalJSON() ([]byte, error) { return g.appendTo(nil), nil }
+
+func (g *Grant) appendTo(dst []byte) []byte {
 	decode := 0
 	if g.Decode {
 		decode = 1
 	}
-	return appendTuple(nil, g.Req, g.Tokens, g.End, decode), nil
+	return appendTuple(dst, g.Req, g.Tokens, g.End, decode)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

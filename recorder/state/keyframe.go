@@ -102,7 +102,7 @@ func (s *State) requestStates(requests []*Request) []event.RequestState {
 
 // identities lists the blocks' identities, without trailing zeros. Unknown ones are left to Keyframe.Blocks.
 func (s *State) identities(blocks []int32) event.IDs {
-	var ids event.IDs
+	ids := make(event.IDs, 0, 128) // on the stack, and enough for most tables
 	for known := s.Pool.IDs; len(blocks) > 0; {
 		// One identity or two may join the run before them, so Append decides. The rest of a run is only counted.
 		ids, blocks = ids.Append(max(known[blocks[0]], 0)), blocks[1:]
@@ -112,9 +112,9 @@ func (s *State) identities(blocks []int32) event.IDs {
 		}
 	}
 	if n := len(ids); n > 0 && ids[n-1].First == 0 {
-		return ids[:n-1]
+		ids = ids[:n-1]
 	}
-	return ids
+	return append(event.IDs(nil), ids...)
 }
 
 // continuing returns how many of the first blocks have the identities that come next in a run.
