@@ -52,7 +52,7 @@ func (p *Prefix) Blocks(pool *state.Pool, found []int32) []int32 {
 }
 
 // skip passes over blocks, eight at a time, for as long as none can be of the prefix. It is the hot loop of a fleet's
-// frame, and is unrolled because Go's WebAssembly takes a jump table at every turn of a loop.
+// frame, and is unrolled to spare the loop's test and bounds checks.
 func (p *Prefix) skip(ids []int64, from int) int {
 	for m := p.maybe; from+8 <= len(ids); from += 8 {
 		id := (*[8]int64)(ids[from:])

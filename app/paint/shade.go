@@ -8,7 +8,7 @@ func (s *shades) of(refs int32, id int64) Colour {
 	return s[uint64(1-int64(refs))>>63<<2|uint64(-int64(refs))>>63<<1|uint64(id|-id)>>63]
 }
 
-// shadeAll is the hot loop of a frame. It is unrolled because Go's WebAssembly takes a jump table at every turn of a loop.
+// shadeAll is the hot loop of a frame. It is unrolled to spare the loop's test and bounds checks.
 func shadeAll(colours []Colour, refs []int32, ids []int64, s *shades) {
 	b := 0
 	for ; b+8 <= len(refs); b += 8 {

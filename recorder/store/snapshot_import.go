@@ -196,8 +196,8 @@ func (im *importer) diffPool() error {
 	return nil
 }
 
-// firstDifference returns the first index from i at which a and b differ or one ends. Little changes in a step, and a
-// turn of a loop is dear in WebAssembly, so it takes eight at a time.
+// firstDifference returns the first index from i at which a and b differ or one ends. Little changes in a step, so it
+// takes eight at a time.
 func firstDifference[T int32 | bool](a, b []T, i int) int {
 	n := min(len(a), len(b))
 	for ; i+8 <= n; i += 8 {

@@ -111,18 +111,10 @@ func peakMemory(t *tab) (peak float64) {
 // seek times 200 seeks to random steps, from changing the address until the pool is drawn, and until the text follows.
 func seek(t *tab, figures map[string]float64) {
 	var pictures, texts []float64
-	random, last := rand.New(rand.NewPCG(1, 2)), number(t.shows("#step", `of ([\d,]+)$`)[1])
-	for range 200 {
-		times := eval[[]float64](t, `(async (step) => {
-			await new Promise((resolve) => setTimeout(resolve, 100));
-			const start = performance.now();
-			location.hash = "step=" + step;
-			await new Promise((resolve) => addEventListener("hashchange", resolve, {once: true}));
-			poolDrawn = 0;
-			const worded = await when(() => poolDrawn && text("step").replaceAll(",", "").startsWith("step " + step + " "));
-			return [poolDrawn - start, worded - start];
-		})(%s)`, 1+random.IntN(int(last)))
-		pictures, texts = append(pictures, times[0]), append(texts, times[1])
+	random, last := rand.New(rand.NewPCG(1, 2)), lastStep(t)
+	for range seeksInARun {
+		picture, text := timeSeek(t, "popstate", 1+random.IntN(last), 100)
+		pictures, texts = append(pictures, picture), append(texts, text)
 	}
 	figures["seek-p50-ms"], figures["seek-p95-ms"] = quantile(pictures, 0.5), quantile(pictures, 0.95)
 	figures["seek-max-ms"] = quantile(pictures, 1)

@@ -128,8 +128,7 @@ func (l *Layout) countHeld() {
 	}
 }
 
-// countUnshared is the hot loop of a frame. It is unrolled, and has no branch, because Go's WebAssembly takes a jump
-// table at every turn of a loop.
+// countUnshared is the hot loop of a frame. It is unrolled, and has no branch that could be mispredicted.
 func countUnshared(table, refs []int32) int {
 	isOne := func(b int32) uint64 { return (uint64(uint32(refs[b]^1)) - 1) >> 63 }
 	var n uint64

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// In Go's WebAssembly, calls and turns of a loop are dear. So the usual keys and numbers are read
+// In Go's WebAssembly, calls are dear. So the usual keys and numbers are read
 // a word of eight bytes at a time, and anything else is left to the general methods.
 
 const (
