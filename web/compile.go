@@ -65,7 +65,11 @@ func compile(source fs.FS) (map[string][]byte, error) {
 // buildProgram returns a main package's WebAssembly, gzipped.
 func buildProgram(dir, pkg string) ([]byte, error) {
 	program := filepath.Join(dir, path.Base(pkg)+".wasm")
-	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program}
+	inlining, err := inlineHotCalls(dir)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", inlining, "-o", program}
 	for _, pattern := range notInlined {
 		args = append(args, "-gcflags="+pattern+"=-l")
 	}
