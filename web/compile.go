@@ -65,11 +65,19 @@ func compile(source fs.FS) (map[string][]byte, error) {
 // buildProgram returns a main package's WebAssembly, gzipped.
 func buildProgram(dir, pkg string) ([]byte, error) {
 	program := filepath.Join(dir, path.Base(pkg)+".wasm")
-	inlining, err := inlineHotCalls(dir)
+	goVersion, err := goWasm(dir, "env", "GOVERSION")
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", inlining, "-o", program}
+	tuned := flow.Knows(goVersion) // with another Go, the program is only slower and larger
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", program}
+	if tuned {
+		inlining, err := inlineHotCalls(dir)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, inlining)
+	}
 	for _, pattern := range notInlined {
 		args = append(args, "-gcflags="+pattern+"=-l")
 	}
@@ -77,10 +85,10 @@ func buildProgram(dir, pkg string) ([]byte, error) {
 		return nil, err
 	}
 	module, err := os.ReadFile(program)
-	if err != nil {
-		return nil, err
+	if err == nil && tuned {
+		module, err = flow.Straighten(module)
 	}
-	if module, err = flow.Straighten(module); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("compiling the viewer: %s: %w", pkg, err)
 	}
 	return gzipped(module)

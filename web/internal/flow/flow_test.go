@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -90,9 +92,30 @@ func write(t *testing.T, dir, name string, content []byte) {
 	}
 }
 
+func TestOnlyTheTestedSeriesOfGoIsKnown(t *testing.T) {
+	goMod, err := os.ReadFile("../../../go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if own := "go" + string(regexp.MustCompile(`(?m)^go (\S+)`).FindSubmatch(goMod)[1]); !Knows(own) {
+		t.Errorf("go.mod asks for %s, so the viewer would be slower and larger; run the checks under "+
+			`"Speed under WebAssembly" in docs/internals/contributing.md, and then change testedSeries`, own)
+	}
+	for name, want := range map[string]bool{
+		testedSeries + ".3 X:jsonv2": true, "go1.2": false, "go1.99.0": false, "go1.99rc1": false, "devel go1.99-abcdef": false, "": false,
+	} {
+		if Knows(name) != want {
+			t.Errorf("Knows(%q) is not %v", name, want)
+		}
+	}
+}
+
 func TestAStraightenedProgramDoesTheSame(t *testing.T) {
 	if _, err := exec.LookPath("node"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("node is not installed")
+	}
+	if !Knows(runtime.Version()) {
+		t.Skipf("what %s makes is not straightened", runtime.Version())
 	}
 	const functions = 40
 	dir := t.TempDir()

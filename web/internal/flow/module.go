@@ -12,6 +12,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"go/version"
+	"strings"
 )
 
 const (
@@ -22,6 +24,15 @@ const (
 )
 
 var errMalformed = errors.New("this is not a WebAssembly module")
+
+// testedSeries is the Go whose output this package has been checked against. Another may resume a function elsewhere.
+const testedSeries = "go1.26"
+
+// Knows reports whether Straighten may be used on what a version of Go makes, given as `go env GOVERSION` prints it.
+func Knows(goVersion string) bool {
+	name, _, _ := strings.Cut(goVersion, " ") // experiments follow it
+	return version.Lang(name) == testedSeries
+}
 
 // Straighten returns a module that does the same as one from Go's linker. A function whose form it does not know is unchanged.
 func Straighten(module []byte) ([]byte, error) {
