@@ -1,5 +1,6 @@
 //go:build !js
 
+// Package app is the viewer. Outside a browser, it only prepares what a site's page shows before the viewer has loaded.
 package app
 
 import (
