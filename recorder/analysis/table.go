@@ -193,29 +193,33 @@ type sortKey struct {
 	file    int
 }
 
-func sortKeyOf(v query.View, id history.Ref, sort string, column int) sortKey {
+// sortKeyOf may overwrite row, which saves allocating one for each request.
+func sortKeyOf(v query.View, id history.Ref, sort string, column int, row *Row) sortKey {
 	h := v.History
 	if column < 0 && sort != "status" && sort != "main_cause" {
 		return sortKey{number: h.Request(id).Start(), id: id}
 	}
-	row := rowOf(v, id)
+	*row = rowOf(v, id)
 	switch sort {
 	case "status":
 		return sortKey{word: row.Status, unknown: row.Status == "unknown", id: id}
 	case "main_cause":
-		shares := waitByCause(h, id, &row)
+		shares := waitByCause(h, id, row)
 		if len(shares) == 0 {
 			return sortKey{unknown: true, id: id}
 		}
 		return sortKey{word: shares[0].Label, number: float64(shares[0].Seconds), id: id}
 	}
-	figure := float64(columns[column].of(&row))
+	figure := float64(columns[column].of(row))
 	return sortKey{number: figure, unknown: math.IsNaN(figure), id: id}
 }
 
 // pick returns the page of requests that a query picks from some files. The caller says which its search finds.
 func pick(views query.Views, q TableQuery, found func(join.Place) bool) (page []sortKey, total, outside int) {
 	var picked []sortKey
+	var row Row
+	var last *sortKey // of those up to the page's end, once some have been dropped
+	compare := func(x, y sortKey) int { return x.compare(y, q.Descending) }
 	column, search := slices.Index(SortKeys(), q.Sort), strings.TrimSpace(q.Search)
 	for file, v := range views {
 		within := history.Range(q.Range)
@@ -226,30 +230,38 @@ func pick(views query.Views, q TableQuery, found func(join.Place) bool) (page []
 			switch {
 			case !found(join.Place{File: file, Ref: id}):
 			case within.Has(r.Start()):
-				key := sortKeyOf(v, id, q.Sort, column)
-				key.file = file
-				picked = append(picked, key)
+				key := sortKeyOf(v, id, q.Sort, column, &row)
+				key.file, total = file, total+1
+				if last == nil || compare(key, *last) < 0 {
+					picked = append(picked, key)
+				}
+				if before := max(q.Offset, 0); q.Limit > 0 && len(picked)/2-before >= q.Limit { // half cannot be on the page
+					slices.SortFunc(picked, compare)
+					picked = picked[:before+q.Limit]
+					last = new(picked[len(picked)-1])
+				}
 			case search != "":
 				outside++
 			}
 		}
 	}
-	slices.SortFunc(picked, func(x, y sortKey) int {
-		order := cmp.Or(strings.Compare(x.word, y.word), cmp.Compare(x.number, y.number))
-		switch {
-		case x.unknown && !y.unknown:
-			return 1
-		case y.unknown && !x.unknown:
-			return -1
-		case q.Descending:
-			order = -order
-		}
-		return cmp.Or(order, cmp.Compare(x.file, y.file), cmp.Compare(x.id, y.id))
-	})
-	total = len(picked)
-	picked = picked[min(max(q.Offset, 0), total):]
+	slices.SortFunc(picked, compare)
+	picked = picked[min(max(q.Offset, 0), len(picked)):]
 	if q.Limit > 0 {
 		picked = picked[:min(q.Limit, len(picked))]
 	}
 	return picked, total, outside
+}
+
+func (x sortKey) compare(y sortKey, descending bool) int {
+	order := cmp.Or(strings.Compare(x.word, y.word), cmp.Compare(x.number, y.number))
+	switch {
+	case x.unknown && !y.unknown:
+		return 1
+	case y.unknown && !x.unknown:
+		return -1
+	case descending:
+		order = -order
+	}
+	return cmp.Or(order, cmp.Compare(x.file, y.file), cmp.Compare(x.id, y.id))
 }

@@ -1,10 +1,8 @@
 package figure
 
 import (
-	"cmp"
 	"iter"
 	"math"
-	"slices"
 	"sort"
 )
 
@@ -14,7 +12,7 @@ import (
 // to that and counted. The mean is always exact.
 type Sample struct {
 	values  []float64
-	counted map[int64]int // by microseconds
+	counted counts // by microseconds
 	n       int
 	sum     float64
 }
@@ -26,7 +24,7 @@ func (s *Sample) Add(seconds float64) { s.AddMany(seconds, 1) }
 
 // AddMany takes a duration n times.
 func (s *Sample) AddMany(seconds float64, n int) {
-	if math.IsNaN(seconds) || math.IsInf(seconds, 0) {
+	if math.IsNaN(seconds) || math.IsInf(seconds, 0) || n == 0 {
 		return
 	}
 	s.n += n
@@ -35,10 +33,7 @@ func (s *Sample) AddMany(seconds float64, n int) {
 		s.values = append(s.values, seconds)
 		return
 	}
-	if s.counted == nil {
-		s.counted = map[int64]int{}
-	}
-	s.counted[int64(math.Round(seconds*1e6))] += n
+	s.counted.add(int64(math.Round(seconds*1e6)), n)
 }
 
 // Count returns how many durations were known.
@@ -70,14 +65,16 @@ type ranked struct {
 
 // Sorted returns the durations so far, ready for percentiles.
 func (s *Sample) Sorted() Sorted {
-	all := make(Sorted, 0, len(s.values)+len(s.counted))
+	all := make(Sorted, 0, len(s.values)+s.counted.used)
 	for _, v := range s.values {
 		all = append(all, ranked{v, 1})
 	}
-	for micros, n := range s.counted {
-		all = append(all, ranked{float64(micros) / 1e6, n})
+	for _, c := range s.counted.slots {
+		if c.times != 0 {
+			all = append(all, ranked{float64(c.number) / 1e6, c.times})
+		}
 	}
-	slices.SortFunc(all, func(x, y ranked) int { return cmp.Compare(x.value, y.value) })
+	all = sortByValue(all)
 	for i := 1; i < len(all); i++ {
 		all[i].rank += all[i-1].rank
 	}

@@ -11,16 +11,18 @@ import (
 type someSteps []timedStep
 
 type timedStep struct {
-	history.Step
-	seconds float64 // up to its end, in which it had the model to itself
-	past    float64 // the seconds of those before it
+	Start, End float64
+	Top        history.Ref
+	TopTokens  int32
+	seconds    float64 // up to its end, in which it had the model to itself
+	past       float64 // the seconds of those before it
 }
 
 func stepsWhere(h *history.History, is func(s *history.Step, seconds float64) bool) (steps someSteps) {
 	past := 0.0
 	for s, seconds := range h.BusySteps(0, h.Steps.Len) {
 		if seconds > 0 && is(s, seconds) && h.PausedWithin(s.Start, s.End) == 0 {
-			steps = append(steps, timedStep{*s, seconds, past})
+			steps = append(steps, timedStep{s.Start, s.End, s.Top, s.TopTokens, seconds, past})
 			past += seconds
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // hang off each page, newest first. The newest answer is the one wanted, so walks are short.
 const (
 	PageLen  = 512
-	MaxPages = 1 << 20 // with all their slots: about 600 MB, and 90 hours of a busy engine
+	MaxPages = 1 << 20 // with all their slots: up to 600 MB, and 90 hours of a busy engine
 	// A file may number its identities sparsely, so a page has room for only a few until it needs more.
 	fewSlots      = 4
 	maxSmallPages = 1 << 23 // about as much memory again
@@ -25,7 +25,8 @@ const (
 // Identities is what is known of each identity that the recording has named.
 type Identities struct {
 	pages   List[page]
-	slots   List[[PageLen]uint8]
+	dense   int   // pages that have outgrown their few slots
+	hand    int32 // the page last looked at for one to put to rest
 	pageOf  map[int64]int32
 	surplus map[int64]int
 	Full    bool
@@ -33,14 +34,15 @@ type Identities struct {
 	latest      *page
 	latestIndex int32
 
-	claims    Packed[claim, *claim]
+	claims    List[claim]
 	Evictions Packed[Eviction, *Eviction]
 	misses    List[miss]
 }
 
 type page struct {
 	first                     int64
-	flags                     *[PageLen]uint8 // nil while few is enough
+	flags                     *[PageLen]uint8 // nil while few is enough, and while the page rests
+	resting                   string          // its flags meanwhile; see runsOf
 	claims, evictions, misses int32           // 1 + the index of the newest of each
 	few                       [fewSlots]slotFlags
 }
@@ -64,11 +66,11 @@ func (x *Identities) flagsOf(identity int64) *uint8 {
 		p.few[i].slot = slot
 		return &p.few[i].flags
 	}
-	if x.slots.Len == MaxPages {
+	if x.dense == MaxPages {
 		x.Full = true
 		return new(uint8)
 	}
-	p.flags = x.slots.At(x.slots.Add([PageLen]uint8{}))
+	p.flags, x.dense = x.takeArray(), x.dense+1
 	for _, s := range p.few {
 		p.flags[s.slot] = s.flags
 	}
@@ -106,15 +108,22 @@ type miss struct {
 
 func slotOf(identity int64) uint16 { return uint16(identity % PageLen) }
 
-// find returns the page of a positive identity, or nil.
+// find returns the page of a positive identity, awake, or nil.
 func (x *Identities) find(identity int64) *page {
-	first := identity - identity%PageLen
-	if x.latest == nil || x.latest.first != first {
-		index, ok := x.pageOf[first]
-		if !ok {
-			return nil
-		}
-		x.latest, x.latestIndex = x.pages.At(index), index
+	if p := x.latest; p != nil && p.first == identity&-PageLen {
+		return p
+	}
+	return x.findOther(identity)
+}
+
+func (x *Identities) findOther(identity int64) *page {
+	index, ok := x.pageOf[identity&-PageLen]
+	if !ok {
+		return nil
+	}
+	x.latest, x.latestIndex = x.pages.At(index), index
+	if x.latest.resting != "" {
+		x.wake(x.latest)
 	}
 	return x.latest
 }
@@ -186,7 +195,7 @@ func (x *Identities) claimOne(identity int64, id Ref) {
 	p, slot := x.page(identity), slotOf(identity)
 	*x.flagsOf(identity) |= FlagSeen
 	if p.claims != 0 {
-		if c := x.claims.Edit(p.claims - 1); c.req == id && c.hi+1 == slot {
+		if c := x.claims.At(p.claims - 1); c.req == id && c.hi+1 == slot {
 			c.hi = slot
 			return
 		}

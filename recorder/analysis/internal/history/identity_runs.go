@@ -23,7 +23,7 @@ func (x *Identities) claimRun(first int64, n int, id Ref) int {
 		rest[i] |= FlagSeen
 	}
 	if len(rest) > 0 && id != 0 {
-		x.claims.Edit(x.latest.claims - 1).hi += uint16(len(rest))
+		x.claims.At(x.latest.claims - 1).hi += uint16(len(rest))
 	}
 	return 1 + len(rest)
 }

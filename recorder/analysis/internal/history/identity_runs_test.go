@@ -49,3 +49,38 @@ func TestRunsOfIdentitiesAgreeWithOneByOne(t *testing.T) {
 		}
 	}
 }
+
+func TestPagesAtRestKeepTheirFlags(t *testing.T) {
+	const pages = 40
+	random := rand.New(rand.NewPCG(1, 2))
+	var x Identities
+	want := make([]uint8, (pages+2)*PageLen)
+	for entry := range int32(400) {
+		first := 1 + random.Int64N(pages*PageLen)
+		kept, evicted := random.IntN(4) == 0, random.IntN(20) > 0
+		for identity := first; identity < first+int64(entry); identity++ {
+			x.Cache(identity, 1)
+			want[identity] = (want[identity] + 1) | FlagSeen
+			if kept {
+				x.Keep(identity)
+				want[identity] |= FlagKept
+			}
+			if evicted {
+				x.Evict(identity, entry, 0)
+				want[identity] = (want[identity] - 1) | FlagEvicted
+			}
+		}
+	}
+	resting := 0
+	for i := range x.pages.Len {
+		resting += min(len(x.pages.At(i).resting), 1)
+	}
+	if resting < pages/4 {
+		t.Errorf("only %d pages rest", resting)
+	}
+	for identity, flags := range want {
+		if got := x.Flags(int64(identity)); got != flags {
+			t.Fatalf("identity %d has the flags %#x, want %#x", identity, got, flags)
+		}
+	}
+}

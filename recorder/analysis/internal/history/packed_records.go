@@ -70,30 +70,13 @@ func (e *Entry) read(f *fields) {
 	e.Time, e.step, e.Req, e.arena, e.offset = joinTime(f[0], f[1]), int32(f[2]), Ref(f[3]), int32(f[4]), int32(f[5])
 }
 
-// A span takes the first three fields of the records that have one.
-func (s *span) writeSpan(f *fields) { f[0], f[1], f[2] = int64(s.older), int64(s.lo), int64(s.hi-s.lo) }
-func (s *span) readSpan(f *fields) {
-	s.older, s.lo, s.hi = int32(f[0]), uint16(f[1]), uint16(f[1]+f[2])
-}
-
-func (c *claim) write(f *fields) int {
-	c.writeSpan(f)
-	f[3] = int64(c.req)
-	return 4
-}
-
-func (c *claim) read(f *fields) {
-	c.readSpan(f)
-	c.req = Ref(f[3])
-}
-
 func (e *Eviction) write(f *fields) int {
-	e.writeSpan(f)
+	f[0], f[1], f[2] = int64(e.older), int64(e.lo), int64(e.hi-e.lo)
 	f[3], f[4], f[5], f[6] = int64(e.page), int64(e.Entry), int64(e.offset), oneIf(e.down)
 	return 7
 }
 
 func (e *Eviction) read(f *fields) {
-	e.readSpan(f)
+	e.older, e.lo, e.hi = int32(f[0]), uint16(f[1]), uint16(f[1]+f[2])
 	e.page, e.Entry, e.offset, e.down = int32(f[3]), int32(f[4]), int32(f[5]), f[6] != 0
 }

@@ -59,7 +59,6 @@ func agreesWithSlice[T any, P record[T]](t *testing.T, random *rand.Rand, make f
 func TestPackedRecordsLoseNothing(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	n := func() int32 { return int32(r.Uint32()) >> r.IntN(32) }
-	anySpan := func() span { return span{n(), uint16(n()), uint16(n())} }
 	// The literals name no fields, so that a new field does not compile until it is here, and then fails until it is packed.
 	agreesWithSlice(t, r, func() Step {
 		return Step{anyTime(r), anyTime(r), n(), n(), n(), Ref(n()), n(), n(), n(), n(), n(), n(), n(), Cause(n()), n() < 0}
@@ -69,8 +68,7 @@ func TestPackedRecordsLoseNothing(t *testing.T) {
 	agreesWithSlice(t, r, func() Note { return Note{anyTime(r), n(), Ref(n()), n(), NoteKind(n())} })
 	agreesWithSlice(t, r, func() DraftSample { return DraftSample{anyTime(r), r.Int(), Drafts{r.Int(), -r.Int(), int(n())}} })
 	agreesWithSlice(t, r, func() Entry { return Entry{anyTime(r), n(), Ref(n()), n(), n()} })
-	agreesWithSlice(t, r, func() claim { return claim{anySpan(), Ref(n())} })
-	agreesWithSlice(t, r, func() Eviction { return Eviction{anySpan(), n(), n(), n(), n() < 0} })
+	agreesWithSlice(t, r, func() Eviction { return Eviction{span{n(), uint16(n()), uint16(n())}, n(), n(), n(), n() < 0} })
 }
 
 func TestSteadyStepsPackToASixth(t *testing.T) {
