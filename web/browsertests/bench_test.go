@@ -121,27 +121,38 @@ func seek(t *tab, figures map[string]float64) {
 	figures["seek-text-p95-ms"], figures["peak-MB"] = quantile(texts, 0.95), peakMemory(t)
 }
 
+// BenchmarkHour times the hour's analysis in the browser against `report --no-trials`, which runs before it in each
+// round. It then seeks, with the trials under way, and takes the peak of memory.
 func BenchmarkHour(b *testing.B) {
 	address, file := site(b, "public"), hours(b, 1)
-	b.Run("range", func(b *testing.B) {
-		medians(b, func() map[string]float64 {
-			t := probed(b, address+"?session=../"+filepath.Base(file)+"#step=1")
-			defer t.close()
-			figures := map[string]float64{"first-picture-ms": eval[float64](t, "picture"), "analysed-ms": eval[float64](t, "analysed")}
-			seek(t, figures)
-			return figures
+	for _, way := range []string{"range", "file"} {
+		b.Run(way, func(b *testing.B) {
+			mediansAndSpread(b, func() map[string]float64 {
+				report := timeReport(b, file)
+				var t *tab
+				var start float64
+				if way == "file" {
+					t, start = pickInto(b, address, file)
+				} else {
+					t = probed(b, address+"?session=../"+filepath.Base(file)+"#step=1")
+				}
+				defer t.close()
+				picture, analysed := eval[float64](t, "picture")-start, eval[float64](t, "analysed")-start
+				figures := map[string]float64{"first-picture-ms": picture, "analysed-ms": analysed, "report-ms": report, "analysed/report": analysed / report}
+				t.link("#step=1")
+				seek(t, figures)
+				return figures
+			})
 		})
-	})
-	b.Run("file", func(b *testing.B) {
-		medians(b, func() map[string]float64 {
-			t, start := pickInto(b, address, file)
-			defer t.close()
-			figures := map[string]float64{"first-picture-ms": eval[float64](t, "picture") - start, "analysed-ms": eval[float64](t, "analysed") - start}
-			t.link("#step=1")
-			seek(t, figures)
-			return figures
-		})
-	})
+	}
+}
+
+// timeReport returns the milliseconds that `report --no-trials` takes.
+func timeReport(b *testing.B, file string) float64 {
+	time.Sleep(time.Second) // the browser is still removing the last round's profile
+	start := time.Now()
+	kvreel(b, "report", file, "--no-trials")
+	return time.Since(start).Seconds() * 1000
 }
 
 // pickInto opens a file in a page that is standing still, and returns the page's time at that moment.

@@ -117,7 +117,7 @@ func (s *standing) ask(asker *Asker, method string, args, value any, recordings 
 		if err == nil {
 			err = json.Unmarshal(reply.Body, value)
 		}
-		s.Reach, s.err, s.version, s.rest = Reach{}, err, version, time.Now().Add(4*time.Since(start))
+		s.Reach, s.err, s.version, s.rest = Reach{}, err, version, time.Now().Add(restAfter(time.Since(start), partial))
 		if err == nil && partial {
 			s.Reach = Reach{Partial: true, Until: reply.Reached}
 		}
@@ -135,4 +135,13 @@ func (q *Query[A, R]) Exact() *R {
 		return nil
 	}
 	return q.Value
+}
+
+// restAfter returns how long a query that took some time waits before it follows its recordings again. The page has
+// several queries, and while a file is read, all that they take delays its whole answers.
+func restAfter(took time.Duration, partial bool) time.Duration {
+	if partial {
+		return 12 * took
+	}
+	return 4 * took
 }
