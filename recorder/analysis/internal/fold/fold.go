@@ -131,7 +131,15 @@ func (f *Folder) change(e *event.Event) error {
 	return f.State.Apply(e)
 }
 
-func (f *Folder) advance(t float64) { f.First, f.Now = min(f.First, t), max(f.Now, t) }
+// advance compares, as the fold does wherever it runs for each event: under WebAssembly, min and max of floats are calls.
+func (f *Folder) advance(t float64) {
+	if t < f.First {
+		f.First = t
+	}
+	if t > f.Now {
+		f.Now = t
+	}
+}
 
 func (f *Folder) annotate(e *event.Event) {
 	switch p := e.Payload.(type) {

@@ -143,7 +143,9 @@ func (f *Folder) output(r *history.Request, index int32, tokens int) {
 		f.proceed(r, history.Decode)
 	}
 	if gap := float32(f.Now - r.LastToken); !math.IsNaN(r.LastToken) {
-		r.WorstGap = max(r.WorstGap, gap)
+		if gap > r.WorstGap {
+			r.WorstGap = gap
+		}
 		if last := f.TokenGaps.Last(); last != nil && last.Step == index && last.Seconds == gap {
 			last.Count++
 		} else {
