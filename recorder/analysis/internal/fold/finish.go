@@ -77,7 +77,7 @@ func (f *Folder) takeBack(r *history.Request, tokens int32) {
 		run := &r.Tokens[len(r.Tokens)-1]
 		index := run.Last()
 		size := max(int32(uint8(r.OutputSizes)), 1) // further back than OutputSizes goes, outputs count as one token
-		f.Steps.Edit(index).Outputs -= min(size, tokens)
+		f.countOutputs(index, -min(size, tokens))
 		if size > tokens {
 			break
 		}

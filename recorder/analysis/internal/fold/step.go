@@ -126,7 +126,12 @@ func (f *Folder) outputs(index int32, outputs ...event.Count) {
 		f.output(f.ByHandle(c.Req), index, c.Tokens)
 		sum += int32(c.Tokens)
 	}
-	f.Steps.Edit(index).Outputs += sum
+	f.countOutputs(index, sum)
+}
+
+func (f *Folder) countOutputs(index, tokens int32) {
+	f.Steps.Edit(index).Outputs += tokens
+	f.Outputs += int(tokens)
 }
 
 func (f *Folder) output(r *history.Request, index int32, tokens int) {

@@ -25,6 +25,7 @@ type History struct {
 	wordOf   map[string]Word
 
 	Steps       Packed[Step, *Step]
+	Outputs     int // the sum of the Steps'
 	Readings    List[Reading]
 	Stalls      List[Stall]
 	TokenGaps   Packed[TokenGap, *TokenGap]

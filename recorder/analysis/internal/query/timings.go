@@ -53,8 +53,9 @@ func (t *Timings) Include(v View, within history.Range) {
 			t.Step.Add(busy)
 		}
 	}
+	all := h.AllIn(within)
 	for g := range h.TokenGaps.All() {
-		if within.Has(h.Steps.At(g.Step).End) {
+		if all || within.Has(h.Steps.At(g.Step).End) {
 			t.ITL.AddMany(interTokenLatency(g.Seconds), int(g.Count))
 		}
 	}
@@ -85,7 +86,11 @@ func (t *Timings) IncludeClients(v View, within history.Range) {
 // for each step's end, so its steps go by that.
 func Scheduled(h *history.History, within history.Range) iter.Seq2[*history.Step, float64] {
 	return func(yield func(*history.Step, float64) bool) {
-		for s, busy := range h.BusySteps(0, h.Steps.Len) {
+		from, to := int32(0), h.Steps.Len
+		if h.HasCauses() {
+			from, to = h.StepsWithin(within)
+		}
+		for s, busy := range h.BusySteps(from, to) {
 			at := s.Start
 			if !h.HasCauses() {
 				at = s.End
@@ -104,6 +109,9 @@ func GeneratedWithin(h *history.History, within history.Range) (tokens int) {
 			tokens += streamedWithin(c, within)
 		}
 		return tokens
+	}
+	if h.AllIn(within) {
+		return h.Outputs
 	}
 	for s := range h.Steps.All() {
 		if within.Has(s.End) {
