@@ -11,13 +11,10 @@ import (
 func summarizeEvictions(views query.Views, s *Summary, within history.Range) {
 	var ages figure.Sample
 	for _, v := range views {
-		asked := v.Asked(within)
-		for evicted := range v.Ages.All() {
-			switch {
-			case !asked.Has(evicted.Time):
-			case evicted.Millis == history.UnknownAge:
+		for evicted := range v.Ages.Within(v.Asked(within), func(a *history.Aged) float64 { return a.Time }) {
+			if evicted.Millis == history.UnknownAge {
 				s.EvictedUnknownAge += Number(evicted.Blocks)
-			default:
+			} else {
 				ages.AddMany(evicted.Seconds(), int(evicted.Blocks))
 			}
 		}

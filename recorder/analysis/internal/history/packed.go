@@ -93,6 +93,14 @@ func (p *Packed[T, P]) Between(from, to int32) iter.Seq[*T] {
 // All is Between for the whole list.
 func (p *Packed[T, P]) All() iter.Seq[*T] { return p.Between(0, p.Len) }
 
+// Within is Between for the records whose times, which must never fall, lie in a range.
+func (p *Packed[T, P]) Within(within Range, timeOf func(*T) float64) iter.Seq[*T] {
+	if within.Whole() {
+		return p.All()
+	}
+	return p.Between(p.Search(func(v *T) bool { return timeOf(v) >= within.From }), p.Search(func(v *T) bool { return !(timeOf(v) <= within.To) }))
+}
+
 // Search returns the index of the first record from which ok holds, or the length. ok must not use the list.
 func (p *Packed[T, P]) Search(ok func(*T) bool) int32 {
 	return int32(sort.Search(int(p.Len), func(i int) bool { return ok(&p.group(int32(i / groupLen)).records[i%groupLen]) }))

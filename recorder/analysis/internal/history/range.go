@@ -16,9 +16,6 @@ func (r Range) Whole() bool { return r == Range{} }
 // Has reports whether a time lies in the range. An unknown time lies only in the zero Range.
 func (r Range) Has(t float64) bool { return r.Whole() || (r.From <= t && t <= r.To) }
 
-// AllIn reports whether every time in the recording lies in a range.
-func (h *History) AllIn(within Range) bool { return within.Has(h.First) && within.Has(h.Now) }
-
 // ClippedTo returns the part of the range that lies between two times, or the nearer of those.
 func (r Range) ClippedTo(from, to float64) Range {
 	if r.Whole() {

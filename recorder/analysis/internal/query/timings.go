@@ -53,11 +53,8 @@ func (t *Timings) Include(v View, within history.Range) {
 			t.Step.Add(busy)
 		}
 	}
-	all := h.AllIn(within)
-	for g := range h.TokenGaps.All() {
-		if all || within.Has(h.Steps.At(g.Step).End) {
-			t.ITL.AddMany(interTokenLatency(g.Seconds), int(g.Count))
-		}
+	for g := range h.TokenGaps.Within(within, func(g *history.TokenGap) float64 { return h.Steps.At(g.Step).End }) {
+		t.ITL.AddMany(interTokenLatency(g.Seconds), int(g.Count))
 	}
 }
 
@@ -110,10 +107,10 @@ func GeneratedWithin(h *history.History, within history.Range) (tokens int) {
 		}
 		return tokens
 	}
-	if h.AllIn(within) {
+	if within.Has(h.First) && within.Has(h.Now) {
 		return h.Outputs
 	}
-	for s := range h.Steps.All() {
+	for s := range h.Steps.Between(0, h.StepAt(within.To)+1) {
 		if within.Has(s.End) {
 			tokens += int(s.Outputs)
 		}
