@@ -1,8 +1,13 @@
 package browsertests
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -56,4 +61,29 @@ func TestTheWorkersProgramFailsToCome(t *testing.T) {
 	status <- http.StatusOK
 	b.click("Try again")
 	b.shows("#prompt", "hit, filled by A")
+}
+
+// A program's table of functions names all that it links, so no browser is needed.
+func TestEachProgramLinksOnlyItsOwnCode(t *testing.T) {
+	const mostPageBytes = 3_400_000
+	site(t, "public")
+	read := func(name string) (packed, program []byte) {
+		packed = must(os.ReadFile(filepath.Join(scratch, "public", name)))
+		return packed, must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed)))))
+	}
+	packed, page := read("app.wasm.gz")
+	_, worker := read("worker.wasm.gz")
+	if len(packed) > mostPageBytes {
+		t.Errorf("the page's program has %d bytes, and may have %d; see docs/internals/contributing.md", len(packed), mostPageBytes)
+	}
+	for code, isPages := range map[string]bool{
+		"app/work.(*job).": false, "recorder/analysis/internal/fold.(*": false, "recorder/analysis/internal/query.(*": false,
+		"recorder/experiment.(*": false, "recorder/internal/advice.(*engine).": false, "recorder/sim.(*Engine).": false,
+		"recorder/sim/sched.(*Scheduler).": false, "recorder/workload.(*": false, "recorder/store.(*Writer).": false, "zstd.(*Encoder).": false,
+		"app/paint.(*staging).": true, "app/internal/panel.": true,
+	} {
+		if inPage, inWorker := bytes.Contains(page, []byte(code)), bytes.Contains(worker, []byte(code)); inPage != isPages || inWorker == isPages {
+			t.Errorf("%s is in the page's program: %t; in the worker's: %t", code, inPage, inWorker)
+		}
+	}
 }
