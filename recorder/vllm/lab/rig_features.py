@@ -1,4 +1,7 @@
-"""What a case may add to the plain engine in 0.35.0: cache groups, a drafter and a CPU tier."""
+"""What a case may add to the plain engine in 0.35.0: cache groups, a drafter and a CPU tier.
+
+0.10.2 takes a window, and n-gram drafts under sync scheduling.
+"""
 
 from __future__ import annotations
 
@@ -64,7 +67,8 @@ def add_drafter(config: Any, settings: dict[str, Any]) -> None:
         spec.__class__ = type("SpeculativeConfig", (SpeculativeConfig,), {"speculator_config": property(drafter)})
         spec.method = wanted["method"]
     config.speculative_config = spec
-    config.num_hash_lookahead_tokens = config._resolve_num_hash_lookahead_tokens()
+    if compat.LAYER_CONFIGS:
+        config.num_hash_lookahead_tokens = config._resolve_num_hash_lookahead_tokens()
 
 
 def add_cpu_tier(config: Any, cache: Any, chunks: int) -> None:

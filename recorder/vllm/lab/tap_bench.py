@@ -1,18 +1,17 @@
-"""Measures what the tap costs vLLM's real scheduler, with 256 requests running, and prints it as JSON.
+"""Measures what the tap costs vLLM's real scheduler, and prints a line of JSON for each case.
 
-    PYTHONPATH=TAP python.sh VERSION tap_bench.py [--async] [--rounds N]
+    PYTHONPATH=TAP python.sh VERSION tap_bench.py [--rounds N] [CASE,sync|CASE,async|CASE,pause ...]
 
-Each round has three processes that take the same steps: with no tap, with it detached, and with it attached. They take
-turns, a few steps at a time, so that whatever else the machine does falls on all alike. Times are CPU time, with all
-of the tap's own thread added. The figures are medians over the rounds.
+An engine is brought to its steady state, and then forked three times: with no tap, with it detached, and with it
+attached. The three take the same steps in turn, one at a time, so that whatever else the machine does falls on all
+alike. Times are CPU time, with all of the tap's own thread added. A figure is the median over the rounds, and its
+spread is half the distance between their quartiles.
 """
 
 from __future__ import annotations
 
 import argparse
-import collections
 import gc
-import itertools
 import json
 import multiprocessing
 import os
@@ -23,50 +22,13 @@ import tempfile
 import time
 from typing import Any
 
-from rig import Rig, base_model
+from rig import base_model
+from tap_load import CASES, Engine, supported
 
-RUNNING, TURNS, STEPS_A_TURN = 256, 120, 5
+STEPS_A_ROUND = 32
 MODES = ("none", "detached", "attached")
+PAUSES = ("room", "window", "mamba")  # the cases whose snapshots differ
 FORK = multiprocessing.get_context("fork")
-
-
-class Engine:
-    """A closed loop of requests with 256 shared prompt tokens, about 512 of their own and about 256 of output."""
-
-    def __init__(self, blocks: int, overlap: bool) -> None:
-        settings = {"block_size": 16, "num_blocks": blocks, "max_num_seqs": RUNNING, "max_num_batched_tokens": 8192}
-        self.rig = Rig({**settings, "max_model_len": 4096, "enable_prefix_caching": True, "async_scheduling": overlap})
-        self.random, self.numbers = random.Random(1), itertools.count(1000)
-        self.in_flight: collections.deque[tuple[Any, Any]] = collections.deque()
-        self.depth = int(overlap)
-        gc.collect()
-        gc.freeze()  # as the engine does once it has started
-        pool = self.rig.scheduler.kv_cache_manager.block_pool
-        while sum(block.block_hash is None for block in pool.blocks) > blocks // 10:  # until it is about to evict
-            for _ in range(20):
-                self.step(longest=3)
-        for _ in range(300):
-            self.step()
-
-    def step(self, longest: int = 512) -> float:
-        """Returns the seconds spent in the scheduler."""
-        scheduler, arrivals = self.rig.scheduler, []
-        for _ in range(RUNNING + 8 - len(scheduler.requests)):
-            family, own = self.random.randrange(8), self.random.randint(1, 64)
-            ids = [16 * family + i for i in range(16)] + list(itertools.islice(self.numbers, own))
-            name = f"cmpl-{self.random.getrandbits(128):032x}-0"
-            request = {"id": name, "hash_ids": ids, "input_length": 16 * len(ids) - self.random.randrange(16)}
-            arrivals.append(self.rig.request({**request, "output_length": self.random.randint(1, longest)}))
-        start = time.thread_time()
-        for arrival in arrivals:
-            scheduler.add_request(arrival)
-        output = scheduler.schedule()
-        seconds = time.thread_time() - start
-        self.in_flight.append((output, self.rig.sample(output)))
-        start = time.thread_time()
-        if len(self.in_flight) > self.depth:
-            scheduler.update_from_output(*self.in_flight.popleft())
-        return seconds + time.thread_time() - start
 
 
 def record(address: str, go: Any, synced: Any) -> None:
@@ -74,9 +36,9 @@ def record(address: str, go: Any, synced: Any) -> None:
     go.wait()
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
-        connection.sendall(b'{"protocol":1}\n')
+        connection.sendall(b'{"protocol":1,"brief":true}\n')
         unknown_steps = 0  # the tap is started late, so it has not seen the step that was in flight then
-        for line in connection.makefile("rb"):
+        for line in connection.makefile("rb", 1 << 20):
             if line.startswith(b'{"kind":"snapshot"'):
                 synced.set()
             elif line.startswith(b'{"kind":"gap"'):
@@ -112,79 +74,111 @@ def start_tap(engine: Engine, address: str) -> Any:
     return server
 
 
-def take_turns(mode: str, address: str, overlap: bool, pipe: Any) -> None:
-    """Answers each turn with its CPU time."""
-    recorder, engine = Recorder(address), Engine(30_000, overlap)
-    clock = time.pthread_getcpuclockid(start_tap(engine, address).thread.ident) if mode != "none" else None
-    if mode == "attached":
+def take_turns(engine: Engine, address: str, recorder: Recorder | None, pipe: Any) -> None:
+    """Answers each turn with the CPU time of the scheduler and of the tap's thread. With no address there is no tap."""
+    clock = time.pthread_getcpuclockid(start_tap(engine, address).thread.ident) if address else None
+    if recorder is not None:
         recorder.attach()
     if hasattr(os, "sched_setaffinity"):  # cores differ in speed, so all engines use one; the tap's thread is free
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    for block in engine.pool.blocks:  # counting a reference copies its page, which would otherwise happen in a step
+        _ = block.block_hash
     spent = 0.0
     while pipe.recv():
-        seconds = sum(engine.step() for _ in range(STEPS_A_TURN))
+        seconds = engine.step()
         before, spent = spent, time.clock_gettime(clock) if clock is not None else 0.0
-        pipe.send(seconds + spent - before)
+        pipe.send((seconds, spent - before))
+    pipe.send(engine.load())
+
+
+def time_steps(address: str, case: str, overlap: bool, count: int) -> dict[str, float]:
+    recorder, engine = Recorder(address + "attached"), Engine(CASES[case], overlap)
+    engine.settle()
+    pipes, children = {}, []
+    for mode in MODES:
+        pipes[mode], other_end = FORK.Pipe()
+        tap = ("" if mode == "none" else address + mode, recorder if mode == "attached" else None)
+        children.append(FORK.Process(target=take_turns, args=(engine, *tap, other_end), daemon=True))
+        children[-1].start()
+        other_end.close()
+    rounds = [time_round(pipes) for _ in range(1 + count)][1:]  # the first warms up
     recorder.stop()
-
-
-def time_steps(address: str, overlap: bool) -> dict[str, float]:
-    """Returns each mode's seconds a step."""
-    pipes = {mode: FORK.Pipe() for mode in MODES}
-    children = [FORK.Process(target=take_turns, args=(m, address + m, overlap, pipes[m][1])) for m in MODES]
-    for child, mode in zip(children, MODES):
-        child.start()
-        pipes[mode][1].close()
-    seconds = dict.fromkeys(MODES, 0.0)
-    for turn in range(-10, TURNS):  # the first ten warm up
-        for mode in random.sample(MODES, len(MODES)):
-            pipes[mode][0].send(True)
-            seconds[mode] += pipes[mode][0].recv() * (turn >= 0) / (TURNS * STEPS_A_TURN)
-    for child, mode in zip(children, MODES):
-        pipes[mode][0].send(False)
+    for pipe in pipes.values():
+        pipe.send(False)
+    loads = [pipe.recv() for pipe in pipes.values()]
+    for child in children:
         child.join()
+    result: dict[str, float] = loads[0]
+    assert loads == [result] * len(MODES), f"the engines took different steps: {loads}"
+    assert (result["preemptions/step"] > 0) == (case != "room"), f"the load does not fit the case: {result}"
+    result["scheduler-us/step"] = statistics.median(r["none"] for r in rounds) / STEPS_A_ROUND * 1e6
+    result["of-it-thread-%"] = statistics.median(100 * r["attached thread"] / r["none"] for r in rounds)
+    for mode in MODES[1:]:
+        shares = [100 * ((r[mode] + r[mode + " thread"]) / r["none"] - 1) for r in rounds]
+        low, middle, high = statistics.quantiles(shares)
+        result[f"{mode}-%"], result[f"{mode}-spread"] = middle, (high - low) / 2
+    return result
+
+
+def time_round(pipes: dict[str, Any]) -> dict[str, float]:
+    seconds = {mode + part: 0.0 for mode in MODES for part in ("", " thread")}
+    for _ in range(STEPS_A_ROUND):
+        for mode in random.sample(MODES, len(MODES)):
+            pipes[mode].send(True)
+            scheduler, thread = pipes[mode].recv()
+            seconds[mode] += scheduler
+            seconds[mode + " thread"] += thread
     return seconds
 
 
-def time_attaching(address: str, overlap: bool) -> list[float]:
-    """Returns the CPU time for which each of some attaches held the lock that the engine's calls need."""
-    recorders, engine = [Recorder(address) for _ in range(9)], Engine(100_000, overlap)
-    hooks, pauses = start_tap(engine, address).hooks, []
-    attach = hooks.attach
+def time_attaching(address: str, case: str) -> dict[str, float]:
+    """Returns the CPU time for which an attach holds the lock that the engine's calls need, at 100,000 blocks."""
+    recorders, engine = [Recorder(address) for _ in range(5)], Engine({**CASES[case], "num_blocks": 100_000}, False)
+    engine.settle()
+    server, pauses = start_tap(engine, address), []
+    attach = server.hooks.attach
 
-    def timed(tokens: bool) -> Any:
+    def timed(*args: Any) -> Any:
         start = time.thread_time()
-        snapshot = attach(tokens)
+        snapshot = attach(*args)
         pauses.append(time.thread_time() - start)
         return snapshot
 
-    hooks.attach = timed
+    server.hooks.attach = timed
     for recorder in recorders:
         for _ in range(20):
             engine.step()
+        server.next_snapshot = 0.0  # or it would wait a second
         recorder.attach()
         recorder.stop()
-        while hooks.watch is not None:
+        while server.hooks.watch is not None:
             time.sleep(0.01)
-    return pauses
+    return {"pause-ms": statistics.median(pauses) * 1e3, "pause-spread": (max(pauses) - min(pauses)) / 2 * 1e3}
+
+
+def measure(name: str, rounds: int) -> None:
+    case, how = name.split(",")
+    with tempfile.TemporaryDirectory() as folder:
+        address = os.path.join(folder, "tap")
+        figures = time_attaching(address, case) if how == "pause" else time_steps(address, case, how == "async", rounds)
+    print(json.dumps({"case": name, "figures": {k: round(v, 2) for k, v in figures.items()}}), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--async", dest="overlap", action="store_true", help="use the async scheduler")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("names", nargs="*", help=f"default: all that this vLLM can run, of {', '.join(CASES)}")
+    parser.add_argument("--rounds", type=int, default=11)
     args = parser.parse_args()
     os.environ.pop("KVREEL_TAP", None)  # the tap is started by hand
     base_model()
     gc.freeze()
-    with tempfile.TemporaryDirectory() as folder:
-        address = os.path.join(folder, "tap")
-        rounds = [time_steps(address, args.overlap) for _ in range(args.rounds)]
-        result = {"pause-ms": statistics.median(time_attaching(address, args.overlap)) * 1e3}
-    result["scheduler-us/step"] = statistics.median(r["none"] for r in rounds) * 1e6
-    for mode in MODES[1:]:
-        result[f"{mode}-%"] = statistics.median(100 * (r[mode] / r["none"] - 1) for r in rounds)
-    print(json.dumps({"tap": result, "rounds": rounds}))
+    every = [f"{case},{how}" for case in CASES for how in ("sync", "async") if supported(case, how == "async")]
+    for name in args.names or every + [f"{case},pause" for case in PAUSES if supported(case, False)]:
+        process = FORK.Process(target=measure, args=(name, args.rounds))  # so that no case inherits another's heap
+        process.start()
+        process.join()
+        if process.exitcode:
+            raise SystemExit(f"{name} failed")
 
 
 if __name__ == "__main__":
