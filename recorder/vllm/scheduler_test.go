@@ -44,6 +44,13 @@ var scenarios = []scenario{
 	{name: "mamba_dense", since: "0.35.0", settings: settings{"mamba_block_size": 4, "num_blocks": 56, "prefix_cache_retention_interval": nil}, wants: "hit table preempt"},
 	{name: "mamba_checkpoints", since: "0.35.0", settings: settings{"mamba_block_size": 4, "num_blocks": 44, "mamba_checkpoints": true}, wants: "hit evict"},
 	{name: "mamba_partial", since: "0.35.0", settings: settings{"mamba_block_size": 16, "num_blocks": 24}, wants: "hit table preempt"},
+	{name: "window_drafts", since: "0.35.0", settings: withDrafts(settings{"sliding_window": 12, "num_blocks": 56}), wants: "hit table preempt rewind"},
+	{name: "hybrid_drafts", since: "0.35.0", settings: withDrafts(settings{"sliding_window": 12, "mamba_block_size": 4, "num_blocks": 80}), wants: "hit table preempt rewind"},
+}
+
+func withDrafts(s settings) settings {
+	s["speculative_config"], s["draft_acceptance_rate"] = settings{"method": "ngram", "num_speculative_tokens": 3}, 0.6
+	return s
 }
 
 type caseRequest struct {
@@ -112,7 +119,7 @@ func TestVLLMScheduler(t *testing.T) {
 			addr := useTap(t, "KVREEL_TAP_WAIT=300", "NOGPU_WITNESS="+filepath.Join(dir, "witness"))
 			tapped := driveTapped(t, version, addr, paths, ".zst")
 			t.Setenv("NOGPU_WITNESS", "")
-			withoutRoom(t, filepath.Dir(addr))
+			withoutShortcuts(t, filepath.Dir(addr))
 			driveTapped(t, version, addr, paths, ".plain.zst")
 			for i, s := range chosen {
 				t.Run(strings.TrimSuffix(filepath.Base(paths[i]), ".case.json"), func(t *testing.T) {
@@ -166,16 +173,16 @@ func driveTapped(t *testing.T, version, addr string, paths []string, suffix stri
 	return outcomes
 }
 
-// withoutRoom edits an installed tap so that it takes none of room.py's shortcuts.
-func withoutRoom(t *testing.T, dir string) {
+// withoutShortcuts edits an installed tap so that it answers as it would a recorder that does not ask it to be brief.
+func withoutShortcuts(t *testing.T, dir string) {
 	t.Helper()
-	const made = "Room(scheduler, self.size)"
-	path := filepath.Join(dir, "kvreel_tap", "watch.py")
+	const made = `asks.get("brief")`
+	path := filepath.Join(dir, "kvreel_tap", "server.py")
 	source, err := os.ReadFile(path)
 	if err != nil || !bytes.Contains(source, []byte(made)) {
 		t.Fatalf("%s has no %s: %v", path, made, err)
 	}
-	if err := os.WriteFile(path, bytes.Replace(source, []byte(made), []byte("None"), 1), 0o666); err != nil {
+	if err := os.WriteFile(path, bytes.Replace(source, []byte(made), []byte("False"), 1), 0o666); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -139,7 +139,7 @@ func (s *Stream) schedule(m *message, e *event.Event) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.setStatuses(m.Statuses), s.reorder(m.Front)); err != nil {
+	if err := errors.Join(s.setStatuses(m.Statuses), s.reorder(m.Front), s.spellGrants(m)); err != nil {
 		return err
 	}
 	p := &event.Schedule{Stop: s.stop(m), Lookups: m.Counters[0], Queries: m.Counters[1], Hits: m.Counters[2]}
@@ -171,10 +171,7 @@ func (s *Stream) complete(m *message, e *event.Event) error {
 		if r == nil || m.Usual != nil {
 			continue
 		}
-		tokens, listed := m.CountsByID[r.ID]
-		if !listed {
-			tokens = 1
-		}
+		tokens := m.generated(r.ID)
 		if t := s.live[r.ID]; t != nil && tokens > 1 {
 			t.bursts = append(t.bursts, burst{r.Generated, r.Generated + tokens})
 		}

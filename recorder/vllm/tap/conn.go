@@ -100,7 +100,7 @@ func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
 
 func (c *Conn) greet(text bool) error {
 	sent := time.Now()
-	if _, err := fmt.Fprintf(c.conn, `{"protocol":%d,"text":%t,"pings":true,"key":%q}`+"\n", protocol, text, fingerprintKey); err != nil {
+	if _, err := fmt.Fprintf(c.conn, `{"protocol":%d,"text":%t,"pings":true,"brief":true,"key":%q}`+"\n", protocol, text, fingerprintKey); err != nil {
 		return err
 	}
 	line, err := c.readLine(greetingTime)

@@ -61,6 +61,8 @@ func (s *Stream) requestOp(raw *rawOp, r *tracked) error {
 	switch raw.Op {
 	case "tables":
 		return s.setTables(r, raw.Tables)
+	case "table":
+		return s.setTableEnd(raw, r)
 	case "hold":
 		return s.hold(r)
 	case "load":
@@ -242,26 +244,29 @@ func (s *Stream) adopt(r *tracked, group int, blocks []int32) error {
 	return s.op(event.Op{Kind: event.OpHit, Req: r.Req, Group: group, Blocks: blocks}, event.Op{Kind: event.OpRelease, Blocks: blocks})
 }
 
-// setTables makes r's tables those given. The engine holds the blocks that leave them, and held those that enter.
 func (s *Stream) setTables(r *tracked, tables [][]int32) error {
 	if len(tables) != len(r.Tables) {
 		return errors.New("the cache groups differ in number")
 	}
 	for group, want := range tables {
-		if !s.inPool(want) {
-			return errors.New("a block is outside the pool")
-		}
-		have := r.Tables[group]
-		left, entered := s.only(have, want), s.only(want, have)
-		err := errors.Join(
-			s.onBlocks(event.Op{Kind: event.OpHit, Blocks: left}, event.Op{Kind: event.OpRelease, Req: r.Req, Group: group, Blocks: left}),
-			s.adopt(r, group, entered),
-			s.spliceTable(r, group, want))
-		if err != nil {
+		if err := s.setTable(r, group, want); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// setTable makes r's table the one given. The engine holds the blocks that leave it, and held those that enter.
+func (s *Stream) setTable(r *tracked, group int, want []int32) error {
+	if !s.inPool(want) {
+		return errors.New("a block is outside the pool")
+	}
+	have := r.Tables[group]
+	left, entered := s.only(have, want), s.only(want, have)
+	return errors.Join(
+		s.onBlocks(event.Op{Kind: event.OpHit, Blocks: left}, event.Op{Kind: event.OpRelease, Req: r.Req, Group: group, Blocks: left}),
+		s.adopt(r, group, entered),
+		s.spliceTable(r, group, want))
 }
 
 // only returns the blocks of a that are not in b, less the null block.

@@ -99,6 +99,9 @@ func TestLosingTrackIsAGapAndNoGuess(t *testing.T) {
 		"unknown step":    `{"kind":"complete","step":7,"counts":[3,0,0]}`,
 		"unknown grower":  `{"kind":"schedule","step":1,"counts":[3,0,0],"grown":["x"],"gained":[[[1]]]}`,
 		"nothing gained":  `{"kind":"schedule","step":1,"counts":[3,0,0],"grown":["x"],"gained":[[]]}`,
+		"unknown tuple":   `{"kind":"change","counts":[3,0,0],"ops":[[9,"",0]]}`,
+		"short tuple":     `{"kind":"change","counts":[3,0,0],"ops":[[0,"",0]]}`,
+		"spare grants":    `{"kind":"schedule","step":1,"counts":[3,0,0],"grants":[2]}`,
 		"not JSON":        `{"kind":`,
 	} {
 		events, asked := follow(t, 100, emptyPool+bad+"\n"+serveOne(1, 1, 1)+emptyPool+serveOne(2, 1, 1))

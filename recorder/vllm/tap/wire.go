@@ -37,6 +37,8 @@ type message struct {
 	Counts [3]int  `json:"counts"` // free blocks, running requests and waiting ones, after the call
 	// CountsByID holds the requests that were not granted one token, or that were granted some and did not generate one.
 	CountsByID map[string]int `json:"counts_by_id"`
+	Grants     []int          `json:"grants"`   // schedule: besides CountsByID, the tokens of each running request
+	Outputs    map[string]int `json:"outputs"`  // complete: in place of CountsByID, the tokens of each request that had output
 	Front      []string       `json:"front"`    // the head of the waiting queue, where it may not follow the policy
 	Statuses   [][2]string    `json:"statuses"` // each request that admission looked at, with its status afterwards
 	Counters   [3]int         `json:"counters"` // lookups, queries, hits
@@ -78,11 +80,14 @@ type rawOp struct {
 	Status string    `json:"status"`
 }
 
-// UnmarshalJSON also reads the brief forms: [id, block] allocates a block, and [id, at, hash] hashes one.
+// UnmarshalJSON also reads the brief forms. Before revision 6, [id, block] allocated a block, and [id, at, hash] hashed one.
 func (op *rawOp) UnmarshalJSON(text []byte) error {
 	type plain rawOp
 	if text[0] != '[' {
 		return json.Unmarshal(text, (*plain)(op))
+	}
+	if '0' <= text[1] && text[1] <= '9' {
+		return op.unmarshalBrief(text)
 	}
 	var h hash
 	fields := []any{&op.ID, &op.At, &h}

@@ -7,10 +7,10 @@ import sys
 from types import SimpleNamespace
 
 sys.path.insert(0, "tap/plugin")
-from kvreel_tap.sketch import MAX_TOKENS, Prompt, session_key  # noqa: E402
+from kvreel_tap.sketch import FACTORS, MAX_TOKENS, Prompt, batches, sample, session_key  # noqa: E402
 
 
-def sketch(tokens, image=None, key="run", **more):
+def prompt(tokens, image=None, **more):
     place = SimpleNamespace(offset=32, length=64)
     request = {
         "prompt_token_ids": tokens,
@@ -19,7 +19,26 @@ def sketch(tokens, image=None, key="run", **more):
         "cache_salt": None,
         "lora_request": None,
     }
-    return Prompt(SimpleNamespace(**{**request, **more})).sketch(session_key(key))
+    return Prompt(SimpleNamespace(**{**request, **more}))
+
+
+def sketch(tokens, key="run", **more):
+    return prompt(tokens, **more).sketch(session_key(key))
+
+
+def plain_windows(tokens):
+    """Does what sample does, a number at a time."""
+    first, *rounds, last = map(int, FACTORS)
+
+    def scramble(value, factor):
+        value = value * factor % 2**64
+        return (value ^ value >> 32) * factor % 2**64
+
+    prints = [scramble(token, first) for token in tokens]
+    for step, factor in zip((1, 2, 4, 8), rounds):
+        prints = [a * factor + b for a, b in zip(prints, prints[step:])]
+    prints = [scramble(value, last) & ~15 | at % 16 for at, value in enumerate(prints)]
+    return b"".join(struct.pack("<QQ", prints[at], min(prints[at : at + 16])) for at in range(0, len(prints), 16))
 
 
 def windows(tokens, **more):
@@ -34,6 +53,13 @@ text = random.Random(1).choices(range(150_000), k=4000)
 assert windows(text) == windows(array.array("i", text))
 assert windows(text[:15]) == [] and len(windows(text[:31])) == 1
 assert len(windows(text * 40)) == MAX_TOKENS // 16
+
+draw = random.Random(2)
+texts = [draw.choices(range(-5, 150_000), k=k) for k in (*range(50), 13_000, *draw.choices(range(2000), k=30))]
+prompts = [prompt(array.array("i", tokens) if draw.random() < 0.5 else tokens) for tokens in texts]
+for batch in batches([prompt(["no"] * 20), *prompts]):
+    sample(batch)
+assert [p.windows for p in prompts] == [plain_windows(tokens) for tokens in texts]
 
 plain, shifted = lowest(text), lowest([7, 7, 7] + text)
 kept = plain.keys() & shifted.keys()

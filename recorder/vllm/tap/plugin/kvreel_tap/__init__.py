@@ -2,7 +2,8 @@
 
 server.py talks to the recorder, on a thread of its own. On the engine's thread, hooks.py hands each call to watch.py,
 which makes its message from what pool.py, admission.py and causes.py saw. snapshot.py takes the first look, and
-header.py reads the settings. The messages are declared in wire.go.
+header.py reads the settings. brief.py and room.py are shortcuts, which change no recording.
+The messages are declared in wire.go.
 """
 
 from __future__ import annotations

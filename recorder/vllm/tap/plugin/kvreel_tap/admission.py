@@ -29,12 +29,14 @@ class Admission:
         self.veto = ""  # why a group refuses the request, however many blocks are free
 
     def watch_allocations(self) -> None:
-        if not self.alloc_patches.applied:
+        if not (self.alloc_patches.applied or self.alloc_patches.restore()):
             self.alloc_patches.wrap(self.pool.pool, "get_new_blocks", self.pool.on_alloc)
 
     def watch_admissions(self) -> None:
         """Adds the wrappers that would be too dear on the running requests' allocations, for the rest of the step."""
         self.watch_allocations()
+        if self.step_patches.restore():
+            return
         wrap = self.step_patches.wrap
         wrap(self.manager, "allocate_slots", self.on_allocate)
         wrap(self.manager, "can_fit_full_sequence", self.on_can_fit)
@@ -152,7 +154,7 @@ class Admission:
                     op = {"op": "load", "id": request.request_id, "tokens": hit}
                     self.ops.insert(first, op)
                     if self.pool.windowed:  # its tables may begin with null blocks
-                        self.pool.unsure[request.request_id] = None
+                        self.pool.unsure[request.request_id] = True
                     self.admitted.append((request, op))
             except Exception as error:
                 self.fail(error)

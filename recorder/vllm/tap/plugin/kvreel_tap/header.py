@@ -10,7 +10,7 @@ from typing import Any
 from . import ranks
 from .engine import STOCK_SCHEDULERS, cpu_tier, find, hash_lookahead, identity_size, tokenizer, version
 
-REVISION = 5  # of the tap; raise it when a reader must know that recordings say more than they did
+REVISION = 6  # of the tap; raise it when a reader must know that recordings say more than they did
 
 # Settings that bear on scheduling and have no field of their own in the header.
 OTHER_SETTINGS = {

@@ -13,17 +13,13 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-import msgspec
-
 from .engine import pause_state
 from .patch import Method, Patches
 from .snapshot import Snapshot
-from .watch import Message, Watch
+from .watch import Message, Watch, encode
 
 MAX_QUEUED = 20_000  # messages that may wait for the server's thread
 MAX_IN_FLIGHT = 64
-
-encode: Callable[[Message], bytes] = msgspec.json.Encoder().encode
 
 
 class Hooks:
@@ -43,11 +39,11 @@ class Hooks:
             patches.wrap(scheduler, name, lambda m: self.around(m, self.changed))
         patches.wrap(scheduler, "set_pause_state", lambda m: self.around(m, self.paused))
 
-    def attach(self, tokens: bool) -> Snapshot | None:
+    def attach(self, tokens: bool, brief: bool) -> Snapshot | None:
         """Starts the messages, and returns the state that they follow from; None if that failed."""
         with self.lock:
             try:
-                self.watch = watch = Watch(self.scheduler, self.fail, tokens)
+                self.watch = watch = Watch(self.scheduler, self.fail, tokens, brief)
                 watch.install()
                 return Snapshot(watch, self.steps, self.in_flight)
             except Exception as error:

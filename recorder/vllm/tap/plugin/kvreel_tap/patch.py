@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 Method = Callable[..., Any]
+Patch = tuple[Any, str, Method, Method, bool]  # an object, a name, the wrapper, the original, and if the class has it
 
 
 class Patches:
     def __init__(self) -> None:
-        self.applied: list[tuple[Any, str, Method, Method | None]] = []
+        self.applied: list[Patch] = []
+        self.removed: list[Patch] = []
 
     def wrap(self, target: Any, name: str, make: Callable[[Method], Method]) -> None:
         """Replaces a method, if the target has it, with make(method)."""
@@ -19,18 +21,28 @@ class Patches:
             wrapper = make(original)
             from_class = getattr(original, "__func__", None) is getattr(type(target), name, False)
             setattr(target, name, wrapper)
-            self.applied.append((target, name, wrapper, None if from_class else original))
+            self.applied.append((target, name, wrapper, original, from_class))
 
     def remove(self) -> None:
         """Takes the wrappers off, except any that somebody else has wrapped since."""
-        while self.applied:
-            target, name, wrapper, earlier = self.applied.pop()
+        self.removed, self.applied = self.applied, []
+        for target, name, wrapper, original, from_class in reversed(self.removed):
             if getattr(target, name) is not wrapper:
                 continue
-            if earlier is None:
+            if from_class:
                 delattr(target, name)
             else:
-                setattr(target, name, earlier)
+                setattr(target, name, original)
+
+    def restore(self) -> bool:
+        """Puts back the wrappers that were last removed. Returns False if they have to be made anew."""
+        for target, name, _, original, _ in self.removed:
+            if getattr(target, name) != original:
+                return False
+        for target, name, wrapper, _, _ in self.removed:
+            setattr(target, name, wrapper)
+        self.applied = self.removed
+        return bool(self.applied)
 
 
 def caller_with(variable: str, depth: int, limit: int) -> dict[str, Any] | None:

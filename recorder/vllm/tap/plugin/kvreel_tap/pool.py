@@ -1,13 +1,12 @@
 """Logs, in order, what happens to the block pool while a recorder is attached.
 
 Each wrapper calls vLLM's method exactly once, outside any `try`, so that the engine's results and errors are its own.
-Nearly all ops give one block to a request, or hash one. With a single plain group these have a brief form, a tuple.
+Nearly all calls allocate, hash or release one block. For those, brief.py has cheaper wrappers than the ones here.
 """
 
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -28,15 +27,18 @@ class PoolWatch:
         self.groups = groups = manager.coordinator.single_type_managers
         self.group_numbers = {id(group): number for number, group in enumerate(groups)}
         size = engine.identity_size(scheduler)
-        self.plain = all(type(group).__name__ in PLAIN_MANAGERS and group.block_size == size for group in groups)
+        plain = [type(group).__name__ in PLAIN_MANAGERS and group.block_size == size for group in groups]
+        # The groups whose tables and references can also change without a call on the pool.
+        self.shifting = [number for number in range(len(groups)) if not plain[number]]
+        self.plain = all(plain)
         self.unusual_groups = [group for group in groups if type(group).__name__ not in PLAIN_MANAGERS]
         self.windowed = any(type(group).__name__ != PLAIN_MANAGERS[0] for group in groups)
-        self.brief = self.plain and not self.windowed and len(groups) == 1
+        self.simple = self.plain and not self.windowed and len(groups) == 1
         self.pins = not self.plain or engine.find(scheduler, "connector") is not None  # references outside tables
-        self.unsure: dict[str, None] = {}  # requests whose tables are to be sent whole, in order
+        self.unsure: dict[str, bool] = {}  # requests whose tables are to be sent, in order; if False, the shifting ones
         self.admitting = ""  # the waiting request that is being given blocks
-        self.prepended: list[int] = []
-        self.leaving: tuple[str, list[Any]] | None = None  # a request being freed, and its table backwards; if brief
+        self.prepended: Any = ()  # the blocks that the current release put at the head of the free queue
+        self.leaving: tuple[str, list[Any]] | None = None  # with a Room: a request being freed, and its table backwards
 
     def install(self, patches: Patches) -> None:
         """Leaves allocations to admission.py."""
@@ -50,8 +52,8 @@ class PoolWatch:
             patches.wrap(pool, "_maybe_evict_cached_block", self.on_evict_one)
         patches.wrap(pool.free_block_queue, "prepend_n", self.on_prepend)
         patches.wrap(pool.free_block_queue, "insert_before_cached", self.on_insert)
-        for name in ("free_blocks", "unpin_blocks"):
-            patches.wrap(pool, name, self.on_release)
+        patches.wrap(pool, "free_blocks", self.on_free_blocks)
+        patches.wrap(pool, "unpin_blocks", self.on_release)
         for name in ("cache_partial_block", "move_block_hashes"):
             patches.wrap(pool, name, self.on_rehash)
 
@@ -63,37 +65,35 @@ class PoolWatch:
             if group:
                 op["group"] = group
             if not self.plain:
-                self.unsure[request_id] = None
+                self.unsure.setdefault(request_id, False)
         return op
-
-    def tables(self, request_id: str) -> list[list[int]]:
-        return [[block.block_id for block in group.req_to_blocks.get(request_id, ())] for group in self.groups]
 
     def settle(self) -> None:
         """Logs the tables that the ops so far may not account for."""
         for request_id in self.unsure:
-            self.log({"op": "tables", "id": request_id, "tables": self.tables(request_id)})
+            self.log_tables(request_id)
         self.unsure.clear()
 
-    def on_alloc(self, original: Method) -> Method:
-        only_group, log = self.groups[0] if self.brief else self, self.log
+    def log_tables(self, request_id: str) -> None:
+        tables = [[block.block_id for block in group.req_to_blocks.get(request_id, ())] for group in self.groups]
+        self.log({"op": "tables", "id": request_id, "tables": tables})
 
+    def on_alloc(self, original: Method) -> Method:
         def get_new_blocks(*args: Any, **kwargs: Any) -> Any:
             blocks = original(*args, **kwargs)
             try:
-                caller = sys._getframe(1).f_locals
-                if len(blocks) == 1 and caller.get("self") is only_group and "request_id" in caller:
-                    log((caller["request_id"], blocks[0].block_id))
-                    return blocks
-                op = self.owned({"op": "alloc", "blocks": [block.block_id for block in blocks]})
-                if "id" not in op:
-                    self.unsure.update(dict.fromkeys(self.scheduler.requests))
-                log(op)
+                self.log_alloc(self.owned({"op": "alloc"}), blocks)
             except Exception as error:
                 self.fail(error)
             return blocks
 
         return get_new_blocks
+
+    def log_alloc(self, op: Op, blocks: list[Any]) -> None:
+        op["blocks"] = [block.block_id for block in blocks]
+        if "id" not in op:
+            self.unsure.update(dict.fromkeys(self.scheduler.requests, True))
+        self.log(op)
 
     def on_touch(self, original: Method) -> Method:
         def touch(blocks: Any, *args: Any, **kwargs: Any) -> Any:
@@ -113,8 +113,6 @@ class PoolWatch:
         return touch
 
     def on_cache(self, original: Method) -> Method:
-        brief, log = self.brief, self.log
-
         def cache_full_blocks(
             request: Any,
             blocks: Any,
@@ -128,41 +126,32 @@ class PoolWatch:
             at = num_cached_blocks
             result = original(request, blocks, at, num_full_blocks, block_size, kv_cache_group_id, *args, **kwargs)
             try:
-                if brief and num_full_blocks == at + 1:
-                    log((request.request_id, at, blocks[at].block_hash))
-                elif full := blocks[at:num_full_blocks]:
-                    log({**hashed(full), "id": request.request_id, "group": kv_cache_group_id, "at": at})
+                self.log_hashes(request, blocks, at, num_full_blocks, kv_cache_group_id)
             except Exception as error:
                 self.fail(error)
             return result
 
-        # 0.10.2 comes here for every request in every step, so its wrapper gathers no arguments and returns early.
-        def if_any_are_full(
-            request: Any,
-            blocks: Any,
-            num_cached_blocks: int,
-            num_full_blocks: int,
-            block_size: int,
-            kv_cache_group_id: int,
-        ) -> None:
-            if num_cached_blocks != num_full_blocks:
-                cache_full_blocks(request, blocks, num_cached_blocks, num_full_blocks, block_size, kv_cache_group_id)
+        return cache_full_blocks
 
-        fixed = tuple(inspect.signature(original).parameters) == engine.CACHE_PARAMETERS
-        return if_any_are_full if fixed else cache_full_blocks
+    def log_hashes(self, request: Any, table: list[Any], at: int, end: int, group: int) -> None:
+        if full := table[at:end]:
+            op = hashed(full)
+            op["id"], op["group"], op["at"] = request.request_id, group, at
+            self.log(op)
+
+    def on_free_blocks(self, original: Method) -> Method:
+        return self.on_release(original)
 
     def on_release(self, original: Method) -> Method:
         first = next(iter(inspect.signature(original).parameters))
 
         def free_blocks(*args: Any, **kwargs: Any) -> Any:
             blocks = list(args[0] if args else kwargs.pop(first))  # it may be an iterator
-            self.prepended = []
+            self.prepended = ()
             result = original(blocks, *args[1:], **kwargs)
             try:
-                if self.leaving and blocks == self.leaving[1]:  # the same objects, so none is looked at
-                    self.log({"op": "leave", "id": self.leaving[0], "front": self.prepended})
-                elif blocks:
-                    self.log_release(self.owned({"op": "release", "front": self.prepended}), blocks)
+                if blocks:
+                    self.log_release(self.owned({"op": "release"}), blocks)
             except Exception as error:
                 self.fail(error)
             return result
@@ -170,6 +159,10 @@ class PoolWatch:
         return free_blocks
 
     def log_release(self, op: Op, blocks: list[Any]) -> None:
+        op["front"] = [block.block_id for block in self.prepended]
+        if self.leaving and blocks == self.leaving[1]:  # the same objects, so none is looked at
+            self.log({"op": "leave", "id": self.leaving[0], "front": op["front"]})
+            return
         op["blocks"] = [block.block_id for block in blocks]
         if "id" in op:
             op["whole"] = op["id"] not in self.groups[op.get("group", 0)].req_to_blocks
@@ -181,12 +174,8 @@ class PoolWatch:
 
     def on_prepend(self, original: Method) -> Method:
         def prepend_n(blocks: Any, *args: Any, **kwargs: Any) -> Any:
-            result = original(blocks, *args, **kwargs)
-            try:
-                self.prepended = [block.block_id for block in blocks]
-            except Exception as error:
-                self.fail(error)
-            return result
+            self.prepended = blocks
+            return original(blocks, *args, **kwargs)
 
         return prepend_n
 

@@ -17,12 +17,12 @@ from typing import Any
 
 from . import engine, hashing, ranks, say, stop_strings, stopping
 from .header import header
-from .hooks import Hooks, encode
+from .hooks import Hooks
 from .listen import listen
 from .patch import Method, Patches
-from .sketch import session_key
+from .sketch import batches, sample, session_key
 from .tokens import Tokens
-from .watch import Message
+from .watch import Message, encode
 
 PROTOCOL = 1
 # Seconds:
@@ -118,7 +118,7 @@ class Server:
             return
         if pings:
             tell_time(connection)
-        Session(self, self.hooks, connection, tokenizer if text else None, session_key(wanted.get("key"))).run()
+        Session(self, self.hooks, connection, tokenizer if text else None, wanted).run()
 
     def turn_away(self, on_stopping: Callable[[], None]) -> None:
         with contextlib.suppress(OSError), self.listener.accept()[0] as connection:
@@ -133,9 +133,9 @@ class Server:
 class Session:
     """One recorder's stream: a snapshot, messages, and after each gap a new snapshot."""
 
-    def __init__(self, server: Server, hooks: Hooks, connection: socket.socket, tokenizer: Any, key: bytes) -> None:
+    def __init__(self, server: Server, hooks: Hooks, connection: socket.socket, tokenizer: Any, asks: Message) -> None:
         self.server, self.hooks, self.connection, self.tokenizer = server, hooks, connection, tokenizer
-        self.key = key
+        self.key, self.brief = session_key(asks.get("key")), bool(asks.get("brief"))
         self.tokens: Tokens | None = None
         self.out = bytearray()
         self.allowance = 0  # for a snapshot that is still going out
@@ -181,7 +181,7 @@ class Session:
         hashed = settings["enable_prefix_caching"] or "kv_offload_chunks" in settings["other"]
         size = 0 if hashed else settings["block_size"]
         self.tokens = Tokens(size, self.tokenizer) if size or self.tokenizer is not None else None
-        if snapshot := self.hooks.attach(self.tokens is not None):
+        if snapshot := self.hooks.attach(self.tokens is not None, self.brief):
             self.next_yield = 0.0
             for message in snapshot.messages():
                 self.add(message)
@@ -210,9 +210,15 @@ class Session:
         # so that it comes after every message that had been queued by then.
         heartbeat = clock() if time.monotonic() >= self.next_heartbeat else None
         queue = self.hooks.queue
-        for _ in range(len(queue)):
-            if isinstance(message := queue.popleft(), bytes):
-                self.out += message + b"\n"
+        messages = [queue.popleft() for _ in range(len(queue))]
+        self.next_yield = time.monotonic() + YIELD
+        for batch in batches([m["request"]["sketch"] for m in messages if type(m) is dict and "request" in m]):
+            self.give_way()
+            sample(batch)
+        for message in messages:
+            if isinstance(message, bytes):
+                self.out += message
+                self.out += b"\n"
             else:
                 self.add(message)
         if heartbeat is not None and len(self.out) < self.server.limit:

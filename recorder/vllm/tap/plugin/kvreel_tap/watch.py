@@ -11,8 +11,11 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from . import engine
 from .admission import Admission
+from .brief import BriefPoolWatch
 from .half import half, text
 from .offload import OffloadWatch
 from .patch import Method, Patches, caller_with
@@ -21,6 +24,8 @@ from .room import Room, add_growth
 from .sketch import Prompt
 
 Message = dict[str, Any]
+
+encode: Callable[[Any], bytes] = msgspec.json.Encoder().encode
 
 EARLIER_QUEUES = ("kv_holding_waiting", "skipped_waiting")  # served before `waiting`, in versions that have them
 QUEUES = (*EARLIER_QUEUES, "waiting", "async_kv_waiting")
@@ -31,9 +36,9 @@ WARY_STEPS = 8  # more than can be in flight
 
 
 class Watch:
-    def __init__(self, scheduler: Any, fail: Callable[[Exception], None], tokens: bool) -> None:
-        """With tokens, messages carry token ids for tokens.py, which removes them."""
-        self.scheduler, self.fail, self.tokens = scheduler, fail, tokens
+    def __init__(self, scheduler: Any, fail: Callable[[Exception], None], tokens: bool, brief: bool) -> None:
+        """With tokens, messages carry token ids for tokens.py, which removes them. With brief, they take shortcuts."""
+        self.scheduler, self.fail, self.tokens, self.brief = scheduler, fail, tokens, brief
         self.manager = manager = scheduler.kv_cache_manager
         self.free_queue = manager.block_pool.free_block_queue
         self.queues = [getattr(scheduler, name) for name in QUEUES if hasattr(scheduler, name)]
@@ -49,13 +54,14 @@ class Watch:
         self.finds_stops = engine.tokenizer(scheduler) is not None  # without one, vLLM ignores stop strings
         self.endings: list[tuple[Op, Any]] = []  # finish ops for stop_strings.py, with their requests
         self.patches = Patches()
-        self.pool = PoolWatch(scheduler, self.ops.append, fail)
-        self.room = Room(scheduler, self.size) if self.predictable and self.pool.brief and not self.pool.pins else None
+        self.pool = (BriefPoolWatch if brief else PoolWatch)(scheduler, self.ops.append, fail)
+        plain = self.predictable and self.pool.simple and not self.pool.pins
+        self.room = Room(scheduler, self.size) if brief and plain else None
         self.admission = Admission(self.pool, self.ops, self.room)
         tier = engine.cpu_tier(scheduler)
         self.offload = None if tier is None else OffloadWatch(tier, fail)
         # On the plain engine, a victim has hashed all that it may hit. On others it has not, so that is sent.
-        self.names_victims = engine.hashes(scheduler) and (self.rewinds or not self.pool.brief)
+        self.names_victims = engine.hashes(scheduler) and (self.rewinds or not self.pool.simple)
         self.named: dict[str, int] = {}  # the hashes sent of each victim that admission last looked at
         # Requests whose prompt's last hash covers a generated token. The CPU tier may use it before the pool does.
         self.half_named: dict[str, Any] = {}
@@ -130,7 +136,8 @@ class Watch:
         if self.offload is not None:
             self.offload.added(request)
         message = self.message("request")
-        message["request"] = self.describe(request)
+        message["request"] = described = self.describe(request)
+        described["hashes"] = msgspec.Raw(encode(described["hashes"]))  # while they are in the processor's cache
         return message
 
     def read_counters(self) -> tuple[int, int, int]:
@@ -142,29 +149,40 @@ class Watch:
         self.admission.begin()
 
     def scheduled(self, output: Any) -> Message:
-        running, granted, considered = self.scheduler.running, output.num_scheduled_tokens, self.admission.considered
-        grants = self.admission.end(granted)
-        passed, carried_on = len(considered) - len(grants), len(granted) - len(grants)
-        if output.total_num_scheduled_tokens - sum(grants.values()) != carried_on or 1 in grants.values():
-            grants = {id_: tokens for id_, tokens in granted.items() if tokens != 1}
+        granted, considered = output.num_scheduled_tokens, self.admission.considered
+        admitted = self.admission.end(granted)
+        passed = len(considered) - len(admitted)
         if self.offload is not None:
             self.offload.scheduled(output)
             self.name_prompt_ends()
         if self.names_victims and considered:
             self.name_victims(considered)
         message = self.message("schedule", passed if passed > 1 else 0)
-        message["counts_by_id"] = grants
+        self.add_grants(message, output, admitted)
         if self.admission.roomy:
-            add_growth(message, output, carried_on)
-        if len(granted) != len(running) or self.victims:
-            grants.update({r.request_id: 0 for r in running if r.request_id not in granted})
-            grants.update({id_: granted[id_] for id_ in self.victims if id_ in granted})
+            add_growth(message, output, len(granted) - len(admitted))
         if considered:
             message["statuses"] = self.admission.causes.statuses(considered)
             message["counters"] = [now - before for now, before in zip(self.read_counters(), self.counters)]
         if message["counts"][2]:
             message["stop"] = self.admission.stop(output, bool(self.victims))
+        self.admission.causes.frame = None  # and with it the step's objects, while they are in the processor's cache
         return message
+
+    def add_grants(self, message: Message, output: Any, admitted: dict[str, int]) -> None:
+        """Says how many tokens each request was granted, where that is not one."""
+        running, granted = self.scheduler.running, output.num_scheduled_tokens
+        others = output.total_num_scheduled_tokens - sum(admitted.values())
+        if others == len(granted) - len(admitted) and len(granted) == len(running) and not self.victims:
+            grants = {id_: tokens for id_, tokens in admitted.items() if tokens != 1} if admitted else admitted
+        elif self.brief:
+            grants, message["grants"] = {}, [granted.get(request.request_id, 0) for request in running]
+        else:
+            grants = {id_: tokens for id_, tokens in granted.items() if tokens != 1}
+            grants.update({r.request_id: 0 for r in running if r.request_id not in granted})
+        if self.victims:
+            grants.update({id_: granted[id_] for id_ in self.victims if id_ in granted})
+        message["counts_by_id"] = grants
 
     def name_victims(self, considered: dict[str, Any]) -> None:
         earlier = self.named
@@ -199,13 +217,13 @@ class Watch:
             message["usual"] = sum([len(client.outputs) for client in results.values()])
             return message
         self.wary = max(0, self.wary - 1)
-        granted = output.num_scheduled_tokens
-        outputs = [item for client in results.values() for item in client.outputs]
-        if len(usual := [o.request_id for o in outputs if len(o.new_token_ids) == 1]) != len(granted):
-            message["counts_by_id"] = counts = dict.fromkeys(granted.keys() - usual, 0)
-            if len(usual) != len(outputs):
-                counts.update({o.request_id: len(o.new_token_ids) for o in outputs if len(o.new_token_ids) > 1})
+        counts = {o.request_id: len(o.new_token_ids) for client in results.values() for o in client.outputs}
+        if self.brief:
+            message["outputs"] = counts
+        else:
+            message["counts_by_id"] = {id_: n for id_ in output.num_scheduled_tokens if (n := counts.get(id_, 0)) != 1}
         if self.tokens:
+            outputs = [item for client in results.values() for item in client.outputs]
             message["token_ids"] = [(o.request_id, o.new_token_ids[:]) for o in outputs if o.new_token_ids]
         return message
 
