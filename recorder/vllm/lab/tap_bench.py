@@ -2,10 +2,10 @@
 
     PYTHONPATH=TAP python.sh VERSION tap_bench.py [--rounds N] [CASE,sync|CASE,async|CASE,pause ...]
 
-An engine is brought to its steady state, and then forked three times: with no tap, with it detached, and with it
-attached. The three take the same steps in turn, one at a time, so that whatever else the machine does falls on all
-alike. Times are CPU time, with all of the tap's own thread added. A figure is the median over the rounds, and its
-spread is half the distance between their quartiles.
+An engine is forked three times: to have no tap, to have it detached, and to have it attached. From their steady state,
+the three take the same steps in turn, one at a time, so that whatever else the machine does falls on all alike. Times
+are CPU time, with all of the tap's own thread added. A figure is the median over the rounds, and its spread is half
+the distance between their quartiles.
 """
 
 from __future__ import annotations
@@ -76,13 +76,13 @@ def start_tap(engine: Engine, address: str) -> Any:
 
 def take_turns(engine: Engine, address: str, recorder: Recorder | None, pipe: Any) -> None:
     """Answers each turn with the CPU time of the scheduler and of the tap's thread. With no address there is no tap."""
+    engine.settle()  # after the fork, or the timed steps would pay for copying the pages that they touch
     clock = time.pthread_getcpuclockid(start_tap(engine, address).thread.ident) if address else None
     if recorder is not None:
         recorder.attach()
     if hasattr(os, "sched_setaffinity"):  # cores differ in speed, so all engines use one; the tap's thread is free
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    for block in engine.pool.blocks:  # counting a reference copies its page, which would otherwise happen in a step
-        _ = block.block_hash
+    pipe.send("ready")
     spent = 0.0
     while pipe.recv():
         seconds = engine.step()
@@ -93,7 +93,6 @@ def take_turns(engine: Engine, address: str, recorder: Recorder | None, pipe: An
 
 def time_steps(address: str, case: str, overlap: bool, count: int) -> dict[str, float]:
     recorder, engine = Recorder(address + "attached"), Engine(CASES[case], overlap)
-    engine.settle()
     pipes, children = {}, []
     for mode in MODES:
         pipes[mode], other_end = FORK.Pipe()
@@ -101,6 +100,8 @@ def time_steps(address: str, case: str, overlap: bool, count: int) -> dict[str, 
         children.append(FORK.Process(target=take_turns, args=(engine, *tap, other_end), daemon=True))
         children[-1].start()
         other_end.close()
+    for pipe in pipes.values():
+        pipe.recv()
     rounds = [time_round(pipes) for _ in range(1 + count)][1:]  # the first warms up
     recorder.stop()
     for pipe in pipes.values():

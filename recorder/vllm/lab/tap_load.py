@@ -35,7 +35,7 @@ class Engine:
     def __init__(self, case: dict[str, Any], overlap: bool) -> None:
         settings = {"block_size": 16, "max_num_seqs": SEATS, "max_num_batched_tokens": 8192, "max_model_len": 4096}
         self.rig = Rig({**settings, **case, "enable_prefix_caching": True, "async_scheduling": overlap})
-        self.pool = self.rig.scheduler.kv_cache_manager.block_pool
+        self.blocks = case["num_blocks"]
         self.random, self.numbers = random.Random(1), itertools.count(1000)
         self.in_flight: collections.deque[tuple[Any, Any]] = collections.deque()
         self.depth = int(overlap)
@@ -45,7 +45,7 @@ class Engine:
 
     def settle(self) -> None:
         """Steps until the pool has turned over, and then until the requests are of all ages."""
-        while self.seen["prompt blocks"] < len(self.pool.blocks):
+        while self.seen["prompt blocks"] < self.blocks:
             self.step(longest=3)
         while self.seen["decoded"] < 250 * SEATS:
             self.step()
