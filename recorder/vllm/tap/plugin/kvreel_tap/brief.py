@@ -31,6 +31,10 @@ def takes(target: Any, method: str, *needed: str, optional: str = "") -> bool:
 
 
 class BriefPoolWatch(PoolWatch):
+    def familiar(self) -> bool:
+        """Tells whether tables are known to shift only as they gain blocks. Any call might shift another kind."""
+        return all(type(group).__name__ == "MambaManager" for group in self.unusual_groups)
+
     def settle(self) -> None:
         null = [self.pool.null_block]
         for request_id, whole in self.unsure.items():
@@ -68,7 +72,7 @@ class BriefPoolWatch(PoolWatch):
                 self.fail(error)
             return blocks
 
-        known = takes(self.pool, "get_new_blocks", "num_blocks")
+        known = self.familiar() and takes(self.pool, "get_new_blocks", "num_blocks")
         return get_new_blocks if known else super().on_alloc(original)
 
     def on_cache(self, original: Method) -> Method:
@@ -123,7 +127,7 @@ class BriefPoolWatch(PoolWatch):
                 self.fail(error)
             return result
 
-        known = takes(self.pool, "free_blocks", "ordered_blocks", optional="evict_first")
+        known = self.familiar() and takes(self.pool, "free_blocks", "ordered_blocks", optional="evict_first")
         return free_blocks if known else super().on_free_blocks(original)
 
     def on_prepend(self, original: Method) -> Method:

@@ -1,8 +1,8 @@
 """A cheaper way to learn of allocations, for the steps in which none can fail.
 
 With room in the pool nobody is refused or preempted, so a step's result tells who got which blocks, in order. The
-wrappers that would see it happen are dear. They remain the general way, for a tight pool and for
-any engine but a plain one, and a test holds that both ways give the same recording.
+wrappers that would see it happen remain the general way, for a tight pool and for any engine but a plain one, and a
+test holds that both ways give the same recording.
 """
 
 from __future__ import annotations

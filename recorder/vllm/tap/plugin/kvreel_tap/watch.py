@@ -174,7 +174,7 @@ class Watch:
         running, granted = self.scheduler.running, output.num_scheduled_tokens
         others = output.total_num_scheduled_tokens - sum(admitted.values())
         if others == len(granted) - len(admitted) and len(granted) == len(running) and not self.victims:
-            grants = {id_: tokens for id_, tokens in admitted.items() if tokens != 1} if admitted else admitted
+            grants = {id_: tokens for id_, tokens in admitted.items() if tokens != 1}
         elif self.brief:
             grants, message["grants"] = {}, [granted.get(request.request_id, 0) for request in running]
         else:
