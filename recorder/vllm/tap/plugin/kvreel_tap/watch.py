@@ -44,7 +44,8 @@ class Watch:
         self.queues = [getattr(scheduler, name) for name in QUEUES if hasattr(scheduler, name)]
         self.earlier = [getattr(scheduler, name) for name in EARLIER_QUEUES if hasattr(scheduler, name)]
         self.window: int = getattr(scheduler, "cache_aware_window", 0)
-        self.rewinds = bool(engine.find(scheduler, "num_spec_tokens") or engine.find(scheduler, "connector"))
+        self.drafts: int = engine.find(scheduler, "num_spec_tokens", 0)
+        self.rewinds = bool(self.drafts or engine.find(scheduler, "connector"))
         self.size = engine.identity_size(scheduler)
         self.lookahead = engine.hash_lookahead(scheduler)
         self.ops: collections.deque[Any] = collections.deque(maxlen=MAX_OPS)
@@ -166,7 +167,6 @@ class Watch:
             message["counters"] = [now - before for now, before in zip(self.read_counters(), self.counters)]
         if message["counts"][2]:
             message["stop"] = self.admission.stop(output, bool(self.victims))
-        self.admission.causes.frame = None  # and with it the step's objects, while they are in the processor's cache
         return message
 
     def add_grants(self, message: Message, output: Any, admitted: dict[str, int]) -> None:
@@ -217,13 +217,15 @@ class Watch:
             message["usual"] = sum([len(client.outputs) for client in results.values()])
             return message
         self.wary = max(0, self.wary - 1)
-        counts = {o.request_id: len(o.new_token_ids) for client in results.values() for o in client.outputs}
-        if self.brief:
-            message["outputs"] = counts
-        else:
-            message["counts_by_id"] = {id_: n for id_ in output.num_scheduled_tokens if (n := counts.get(id_, 0)) != 1}
+        granted = output.num_scheduled_tokens
+        outputs = [item for client in results.values() for item in client.outputs]
+        if self.brief and self.drafts:  # then few generate one token
+            message["outputs"] = {o.request_id: len(o.new_token_ids) for o in outputs}
+        elif len(usual := [o.request_id for o in outputs if len(o.new_token_ids) == 1]) != len(granted):
+            message["counts_by_id"] = counts = dict.fromkeys(granted.keys() - usual, 0)
+            if len(usual) != len(outputs):
+                counts.update({o.request_id: len(o.new_token_ids) for o in outputs if len(o.new_token_ids) > 1})
         if self.tokens:
-            outputs = [item for client in results.values() for item in client.outputs]
             message["token_ids"] = [(o.request_id, o.new_token_ids[:]) for o in outputs if o.new_token_ids]
         return message
 
