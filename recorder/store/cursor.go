@@ -30,7 +30,7 @@ type Cursor struct {
 	frame   int // -1 after a failure
 	held    *frameText
 	text    []byte // held's
-	pos     int // in text
+	pos     int    // in text
 	line    int
 	next    *event.Event // decoded and not applied
 	highest int          // step number so far

@@ -91,6 +91,11 @@ func compareSeeks(old, current *tab) map[string]float64 {
 	const restMS = 40 // each also rests while the other seeks
 	defer old.close()
 	defer current.close()
+	eval[bool](old, `{ // the release draws its pool as an image, and nothing else so
+		const drawImage = CanvasRenderingContext2D.prototype.drawImage;
+		CanvasRenderingContext2D.prototype.drawImage = function (...args) { drawImage.apply(this, args); poolDrawn ||= performance.now() };
+		true
+	}`)
 	pictures, notices := map[*tab][]float64{}, map[*tab]string{old: "hashchange", current: "popstate"}
 	random, last := rand.New(rand.NewPCG(1, 2)), min(lastStep(old), lastStep(current))
 	for range seeksInARun {

@@ -76,11 +76,13 @@ func (w *writer) sequence(r *region) {
 			w.begin(beginLoop, label{inner, true})
 			w.sequence(inner)
 			w.end()
-		} else if i+1 < len(r.inner) {
-			w.piece(inner, r.inner[i+1])
-		} else {
-			w.piece(inner, nil)
+			continue
 		}
+		var next *region
+		if i+1 < len(r.inner) {
+			next = r.inner[i+1]
+		}
+		w.piece(inner, next)
 	}
 }
 
