@@ -18,7 +18,7 @@ func anyTime(random *rand.Rand) float64 {
 }
 
 // agreesWithSlice adds, changes and reads records at random in a Packed that keeps only two groups unpacked.
-func agreesWithSlice[T any, P record[T]](t *testing.T, random *rand.Rand, make func() T) {
+func agreesWithSlice[T any, P record[T]](t *testing.T, random *rand.Rand, anyRecord func() T) {
 	t.Helper()
 	packed := Packed[T, P]{unpacked: []*group[T]{nil, nil}}
 	var plain []T
@@ -29,17 +29,17 @@ func agreesWithSlice[T any, P record[T]](t *testing.T, random *rand.Rand, make f
 		}
 	}
 	for range 12 * groupLen {
-		v := make()
+		v := anyRecord()
 		if n := len(plain); n > 0 && random.IntN(4) == 0 {
 			v = plain[n-1]
 		}
 		plain = append(plain, v)
 		switch last, i := packed.Add(v), random.Int32N(packed.Len); random.IntN(8) {
 		case 0:
-			plain[i] = make()
+			plain[i] = anyRecord()
 			*packed.Edit(i) = plain[i]
 		case 1:
-			plain[last] = make()
+			plain[last] = anyRecord()
 			*packed.Last() = plain[last]
 		case 2:
 			check(i, packed.At(i))
