@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
-	"runtime/debug"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -58,8 +56,8 @@ func newSimulate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(w.Requests) >= longWorkload && os.Getenv("GOGC") == "" {
-			defer debug.SetGCPercent(debug.SetGCPercent(longWorkloadGarbage))
+		if len(w.Requests) >= longWorkload {
+			defer collect.At(longWorkloadGarbage)()
 		}
 		config, err := engine.configure(w)
 		if err != nil {

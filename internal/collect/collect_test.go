@@ -33,3 +33,21 @@ func TestOnlyTheFirstCollectionIsPostponed(t *testing.T) {
 		}
 	}
 }
+
+func TestAPercentageOutlastsAPostponement(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	t.Setenv("GOGC", "100")
+	if At(50); percent() != 100 {
+		t.Errorf("GOGC was overridden by %d", percent())
+	}
+	t.Setenv("GOGC", "")
+	Postpone()
+	undo := At(50)
+	resume() // as the first collection does, some time after it ends
+	if percent() != 50 {
+		t.Errorf("the percentage is %d after the first collection", percent())
+	}
+	if undo(); percent() != 100 {
+		t.Errorf("the percentage is left at %d", percent())
+	}
+}
