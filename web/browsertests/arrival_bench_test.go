@@ -62,28 +62,13 @@ func pagesHost(t testing.TB, dir string) string {
 	return server.URL + "/"
 }
 
-// mediansAndSpread is medians that also logs each figure's least and greatest value.
-func mediansAndSpread(b *testing.B, run func() map[string]float64) {
-	all := map[string][]float64{}
-	medians(b, func() map[string]float64 {
-		figures := run()
-		for unit, value := range figures {
-			all[unit] = append(all[unit], value)
-		}
-		return figures
-	})
-	for unit, values := range all {
-		b.Logf("%s: %.4g to %.4g", unit, slices.Min(values), slices.Max(values))
-	}
-}
-
 // BenchmarkArrival is a first visit to the public site, with a cold cache.
 func BenchmarkArrival(b *testing.B) {
 	address := pagesHost(b, made(b, "public", "site"))
 	slow := &network.Conditions{Latency: 40, DownloadThroughput: 10e6 / 8, UploadThroughput: 10e6 / 8}
 	for _, name := range []string{"10Mbit", "loopback"} {
 		b.Run(name, func(b *testing.B) {
-			mediansAndSpread(b, func() map[string]float64 {
+			medians(b, func() map[string]float64 {
 				t := newTab(b)
 				defer t.close()
 				t.resize(1366, 650)
@@ -118,11 +103,11 @@ func BenchmarkFirstRows(b *testing.B) {
 		return map[string]float64{"first-rows-ms": times[0] - start, "first-figures-ms": times[1] - start, "analysed-ms": times[2] - start}
 	}
 	b.Run("range", func(b *testing.B) {
-		mediansAndSpread(b, func() map[string]float64 {
+		medians(b, func() map[string]float64 {
 			return measure(probed(b, address+"?session=../"+filepath.Base(file)+"#step=1&tab=table"), 0)
 		})
 	})
 	b.Run("file", func(b *testing.B) {
-		mediansAndSpread(b, func() map[string]float64 { return measure(pickInto(b, address, file)) })
+		medians(b, func() map[string]float64 { return measure(pickInto(b, address, file)) })
 	})
 }

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,7 +56,7 @@ func quantile(values []float64, q float64) float64 {
 	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)-1))]
 }
 
-// medians reports the median of each figure that run returns, by unit.
+// medians reports the median of each figure that run returns, by unit, and logs their spread.
 func medians(b *testing.B, run func() map[string]float64) {
 	all := map[string][]float64{}
 	for b.Loop() {
@@ -63,9 +65,12 @@ func medians(b *testing.B, run func() map[string]float64) {
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	for unit, values := range all {
-		b.ReportMetric(quantile(values, 0.5), unit)
+	var spreads []string
+	for _, unit := range slices.Sorted(maps.Keys(all)) {
+		b.ReportMetric(quantile(all[unit], 0.5), unit)
+		spreads = append(spreads, fmt.Sprintf("%.4g to %.4g %s", slices.Min(all[unit]), slices.Max(all[unit]), unit))
 	}
+	b.Log(strings.Join(spreads, ", "))
 }
 
 // hours returns "the hour" of docs/internals/performance.md, or that many in a row.
@@ -127,7 +132,7 @@ func BenchmarkHour(b *testing.B) {
 	address, file := site(b, "public"), hours(b, 1)
 	for _, way := range []string{"range", "file"} {
 		b.Run(way, func(b *testing.B) {
-			mediansAndSpread(b, func() map[string]float64 {
+			medians(b, func() map[string]float64 {
 				report := timeReport(b, file)
 				var t *tab
 				var start float64

@@ -73,7 +73,7 @@ func BenchmarkSeek(b *testing.B) {
 				t.link("#step=1")
 				return t
 			}
-			mediansAndSpread(b, func() map[string]float64 {
+			medians(b, func() map[string]float64 {
 				return compareSeeks(analysed(address+"../released/", oldFile), analysed(address, file))
 			})
 		}
