@@ -3,6 +3,7 @@
 package app
 
 import (
+	"archive/zip"
 	"fmt"
 	"io"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/kvreel/kvreel/app/browser"
-	"github.com/kvreel/kvreel/app/internal/archive"
 	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/shell"
 	"github.com/kvreel/kvreel/app/words"
@@ -151,11 +151,17 @@ func saveArchive(folder string, copies []js.Value, names []shell.Recording) (str
 		return "", err
 	}
 	var file browser.BlobWriter
-	var members []archive.Member
+	archive := zip.NewWriter(&file)
 	for i, r := range recordings {
-		members = append(members, archive.Member{Name: folder + "/" + names[i].Name, Contents: r})
+		w, err := archive.CreateHeader(&zip.FileHeader{Name: folder + "/" + names[i].Name, Modified: time.Now()})
+		if err == nil {
+			_, err = io.Copy(w, r)
+		}
+		if err != nil {
+			return "", err
+		}
 	}
-	if err := archive.WriteZip(&file, members, time.Now()); err != nil {
+	if err := archive.Close(); err != nil {
 		return "", err
 	}
 	browser.Save(folder+".zip", file.Blob("application/zip"))
