@@ -91,7 +91,7 @@ func buildProgram(dir, pkg string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compiling the viewer: %s: %w", pkg, err)
 	}
-	return gzipped(module)
+	return gzipped(module, gzip.BestCompression)
 }
 
 func goWasm(dir string, args ...string) (string, error) {
@@ -106,9 +106,9 @@ func goWasm(dir string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-func gzipped(data []byte) ([]byte, error) {
+func gzipped(data []byte, level int) ([]byte, error) {
 	var packed bytes.Buffer
-	w, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
+	w, err := gzip.NewWriterLevel(&packed, level)
 	if err != nil {
 		return nil, err
 	}

@@ -34,9 +34,21 @@ const (
 	digestFile  = "source.sha256" // of the source that it was compiled from; written last
 )
 
-// LoadViewer returns the viewer for the given source: the one that `make build` embedded if that is current, or else
-// one that it compiles once and keeps in the user's cache. It tells log when it has to compile.
+// LoadViewer is LoadSplitViewer with the worker's program inside Wasm. A site then needs no shell.WorkerFile, but has
+// twice as much to download before it moves.
 func LoadViewer(source fs.FS, log io.Writer) (shell.Assets, error) {
+	viewer, err := LoadSplitViewer(source, log)
+	if err != nil || len(viewer.Worker) == 0 {
+		return viewer, err
+	}
+	viewer.Wasm, err = joinPrograms(viewer.Wasm, viewer.Worker)
+	viewer.Worker = nil
+	return viewer, err
+}
+
+// LoadSplitViewer returns the viewer for the given source: the one that `make build` embedded if that is current, or else
+// one that it compiles once and keeps in the user's cache. It tells log when it has to compile.
+func LoadSplitViewer(source fs.FS, log io.Writer) (shell.Assets, error) {
 	digest, err := sourceDigest(source)
 	if err != nil {
 		return shell.Assets{}, err

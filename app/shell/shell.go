@@ -37,7 +37,7 @@ type Config struct {
 	// Cues, if positive, counts the cues of a talk, which opens paused on the first unless the view says otherwise.
 	Cues    int    `json:"cues,omitempty"`
 	Version string `json:"version,omitempty"` // of the assets, so that a cache cannot mix two builds
-	// HasWorker says that a site has a WorkerFile. Without one, the worker runs the page's program.
+	// HasWorker says that a site has a WorkerFile. Without one, WasmFile must have the worker's code too.
 	HasWorker bool `json:"-"`
 	// FirstPicture is markup that shows the tour's opening until the viewer plays it, and ReadyMade is the worker's answers
 	// about that. app.AddFirstPicture makes both.
@@ -80,7 +80,7 @@ type Control struct {
 type Assets struct {
 	Script, Style, Notices string
 	Wasm                   []byte // the page's program, gzipped
-	Worker                 []byte // the worker's program, gzipped; empty if Wasm is that too
+	Worker                 []byte // the worker's program, gzipped; empty if Wasm has its code too
 }
 
 const commonPolicy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data: blob:; worker-src blob:; "

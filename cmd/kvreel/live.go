@@ -31,7 +31,7 @@ func (v *viewFlags) serve(paths func() []string, lost func(path string) bool) (s
 	if !v.on {
 		return func() {}, nil
 	}
-	viewer, err := web.LoadViewer(kvreel.ViewerSource, os.Stderr)
+	viewer, err := web.LoadSplitViewer(kvreel.ViewerSource, os.Stderr)
 	if err != nil {
 		return nil, err
 	}

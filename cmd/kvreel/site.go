@@ -43,7 +43,7 @@ func newSite() *cobra.Command {
 			} else if force {
 				return usagef("--force goes with --single-file")
 			}
-			if export.Viewer, err = web.LoadViewer(kvreel.ViewerSource, os.Stderr); err != nil {
+			if export.Viewer, err = web.LoadSplitViewer(kvreel.ViewerSource, os.Stderr); err != nil {
 				return err
 			}
 			kept, err := export.WriteSite(out)
@@ -98,7 +98,7 @@ func writeSingleFile(export *web.Export, path string, force bool) error {
 		return err
 	}
 	defer file.Abort()
-	if export.Viewer, err = web.LoadViewer(kvreel.ViewerSource, os.Stderr); err != nil {
+	if export.Viewer, err = web.LoadSplitViewer(kvreel.ViewerSource, os.Stderr); err != nil {
 		return err
 	}
 	if err := export.WriteSingleFile(file); err != nil {

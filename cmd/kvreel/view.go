@@ -66,7 +66,7 @@ func runView(out io.Writer, args []string, port int, open, follow bool) error {
 		return err
 	}
 	options.Port = port
-	viewer, err := web.LoadViewer(kvreel.ViewerSource, os.Stderr)
+	viewer, err := web.LoadSplitViewer(kvreel.ViewerSource, os.Stderr)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ async function startPage(urls) {
   // The worker's program is asked for only now, so that it does not delay the page's.
   const hasWorker = Boolean(urls.worker ?? document.getElementById("worker.wasm.gz"));
   const script = `(${kvreelLoader})();\n`;
-  const newWorker = workerStarter(script, async () => (hasWorker ? compile(urls.worker, "worker.wasm.gz") : module));
+  const newWorker = workerStarter(script, async () => (hasWorker ? compile(urls.worker, "worker.wasm.gz") : workerInside(module)));
   globalThis.kvreel = { script, embedded, preferences, hasWorker, newWorker, worker: newWorker() };
   await run(module);
   fail("The viewer stopped, from a bug or for lack of memory; the browser's console says which. Reload the page to start again.");
@@ -75,6 +75,12 @@ function workerStarter(script, load) {
 async function compile(url, part) {
   const body = url ? await download(url) : embedded(part).stream();
   return WebAssembly.compileStreaming(new Response(await gunzip(body), { headers: { "Content-Type": "application/wasm" } }));
+}
+
+// Returns the worker's program from the section of the page's that holds it. Without one, the page's program does both jobs.
+async function workerInside(module) {
+  const [program] = WebAssembly.Module.customSections(module, "worker");
+  return program ? WebAssembly.compile(program) : module;
 }
 
 async function download(url) {

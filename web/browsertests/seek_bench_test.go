@@ -32,7 +32,7 @@ func release(b *testing.B) string {
 	return filepath.Join(dir, "bin", "kvreel")
 }
 
-func succeed(b *testing.B, program string, args ...string) {
+func succeed(b testing.TB, program string, args ...string) {
 	if out, err := exec.Command(program, args...).CombinedOutput(); err != nil {
 		b.Fatalf("%s %v: %v\n%s", program, args, err, out)
 	}

@@ -63,6 +63,14 @@ func TestTheWorkersProgramFailsToCome(t *testing.T) {
 	b.shows("#prompt", "hit, filled by A")
 }
 
+func TestTheWorkersProgramComesWithLoadViewer(t *testing.T) {
+	dir := t.TempDir()
+	succeed(t, "go", "-C", root, "run", "-trimpath", "./web/testdata/ownsite", dir)
+	check(t, os.WriteFile(filepath.Join(dir, "own.jsonl"), must(os.ReadFile(twoRequests(t))), 0o666))
+	address, _ := lateHost(t, dir)
+	open(t, address+"?session=own.jsonl#step=8&req=2").shows("#prompt", "hit, filled by A")
+}
+
 // A program's table of functions names all that it links, so no browser is needed.
 func TestEachProgramLinksOnlyItsOwnCode(t *testing.T) {
 	const mostPageBytes = 3_400_000
