@@ -68,7 +68,7 @@ func (st *Stage) castRequest(c *Context, cast *paint.Cast) {
 
 func (st *Stage) castSeries(c *Context, cast *paint.Cast) {
 	chart, series := slide.FindChart(c.View.Chart), st.series.Value
-	cast.Incomplete = chart != nil && (series == nil || st.series.Args != c.InSight() || c.Recording.BeingRead())
+	cast.Incomplete = chart != nil && (series == nil || st.series.Args != c.InSight() || c.Recording.BeingRead() || st.series.Partial)
 	switch {
 	case chart == nil:
 		var names []string
@@ -76,7 +76,7 @@ func (st *Stage) castSeries(c *Context, cast *paint.Cast) {
 			names = append(names, other.Name)
 		}
 		cast.Notice = "There is no chart “" + c.View.Chart + "”. Choose one of " + strings.Join(names, ", ") + "."
-	case series == nil:
+	case series == nil || (st.series.Partial && len(chart.Lines(series)) == 0):
 		cast.Notice = onTheWay
 	case len(chart.Lines(series)) == 0 && !c.Zoomed():
 		cast.Notice = "This recording has nothing for the chart “" + chart.Title + "”. Choose another chart."

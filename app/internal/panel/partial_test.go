@@ -115,3 +115,22 @@ func TestARunsFiguresArePartialAndItsComparisonsWait(t *testing.T) {
 		p.Shows("#run-tokens", "All prompt tokens of the run")
 	})
 }
+
+func TestTheStagesChartIsMarkedWhileAFileIsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := startReading(t, viewertest.SiteOf("run.jsonl", inPieces(viewertest.Brief.File(t))), "t=0&mode=stage&picture=chart&chart=ttft")
+		readOn(t, p, ".theatre .partial", 4*time.Second)
+		p.Shows(".theatre .partial", `^Partial: analysed up to 00:\d\d\.$`)
+		for !p.Current().Done {
+			time.Sleep(100 * time.Millisecond)
+			p.Deliver(1)
+		}
+		p.Frame(0)
+		p.Shows(".theatre .partial", "^Partial")
+		if !posedCast(p).Incomplete {
+			t.Error("a partial chart counts as complete")
+		}
+		p.Wait()
+		p.Shows(".partial", "absent")
+	})
+}

@@ -28,8 +28,11 @@ func (s *stagePicture) Render(c *Context) ui.Part {
 	} else {
 		about = describePicture(c, &cast, s.picture.Actors.Frame(&c.Context))
 	}
-	return c.Picture("stage", &s.picture, about,
-		ui.Attr("data-picture", c.StagePicture()), ui.Attr("aria-busy", either(cast.Incomplete || !c.Settled(), "true", "false")))
+	return ui.Group{
+		c.Picture("stage", &s.picture, about,
+			ui.Attr("data-picture", c.StagePicture()), ui.Attr("aria-busy", either(cast.Incomplete || !c.Settled(), "true", "false"))),
+		ui.If(cast.Series != nil || cast.Request != nil || cast.Fleet != nil, renderReach(c)), // the other pictures are of one moment
+	}
 }
 
 func describePicture(c *Context, cast *paint.Cast, f *paint.Frame) string {
