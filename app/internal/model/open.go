@@ -216,7 +216,7 @@ func (m *Model) Reading() *library.Recording {
 		awaited = m.opening.recordings
 	}
 	for _, r := range awaited {
-		if !r.Done && (!r.Live || r.Player == nil) && (!m.MayBeQuick(r) || (m.opening != nil && !isPlayground(r))) {
+		if !r.Done && (!r.Live || r.Player == nil) && (!m.MayBeQuick(r) || (m.opening != nil && !m.awaitsRerun())) {
 			return r
 		}
 	}

@@ -288,3 +288,18 @@ func TestChangesMadeBeforeTheWorkerAnswersAllCount(t *testing.T) {
 		}
 	})
 }
+
+// The worker's program may be many seconds away, so a click must not seem to do nothing.
+func TestTheWaitForThePlaygroundShows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := viewertest.Open(t, viewertest.SiteOf("run.jsonl", viewertest.Brief.File(t)), "")
+		p.Hurried = true
+		p.Do(action.OpenPlayground{})
+		p.Frame(0)
+		p.Shows("#progress", "^Simulating playground")
+		p.Wait()
+		p.Do(action.SendPrompt{})
+		p.Frame(0)
+		p.Shows("#progress", "absent")
+	})
+}
