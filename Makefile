@@ -26,7 +26,7 @@ test: build
 
 # Firefox and WebKit; in Chromium, the tests that take long. A missing browser is skipped, unless CI is set.
 test-browsers: build
-	go -C web/browsertests test -tags browsers -count=1 -timeout 30m -run 'Firefox|WebKit|ReloadingGivesTheSameStep|GivenOffline|TheLiveView|ALightClip|OnEveryPhone|$(LONG_BROWSER_TESTS)' ./...
+	go -C web/browsertests test -tags browsers -count=1 -timeout 30m -run 'Firefox|WebKit|ReloadingGivesTheSameStep|PartialTable|GivenOffline|TheLiveView|ALightClip|OnEveryPhone|$(LONG_BROWSER_TESTS)' ./...
 
 # The packages that share memory between goroutines. The race detector needs a C compiler; kvreel itself does not.
 # The limits script caps memory below what the detector needs. The second line's packages mostly compute on one
