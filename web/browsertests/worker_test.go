@@ -71,6 +71,28 @@ func TestTheWorkersProgramComesWithLoadViewer(t *testing.T) {
 	open(t, address+"?session=own.jsonl#step=8&req=2").shows("#prompt", "hit, filled by A")
 }
 
+func TestTheWorkersProgramFailsOnAPhonesStage(t *testing.T) {
+	address, statuses := lateHost(t, made(t, "public", "site"), "worker.wasm.gz")
+	status := statuses["worker.wasm.gz"]
+	b := newTab(t)
+	b.expect("503")
+	b.resize(390, 760)
+	status <- http.StatusServiceUnavailable
+	b.visit(address)
+	b.shows(".failure", "could not be shown")
+	status <- http.StatusServiceUnavailable
+	b.click("Take the tour")
+	b.shows("#problem", "worker.wasm.gz.* gave HTTP 503")
+	b.snap("worker-failed-phone")
+	if !eval[bool](b, `document.querySelector("#problem").parentElement.getBoundingClientRect().bottom < document.querySelector(".failure p").getBoundingClientRect().top`) {
+		t.Error("the message lies over what the stage says")
+	}
+	status <- http.StatusOK
+	b.click("Try again")
+	b.click("Take the tour")
+	b.shows("h1", "The KV cache")
+}
+
 // A program's table of functions names all that it links, so no browser is needed.
 func TestEachProgramLinksOnlyItsOwnCode(t *testing.T) {
 	const mostPageBytes = 3_400_000
