@@ -70,7 +70,7 @@ func (p *charts) Render(c *Context) ui.Part {
 	}
 	if len(p.histograms) > 0 {
 		within := p.distributions.Args
-		pictures = append(pictures, ui.H3("", "Distributions, "+either(within.From < within.To, words.Stretch(within.From, within.To), either(c.isPartial(), "so far", "over the whole recording"))))
+		pictures = append(pictures, ui.H3("", "Distributions, "+either(within.From < within.To, words.Stretch(within.From, within.To), either(c.isPartial(), "so far", describeWhole("over", "recording", c.Recording)))))
 	}
 	for _, histogram := range p.histograms {
 		h := histogram.Of

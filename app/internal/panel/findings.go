@@ -51,7 +51,7 @@ func (p *findings) Render(c *Context) ui.Part {
 }
 
 func (p *findings) scope(c *Context) string {
-	return describeCounted(c, p.digest.Args, "recording", c.Recording.Done)
+	return describeCounted(c, p.digest.Args, "recording", c.Recording)
 }
 
 func describeLatency(d *analysis.Distribution) string {

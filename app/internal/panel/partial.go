@@ -1,6 +1,9 @@
 package panel
 
 import (
+	"slices"
+
+	"github.com/kvreel/kvreel/app/internal/library"
 	"github.com/kvreel/kvreel/app/internal/ui"
 	"github.com/kvreel/kvreel/app/words"
 	"github.com/kvreel/kvreel/recorder/analysis"
@@ -24,15 +27,23 @@ func renderReach(c *Context) ui.Part {
 	return ui.If(c.isPartial(), ui.P("partial warning number", text+"."))
 }
 
-// describeCounted says which requests some figures are of. whole is "recording" or "run".
-func describeCounted(c *Context, within analysis.Range, whole string, ended bool) string {
+// describeCounted says which requests some figures are of. whole is "recording" or "run", and files are its own.
+func describeCounted(c *Context, within analysis.Range, whole string, files ...*library.Recording) string {
 	switch {
 	case within != analysis.Range{}:
 		return "in the selected range" + when(c.isPartial(), " so far")
-	case c.isPartial() || !ended:
+	case c.isPartial() || slices.ContainsFunc(files, func(r *library.Recording) bool { return !r.Done }):
 		return "so far"
 	}
-	return "in the whole " + whole
+	return describeWhole("in", whole, files...)
+}
+
+// describeWhole names what has been read of some files, which is not all if a bad line or a lost connection ended that.
+func describeWhole(preposition, whole string, files ...*library.Recording) string {
+	if slices.ContainsFunc(files, func(r *library.Recording) bool { return r.Err != nil }) {
+		return "until reading failed"
+	}
+	return preposition + " the whole " + whole
 }
 
 // describeNotEnded says which requests the end-to-end time leaves out. In a part of a recording, those that have not ended

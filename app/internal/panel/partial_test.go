@@ -1,6 +1,7 @@
 package panel_test
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,5 +133,18 @@ func TestTheStagesChartIsMarkedWhileAFileIsRead(t *testing.T) {
 		}
 		p.Wait()
 		p.Shows(".partial", "absent")
+	})
+}
+
+func TestFiguresAreNotOfTheWholeIfReadingFailed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		file := viewertest.Brief.File(t)
+		lines := bytes.SplitAfter(file.Contents, []byte("\n"))
+		lines[len(lines)/2] = []byte("not an event\n")
+		file.Contents = bytes.Join(lines, nil)
+		p := viewertest.Open(t, viewertest.SiteOf("run.jsonl", inPieces(file)), "t=0&tab=charts")
+		p.Shows("#problem", "run.jsonl")
+		p.Shows("#detail .subject", `^\d+ requests until reading failed$`)
+		p.Shows("#requests", "Distributions, until reading failed")
 	})
 }

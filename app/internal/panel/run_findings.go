@@ -59,7 +59,7 @@ func (*runFindings) Depends(c *Context) any {
 }
 
 func (p *runFindings) scope(c *Context) string {
-	return describeCounted(c, p.digest.Args, "run", c.Run().Done())
+	return describeCounted(c, p.digest.Args, "run", c.Run().Files...)
 }
 
 func (p *runFindings) Render(c *Context) ui.Part {
