@@ -138,10 +138,11 @@ func (q *Query[A, R]) Exact() *R {
 }
 
 // restAfter returns how long a query that took some time waits before it follows its recordings again. The page has
-// several queries, and while a file is read, all that they take delays its whole answers.
+// several queries, and while a file is read, all that they take delays its whole answers. That longer rest is
+// bounded, since took includes any wait for a busy page, and the figures must be seen to grow.
 func restAfter(took time.Duration, partial bool) time.Duration {
 	if partial {
-		return 12 * took
+		return max(4*took, min(12*took, 2*time.Second))
 	}
 	return 4 * took
 }
