@@ -29,11 +29,12 @@ func startReading(t *testing.T, site viewertest.Site, fragment string) *viewerte
 // readOn lets time pass until an element shows.
 func readOn(t *testing.T, p *viewertest.Page, selector string, least time.Duration) {
 	t.Helper()
-	for waited := time.Duration(0); waited < least || len(p.All(selector)) == 0; waited += 500 * time.Millisecond {
+	const tick = 100 * time.Millisecond // an answer takes one, and its query then rests for a multiple of that
+	for waited := time.Duration(0); waited < least || len(p.All(selector)) == 0; waited += tick {
 		if waited > time.Minute {
 			t.Fatalf("%s does not show", selector)
 		}
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(tick)
 		p.Deliver(1 << 20)
 		p.Frame(0)
 	}
