@@ -68,11 +68,7 @@ func (w *headStart) Send(call work.Call, handle func(work.Reply)) {
 	replies := w.made.Replies[question(call)]
 	switch {
 	case w.id == 0 && call.Method == work.Open.Name && replies != nil:
-		w.id, w.holding = call.Recordings[0], true
-		go func() {
-			matches := w.made.isOf(call.File)
-			w.post(func() { w.open(call, handle, matches) })
-		}()
+		w.open(call, handle)
 	case w.matches && replies != nil && slices.Equal(call.Recordings, []int{w.id}):
 		w.replay(replies, handle)
 	case w.holding && slices.Contains(call.Recordings, w.id):
@@ -82,15 +78,31 @@ func (w *headStart) Send(call work.Call, handle func(work.Reply)) {
 	}
 }
 
-func (w *headStart) open(call work.Call, handle func(work.Reply), matches bool) {
-	if w.matches = matches; !matches {
-		w.Worker.Send(call, handle)
-		w.release("")
-		return
+// open compares the file while the worker reads it. A file that comes slowly holds up the comparison, so if the worker
+// replies first, its own replies are used.
+func (w *headStart) open(call work.Call, handle func(work.Reply)) {
+	w.id, w.holding = call.Recordings[0], true
+	decided := false
+	decide := func(matches bool) {
+		if decided {
+			return
+		}
+		decided, w.matches = true, matches
+		if matches {
+			w.replay(w.made.Replies[question(call)], handle)
+		} else {
+			w.release("")
+		}
 	}
-	w.replay(w.made.Replies[question(call)], handle)
+	go func() {
+		matches := w.made.isOf(call.File)
+		w.post(func() { decide(matches) })
+	}()
 	w.Worker.Send(call, func(reply work.Reply) {
-		if !reply.More {
+		decide(false)
+		if !w.matches {
+			handle(reply)
+		} else if !reply.More {
 			w.release(reply.Error)
 		}
 	})
