@@ -61,17 +61,9 @@ type ReplicaFigures struct {
 	TTFT        analysis.Distribution `json:"ttft_s"`
 }
 
-// Simulate runs a simulation until it ends, ctx is done or emit fails, and sums it up. Emit gets the events that follow
-// the simulation's header, and progress the requests that have finished; both may be nil, and are called on the caller's
-// goroutine.
-func Simulate(ctx context.Context, s *sim.Simulation, emit sim.Emit, progress func(done, total int64)) (*Figures, sim.Summary, error) {
-	if emit == nil {
-		return SimulateReplicas(ctx, s, nil, progress)
-	}
-	return SimulateReplicas(ctx, s, []sim.Emit{emit}, progress)
-}
-
-// SimulateReplicas is Simulate with an Emit for each of the simulation's Headers, or with none.
+// SimulateReplicas runs a simulation until it ends, ctx is done or an Emit fails, and sums it up. There is an Emit for each
+// of the simulation's Headers, which gets the events that follow it, or none. progress gets the requests that have
+// finished, and may be nil. All are called on the caller's goroutine.
 func SimulateReplicas(ctx context.Context, s *sim.Simulation, emits []sim.Emit, progress func(done, total int64)) (*Figures, sim.Summary, error) {
 	var replicas []figure.Tally
 	if s.Config.Replicas > 1 {

@@ -79,7 +79,7 @@ func TestSweepSimulateAndReportGiveEqualFigures(t *testing.T) {
 		s := &sim.Simulation{Config: orFatal(sim.Configure(w.Workload, sim.Options{Values: settings}))(t), Workload: w.Workload}
 		var simulated *Figures
 		summary := summaryOf(t, written(t, s.Header(), store.Options{}, func(emit sim.Emit) (err error) {
-			simulated, _, err = Simulate(t.Context(), s, emit, nil)
+			simulated, _, err = SimulateReplicas(t.Context(), s, []sim.Emit{emit}, nil)
 			return err
 		}))
 		checkSame(t, fmt.Sprint("simulate ", spec, settings), simulated, summary)
