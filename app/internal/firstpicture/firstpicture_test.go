@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
-	"io"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -75,26 +73,16 @@ func TestThePictureIsTheStagesFirstFrame(t *testing.T) {
 	})
 }
 
-// lateFile stands for a worker that has yet to arrive: only its first reader, which is the page, gets it at once.
-type lateFile struct {
-	viewertest.File
-	readers atomic.Int32
-	arrived chan struct{}
-}
-
-func (f *lateFile) Open() (io.ReadCloser, error) {
-	if f.readers.Add(1) > 1 {
-		<-f.arrived
-	}
-	return f.File.Open()
+// startBeforeWorker opens a site whose worker arrives when WorkerArrived is closed.
+func startBeforeWorker(t *testing.T, site viewertest.Site) *viewertest.Page {
+	return viewertest.Start(t, &viewertest.Window{Site: site, Entries: []viewertest.Entry{{}}, WorkerArrived: make(chan struct{})})
 }
 
 func TestTheOpeningPlaysWithoutTheWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		file, plain, prepared := opening(t)
-		late := &lateFile{File: viewertest.File{Contents: file}, arrived: make(chan struct{})}
-		p := viewertest.Start(t, &viewertest.Window{Site: siteOf(prepared, late), Entries: []viewertest.Entry{{}}})
-		want := viewertest.Open(t, siteOf(plain, late.File), "")
+		p := startBeforeWorker(t, siteOf(prepared, viewertest.File{Contents: file}))
+		want := viewertest.Open(t, siteOf(plain, viewertest.File{Contents: file}), "")
 		pages := []*viewertest.Page{p, want}
 		play := func(seconds float64) {
 			for _, page := range pages {
@@ -123,7 +111,7 @@ func TestTheOpeningPlaysWithoutTheWorker(t *testing.T) {
 		}
 		play(0)
 		p.Shows("#detail", "on the way")
-		close(late.arrived)
+		close(p.WorkerArrived)
 		p.Wait()
 		want.Wait()
 		if got, want := p.Text("#detail"), want.Text("#detail"); got != want || !strings.Contains(got, "2 requests in the whole recording") {
@@ -136,7 +124,10 @@ func TestAReplacedFileGetsNoReadyMadeAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		file, _, prepared := opening(t)
 		edited := bytes.Replace(file, []byte("A's prompt fills"), []byte("A's letter fills"), 1)
-		p := viewertest.Open(t, siteOf(prepared, viewertest.File{Contents: edited}), "")
+		p := startBeforeWorker(t, siteOf(prepared, viewertest.File{Contents: edited}))
+		p.Deliver(1 << 20) // the comparison's result, which a prompt worker would overtake
+		close(p.WorkerArrived)
+		p.Wait()
 		p.Shows(".tour-now", "^A's letter fills")
 	})
 }

@@ -28,6 +28,8 @@ type Window struct {
 	Asked  []string // those questions
 	// Fail, if set, may return an error message that the worker gives in place of its answer.
 	Fail func(work.Call) string
+	// WorkerArrived, if set, holds back calls until it is closed. Those that it held then start in any order.
+	WorkerArrived chan struct{}
 
 	page     *Page
 	service  *work.Service
@@ -71,7 +73,12 @@ func (w *Window) Send(call work.Call, handle func(work.Reply)) {
 			return
 		}
 	}
-	go service.Handle(call, send)
+	go func() {
+		if w.WorkerArrived != nil {
+			<-w.WorkerArrived
+		}
+		service.Handle(call, send)
+	}()
 	synctest.Wait() // a worker starts on one message before it reads the next
 }
 
