@@ -12,24 +12,18 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/kvreel/kvreel/recorder/input"
 	"github.com/kvreel/kvreel/recorder/vllm/lab"
 )
 
 // plainHourTrace unpacks the hour's trace, since DynoSim reads no compressed file.
 func plainHourTrace(b *testing.B) string {
-	packed, err := os.Open(hourTrace)
+	trace, err := input.Open(hourTrace)
 	if err != nil {
 		b.Skipf("the comparison needs the Mooncake conversation trace: %v", err)
 	}
-	defer packed.Close()
-	unpacked, err := zstd.NewReader(packed)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer unpacked.Close()
-	text, err := io.ReadAll(unpacked)
+	defer trace.Close()
+	text, err := io.ReadAll(trace)
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-// Package collect tunes the garbage collector for commands that are often over in a moment.
+// Package collect tunes the garbage collector for a command, unless the user has set GOGC.
 package collect
 
 import (

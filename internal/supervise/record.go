@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/kvreel/kvreel/internal/collect"
 	"github.com/kvreel/kvreel/internal/statusline"
 	"github.com/kvreel/kvreel/recorder/vllm"
 )
@@ -98,9 +98,7 @@ func (r *Record) Run(ctx context.Context) (counts string, err error) {
 // prepareForWeeks makes the recorder a modest neighbour: few lines in its log, and little memory beyond what is in use.
 func (r *Record) prepareForWeeks() {
 	r.Status.Every = quietPeriod
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(alwaysOnGarbage)
-	}
+	collect.At(alwaysOnGarbage) // for as long as the process lives
 }
 
 // start returns a nil process when it attaches.

@@ -119,9 +119,9 @@ func (s *State) identities(blocks []int32) event.IDs {
 
 // continuing returns how many of the first blocks have the identities that come next in a run.
 func continuing(ids []int64, blocks []int32, r event.Run) int {
-	step := min(r.First, 1)
+	step := stepOf(r)
 	if r.Down {
-		step, blocks = -1, blocks[:min(int64(len(blocks)), r.First-int64(r.Len))] // it cannot go below 1
+		blocks = blocks[:min(int64(len(blocks)), r.First-int64(r.Len))] // it cannot go below 1
 	}
 	want := r.First + step*int64(r.Len)
 	for i, b := range blocks {
